@@ -1,0 +1,1 @@
+"""Private plumbing that every folder may use: errors, files, compilation, random streams, jobs."""

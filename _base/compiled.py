@@ -1,0 +1,132 @@
+"""Decorators for numba kernels, with a disk cache that never serves stale code.
+
+numba's own cache watches only the file that defines a function. This one is stamped with the code
+of every kernel that the function calls and the value of every global that any of them reads.
+"""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = __name__.partition(".")[0]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that neither allocates nor returns arrays, and so counts no references."""
+    return _compile(function, _nrt=False, fastmath=_FAST_MATH)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small helper of kernels into its callers."""
+    return _compile(function, _nrt=False, fastmath=_FAST_MATH, forceinline=True)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that may allocate."""
+    return _compile(function)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
+        dispatcher._cache = _LazyCache(function)
+    return cast(Function, dispatcher)
+
+
+class _LazyCache:
+    """Opens a function's cache at its first call, when all of the globals that it reads exist."""
+
+    cache_path = None
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def _open(self) -> FunctionCache:
+        cache = FunctionCache(self._function)
+        stamp = hashlib.sha256("\n".join(_describe(self._function, set())).encode()).hexdigest()
+        cache._cache_file = _CheckedFile(cache.cache_path, cache._impl.filename_base, stamp)
+        return cache
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # With no writable folder, or a damaged cache, the function is simply compiled.
+        with suppress(Exception):
+            return self._open().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError, RuntimeError):
+            self._open().save_overload(signature, result)
+
+    def flush(self) -> None:
+        self._open().flush()
+
+
+class _CheckedFile(IndexDataCacheFile):
+    """Stores each entry with its key, since processes that compile at once can cross their files."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        entry = super().load(key)
+        return entry[2] if entry is not None and entry[:2] == (self._source_stamp, key) else None
+
+
+def _describe(value: Any, visited: set[int]) -> Iterator[str]:
+    """Text that changes whenever `value` would compile differently."""
+    if hasattr(value, "targetoptions"):
+        options = value.targetoptions.items()
+        yield repr(sorted((key, sorted(item) if isinstance(item, set) else item) for key, item in options))
+    value = getattr(value, "py_func", None) or getattr(value, "_defn", None) or value
+    if isinstance(value, FunctionType):
+        yield f"{value.__module__}.{value.__qualname__}"
+        if id(value) not in visited and not value.__module__.startswith(("numpy", "numba", "llvmlite")):
+            visited.add(id(value))
+            yield from _describe_function(value, visited)
+    elif isinstance(value, CodeType):
+        yield f"{value.co_code.hex()} {value.co_names}"
+        yield from _describe(value.co_consts, visited)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, tuple):
+        yield repr(getattr(value, "_fields", len(value)))
+        for item in value:
+            yield from _describe(item, visited)
+    elif isinstance(value, enum.EnumMeta):
+        yield repr(dict(value.__members__))
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | None):
+        yield repr(value)
+    else:
+        yield f"{getattr(value, '__name__', type(value).__name__)} {getattr(value, '_fields', '')}"
+
+
+def _describe_function(function: FunctionType, visited: set[int]) -> Iterator[str]:
+    yield from _describe((function.__code__, function.__defaults__), visited)
+    yield from _describe(tuple(cell.cell_contents for cell in function.__closure__ or ()), visited)
+    names = sorted(_names(function.__code__))
+    scopes = [function.__globals__]
+    for scope in scopes:
+        for value in (scope[name] for name in names if name in scope):
+            if not isinstance(value, ModuleType):
+                yield from _describe(value, visited)
+            elif value.__name__.startswith(_PACKAGE) and not any(vars(value) is seen for seen in scopes):
+                scopes.append(vars(value))
+
+
+def _names(code: CodeType) -> set[str]:
+    nested = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*nested)

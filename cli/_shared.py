@@ -1,0 +1,44 @@
+"""Options and output that the commands have in common."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+# Markup is off because players' and files' names may hold brackets.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
+MapOption = Annotated[str, typer.Option("--map", help="A stored map, a drawing, or a bundled map's name.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+WorkersOption = Annotated[int, typer.Option(min=1, help="Processes to use.")]
+RayOption = Annotated[str | None, typer.Option("--ray", help="The address of a Ray cluster to run on.")]
+
+
+def output(as_json: bool) -> Console:
+    """Where results for people go: standard output, unless that is kept for JSON."""
+    return console if as_json else Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def emit(result: Mapping[str, Any], as_json: bool) -> None:
+    """Print `result` as one JSON object, if asked to."""
+    if as_json:
+        json.dump(_plain(result), sys.stdout, allow_nan=False)
+        print()
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)
