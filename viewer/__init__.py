@@ -1,0 +1,1 @@
+"""Drawing: frames, plots, the replay page and the study pages."""

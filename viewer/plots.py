@@ -1,0 +1,111 @@
+"""Matplotlib figures of maps, for reports. Nothing here touches pyplot's global state."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.errors import InputError
+from .colours import PALETTE, SIDE_COLOURS
+from .plan import cell_floors, height_shade, region_labels, top_cells, wall_segments
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.image import AxesImage
+
+    from ..maps import GameMap
+
+__all__ = ["PALETTE", "SIDE_COLOURS", "cell_floors", "new_figure", "plot_map"]
+
+INK = "#39404d"
+
+
+def new_figure(
+    rows: int = 1, cols: int = 1, size: tuple[float, float] | None = None, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure of `size` inches and its axes, shaped as by `Figure.subplots(**options)`."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=size or (4.8 * cols, 3.8 * rows), layout="constrained")
+    axes = figure.subplots(rows, cols, **options)
+    for ax in figure.axes:
+        ax.set_prop_cycle(color=PALETTE)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[["left", "bottom"]].set_color(INK)
+        ax.tick_params(colors=INK, labelsize=9)
+    return figure, axes
+
+
+def plot_map(
+    ax: Axes,
+    game_map: GameMap,
+    values: ArrayLike | None = None,
+    places: bool = False,
+    floor: int | None = None,
+    *,
+    sites: bool = True,
+    combine: str = "sum",
+    colorbar: str | None = None,
+    title: str | None = None,
+    **style: Any,
+) -> AxesImage | None:
+    """Draw the map from above in world units, so that tracks can be plotted on top of it.
+
+    `values` (cells,) colour the cells, and NaN leaves one bare. `floor` keeps one floor of
+    `cell_floors`; values of cells that still share a column are combined by "sum", "mean" or
+    "max". `colorbar` is the label of a colour bar, and `style` goes to `imshow` (cmap, vmin,
+    norm...). Returns the image of the values, if any.
+    """
+    from matplotlib.collections import LineCollection
+
+    floors = cell_floors(game_map)
+    if floor is not None and not 0 <= floor <= floors.max():
+        raise InputError(f"map {game_map.name} has floors 0 to {floors.max()}, not {floor}")
+    cells = np.arange(game_map.n_cells) if floor is None else np.flatnonzero(floors == floor)
+    top = top_cells(game_map, cells, game_map.column, game_map.grid.shape[:2])
+    size, (left, bottom) = game_map.cell_size, game_map.origin
+    extent = (left, left + size * top.shape[0], bottom, bottom + size * top.shape[1])
+    placing: dict[str, Any] = {"origin": "lower", "extent": extent, "interpolation": "nearest"}
+
+    shade = np.where(top >= 0, height_shade(game_map, floors)[top], np.nan)
+    ax.imshow(shade.T, cmap="Greys_r", vmin=-5.0, vmax=1.7, **placing)
+    image = None
+    if values is not None:
+        style.setdefault("cmap", "magma_r")
+        image = ax.imshow(_column_values(game_map, cells, values, combine).T, **placing, **style)
+        if colorbar is not None:
+            ax.figure.colorbar(image, ax=ax, label=colorbar, shrink=0.7)
+    walls = wall_segments(game_map, top).reshape(-1, 2, 2) * size + game_map.origin
+    ax.add_collection(LineCollection(list(walls), colors=INK, linewidths=0.6, zorder=1))
+    if sites:
+        _write_names(ax, game_map, region_labels(top, game_map.site, game_map.site_names), 13)
+    if places:
+        _write_names(ax, game_map, region_labels(top, game_map.place, game_map.place_names), 6)
+    ax.set(xlim=(extent[0] - size, extent[1] + size), ylim=(extent[2] - size, extent[3] + size))
+    ax.set_axis_off()
+    if title is not None:
+        ax.set_title(title, fontsize=11, parse_math=False)
+    return image
+
+
+def _column_values(game_map: GameMap, cells: Any, values: ArrayLike, combine: str) -> Any:
+    numbers = np.asarray(values, dtype=np.float64)
+    if numbers.shape != (game_map.n_cells,):
+        raise InputError(f"give one value per cell ({game_map.n_cells}), not {numbers.shape}")
+    kept = np.full(game_map.n_cells + 1, np.nan)  # the last entry answers for -1, no cell
+    kept[cells] = numbers[cells]
+    stacks = np.ma.masked_invalid(kept[game_map.grid])
+    return {"sum": stacks.sum, "mean": stacks.mean, "max": stacks.max}[combine](axis=2)
+
+
+def _write_names(ax: Axes, game_map: GameMap, labels: list[Any], points: float) -> None:
+    from matplotlib.patheffects import withStroke
+
+    for label in labels:
+        x, y = game_map.origin + np.array([label.x, label.y]) * game_map.cell_size
+        halo = withStroke(linewidth=2, foreground="white", alpha=0.8)
+        text = ax.text(x, y, label.text, size=points, color=INK, ha="center", va="center")
+        text.set(path_effects=[halo], parse_math=False, clip_on=True)
