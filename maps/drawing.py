@@ -1,0 +1,117 @@
+"""Maps from text drawings: one symbol is one cell, and north is up."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.compiled import inline, kernel
+from .._base.errors import InputError
+from .assembly import assemble, playable_cells, spawns_at, with_places, with_sites, with_spawns
+from .drawing_text import Drawing, Tile, parse_drawing
+from .game_map import GameMap
+from .limits import check_size
+
+
+def draw_map(text: str, name: str | None = None) -> GameMap:
+    """Build a map from a drawing.
+
+    `#` is a wall, `.` floor and `+` low cover, which stops feet but not sight. `T` and `C` are
+    spawns, `A` and `B` bomb sites, and any other letter or digit is floor listed in `markers`.
+    Legend lines such as `m = place Market` give symbols other roles.
+    """
+    source = name or "drawing"
+    drawing = parse_drawing(text, source)
+    return from_drawing(drawing, name or drawing.name or source, source)
+
+
+def from_drawing(drawing: Drawing, name: str, source: str) -> GameMap:
+    symbols = np.array([list(row) for row in reversed(drawing.rows)]).T  # [x, y]
+    walkable = np.isin(symbols, [key for key, tile in drawing.tiles.items() if tile.walkable])
+    opaque = np.isin(symbols, [key for key, tile in drawing.tiles.items() if tile.opaque])
+    column = np.argwhere(walkable)
+    if not len(column):
+        raise InputError(f"{source}: the drawing has no floor. Draw it with dots.")
+    check_size(len(column), walkable.size, source)
+
+    height = np.zeros(len(column))
+    kept, moves = playable_cells(column, height, _open_moves(walkable), np.ones(len(column)))
+    notes = _check_cut_off(drawing, symbols, np.delete(column, kept, axis=0), source)
+    column = np.ascontiguousarray(column[kept])
+    sight = np.zeros((len(kept), (len(kept) + 63) // 64), np.uint64)
+    _fill_sight(np.ascontiguousarray(opaque), column, sight)
+    game_map = assemble(name, drawing.cell_size, np.zeros(2), column, height[kept], moves, sight)
+
+    tiles = [drawing.tiles[symbol] for symbol in symbols[tuple(column.T)]]
+    spawns = {side: spawns_at(game_map, cells) for side, cells in _cells_by(tiles, "spawn").items()}
+    game_map = with_spawns(with_sites(game_map, _cells_by(tiles, "site")), spawns)
+    game_map = with_places(game_map, _cells_by(tiles, "place"))
+    return replace(game_map, markers=_cells_by(tiles, "marker"), notes=notes)
+
+
+def _cells_by(tiles: list[Tile], role: str) -> dict[Any, np.ndarray]:
+    groups: dict[Any, list[int]] = {}
+    for cell, tile in enumerate(tiles):
+        if (value := getattr(tile, role)) is not None:
+            groups.setdefault(value, []).append(cell)
+    return {value: np.array(cells, np.int32) for value, cells in sorted(groups.items())}
+
+
+def _open_moves(walkable: np.ndarray) -> np.ndarray:
+    """Moves to the eight neighbours. A diagonal one may not cut a corner."""
+    number = np.full(walkable.shape, -1)
+    number[walkable] = np.arange(walkable.sum())
+    number = np.pad(number, 1, constant_values=-1)
+    x, y = np.nonzero(number >= 0)
+    moves = []
+    for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
+        end = number[x + dx, y + dy]
+        free = (end >= 0) & (number[x + dx, y] >= 0) & (number[x, y + dy] >= 0)
+        moves.append(np.column_stack([number[x, y][free], end[free]]))
+    one_way = np.concatenate(moves)
+    return np.concatenate([one_way, one_way[:, ::-1]])
+
+
+def _check_cut_off(drawing: Drawing, symbols: np.ndarray, lost: np.ndarray, source: str) -> tuple[str, ...]:
+    """Plain floor that is walled off is left out with a note; anything more is a mistake."""
+    for x, y in lost:
+        symbol = str(symbols[x, y])
+        if drawing.tiles[symbol] != Tile():
+            raise InputError(
+                f"{source}, line {drawing.lines[-1 - y]}: {symbol!r} is walled off from the rest "
+                "of the map. Open a way to it; a diagonal gap is too narrow."
+            )
+    if not len(lost):
+        return ()
+    line = drawing.lines[-1 - lost[:, 1].max()]
+    return (f"Left out {len(lost)} floor cells that are walled off, the first on line {line}.",)
+
+
+@inline
+def _is_clear(opaque: np.ndarray, x: int, y: int, to_x: int, to_y: int) -> bool:
+    """Whether the line between two squares' centres crosses no wall. It may graze one corner."""
+    across, along = abs(to_x - x), abs(to_y - y)
+    step_x, step_y = (1 if to_x > x else -1), (1 if to_y > y else -1)
+    lead = across - along  # positive when the line next leaves its square sideways
+    while x != to_x or y != to_y:
+        if lead == 0 and opaque[x + step_x, y] and opaque[x, y + step_y]:
+            return False
+        sideways, upwards = lead >= 0, lead <= 0
+        if sideways:
+            x += step_x
+            lead -= 2 * along
+        if upwards:
+            y += step_y
+            lead += 2 * across
+        if opaque[x, y]:
+            return False
+    return True
+
+
+@kernel
+def _fill_sight(opaque: np.ndarray, column: np.ndarray, sight: np.ndarray) -> None:
+    for a in range(len(column)):
+        for b in range(a + 1):
+            if _is_clear(opaque, column[a, 0], column[a, 1], column[b, 0], column[b, 1]):
+                sight[a, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
+                sight[b, a >> 6] |= np.uint64(1) << np.uint64(a & 63)

@@ -1,0 +1,153 @@
+"""`GameMap`: the tables that everything else looks the world up in."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.errors import InputError
+from .._base.files import save_arrays
+from .locating import REACH_ABOVE, REACH_BELOW, locate_points
+
+if TYPE_CHECKING:
+    from ..rounds import Round
+
+FORMAT_KIND = "map"
+FORMAT_VERSION = 1
+
+ZONES = 64
+DISTRICTS = 16
+LEVEL, UP, DOWN = 0, 1, 2  # the second axis of `exits`
+STAY = 4  # the own column, on the third axis of `exits`
+ANY_SIDE = -1  # in `spawn_side`
+
+LEAST_SHARE_ON_MAP = 0.8  # rounds of another map reach about half by chance
+CHECKED_FRAMES = 40  # per round
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GameMap:
+    """A map as square cells, in layers where floors stack. Treat it as immutable.
+
+    Positions and distances are in world units. Near cells have near numbers.
+    """
+
+    name: str
+    cell_size: float
+    origin: np.ndarray  # (2,) f4, the low corner of column (0, 0)
+    centers: np.ndarray  # (cells, 3) f4, the middle of the column and the height of the floor
+    column: np.ndarray  # (cells, 2) i4
+    grid: np.ndarray  # (nx, ny, layers) i4, each column's cells from the lowest up, then -1
+    moves: np.ndarray  # (moves, 2) i4, from and to
+    exits: np.ndarray  # (cells, 3, 9) i4, [cell, climb, (dx + 1) * 3 + dy + 1] -> cell or -1
+    distance: np.ndarray  # (cells, cells) u2, walking, with every move taken either way
+    travel: np.ndarray  # (cells, cells) u2, [goal, start], respecting one-way moves
+    sight: np.ndarray  # (cells, words) uint64, cell c is bit c & 63 of word c >> 6
+    place: np.ndarray  # (cells,) i2
+    place_names: tuple[str, ...]
+    site: np.ndarray  # (cells,) i1, -1 outside the bomb sites
+    site_names: tuple[str, ...]
+    spawns: np.ndarray  # (spawns, 4) f4, x, y, z and yaw
+    spawn_side: np.ndarray  # (spawns,) i1, T 0, CT 1, or ANY_SIDE
+    zone: np.ndarray  # (cells,) i2, below ZONES
+    zone_centers: np.ndarray  # (zones,) i4 cells
+    district: np.ndarray  # (zones,) i2, below DISTRICTS
+    markers: dict[str, np.ndarray] = field(default_factory=dict)  # name -> i4 cells
+    notes: tuple[str, ...] = ()  # what the builder guessed, left out or lacked
+
+    def __repr__(self) -> str:
+        return f"GameMap({self.name!r}, {self.n_cells} cells, hash {self.hash})"
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.centers)
+
+    @cached_property
+    def hash(self) -> str:
+        """Names the geometry: renaming the map or its places leaves it as it is."""
+        digest = hashlib.sha256(repr(float(self.cell_size)).encode())
+        for array in (self.centers, self.moves, self.sight, self.site, self.zone):
+            digest.update(np.ascontiguousarray(array).tobytes())
+        return digest.hexdigest()[:16]
+
+    def locate(self, points: ArrayLike) -> np.ndarray:
+        """The cells (...) of feet positions (..., 3); a point off the map gets the nearest."""
+        array = _as_points(points)
+        flat = np.require(array.reshape(-1, 3), requirements=["C", "W"])
+        cells = np.empty(len(flat), np.int32)
+        locate_points(self.grid, self.centers, self.origin, self.cell_size, flat, cells)
+        return cells.reshape(array.shape[:-1])
+
+    def on_map(self, points: ArrayLike) -> np.ndarray:
+        """Whether each position (..., 3) is in a cell's square and within reach of its floor."""
+        array = _as_points(points)
+        column = np.floor((array[..., :2].astype(np.float64) - self.origin) / self.cell_size)
+        inside = np.clip(column, 0, np.array(self.grid.shape[:2]) - 1).astype(np.intp)
+        cells = self.grid[inside[..., 0], inside[..., 1]]
+        above = array[..., 2:] - self.centers[cells, 2]
+        reached = (cells >= 0) & (above >= -REACH_BELOW) & (above <= REACH_ABOVE)
+        return (column == inside).all(axis=-1) & reached.any(axis=-1)
+
+    def can_see(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+        """Whether players with feet at `a` and `b` (n, 3) have a line of sight, by their cells."""
+        first, second = self._locate_pairs(a, b)
+        words = self.sight[first, second >> 6]
+        return (words >> (second & 63).astype(np.uint64)) & np.uint64(1) == 1
+
+    def walk_distance(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+        """The length of the shortest walk between the cells of `a` and `b` (n, 3)."""
+        return self.distance[self._locate_pairs(a, b)].astype(np.float64)
+
+    def check_rounds(self, rounds: Iterable[Round]) -> None:
+        """Raise `InputError` unless every match of the rounds lies on this map."""
+        landed: dict[tuple[str, str], list[np.ndarray]] = {}
+        for played in rounds:
+            frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
+            points = played.position[frames][played.alive[frames] & played.valid[frames]]
+            landed.setdefault((played.match, played.map_name), []).append(self.on_map(points))
+        for (match, map_name), parts in landed.items():
+            on_map = np.concatenate(parts)
+            if len(on_map) and on_map.mean() < LEAST_SHARE_ON_MAP:
+                recorded = f" (recorded on {map_name})" if map_name else ""
+                raise InputError(
+                    f"The rounds of match {match}{recorded} do not lie on the map {self.name}: "
+                    f"only {on_map.mean():.0%} of their positions land on it. Give the map that "
+                    "they were played on, or make it with `fogstrike map build --rounds`."
+                )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Store the map in one file, which `load_map` opens."""
+        values: dict[str, Any] = {item.name: getattr(self, item.name) for item in fields(self)}
+        arrays = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
+        header = {key: value for key, value in values.items() if key not in arrays}
+        header["markers"] = {name: cells.tolist() for name, cells in self.markers.items()}
+        header["hash"] = self.hash
+        if np.array_equal(self.travel, self.distance):
+            del arrays["travel"]
+        save_arrays(path, FORMAT_KIND, FORMAT_VERSION, header, arrays)
+
+    def _locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        first, second = self.locate(a), self.locate(b)
+        try:
+            np.broadcast_shapes(first.shape, second.shape)
+        except ValueError:
+            raise InputError(
+                f"Positions come in pairs, but the shapes are {np.shape(a)} and {np.shape(b)}."
+            ) from None
+        return first, second
+
+
+def _as_points(points: ArrayLike) -> np.ndarray:
+    array = np.asarray(points, np.float32)
+    if array.shape[-1:] != (3,):
+        raise InputError(f"Positions must have shape (..., 3) for x, y and z, not {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError("Positions must be finite, but some are NaN or infinite.")
+    return array

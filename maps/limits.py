@@ -1,0 +1,35 @@
+"""Limits on maps, well above real use, so that absurd input is refused before it fills memory."""
+
+from .._base.errors import InputError
+
+MAX_CELLS = 12_000  # two tables of cells x cells; dust2 has about 2,500 cells
+MAX_COLUMNS = 1_000_000  # of the bounding grid, empty ones included
+MAX_WALK = 65_535  # world units: distances are stored in 16 bits
+MAX_FILE_BYTES = 256 * 2**20  # of a mesh or an image
+MAX_DRAWING_BYTES = 4 * 2**20
+MAX_AREAS = 200_000  # of a nav mesh; real ones have 1,000 to 5,000
+MAX_VOXELS = 600_000_000  # of the space that sight is traced through, a byte each
+MAX_COORDINATE = 1e6
+CELL_SIZES = (8.0, 1024.0)
+
+
+def check_cell_size(cell_size: float, source: str) -> None:
+    low, high = CELL_SIZES
+    if not low <= cell_size <= high:
+        raise InputError(
+            f"{source}: the cell size must be from {low:g} to {high:g} world units, "
+            f"not {cell_size:g}. A player is 32 units wide, and the default is 64."
+        )
+
+
+def check_size(cells: int, columns: float, source: str) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"{source}: the map would have {cells:,} cells, past the limit of {MAX_CELLS:,}. "
+            "Use larger cells or a smaller map."
+        )
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source}: the map would span {columns:,.0f} columns, past the limit of "
+            f"{MAX_COLUMNS:,}. Check its units, or use larger cells."
+        )

@@ -1,0 +1,69 @@
+"""`load_map`: a bundled name, a stored map or a drawing."""
+
+import hashlib
+from contextlib import suppress
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from .._base.errors import InputError
+from .._base.folders import cache_folder
+from .drawing import draw_map, from_drawing
+from .drawing_text import parse_drawing
+from .game_map import GameMap
+from .limits import MAX_DRAWING_BYTES
+from .storage import read_stored_map
+
+BUNDLED = ("default", "tiny", "arena")
+HERE = Path(__file__).parent
+DRAWING_CODE = ("drawing", "drawing_text", "assembly", "walking", "regions")
+ZIP_MAGIC = b"PK"
+
+
+def load_map(name_or_path: str | PathLike[str] | GameMap = "default") -> GameMap:
+    """Open a bundled map ("default", "tiny" or "arena"), a stored map or a drawing's file."""
+    if isinstance(name_or_path, GameMap):
+        return name_or_path
+    if isinstance(name_or_path, str) and name_or_path in BUNDLED:
+        return _bundled_map(name_or_path)
+    if not isinstance(name_or_path, str | PathLike):
+        raise InputError(f"A map is a name, a path or a GameMap, not {name_or_path!r}.")
+    path = Path(name_or_path).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"{path}: no such map. Give a file made by `fogstrike map build`, a drawing, or one "
+            f"of the bundled names: {', '.join(BUNDLED)}."
+        )
+    with path.open("rb") as file:
+        start = file.read(len(ZIP_MAGIC))
+    return read_stored_map(path) if start == ZIP_MAGIC else read_drawing(path)
+
+
+def read_drawing(path: Path) -> GameMap:
+    from .._base.text import read_text
+
+    text = read_text(path) if path.stat().st_size <= MAX_DRAWING_BYTES else "\0"
+    if "\0" in text or text.lstrip().startswith(("{", "[", "<")):
+        raise InputError(
+            f"{path}: neither a stored map nor a drawing. To make a map from a nav mesh, a floor "
+            "plan or rounds, use `fogstrike map build`."
+        )
+    drawing = parse_drawing(text, str(path))
+    return from_drawing(drawing, drawing.name or path.stem, str(path))
+
+
+@cache
+def _bundled_map(name: str) -> GameMap:
+    """Built at first use, then kept on disk until the drawing or the code that reads it changes."""
+    text = (HERE / "bundled" / f"{name}.txt").read_text(encoding="utf-8")
+    digest = hashlib.sha256(text.encode())
+    for module in DRAWING_CODE:
+        digest.update((HERE / f"{module}.py").read_bytes())
+    path = cache_folder() / "maps" / f"{name}-{digest.hexdigest()[:16]}.map"
+    with suppress(InputError, OSError):
+        return read_stored_map(path)
+    game_map = draw_map(text, name)
+    with suppress(InputError, OSError):  # a read-only cache only costs time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        game_map.save(path)
+    return game_map

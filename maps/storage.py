@@ -1,0 +1,61 @@
+"""Opening a stored map. Kernels index its tables unchecked, so everything is checked here."""
+
+from pathlib import Path
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.files import load_arrays
+from .game_map import DISTRICTS, FORMAT_KIND, FORMAT_VERSION, ZONES, GameMap
+
+
+def read_stored_map(path: Path) -> GameMap:
+    header, arrays = load_arrays(path, FORMAT_KIND, FORMAT_VERSION)
+    try:
+        game_map = GameMap(
+            name=str(header["name"]),
+            cell_size=float(header["cell_size"]),
+            place_names=tuple(map(str, header["place_names"])),
+            site_names=tuple(map(str, header["site_names"])),
+            markers={name: np.array(cells, np.int32) for name, cells in header["markers"].items()},
+            notes=tuple(map(str, header["notes"])),
+            **{"travel": arrays["distance"], **arrays},
+        )
+        whole = _is_consistent(game_map) and game_map.hash == header["hash"]
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError):
+        whole = False
+    if not whole:
+        raise InputError(f"{path}: the stored map is damaged. Build it again.")
+    return game_map
+
+
+def _is_consistent(game_map: GameMap) -> bool:
+    cells, spawns, zones = game_map.n_cells, len(game_map.spawns), len(game_map.zone_centers)
+    width, depth, layers = game_map.grid.shape
+    layout = (  # array, type, shape, and the half-open range of its values
+        (game_map.origin, "f4", (2,), None),
+        (game_map.centers, "f4", (cells, 3), None),
+        (game_map.column, "i4", (cells, 2), (0, (width, depth))),
+        (game_map.grid, "i4", (width, depth, layers), (-1, cells)),
+        (game_map.moves, "i4", (len(game_map.moves), 2), (0, cells)),
+        (game_map.exits, "i4", (cells, 3, 9), (-1, cells)),
+        (game_map.distance, "u2", (cells, cells), None),
+        (game_map.travel, "u2", (cells, cells), None),
+        (game_map.sight, "u8", (cells, (cells + 63) // 64), None),
+        (game_map.place, "i2", (cells,), (0, len(game_map.place_names))),
+        (game_map.site, "i1", (cells,), (-1, len(game_map.site_names))),
+        (game_map.spawns, "f4", (spawns, 4), None),
+        (game_map.spawn_side, "i1", (spawns,), (-1, 2)),
+        (game_map.zone, "i2", (cells,), (0, min(zones, ZONES))),
+        (game_map.zone_centers, "i4", (zones,), (0, cells)),
+        (game_map.district, "i2", (zones,), (0, DISTRICTS)),
+        *((marked, "i4", (len(marked),), (0, cells)) for marked in game_map.markers.values()),
+    )
+    for array, dtype, shape, bounds in layout:
+        if array.dtype != dtype or array.shape != shape:
+            return False
+        if dtype == "f4" and not np.isfinite(array).all():
+            return False
+        if bounds and not ((array >= bounds[0]) & (array < bounds[1])).all():
+            return False
+    return game_map.cell_size > 0 and bool((game_map.grid[..., 0] >= 0).any())
