@@ -1,0 +1,134 @@
+"""`TeamView`: one team's knowledge at one step, over a batch of games."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+MAX_SMOKES = 12
+
+
+class Sound(IntEnum):
+    """Kinds of sound. A HIT tells its victim a direction but no distance."""
+
+    FOOTSTEP = 0
+    GUNFIRE = 1
+    BOMB = 2
+    HIT = 3
+
+
+class BombState(IntEnum):
+    """UNKNOWN: the game has no bomb, or the team does not know what has become of it."""
+
+    UNKNOWN = 0
+    CARRIED = 1
+    DROPPED = 2
+    PLANTED = 3
+
+
+class TeamView(NamedTuple):
+    """Arrays with a leading game axis, in world units, seconds and degrees.
+
+    They are overwritten at every step, so keep a `copy()`. Sightings, deaths, sounds and smokes are
+    lists: the first `sightings[game]` entries (and so on) count, in an order that tells nothing of
+    who is who, and the rest hold -1 for cells and indices and 0 otherwise.
+    """
+
+    fresh: np.ndarray  # (games,) bool: the first step of a round
+    time: np.ndarray  # (games,) since the round began
+
+    alive: np.ndarray  # (games, team) bool
+    position: np.ndarray  # (games, team, 3) feet; the dead stay where they died
+    cell: np.ndarray  # (games, team)
+    yaw: np.ndarray  # (games, team) anticlockwise from +x
+    health: np.ndarray  # (games, team)
+    weapon: np.ndarray  # (games, team) the class in hand
+    blind: np.ndarray  # (games, team) bool: flashed, and seeing nothing
+    killed_with: np.ndarray  # (games, team) kill feed: the class that killed this teammate this step, or -1
+    killed_by: np.ndarray  # (games, team) kill feed: the killer's identity, where identities show, or -1
+
+    seen: np.ndarray  # (games, words) uint64: cell c is in sight if bit c & 63 of word c >> 6 is set
+    opponents_alive: np.ndarray  # (games,)
+    respawns: np.ndarray  # (games,) opponents who came back to life this step
+
+    sightings: np.ndarray  # (games,) opponents in sight
+    sighting_cell: np.ndarray  # (games, opponents)
+    sighting_position: np.ndarray  # (games, opponents, 3)
+    sighting_yaw: np.ndarray  # (games, opponents)
+    sighting_weapon: np.ndarray  # (games, opponents)
+    sighting_viewers: np.ndarray  # (games, opponents) uint64: bit i is set if teammate i sees them
+    sighting_identity: np.ndarray  # (games, opponents) a player index where identities show, or -1
+    last_sighting: np.ndarray  # (games, 4) x, y, z and time of this round's latest; time -1 if none
+
+    deaths: np.ndarray  # (games,) opponents who died this step
+    death_cell: np.ndarray  # (games, opponents) -1 if the team neither caused nor saw the death
+
+    sounds: np.ndarray  # (games,) always 0 with sight alone
+    sound_kind: np.ndarray  # (games, slots) a `Sound`
+    sound_listener: np.ndarray  # (games, slots) the teammate who heard it
+    sound_origin: np.ndarray  # (games, slots, 3) where that teammate stood
+    sound_bearing: np.ndarray  # (games, slots) noisy, anticlockwise from +x
+    sound_distance: np.ndarray  # (games, slots) noisy, in a straight line; 0 for a HIT
+
+    bomb_state: np.ndarray  # (games,) a `BombState`
+    bomb_carrier: np.ndarray  # (games,) the teammate who has it, or -1
+    bomb_site: np.ndarray  # (games,) where it is planted, or -1
+    bomb_cell: np.ndarray  # (games,) -1 until the team knows exactly
+    bomb_time: np.ndarray  # (games,) seconds since the plant, or -1
+
+    smokes: np.ndarray  # (games,) smokes that a teammate is looking at
+    smoke_position: np.ndarray  # (games, slots, 3)
+
+    def copy(self) -> TeamView:
+        """A snapshot that later steps leave alone."""
+        return TeamView(*(array.copy() for array in self))
+
+
+def empty_view(games: int, team: int, opponents: int, cells: int) -> TeamView:
+    """A view in which nothing has been sensed yet."""
+
+    def filled(dtype: type, *shape: int, value: int = 0) -> np.ndarray:
+        return np.full((games, *shape), value, dtype)
+
+    slots = 2 * opponents + team + 1
+    return TeamView(
+        fresh=filled(np.bool_),
+        time=filled(np.float32),
+        alive=filled(np.bool_, team),
+        position=filled(np.float32, team, 3),
+        cell=filled(np.int32, team),
+        yaw=filled(np.float32, team),
+        health=filled(np.float32, team),
+        weapon=filled(np.int32, team),
+        blind=filled(np.bool_, team),
+        killed_with=filled(np.int32, team, value=-1),
+        killed_by=filled(np.int32, team, value=-1),
+        seen=filled(np.uint64, -(-cells // 64)),
+        opponents_alive=filled(np.int32),
+        respawns=filled(np.int32),
+        sightings=filled(np.int32),
+        sighting_cell=filled(np.int32, opponents, value=-1),
+        sighting_position=filled(np.float32, opponents, 3),
+        sighting_yaw=filled(np.float32, opponents),
+        sighting_weapon=filled(np.int32, opponents, value=-1),
+        sighting_viewers=filled(np.uint64, opponents),
+        sighting_identity=filled(np.int32, opponents, value=-1),
+        last_sighting=filled(np.float32, 4, value=-1),
+        deaths=filled(np.int32),
+        death_cell=filled(np.int32, opponents, value=-1),
+        sounds=filled(np.int32),
+        sound_kind=filled(np.int32, slots, value=-1),
+        sound_listener=filled(np.int32, slots, value=-1),
+        sound_origin=filled(np.float32, slots, 3),
+        sound_bearing=filled(np.float32, slots),
+        sound_distance=filled(np.float32, slots),
+        bomb_state=filled(np.int32),
+        bomb_carrier=filled(np.int32, value=-1),
+        bomb_site=filled(np.int32, value=-1),
+        bomb_cell=filled(np.int32, value=-1),
+        bomb_time=filled(np.float32, value=-1),
+        smokes=filled(np.int32),
+        smoke_position=filled(np.float32, MAX_SMOKES, 3),
+    )

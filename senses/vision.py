@@ -1,0 +1,151 @@
+"""Sight: the map's table, cut down to view cones and by smoke (Hladky 5.3.3).
+
+An opponent is sighted exactly when their cell is seen, so that an empty seen cell is true evidence.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.bits import bit
+from .._base.compiled import inline, kernel
+from ..maps import GameMap
+from .scene import Record, Scene
+
+FIELD_OF_VIEW = 90.0
+SMOKE_RADIUS = np.float32(144.0)  # a ball, centred at the eyes of someone who stands where it landed
+SMOKE_SIGHT = np.float32(96.0)  # how far one sees inside smoke
+X, Y, Z = 0, 1, 2
+ZERO = np.float32(0.0)
+
+
+class Optics(NamedTuple):
+    sight: np.ndarray  # (cells, words) uint64
+    cells: np.ndarray  # (3, words * 64) cell centres, laid out so that a word's cells vectorise
+    cone: np.float32  # cos * |cos| of half the field of view
+
+
+def make_optics(game_map: GameMap, field_of_view: float = FIELD_OF_VIEW) -> Optics:
+    cells = np.zeros((3, game_map.sight.shape[1] * 64), np.float32)
+    cells[:, : game_map.n_cells] = game_map.centers.T
+    cosine = math.cos(math.radians(field_of_view / 2))
+    # The margin keeps cells that lie exactly on the cone's edge from depending on rounding.
+    return Optics(game_map.sight, cells, np.float32(cosine * abs(cosine) - 1e-4))
+
+
+@inline
+def _in_cone(facing_x: float, facing_y: float, cone: float, dx: float, dy: float) -> bool:
+    ahead = facing_x * dx + facing_y * dy
+    return ahead * abs(ahead) >= cone * (dx * dx + dy * dy)
+
+
+@inline
+def _smoke_offset(viewer: Record, smoke: Record) -> tuple[float, float, float]:
+    return smoke.x - viewer.x, smoke.y - viewer.y, smoke.z - viewer.z
+
+
+@inline
+def _through_smoke(sx: float, sy: float, sz: float, dx: float, dy: float, dz: float) -> bool:
+    """Whether the line from the eye to `d` passes through the ball of smoke at `s`."""
+    length = dx * dx + dy * dy + dz * dz
+    along = sx * dx + sy * dy + sz * dz
+    outside = sx * sx + sy * sy + sz * sz - SMOKE_RADIUS * SMOKE_RADIUS
+    crosses = (along > ZERO) & (along < length) & (outside * length < along * along)
+    ends_inside = outside + length < along + along
+    return (length > SMOKE_SIGHT * SMOKE_SIGHT) & (crosses | ends_inside | (outside < ZERO))
+
+
+@inline
+def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
+    """Whether `viewer` would see `cell` if there were no smoke."""
+    if not optics.sight[viewer.cell, cell >> 6] & bit(cell) or viewer.blind or not viewer.alive:
+        return False
+    dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
+    return cell == viewer.cell or _in_cone(viewer.facing_x, viewer.facing_y, optics.cone, dx, dy)
+
+
+@inline
+def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int) -> bool:
+    if not faces_cell(optics, viewer, cell):
+        return False
+    dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
+    dz = optics.cells[Z, cell] - viewer.z
+    for index in range(scene.round[game].smokes):
+        sx, sy, sz = _smoke_offset(viewer, scene.smokes[game, index])
+        if cell != viewer.cell and _through_smoke(sx, sy, sz, dx, dy, dz):
+            return False
+    return True
+
+
+@kernel
+def look(optics: Optics, scene: Scene, games: np.ndarray) -> None:
+    """Set `sees` of every player in the listed games: the living opponents whom they have in sight."""
+    count = scene.players.shape[1]
+    for game in games:
+        for index in range(count):
+            scene.players[game, index].sees = 0
+        others = 0  # the first player of a later side
+        for index in range(count):
+            player = scene.players[game, index]
+            while others < count and scene.players[game, others].side <= player.side:
+                others += 1
+            if not player.alive:
+                continue
+            for other in range(others, count):
+                opponent = scene.players[game, other]
+                if optics.sight[player.cell, opponent.cell >> 6] & bit(opponent.cell) and opponent.alive:
+                    if sees_cell(optics, scene, game, player, opponent.cell):
+                        player.sees |= bit(other)
+                    if sees_cell(optics, scene, game, opponent, player.cell):
+                        opponent.sees |= bit(index)
+
+
+@kernel
+def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndarray) -> None:
+    """Write to `seen` (games, words) the cells that players `first` to `stop` see between them."""
+    for game in range(seen.shape[0]):
+        for word in range(seen.shape[1]):
+            seen[game, word] = 0
+        for index in range(first, stop):
+            viewer = scene.players[game, index]
+            if viewer.alive and not viewer.blind:
+                _add_view(optics, scene, game, viewer, seen)
+
+
+@inline
+def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.ndarray) -> None:
+    smokes = scene.round[game].smokes
+    for word in range(seen.shape[1]):
+        new = optics.sight[viewer.cell, word] & ~seen[game, word]
+        if new:
+            new &= _cone_word(optics, viewer, word)
+            for index in range(smokes):
+                if not new:
+                    break
+                new &= ~_smoke_word(optics, viewer, scene.smokes[game, index], word)
+            seen[game, word] |= new
+    seen[game, viewer.cell >> 6] |= bit(viewer.cell)
+
+
+@inline
+def _cone_word(optics: Optics, viewer: Record, word: int) -> np.uint64:
+    inside = np.uint64(0)
+    for offset in range(np.uint64(64)):
+        cell = np.uint64(word * 64) + offset
+        dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
+        inside |= np.uint64(_in_cone(viewer.facing_x, viewer.facing_y, optics.cone, dx, dy)) << offset
+    return inside
+
+
+@inline
+def _smoke_word(optics: Optics, viewer: Record, smoke: Record, word: int) -> np.uint64:
+    sx, sy, sz = _smoke_offset(viewer, smoke)
+    hidden = np.uint64(0)
+    for offset in range(np.uint64(64)):
+        cell = np.uint64(word * 64) + offset
+        dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
+        hidden |= np.uint64(_through_smoke(sx, sy, sz, dx, dy, optics.cells[Z, cell] - viewer.z)) << offset
+    return hidden
