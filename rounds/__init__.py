@@ -1,0 +1,6 @@
+"""Rounds of human or simulated play: the type, its readers and its storage."""
+
+from .reading import read_rounds
+from .types import Event, Player, Round, Rounds, Weapon
+
+__all__ = ["Event", "Player", "Round", "Rounds", "Weapon", "read_rounds"]

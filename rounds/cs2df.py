@@ -1,0 +1,277 @@
+"""cs2-demo-format 2.0 and 3.0: a zip of JSON files for one Counter-Strike 2 match.
+
+Version 2 names players by Steam id and keeps place names in a file of their own. Version 3 names
+them by index and codes arrays as differences. The `cs2df` package defines both.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from .._base.errors import InputError
+from . import cs2df_schema as schema
+from .counterstrike import BOMB_EVENTS, END_REASONS, GRENADE_EVENTS, is_person, kill_flags, site_name
+from .draft import DEFUSE_SIDES, Draft, Dropped, Happening, Point
+from .limits import MAX_ARCHIVE_MEMBERS, check_round_size, check_unpacked_size
+from .types import FLASHED, HAS_BOMB, HAS_KIT, Event, Player, Weapon
+from .weapons import GUNS, weapon_class
+
+_FORMAT = "cs2-demo-format/"
+_VERSIONS = ("2", "3")
+_ALIVE_BIT = 1
+_FLAG_BITS = {2: HAS_BOMB, 4: HAS_KIT, 8: FLASHED}
+_Row = TypeVar("_Row", bound=schema.Row)
+
+
+def read_archive(path: Path) -> Iterator[Draft | Dropped]:
+    """The rounds of one archive."""
+    with zipfile.ZipFile(path) as archive:
+        match = _Match(archive)
+    for header in sorted(match.rounds, key=lambda header: header.round_number):
+        yield match.draft(header)
+
+
+class _Match:
+    """The decoded files of an archive, with their rows grouped by round."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._open_manifest()
+        self.teams = self._load("match", schema.Match, schema.Match())
+        self.people = self._load("players", list[schema.Person])
+        self.rounds = self._load("rounds", list[schema.RoundHeader])
+        self.replay = self._load("replay", schema.Replay)
+        self.raw_tracks = {
+            self._decode("replay", raw, schema.Row).round_number: raw for raw in self.replay.rounds
+        }
+        self.kills = self._rows("kills", schema.Kill)
+        self.damages = self._rows("damages", schema.Damage)
+        self.bombs = self._rows("bombs", schema.Bomb)
+        self.grenades = self._rows("grenades", schema.Grenade)
+        self.samples = self._rows("positions1s", schema.Sample)
+        self.shots = self._rows("shots", schema.Shot) if self.version == 2 else self._coded_shots()
+        self.name = self._name()
+
+    def _open_manifest(self) -> None:
+        members = self._archive.infolist()
+        if len(members) > MAX_ARCHIVE_MEMBERS:
+            raise InputError(
+                f"it holds {len(members):,} files, over the limit of {MAX_ARCHIVE_MEMBERS:,}. "
+                "Give one match archive."
+            )
+        check_unpacked_size(sum(member.file_size for member in members))
+        # An archive that was unpacked and zipped again has its files inside a folder.
+        found = [m.filename for m in members if m.filename.split("/")[-1] == "manifest.json"]
+        if len(found) != 1:
+            raise InputError(
+                "it is a zip file, but not a cs2-demo-format match archive (which holds one "
+                "manifest.json). If it holds logs, unpack it first."
+            )
+        self._folder = found[0].removesuffix("manifest.json")
+        self.manifest = self._decode("manifest", self._archive.read(found[0]), schema.Manifest)
+        version = self.manifest.schema_version.removeprefix(_FORMAT).split(".")[0]
+        if version not in _VERSIONS:
+            raise InputError(
+                f"its format is {self.manifest.schema_version[:40]!r}, and this fogstrike reads "
+                f"{_FORMAT}2 and 3. Upgrade fogstrike, or export the match again."
+            )
+        self.version = int(version)
+
+    def _decode(self, key: str, data: bytes | msgspec.Raw, shape: Any) -> Any:
+        try:
+            return msgspec.json.decode(data, type=shape)
+        except msgspec.DecodeError as error:
+            raise InputError(f"its {key} file is damaged ({error}). Export it again.") from None
+
+    def _load(self, key: str, shape: Any, default: Any = None) -> Any:
+        listed = self.manifest.files.get(key)
+        name = self._folder + (listed or f"{key}.json")
+        if name in self._archive.namelist():
+            return self._decode(key, self._archive.read(name), shape)
+        if listed or default is None:
+            raise InputError(f"it has no {name}. Export the match again, with its replay.")
+        return default
+
+    def _rows(self, key: str, row: type[_Row]) -> defaultdict[int, list[_Row]]:
+        grouped = defaultdict(list)
+        for one in self._load(key, list[row], []):  # type: ignore[valid-type]
+            grouped[one.round_number].append(one)
+        return grouped
+
+    def _coded_shots(self) -> defaultdict[int, list[schema.Shot]]:
+        coded = self._load("shots", schema.CodedShots, schema.CodedShots())
+        names = dict(enumerate(coded.weapon_dict))
+        grouped = defaultdict(list)
+        for track in coded.tracks:
+            number = track.round_number
+            for tick, weapon in zip(np.cumsum(track.tick).tolist(), track.weapon, strict=True):
+                shot = schema.Shot(number, tick, names.get(weapon), player_index=track.player_index)
+                grouped[number].append(shot)
+        return grouped
+
+    def _name(self) -> str:
+        """An id that the content gives, so that it survives renaming the file."""
+        content = self.manifest.demo.hash or hashlib.sha256(repr(self.rounds).encode()).hexdigest()
+        teams = " v ".join(sorted(filter(None, (self.teams.team_a.name, self.teams.team_b.name))))
+        return f"{teams} {self.manifest.map_name} {content[:8]}".strip()
+
+    def _person(self, steam_id: str | None, index: int | None) -> schema.Person | None:
+        if index is not None:
+            return self.people[index] if 0 <= index < len(self.people) else None
+        return next((person for person in self.people if person.steam_id64 == steam_id), None)
+
+    def _player(self, track: schema.Track, header: schema.RoundHeader) -> Player:
+        person = self._person(track.steam_id64, track.player_index)
+        if person is None:
+            raise InputError("its replay names a player whom players.json lacks. Export it again.")
+        in_a = (track.team_key or person.team_key) == "teamA"
+        side = track.side or (header.team_a_side if in_a else header.team_b_side)
+        team = (self.teams.team_a if in_a else self.teams.team_b).name or ""
+        steam_id = person.steam_id64
+        return Player(person.name or steam_id, steam_id, DEFUSE_SIDES.index(side), team, is_person(steam_id))
+
+    def draft(self, header: schema.RoundHeader) -> Draft | Dropped:
+        """One round, from the end of its freeze time to just before its end tick."""
+        number, start = header.round_number, header.freeze_end_tick
+        if header.winner_side not in DEFUSE_SIDES or header.end_tick <= start:
+            return Dropped(self.name, number, "cut off")
+        if number not in self.raw_tracks:
+            return Dropped(self.name, number, "no tracks")
+        replay = self._decode("replay", self.raw_tracks[number], schema.ReplayRound)
+        duration = (header.end_tick - start) / self.manifest.tickrate
+        check_round_size(number, replay.frame_count, len(replay.players), duration)
+        ticks = replay.start_tick + replay.tick_step * np.arange(replay.frame_count)
+        within = (ticks >= start) & (ticks < header.end_tick)
+        if not within.any():
+            return Dropped(self.name, number, "no tracks")
+        roster = [(self._player(track, header), track) for track in replay.players]
+        roster.sort(key=lambda pair: (pair[0].side, pair[0].id))
+        draft = Draft(
+            match=self.name,
+            number=number,
+            map_name=self.manifest.map_name,
+            players=[player for player, _ in roster],
+            time=(ticks[within] - start) / self.manifest.tickrate,
+            winner=DEFUSE_SIDES.index(header.winner_side),
+            reason=END_REASONS.get(header.end_reason, "unknown"),
+            duration=duration,
+        )
+        for slot, (_, track) in enumerate(roster):
+            self._fill_track(draft, slot, track, within)
+        self._fill_sampled_places(draft, start)
+        if not draft.labels:
+            draft.missing.add("place")
+        draft.happenings = list(self._happenings(draft, start))
+        return draft
+
+    def _fill_track(self, draft: Draft, slot: int, track: schema.Track, within: np.ndarray) -> None:
+        def column(values: Sequence[float], coded: bool = False) -> np.ndarray:
+            if len(values) != len(within):
+                raise InputError(
+                    f"round {draft.number} of its replay has a track of {len(values)} frames, "
+                    f"not {len(within)}. Export the match again."
+                )
+            array = np.array(values, np.float64)
+            return (array.cumsum() if coded and self.version == 3 else array)[within]
+
+        def looked_up(values: Sequence[int], table: Sequence[int], default: int) -> np.ndarray:
+            index = column(values)
+            return np.array([*table, default])[np.clip(index, -1, len(table)).astype(int)]
+
+        meta, tracks = self.replay.meta, draft.tracks
+        for axis, values in enumerate((track.x, track.y, track.z)):
+            draft.position[:, slot, axis] = column(values, coded=True) * meta.coord_scale
+        tracks["yaw"][:, slot] = column(track.yaw, coded=True) / meta.angle_scale
+        tracks["health"][:, slot] = column(track.hp)
+        bits = column(track.flags).astype(np.int64)
+        tracks["alive"][:, slot] = bits & _ALIVE_BIT
+        tracks["flags"][:, slot] = sum(ours * (bits & bit > 0) for bit, ours in _FLAG_BITS.items())
+        weapons = [weapon_class(name) for name in self.replay.weapon_dict]
+        tracks["weapon"][:, slot] = looked_up(track.weapon, weapons, Weapon.OTHER)
+        if track.flash:
+            tracks["flags"][column(track.flash) > 0, slot] |= FLASHED
+        if track.place:
+            places = [draft.label(name) for name in self.replay.place_dict]
+            tracks["place"][:, slot] = looked_up(track.place, places, -1)
+
+    def _fill_sampled_places(self, draft: Draft, start: int) -> None:
+        """Give each frame the place of that player's nearest once-a-second sample."""
+        by_player = defaultdict(list)
+        for sample in sorted(self.samples[draft.number], key=lambda sample: sample.tick):
+            if sample.alive:
+                by_player[sample.steam_id64].append(sample)
+        for slot, player in enumerate(draft.players):
+            if samples := by_player[player.id]:
+                time = (np.array([s.tick for s in samples]) - start) / self.manifest.tickrate
+                nearest = np.searchsorted((time[1:] + time[:-1]) / 2, draft.time)
+                places = np.array([draft.label(s.last_place_name) for s in samples])
+                draft.tracks["place"][:, slot] = places[nearest]
+
+    def _happenings(self, draft: Draft, start: int) -> Iterator[Happening]:
+        slots = {player.id: slot for slot, player in enumerate(draft.players)}
+
+        def who(steam_id: str | None, index: int | None) -> int:
+            person = self._person(steam_id, index)
+            return slots.get(person.steam_id64, -1) if person else -1
+
+        def when(tick: int) -> float:
+            return float((tick - start) / self.manifest.tickrate)
+
+        for shot in self.shots[draft.number]:
+            if (weapon := weapon_class(shot.weapon)) in GUNS:
+                actor = who(shot.steam_id64, shot.player_index)
+                yield Happening(when(shot.tick), Event.SHOT, actor, weapon=weapon)
+        for hit in self.damages[draft.number]:
+            yield Happening(
+                when(hit.tick),
+                Event.DAMAGE,
+                who(hit.attacker_steam_id64, hit.attacker_index),
+                who(hit.victim_steam_id64, hit.victim_index),
+                weapon_class(hit.weapon),
+                amount=hit.health_damage,
+                position=_point(hit.attacker_position),
+                target_position=_point(hit.victim_position),
+                flags=kill_flags(headshot=hit.hitgroup == "head"),
+            )
+        for kill in self.kills[draft.number]:
+            yield Happening(
+                when(kill.tick),
+                Event.KILL,
+                who(kill.killer_steam_id64, kill.killer_index),
+                who(kill.victim_steam_id64, kill.victim_index),
+                weapon_class(kill.weapon),
+                position=_point(kill.killer_position),
+                target_position=_point(kill.victim_position),
+                flags=kill_flags(kill.penetrated_objects, kill.through_smoke, kill.headshot),
+            )
+        for bomb in self.bombs[draft.number]:
+            if bomb.type in BOMB_EVENTS:
+                yield Happening(
+                    when(bomb.tick),
+                    BOMB_EVENTS[bomb.type],
+                    who(bomb.actor_steam_id64, bomb.actor_index),
+                    position=None if bomb.type == "exploded" else _point(bomb.position),
+                    label=site_name(bomb.site),
+                )
+        for grenade in self.grenades[draft.number]:
+            if grenade.grenade in GRENADE_EVENTS and grenade.effect_tick is not None:
+                yield Happening(
+                    when(grenade.effect_tick),
+                    GRENADE_EVENTS[grenade.grenade],
+                    who(grenade.thrower_steam_id64, grenade.thrower_index),
+                    until=None if grenade.destroy_tick is None else when(grenade.destroy_tick),
+                    position=_point(grenade.effect_position),
+                )
+
+
+def _point(point: schema.Point | None) -> Point:
+    """The exporter writes the origin for a position that it does not know."""
+    return (point.x, point.y, point.z) if point and (point.x or point.y or point.z) else None

@@ -1,0 +1,107 @@
+"""A round as a reader found it, holes and all. `repair.finish` makes it a `Round`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.errors import InputError
+from .limits import MAX_LABELS, check_round_size
+from .types import TRACKS, Event, Player, Weapon
+
+DEFUSE_SIDES = ("t", "ct")
+Point = Sequence[float] | None
+
+
+class Happening(NamedTuple):
+    """One logged event. A position left out is taken from the tracks."""
+
+    time: float
+    kind: Event
+    actor: int = -1
+    target: int = -1
+    weapon: Weapon = Weapon.OTHER
+    amount: float = 0.0
+    until: float | None = None
+    position: Point = None
+    target_position: Point = None
+    flags: int = 0
+    label: str | None = None
+
+
+class Dropped(NamedTuple):
+    """A round that is left out, and why."""
+
+    match: str
+    number: int
+    reason: str
+
+
+@dataclass(kw_only=True)
+class Draft:
+    """The fields of a `Round`, with NaN wherever `position` or `yaw` was not recorded.
+
+    A reader fills the arrays in place, and lists in `missing` the facts that its source lacks:
+    "z", "yaw", "health", "alive", "weapon", "place", "events", "outcome" or "human".
+    """
+
+    match: str
+    number: int
+    players: list[Player]
+    time: np.ndarray
+    map_name: str = ""
+    game: str = "defuse"
+    sides: tuple[str, ...] = DEFUSE_SIDES
+    winner: int = -1
+    reason: str = "unknown"
+    duration: float | None = None
+    smoke_seconds: float = 22.0  # how long a smoke lasts when its end was not logged
+    missing: set[str] = field(default_factory=set)
+    extra: dict[str, Any] = field(default_factory=dict)
+    labels: dict[str, int] = field(default_factory=dict)
+    happenings: list[Happening] = field(default_factory=list)
+    repairs: Counter[str] = field(default_factory=Counter)
+    position: np.ndarray = field(init=False)
+    tracks: dict[str, np.ndarray] = field(init=False)
+
+    def __post_init__(self) -> None:
+        shape = (len(self.time), len(self.players))
+        seconds = max(float(self.time[-1]) if shape[0] else 0.0, self.duration or 0.0)
+        check_round_size(self.number, *shape, seconds)
+        self.position = np.full((*shape, 3), np.nan, np.float32)
+        self.tracks = {name: np.full(shape, fill, dtype) for name, (dtype, fill) in TRACKS.items()}
+        self.tracks["yaw"][:] = np.nan
+
+    @property
+    def recorded(self) -> np.ndarray:
+        """(frames, players) whether a position was logged."""
+        return np.asarray(np.isfinite(self.position).all(axis=-1))
+
+    def label(self, name: str | None) -> int:
+        """The index of a place's or site's name in the round's labels; -1 for none."""
+        if len(self.labels) > MAX_LABELS:
+            raise InputError(
+                f"round {self.number} names more than the limit of {MAX_LABELS:,} places. "
+                "Check the column of places."
+            )
+        return self.labels.setdefault(name, len(self.labels)) if name else -1
+
+    def drop(self, reason: str) -> Dropped:
+        """The record of leaving this round out."""
+        return Dropped(self.match, self.number, reason)
+
+    def keep_players(self, keep: np.ndarray) -> None:
+        """Remove the players for whom `keep` is False; events that name them then name nobody."""
+        renumbered = [*np.where(keep, np.cumsum(keep) - 1, -1).tolist(), -1]
+        self.players = [player for player, kept in zip(self.players, keep, strict=True) if kept]
+        self.position = self.position[:, keep]
+        self.tracks = {name: track[:, keep] for name, track in self.tracks.items()}
+        self.happenings = [
+            one._replace(actor=renumbered[one.actor], target=renumbered[one.target])
+            for one in self.happenings
+            if one.kind != Event.KILL or renumbered[one.target] >= 0
+        ]

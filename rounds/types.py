@@ -1,0 +1,324 @@
+"""`Round` and `Rounds`: the one type for human and simulated play, in world units and seconds."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from .._base.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Weapon(IntEnum):
+    """Weapon classes. Shotguns count as SMG; OTHER is a grenade, the bomb, fire or unknown."""
+
+    MELEE = 0
+    PISTOL = 1
+    SMG = 2
+    RIFLE = 3
+    SNIPER = 4
+    OTHER = 5
+
+
+class Event(IntEnum):
+    """The `kind` of a row of `Round.events`."""
+
+    SHOT = 0
+    DAMAGE = 1
+    KILL = 2
+    BOMB_PICKUP = 3
+    BOMB_DROP = 4
+    PLANT_BEGIN = 5
+    PLANT = 6
+    DEFUSE_BEGIN = 7
+    DEFUSE = 8
+    EXPLODE = 9
+    SMOKE = 10
+    FLASH = 11
+    GRENADE = 12
+    FIRE = 13
+    SPAWN = 14
+    PICKUP = 15
+    INTERACT = 16
+
+
+# Bits of Round.flags.
+HAS_BOMB, HAS_KIT, FLASHED = 1, 2, 4
+# Bits of an event's flags.
+THROUGH_WALL, THROUGH_SMOKE, HEADSHOT = 1, 2, 4
+
+EVENT_DTYPE = np.dtype(
+    [
+        ("time", "f8"),
+        ("kind", "u1"),
+        ("actor", "i2"),  # index into Round.players, -1 for nobody
+        ("target", "i2"),
+        ("weapon", "i1"),
+        ("amount", "f4"),  # health removed
+        ("until", "f4"),  # when a smoke or fire ends
+        ("position", "f4", (3,)),  # the actor's feet; a grenade's effect; the bomb
+        ("target_position", "f4", (3,)),
+        ("flags", "u1"),
+        ("label", "i2"),  # index into Round.labels, -1 for none
+    ],
+    align=True,
+)
+
+GAMES = ("defuse", "deathmatch", "course", "other")
+REASONS = ("elimination", "exploded", "defused", "time", "score", "goal", "died", "unknown")
+FULL_HEALTH = 100.0
+TIME_TOLERANCE = 1e-6
+# Faster than any walk or fall: frames this far apart are a respawn or teleport, not a move.
+TELEPORT_SPEED = 1500.0
+
+# The arrays of shape (frames, players): their types, and their values when left out.
+TRACKS: dict[str, tuple[type, float]] = {
+    "yaw": (np.float32, 0.0),
+    "health": (np.float32, FULL_HEALTH),
+    "alive": (np.bool_, True),
+    "valid": (np.bool_, True),
+    "weapon": (np.int8, Weapon.OTHER),
+    "flags": (np.uint8, 0),
+    "place": (np.int16, -1),
+}
+_DERIVED: Any = None  # the default of a field that __post_init__ fills in
+
+
+@dataclass(frozen=True)
+class Player:
+    """One player of one round. `id` lasts across rounds; `side` indexes `Round.sides`."""
+
+    name: str
+    id: str = ""
+    side: int = 0
+    team: str = ""
+    human: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", self.id or self.name)
+        object.__setattr__(self, "side", int(self.side))
+        object.__setattr__(self, "human", bool(self.human))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Round:
+    """The tracks, events and outcome of one round.
+
+    `time` is (frames,) seconds from the end of freeze time and `position` is (frames, players, 3)
+    at the feet. `yaw` (degrees anticlockwise from +x), `health`, `alive`, `valid` (False in a
+    masked gap), `weapon`, `flags` and `place` are (frames, players). No array holds NaN, and the
+    dead stay where they died. `extra["missing"]` lists what the source did not record.
+    """
+
+    players: tuple[Player, ...]
+    time: np.ndarray
+    position: np.ndarray
+    match: str = "match"
+    number: int = 1
+    map_name: str = ""
+    game: str = "defuse"
+    sides: tuple[str, ...] = ("t", "ct")
+    yaw: np.ndarray = _DERIVED
+    health: np.ndarray = _DERIVED
+    alive: np.ndarray = _DERIVED
+    valid: np.ndarray = _DERIVED
+    weapon: np.ndarray = _DERIVED
+    flags: np.ndarray = _DERIVED
+    place: np.ndarray = _DERIVED
+    labels: tuple[str, ...] = ()
+    events: np.ndarray = _DERIVED
+    winner: int = -1
+    reason: str = "unknown"
+    duration: float = _DERIVED
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        def put(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        for name in ("players", "sides", "labels"):
+            put(name, tuple(getattr(self, name)))
+        put("time", np.ascontiguousarray(self.time, np.float64))
+        put("position", np.ascontiguousarray(self.position, np.float32))
+        shape = (len(self.time), len(self.players))
+        if not shape[0]:
+            raise InputError(f"Round {self.number} has no frames; give it at least one.")
+        self._check_shape("position", (*shape, 3))
+        if self.health is None and self.alive is not None:
+            put("health", np.where(self.alive, FULL_HEALTH, 0.0))
+        if self.alive is None and self.health is not None:
+            put("alive", np.asarray(self.health) > 0)
+        for name, (dtype, default) in TRACKS.items():
+            given = getattr(self, name)
+            values = np.full(shape, default, dtype) if given is None else given
+            put(name, np.ascontiguousarray(values, dtype))
+            self._check_shape(name, shape)
+        events = np.asarray([] if self.events is None else self.events, EVENT_DTYPE)
+        if np.any(events["time"][1:] < events["time"][:-1]):
+            events = events[np.argsort(events["time"], kind="stable")]
+        put("events", events)
+        put("duration", float(self.time[-1] if self.duration is None else self.duration))
+        put("number", int(self.number))
+        put("winner", int(self.winner))
+
+    def _check_shape(self, name: str, shape: tuple[int, ...]) -> None:
+        found = getattr(self, name).shape
+        if found != shape:
+            raise InputError(f"Round {self.number}: {name} has shape {found}; it needs {shape}.")
+
+    def __repr__(self) -> str:
+        return (
+            f"Round({self.match!r}, {self.number}, {len(self.players)} players, "
+            f"{self.duration:.1f} s, {self.source})"
+        )
+
+    @cached_property
+    def side(self) -> np.ndarray:
+        """(players,) each player's index into `sides`."""
+        return np.array([player.side for player in self.players], np.int64)
+
+    @property
+    def source(self) -> str:
+        """One of "human", "simulated" and "mixed", or "unknown" if the log does not say."""
+        if self.lacks("human"):
+            return "unknown"
+        return _common_source({"human" if p.human else "simulated" for p in self.players})
+
+    def lacks(self, fact: str) -> bool:
+        """Whether the source did not record this fact, such as "z", "yaw", "place" or "events"."""
+        return fact in self.extra.get("missing", ())
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the arrays."""
+        return sum(getattr(self, name).nbytes for name in ("time", "position", "events", *TRACKS))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of where the living stood at each whole second, whatever their names or order."""
+        seconds = np.arange(np.ceil(self.time[-1] - TIME_TOLERANCE) or 1.0)
+        frames = self.frames_at(seconds)
+        present = self.alive[frames] & self.valid[frames]
+        points = np.rint(self.position[frames]).astype("<i8") * present[..., None]
+        return hashlib.sha256(np.sort(points, axis=1).tobytes()).hexdigest()[:32]
+
+    def frames_at(self, times: np.ndarray) -> np.ndarray:
+        """The last frame at or before each time; the first frame for earlier times."""
+        return np.maximum(np.searchsorted(self.time, times + TIME_TOLERANCE, "right") - 1, 0)
+
+    def resample(self, step: float) -> Round:
+        """The round with frames at 0, step, 2 * step... up to its duration; events are kept.
+
+        Position and facing are interpolated, except across a death, a respawn or a masked gap.
+        Everything else holds its last value.
+        """
+        if not step > 0:
+            raise InputError(f"The step is {step}; it must be a positive number of seconds.")
+        time = np.arange(int(self.duration / step + TIME_TOLERANCE) + 1) * float(step)
+        before = self.frames_at(time)
+        after = np.minimum(before + 1, len(self.time) - 1)
+        tracks = {name: getattr(self, name)[before] for name in TRACKS}
+        position = self.position[before]
+        span, into = self.time[after] - self.time[before], time - self.time[before]
+        between = (span > 0) & (into > TIME_TOLERANCE)
+        if between.any():
+            move = self.position[after] - position
+            present = self.alive & self.valid
+            smooth = present[before] & present[after] & between[:, None]
+            smooth &= np.linalg.norm(move, axis=-1) <= TELEPORT_SPEED * span[:, None]
+            share = smooth * (into / np.where(between, span, 1.0))[:, None]
+            position = position + share[..., None] * move
+            turned = tracks["yaw"] + share * wrap_degrees(self.yaw[after] - tracks["yaw"])
+            tracks["yaw"] = np.where(smooth, wrap_degrees(turned), tracks["yaw"])
+        # A log's last frame can precede the round's last kill.
+        kills = self.events[self.events["kind"] == Event.KILL]
+        for kill in kills[(kills["time"] > self.time[-1]) & (kills["target"] >= 0)]:
+            dead = time >= kill["time"]
+            tracks["alive"][dead, kill["target"]] = tracks["health"][dead, kill["target"]] = 0
+        return replace(self, time=time, position=position, **tracks)
+
+
+def wrap_degrees(angle: np.ndarray) -> np.ndarray:
+    """The same angles in [-180, 180)."""
+    return (angle + 180.0) % 360.0 - 180.0
+
+
+def _common_source(sources: set[str]) -> str:
+    if len(sources) == 1:
+        return next(iter(sources))
+    return "mixed" if sources else "unknown"
+
+
+class Rounds(Sequence[Round]):
+    """An immutable sequence of rounds. A slice, an index list or a mask gives `Rounds` again."""
+
+    def __init__(self, rounds: Iterable[Round] = ()) -> None:
+        self._rounds = tuple(rounds)
+
+    def __len__(self) -> int:
+        return len(self._rounds)
+
+    def __iter__(self) -> Iterator[Round]:
+        return iter(self._rounds)
+
+    @overload
+    def __getitem__(self, index: int) -> Round: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Rounds: ...
+    def __getitem__(self, index: int | slice | Sequence[int] | np.ndarray) -> Round | Rounds:
+        if isinstance(index, int | np.integer):
+            return self._rounds[index]
+        if isinstance(index, slice):
+            return Rounds(self._rounds[index])
+        return Rounds(self._rounds[i] for i in np.arange(len(self))[list(index)])
+
+    def __add__(self, other: Iterable[Round]) -> Rounds:
+        return Rounds((*self, *other))
+
+    def __repr__(self) -> str:
+        return f"Rounds({len(self)} rounds, {len(self.matches)} matches, {self.source})"
+
+    @property
+    def matches(self) -> list[str]:
+        """The ids of the matches, in order of first appearance."""
+        return list(dict.fromkeys(one.match for one in self))
+
+    @property
+    def source(self) -> str:
+        """One of "human", "simulated" and "mixed", or "unknown" if the logs do not say."""
+        return _common_source({one.source for one in self})
+
+    def filter(self, predicate: Callable[[Round], object]) -> Rounds:
+        """The rounds for which `predicate` is true."""
+        return Rounds(one for one in self if predicate(one))
+
+    def to_frame(self, detail: bool = False) -> pl.DataFrame:
+        """One row per player and frame, which `read_rounds` reads back.
+
+        The columns are match, round, time, player, side, x, y, z, yaw, health, alive, valid, human
+        and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
+        """
+        from .frames import tracks_frame
+
+        return tracks_frame(self, detail)
+
+    def events_frame(self) -> pl.DataFrame:
+        """One row per event, which `read_rounds(tracks, events=...)` reads back."""
+        from .frames import events_frame
+
+        return events_frame(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Store the rounds, atomically, as one versioned Parquet file."""
+        from .storage import write_stored
+
+        write_stored(self, path)
