@@ -19,6 +19,7 @@ import numpy as np
 from .._base.errors import InputError
 from . import cs2df_schema as schema
 from .counterstrike import BOMB_EVENTS, END_REASONS, GRENADE_EVENTS, is_person, kill_flags, site_name
+from .cs2df_faults import correct_sides, frames_lost_before
 from .draft import DEFUSE_SIDES, Draft, Dropped, Happening, Point
 from .limits import MAX_ARCHIVE_MEMBERS, check_round_size, check_unpacked_size
 from .types import FLASHED, HAS_BOMB, HAS_KIT, Event, Player, Weapon
@@ -148,37 +149,52 @@ class _Match:
         replay = self._decode("replay", self.raw_tracks[number], schema.ReplayRound)
         duration = (header.end_tick - start) / self.manifest.tickrate
         check_round_size(number, replay.frame_count, len(replay.players), duration)
-        ticks = replay.start_tick + replay.tick_step * np.arange(replay.frame_count)
+        ticks = self._ticks(replay, header)
         within = (ticks >= start) & (ticks < header.end_tick)
         if not within.any():
             return Dropped(self.name, number, "no tracks")
-        roster = [(self._player(track, header), track) for track in replay.players]
-        roster.sort(key=lambda pair: (pair[0].side, pair[0].id))
         draft = Draft(
             match=self.name,
             number=number,
             map_name=self.manifest.map_name,
-            players=[player for player, _ in roster],
+            players=[self._player(track, header) for track in replay.players],
             time=(ticks[within] - start) / self.manifest.tickrate,
             winner=DEFUSE_SIDES.index(header.winner_side),
             reason=END_REASONS.get(header.end_reason, "unknown"),
             duration=duration,
         )
-        for slot, (_, track) in enumerate(roster):
+        for slot, track in enumerate(replay.players):
             self._fill_track(draft, slot, track, within)
         self._fill_sampled_places(draft, start)
         if not draft.labels:
             draft.missing.add("place")
         draft.happenings = list(self._happenings(draft, start))
+        correct_sides(draft)
+        draft.sort_players()
+        if np.any(np.diff(ticks) != replay.tick_step):
+            draft.repairs["rounds whose frames were put back in time"] += 1
         return draft
+
+    def _ticks(self, replay: schema.ReplayRound, header: schema.RoundHeader) -> np.ndarray:
+        """The tick of each frame, once the tracks are known to have that many."""
+        start, step, count = replay.start_tick, replay.tick_step, replay.frame_count
+        for track in replay.players:
+            columns = (track.x, track.y, track.z, track.yaw, track.hp, track.weapon, track.flags)
+            if any(len(values) != count for values in (*columns, *filter(None, (track.place, track.flash)))):
+                raise InputError(
+                    f"round {header.round_number} of its replay has a track that is not {count} frames "
+                    "long. Export the match again."
+                )
+        frames = np.arange(count)
+        lost = (header.end_tick - start) // step - count
+        if self.version == 2 and lost > 0 and count and replay.players:
+            scale = self.replay.meta.coord_scale
+            positions = {t.steam_id64 or "": np.transpose([t.x, t.y, t.z]) * scale for t in replay.players}
+            frames += frames_lost_before(positions, self.samples[header.round_number], start, step, lost + 1)
+        return start + step * frames
 
     def _fill_track(self, draft: Draft, slot: int, track: schema.Track, within: np.ndarray) -> None:
         def column(values: Sequence[float], coded: bool = False) -> np.ndarray:
-            if len(values) != len(within):
-                raise InputError(
-                    f"round {draft.number} of its replay has a track of {len(values)} frames, "
-                    f"not {len(within)}. Export the match again."
-                )
             array = np.array(values, np.float64)
             return (array.cumsum() if coded and self.version == 3 else array)[within]
 

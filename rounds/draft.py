@@ -94,14 +94,21 @@ class Draft:
         """The record of leaving this round out."""
         return Dropped(self.match, self.number, reason)
 
-    def keep_players(self, keep: np.ndarray) -> None:
-        """Remove the players for whom `keep` is False; events that name them then name nobody."""
-        renumbered = [*np.where(keep, np.cumsum(keep) - 1, -1).tolist(), -1]
-        self.players = [player for player, kept in zip(self.players, keep, strict=True) if kept]
-        self.position = self.position[:, keep]
-        self.tracks = {name: track[:, keep] for name, track in self.tracks.items()}
+    def keep_players(self, slots: Sequence[int] | np.ndarray) -> None:
+        """Keep these players, in this order. Events that name another then name nobody."""
+        renumbered = [-1] * (len(self.players) + 1)
+        for new, old in enumerate(slots):
+            renumbered[old] = new
+        self.players = [self.players[slot] for slot in slots]
+        self.position = self.position[:, slots]
+        self.tracks = {name: track[:, slots] for name, track in self.tracks.items()}
         self.happenings = [
             one._replace(actor=renumbered[one.actor], target=renumbered[one.target])
             for one in self.happenings
             if one.kind != Event.KILL or renumbered[one.target] >= 0
         ]
+
+    def sort_players(self) -> None:
+        """Order the players by side and id, so that the order of a log's rows does not matter."""
+        players = self.players
+        self.keep_players(sorted(range(len(players)), key=lambda i: (players[i].side, players[i].id)))
