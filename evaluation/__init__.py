@@ -1,0 +1,1 @@
+"""Belief scores, skill, human-likeness and openings, with their reports."""

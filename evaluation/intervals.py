@@ -1,0 +1,45 @@
+"""Confidence intervals."""
+
+from __future__ import annotations
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+CONFIDENCE = 0.95
+
+
+def wilson(successes: float, trials: int, confidence: float = CONFIDENCE) -> tuple[float, float]:
+    """Wilson's score interval for a proportion. With no trials it is (0, 1)."""
+    if trials <= 0:
+        return 0.0, 1.0
+    z = NormalDist().inv_cdf((1 + confidence) / 2)
+    centre = successes + z * z / 2
+    reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
+    low, high = (centre - reach) / (trials + z * z), (centre + reach) / (trials + z * z)
+    return (low if successes > 0 else 0.0), (high if successes < trials else 1.0)
+
+
+def percentile_interval(replicates: np.ndarray, confidence: float = CONFIDENCE) -> tuple[float, float]:
+    """The central range of a statistic's bootstrap replicates."""
+    low, high = np.nanquantile(replicates, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)
+
+
+def nested_weights(match: np.ndarray, played: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+    """(count, rows) bootstrap weights that redraw the matches, then the rounds within them.
+
+    `match` and `played` give each row's match and round. Rows of one round are not independent,
+    and a handful of matches alone would make an interval too narrow.
+    """
+    weights = np.ones((count, len(match)), np.float32)
+    for level in (match, played):
+        names, index = np.unique(level, return_inverse=True)
+        weights *= rng.multinomial(len(names), np.full(len(names), 1 / len(names)), count)[:, index]
+    return weights
+
+
+def show_interval(value: float, interval: tuple[float, float], form: str = ".2f") -> str:
+    """Such as "0.61 (0.55 to 0.66)"."""
+    return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
