@@ -1,0 +1,202 @@
+"""Team decoding: the points that minimise the expected matched walking distance under a belief.
+
+Each opponent's most likely cell is a poor answer to Hladky's equation A.1, since five alike models
+then name one cell five times. Here whole teams are sampled from the belief, and two steps alternate
+as in k-medians: match each sampled team to the points, then move each point to its players' median.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._base.compiled import inline, kernel
+from ..maps import GameMap
+
+SAMPLES = 64
+SWEEPS = 6
+LANDMARKS = 384  # the points move among this many cells, and settle on any cell at the end
+CERTAIN = 0.999  # an opponent this likely to be in one cell is named there
+
+_landmarks: WeakKeyDictionary[GameMap, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
+
+
+def spread_cells(distance: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` indices into a distance table, each as far as can be from those before it."""
+    chosen = [0]
+    nearest = distance[0].copy()
+    while len(chosen) < count and nearest.max() > 0:
+        chosen.append(int(nearest.argmax()))
+        np.minimum(nearest, distance[chosen[-1]], out=nearest)
+    return np.array(chosen, np.int32)
+
+
+def decode_team(game_map: GameMap, probabilities: np.ndarray) -> np.ndarray:
+    """(games, opponents, cells) -> (games, opponents) cells, and a -1 at the end for each row of zeros.
+
+    The same belief always gives the same points.
+    """
+    if game_map not in _landmarks:
+        cells = spread_cells(game_map.distance, LANDMARKS)
+        _landmarks[game_map] = cells, np.ascontiguousarray(game_map.distance[cells].T)
+    landmarks, to_landmark = _landmarks[game_map]
+    games, opponents, _ = probabilities.shape
+    points = np.full((games, opponents), -1, np.int32)
+    _decode(
+        np.ascontiguousarray(probabilities, np.float32),
+        _shuffles(opponents),
+        game_map.distance,
+        game_map.exits,
+        landmarks,
+        to_landmark,
+        np.empty((SAMPLES, opponents), np.int32),
+        np.empty(len(landmarks), np.uint32),
+        points,
+    )
+    return points
+
+
+def team_points(game_map: GameMap, density: np.ndarray, opponents: int) -> np.ndarray:
+    """`decode_team` for a belief that has only a density, (games, cells).
+
+    A whole opponent's worth in one cell is taken as certain, and the others share what is left.
+    """
+    alive = np.minimum(np.rint(density.sum(axis=1)), opponents)
+    whole = np.floor(density + (1 - CERTAIN))
+    rest = np.maximum(density - whole, 0).astype(np.float32)
+    rows = (np.arange(opponents) < alive[:, None])[:, :, None] * rest[:, None, :]
+    for game in np.flatnonzero(whole.any(axis=1)):
+        cells = np.repeat(np.arange(density.shape[1]), whole[game].astype(int))[: int(alive[game])]
+        rows[game, : len(cells)] = 0
+        rows[game, np.arange(len(cells)), cells] = 1
+    return decode_team(game_map, rows)
+
+
+@cache
+def _shuffles(opponents: int) -> np.ndarray:
+    """For each opponent, the sampled team that gets each of their quantiles: a Latin hypercube."""
+    return np.random.default_rng(0).permuted(np.tile(np.arange(SAMPLES), (opponents, 1)), axis=1)
+
+
+@kernel
+def _decode(
+    probabilities: np.ndarray,
+    shuffles: np.ndarray,
+    distance: np.ndarray,
+    exits: np.ndarray,
+    landmarks: np.ndarray,
+    to_landmark: np.ndarray,
+    teams: np.ndarray,
+    costs: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    for game in range(len(points)):
+        known = hidden = 0
+        for row in probabilities[game]:
+            total, likely = _summarise(row)
+            if likely >= 0:
+                points[game, known] = likely
+                known += 1
+            elif total > 0:
+                _sample(row, total, shuffles[hidden], teams, hidden)
+                hidden += 1
+        chosen = points[game, known : known + hidden]
+        _sort_teams(teams, hidden)
+        for _ in range(SWEEPS):
+            for slot in range(hidden):
+                chosen[slot] = _median_landmark(teams, slot, to_landmark, costs)
+            if not _match_teams(teams, chosen, to_landmark):
+                break
+        for slot in range(hidden):
+            chosen[slot] = _settle(teams, slot, landmarks[chosen[slot]], distance, exits)
+
+
+@inline
+def _summarise(row: np.ndarray) -> tuple[float, int]:
+    """A row's sum, and the cell that holds nearly all of it, or -1."""
+    total = squares = np.float32(0)
+    for cell in range(len(row)):
+        total += row[cell]
+        squares += row[cell] * row[cell]
+    if squares > 0.5 * total * total:
+        for cell in range(len(row)):
+            if row[cell] >= CERTAIN * total:
+                return float(total), cell
+    return float(total), -1
+
+
+@inline
+def _sample(row: np.ndarray, total: float, shuffle: np.ndarray, teams: np.ndarray, slot: int) -> None:
+    """Evenly spaced quantiles. Near cells have near numbers, so these cover the belief evenly."""
+    cell, below = 0, float(row[0])
+    for quantile in range(SAMPLES):
+        wanted = (quantile + 0.5) * total / SAMPLES
+        while below < wanted and cell < len(row) - 1:
+            cell += 1
+            below += row[cell]
+        teams[shuffle[quantile], slot] = cell
+
+
+@inline
+def _sort_teams(teams: np.ndarray, size: int) -> None:
+    """A first matching, by cell number, that sets the points apart."""
+    for team in teams:
+        for last in range(1, size):
+            for slot in range(last, 0, -1):
+                team[slot - 1], team[slot] = min(team[slot - 1], team[slot]), max(team[slot - 1], team[slot])
+
+
+@inline
+def _median_landmark(teams: np.ndarray, slot: int, to_landmark: np.ndarray, costs: np.ndarray) -> int:
+    for landmark in range(len(costs)):
+        costs[landmark] = 0
+    for team in range(SAMPLES):
+        row = to_landmark[teams[team, slot]]
+        for landmark in range(len(costs)):
+            costs[landmark] += row[landmark]
+    best, least = 0, costs[0]
+    for landmark in range(len(costs)):
+        if costs[landmark] < least:
+            best, least = landmark, costs[landmark]
+    return best
+
+
+@inline
+def _match_teams(teams: np.ndarray, chosen: np.ndarray, to_landmark: np.ndarray) -> bool:
+    """Swap any two players of a team whom that brings nearer to their points. True if any were."""
+    changed = False
+    for team in teams:
+        for first in range(len(chosen)):
+            for second in range(first):
+                one, other = to_landmark[team[first]], to_landmark[team[second]]
+                kept = np.int64(one[chosen[first]]) + np.int64(other[chosen[second]])
+                if np.int64(one[chosen[second]]) + np.int64(other[chosen[first]]) < kept:
+                    team[first], team[second] = team[second], team[first]
+                    changed = True
+    return changed
+
+
+@inline
+def _settle(teams: np.ndarray, slot: int, cell: int, distance: np.ndarray, exits: np.ndarray) -> int:
+    """Walk downhill from a landmark to the best cell near it."""
+    least = _total_distance(teams, slot, distance[cell])
+    start = -1
+    while cell != start:
+        start = cell
+        for direction in range(1, exits.shape[2], 2):  # the four that are not diagonal
+            neighbour = exits[start, 0, direction]
+            if neighbour >= 0:
+                cost = _total_distance(teams, slot, distance[neighbour])
+                if cost < least:
+                    cell, least = neighbour, cost
+    return cell
+
+
+@inline
+def _total_distance(teams: np.ndarray, slot: int, row: np.ndarray) -> int:
+    total = 0
+    for team in range(SAMPLES):
+        total += int(row[teams[team, slot]])
+    return total
