@@ -34,9 +34,10 @@ _HEAT_STOPS = np.array(
         [1.00, 255, 235, 240, 250],
     ]
 )
-HEAT_LEVELS = 32
+HEAT_LEVELS = 20
 #: The hottest colour means this many times the density of an even spread over the map.
 HOTTEST_RATIO = 40.0
+HEAT_LOG_STEP = float(np.log1p(HOTTEST_RATIO)) / (HEAT_LEVELS - 1)
 #: (levels, 4) red, green, blue and opacity.
 HEAT_COLOURS = np.stack(
     [
@@ -48,14 +49,13 @@ HEAT_COLOURS = np.stack(
 
 
 def heat_levels(density: ArrayLike) -> NDArray[np.uint8]:
-    """Rows of `HEAT_COLOURS` for densities (..., cells).
+    """Rows of `HEAT_COLOURS` for densities (..., cells); levels past its end take the last row.
 
     The scale is logarithmic and fixed, so two beliefs, or two moments, can be compared by eye.
     """
     values = np.asarray(density, dtype=np.float32)
     ratio = values / np.maximum(values.mean(axis=-1, keepdims=True), 1e-20)
-    level = np.minimum(np.log1p(ratio) / np.log1p(HOTTEST_RATIO), 1.0)
-    return np.asarray(np.rint(level * (HEAT_LEVELS - 1)), dtype=np.uint8)
+    return np.asarray(np.rint(np.log1p(ratio) / HEAT_LOG_STEP), dtype=np.uint8)
 
 
 def rgb(colour: str) -> tuple[int, int, int]:

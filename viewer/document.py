@@ -78,9 +78,7 @@ class Document:
         """Add an encoded image, such as a GIF."""
         source = f"data:{escape(mime)};base64,{base64.b64encode(data).decode()}"
         text = escape(caption)
-        return self._add(
-            f'<figure><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
-        )
+        return self._add(f'<figure><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>')
 
     def extend(self, other: Document) -> Document:
         """Add all of another report but its title."""

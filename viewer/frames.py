@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.errors import InputError
+from ..rounds.types import FULL_HEALTH
+from ..senses.vision import FIELD_OF_VIEW, SMOKE_RADIUS
 from . import raster
 from .colours import DARK, HEAT_COLOURS, PLAYER_COLOURS, heat_levels, rgb
 from .plan import Plan
@@ -17,9 +19,8 @@ from .plan import Plan
 if TYPE_CHECKING:
     from ..maps import GameMap
 
-SMOKE_RADIUS = 144.0
-FULL_HEALTH = 100.0
 MIN_WIDTH, MAX_WIDTH = 64, 4096
+SITE_TINT = (24, 12, -6)
 FOG_OPACITY, LIGHT_OPACITY = 110, 48
 
 VOID, TEXT, MUTED, BOMB = (rgb(DARK[name]) for name in ("void", "text", "muted", "bomb"))
@@ -82,7 +83,7 @@ class Painter:
         heat: ArrayLike | None = None,
         predictions: ArrayLike = (),
         links: ArrayLike = (),
-        field_of_view: float = 90.0,
+        field_of_view: float = FIELD_OF_VIEW,
         caption: str = "",
     ) -> raster.Image:
         """One new (height, width, 3) uint8 frame. Points are (x, y, z) in world units.
@@ -95,7 +96,7 @@ class Painter:
             smokes, predictions: (n, 3) points.
             shots, links: (n, 2, 3) from and to; links join predictions to the truth.
             markers: points (n, 3) by kind: "health", "weapon", "switch", "door", "open_door",
-                "hazard", "goal" or "sound". Any other kind is a dot.
+                "hazard", "goal", "fire" or "sound". Any other kind is a dot.
             seen: cells in sight, as (cells,) bool or a row of uint64 bits. The rest is fogged.
             heat: (cells,) a belief's density.
         """
@@ -111,8 +112,8 @@ class Painter:
         for start, end in self.pixels(shots).reshape(-1, 2, 2):
             raster.line(image, start, end, 1.4, YELLOW, 0.85)
         for at in self.pixels(predictions):
-            raster.ring(image, at, self._radius * 0.8, 4, VOID)
-            raster.ring(image, at, self._radius * 0.8, 1.8, TEXT)
+            raster.diamond(image, at, self._radius + 2, VOID)
+            raster.diamond(image, at, self._radius, TEXT)
 
         spots, living = self.pixels(position), np.asarray(alive, dtype=bool)
         colours = [rgb(PLAYER_COLOURS[index % len(PLAYER_COLOURS)]) for index in np.asarray(side)]
@@ -147,12 +148,7 @@ class Painter:
     def _draw_ground(self) -> Any:
         from PIL import Image
 
-        plan = self.plan
-        top = plan.top.T[::-1]
-        low, high = np.array(rgb(DARK["low"])), np.array(rgb(DARK["high"]))
-        colours = low + (high - low) * plan.shade[top][..., None]
-        colours[self.game_map.site[top] >= 0] += (22, 10, -6)
-        small = Image.fromarray(colours.astype(np.uint8))
+        small = Image.fromarray(ground_colours(self.plan))
         return small.resize((self.width, self.height), Image.Resampling.NEAREST)
 
     def _draw_outline(self, places: bool) -> Any:
@@ -160,7 +156,7 @@ class Painter:
         from PIL import Image, ImageDraw, ImageFont
 
         plan, size = self.plan, (self.width, self.height)
-        void = np.where(plan.top.T[::-1, :, None] < 0, (*VOID, 255), 0).astype(np.uint8)
+        void = np.where(plan.shown.T[::-1, :, None] < 0, (*VOID, 255), 0).astype(np.uint8)
         layer = Image.fromarray(void).resize(size, Image.Resampling.NEAREST)
         pen = ImageDraw.Draw(layer)
         for ends in np.rint(self._from_plan(plan.walls.reshape(-1, 2, 2))):
@@ -171,7 +167,7 @@ class Painter:
         names = [(site.text, site.x, site.y, 2 * self._font) for site in plan.sites]
         if plan.floors > 1:
             for level, span in enumerate(plan.spans):
-                names.append((plan.floor_name(level), sum(span) / 2, 1, self._font))
+                names.append((plan.floor_name(level), sum(span) / 2, 1.5, self._font))
         if places and self.scale >= 6:
             names += [(place.text, place.x, place.y, self._font - 1) for place in plan.places]
         taken: list[Any] = []
@@ -195,7 +191,8 @@ class Painter:
             shades = np.uint8([(*VOID, FOG_OPACITY), (*rgb(DARK["light"]), LIGHT_OPACITY)])
             field = Image.fromarray(np.take(shades, plan.spread(lit.astype(np.uint8)), axis=0))
         if heat is not None:
-            field.alpha_composite(Image.fromarray(HEAT_COLOURS[plan.spread(heat_levels(heat))]))
+            levels = plan.spread(heat_levels(heat))
+            field.alpha_composite(Image.fromarray(np.take(HEAT_COLOURS, levels, axis=0, mode="clip")))
         if seen is not None or heat is not None:
             field = field.resize(picture.size, Image.Resampling.BILINEAR)
             picture.paste(field, mask=field)
@@ -242,11 +239,22 @@ class Painter:
         elif kind == "switch":
             raster.ring(image, at, radius * 0.8, 2, YELLOW)
             raster.disc(image, at, radius * 0.35, YELLOW)
+        elif kind == "fire":
+            raster.disc(image, at, 2 * self.scale, ORANGE, 0.5, blur=self.scale)
         elif kind == "sound":
             raster.ring(image, at, radius, 1, TEXT)
             raster.ring(image, at, radius * 1.8, 1, MUTED)
         else:
             raster.disc(image, at, radius * 0.5, MUTED)
+
+
+def ground_colours(plan: Plan) -> raster.Image:
+    """A pixel for each square, top row first: lighter where the floor is higher, warmer on a site."""
+    shown = plan.shown.T[::-1]
+    low, high = np.array(rgb(DARK["low"])), np.array(rgb(DARK["high"]))
+    colours = low + (high - low) * plan.shade[shown][..., None]
+    colours[plan.game_map.site[shown] >= 0] += SITE_TINT
+    return np.asarray(colours, dtype=np.uint8)
 
 
 def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:

@@ -13,10 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 if TYPE_CHECKING:
     from ..maps import GameMap
 
-MARGIN = 2
-#: A height splits the map into floors when this share of its columns has cells on both sides of it.
-#: Below that, as with a bridge or a tunnel, one sheet reads better.
+MARGIN = 3
+#: A height splits the map into floors when it parts the cells of this share of the columns, after
+#: a charge for each cell with a way down through it. A bridge or a few roofs read better on one sheet.
 STACKED_SHARE = 0.08
+STAIRS_CHARGE = 4
+#: Cells of a column that are closer in height than this are a ledge and its foot, not two floors.
+HEADROOM = 110.0
+#: Where cells still share a square, the one shown has the most floor within this walking distance.
+NEARBY = 600
 MAX_FLOORS = 4
 
 
@@ -32,60 +37,70 @@ class Label(NamedTuple):
 def cell_floors(game_map: GameMap) -> NDArray[np.int32]:
     """The floor of each cell (cells,), with 0 the lowest."""
     height = game_map.centers[:, 2]
-    stacks = np.sort(np.where(game_map.grid >= 0, height[game_map.grid], np.inf), axis=2)
-    columns = np.isfinite(stacks[..., 0]).sum()
-    stacked = np.isfinite(stacks[..., 1:])
+    stacks = np.where(game_map.grid >= 0, height[game_map.grid], np.nan)
+    stacked = np.diff(stacks, axis=2) > HEADROOM
     below, above = stacks[..., :-1][stacked], stacks[..., 1:][stacked]
+    landing = height.copy()
+    np.minimum.at(landing, game_map.moves[:, 0], height[game_map.moves[:, 1]])
     cuts: list[float] = []
     while len(below) and len(cuts) < MAX_FLOORS - 1:
-        heights = np.unique((below + above) / 2)
-        parted = np.searchsorted(np.sort(below), heights) - np.searchsorted(np.sort(above), heights)
-        if parted.max() < STACKED_SHARE * columns:
+        heights = np.arange(below.min() + 1, above.max(), HEADROOM / 8)
+        gain = _spanning(below, above, heights) - STAIRS_CHARGE * _spanning(landing, height, heights)
+        if gain.max() < STACKED_SHARE * (game_map.grid[..., 0] >= 0).sum():
             break
-        cuts.append(float(heights[parted.argmax()]))
-        left = (below > cuts[-1]) | (above < cuts[-1])
+        cuts.append(float(heights[gain.argmax()]))
+        left = (below >= cuts[-1]) | (above < cuts[-1])
         below, above = below[left], above[left]
-    return np.searchsorted(sorted(cuts), height).astype(np.int32)
+    return np.searchsorted(sorted(cuts), height, "right").astype(np.int32)
 
 
-def top_cells(
+def _spanning(low: NDArray[Any], high: NDArray[Any], heights: NDArray[Any]) -> NDArray[Any]:
+    """How many of the ranges from `low` to `high` hold each height."""
+    return np.searchsorted(np.sort(low), heights) - np.searchsorted(np.sort(high), heights)
+
+
+def shown_cells(
     game_map: GameMap, cells: NDArray[Any], square: NDArray[Any], shape: tuple[int, ...]
 ) -> NDArray[np.int32]:
-    """The highest of `cells` in each square (nx, ny), or -1."""
-    highest_first = cells[np.argsort(-game_map.centers[cells, 2], kind="stable")]
-    squares, first = np.unique(square[highest_first], axis=0, return_index=True)
-    top = np.full(shape, -1, dtype=np.int32)
-    top[squares[:, 0], squares[:, 1]] = highest_first[first]
-    return top
+    """Which of `cells` stands for each square (nx, ny), or -1: the street, not the roof above it."""
+    shared = (game_map.grid[*game_map.column[cells].T] >= 0).sum(axis=1) > 1
+    room = np.zeros(len(cells))
+    room[shared] = [np.count_nonzero(game_map.distance[cell] < NEARBY) for cell in cells[shared]]
+    roomiest_first = cells[np.argsort(-room, kind="stable")]
+    squares, first = np.unique(square[roomiest_first], axis=0, return_index=True)
+    shown = np.full(shape, -1, dtype=np.int32)
+    shown[squares[:, 0], squares[:, 1]] = roomiest_first[first]
+    return shown
 
 
-def wall_segments(game_map: GameMap, top: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Edges (n, 4) x0, y0, x1, y1 of the squares of `top` that no move crosses either way."""
-    count = game_map.n_cells
-    moves = game_map.moves.astype(np.int64)
-    joined = moves.min(axis=1) * count + moves.max(axis=1)
-    padded = np.pad(top.astype(np.int64), 1, constant_values=-1)
+def wall_segments(game_map: GameMap, shown: NDArray[np.int32], square: NDArray[Any]) -> NDArray[np.int32]:
+    """Edges (n, 4) x0, y0, x1, y1 of the squares that no move to or from a shown cell crosses."""
+    start, end = square[game_map.moves.T]
+    kept = np.isin(game_map.moves, shown).any(axis=1) & (shown[*start.T] >= 0) & (shown[*end.T] >= 0)
+    floor = np.pad(shown >= 0, 1)
     segments = []
-    for neighbour, along in ((padded[:-1, 1:], (0, 1)), (padded[1:, :-1], (1, 0))):
-        low, high = np.minimum(padded[1:, 1:], neighbour), np.maximum(padded[1:, 1:], neighbour)
-        start = np.argwhere((high >= 0) & ~np.isin(low * count + high, joined))
-        segments.append(np.hstack([start, start + along]))
+    for before, across, along in ((floor[:-1, 1:], (1, 0), (0, 1)), (floor[1:, :-1], (0, 1), (1, 0))):
+        wall = floor[1:, 1:] | before
+        wall[*np.maximum(start, end)[kept & (np.abs(end - start) == across).all(axis=1)].T] = False
+        corner = np.argwhere(wall)
+        segments.append(np.hstack([corner, corner + along]))
     return np.vstack(segments).astype(np.int32)
 
 
-def region_labels(
-    top: NDArray[np.int32], region: NDArray[Any], names: tuple[str, ...]
-) -> list[Label]:
-    """A label inside each region (cells,) that shows in `top`, the largest first."""
-    squares = np.argwhere(top >= 0)
-    shown = region[top[top >= 0]]
+def region_labels(shown: NDArray[np.int32], region: NDArray[Any], names: tuple[str, ...]) -> list[Label]:
+    """A label inside each region (cells,) that shows in `shown`, the largest first."""
+    squares = np.argwhere(shown >= 0)
+    regions = region[shown[shown >= 0]]
+    # A name is wide, so it keeps away from walls to its left and right.
+    void = np.pad(shown < 0, ((3, 3), (1, 1)), constant_values=True)
+    crowding = np.lib.stride_tricks.sliding_window_view(void, (7, 3)).sum(axis=(2, 3))[shown >= 0] / 2
     labels = []
     for index, name in enumerate(names):
-        own = squares[shown == index]
+        own = squares[regions == index]
         if len(own):
             middle = own.mean(axis=0)
-            nearest = own[np.square(own - middle).sum(axis=1).argmin()]
-            x, y = middle if np.abs(nearest - middle).max() <= 0.5 else nearest
+            cost = np.linalg.norm(own - middle, axis=1) + crowding[regions == index]
+            x, y = middle if np.abs(own[cost.argmin()] - middle).max() <= 0.5 else own[cost.argmin()]
             labels.append(Label(name, float(x) + 0.5, float(y) + 0.5, len(own)))
     return sorted(labels, key=lambda label: -label.cells)
 
@@ -121,8 +136,8 @@ class Plan:
         self.square = game_map.column + self.shift[self.floor]
         self.width, self.height = right, int(self.square[:, 1].max()) + 1 + MARGIN
         cells = np.arange(game_map.n_cells)
-        self.top = top_cells(game_map, cells, self.square, (self.width, self.height))
-        self.walls = wall_segments(game_map, self.top)
+        self.shown = shown_cells(game_map, cells, self.square, (self.width, self.height))
+        self.walls = wall_segments(game_map, self.shown, self.square)
         self.shade = height_shade(game_map, self.floor)
         self.places = self._labels(game_map.place, game_map.place_names)
         self.sites = self._labels(game_map.site, game_map.site_names)
@@ -147,8 +162,8 @@ class Plan:
     def _labels(self, region: NDArray[Any], names: tuple[str, ...]) -> list[Label]:
         labels = []
         for level in range(self.floors):
-            top = np.where((self.top >= 0) & (self.floor[self.top] == level), self.top, -1)
+            shown = np.where((self.shown >= 0) & (self.floor[self.shown] == level), self.shown, -1)
             sizes = dict(zip(names, np.bincount(region + 1, minlength=len(names) + 1)[1:], strict=True))
-            found = region_labels(top, region, names)
+            found = region_labels(shown, region, names)
             labels += [label for label in found if label.cells * 5 >= sizes[label.text]]
         return sorted(labels, key=lambda label: -label.cells)

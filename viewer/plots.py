@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
 from .colours import PALETTE, SIDE_COLOURS
-from .plan import cell_floors, height_shade, region_labels, top_cells, wall_segments
+from .plan import cell_floors, height_shade, region_labels, shown_cells, wall_segments
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,12 +65,12 @@ def plot_map(
     if floor is not None and not 0 <= floor <= floors.max():
         raise InputError(f"map {game_map.name} has floors 0 to {floors.max()}, not {floor}")
     cells = np.arange(game_map.n_cells) if floor is None else np.flatnonzero(floors == floor)
-    top = top_cells(game_map, cells, game_map.column, game_map.grid.shape[:2])
+    shown = shown_cells(game_map, cells, game_map.column, game_map.grid.shape[:2])
     size, (left, bottom) = game_map.cell_size, game_map.origin
-    extent = (left, left + size * top.shape[0], bottom, bottom + size * top.shape[1])
+    extent = (left, left + size * shown.shape[0], bottom, bottom + size * shown.shape[1])
     placing: dict[str, Any] = {"origin": "lower", "extent": extent, "interpolation": "nearest"}
 
-    shade = np.where(top >= 0, height_shade(game_map, floors)[top], np.nan)
+    shade = np.where(shown >= 0, height_shade(game_map, floors)[shown], np.nan)
     ax.imshow(shade.T, cmap="Greys_r", vmin=-5.0, vmax=1.7, **placing)
     image = None
     if values is not None:
@@ -78,12 +78,12 @@ def plot_map(
         image = ax.imshow(_column_values(game_map, cells, values, combine).T, **placing, **style)
         if colorbar is not None:
             ax.figure.colorbar(image, ax=ax, label=colorbar, shrink=0.7)
-    walls = wall_segments(game_map, top).reshape(-1, 2, 2) * size + game_map.origin
+    walls = wall_segments(game_map, shown, game_map.column).reshape(-1, 2, 2) * size + game_map.origin
     ax.add_collection(LineCollection(list(walls), colors=INK, linewidths=0.6, zorder=1))
     if sites:
-        _write_names(ax, game_map, region_labels(top, game_map.site, game_map.site_names), 13)
+        _write_names(ax, game_map, region_labels(shown, game_map.site, game_map.site_names), 13)
     if places:
-        _write_names(ax, game_map, region_labels(top, game_map.place, game_map.place_names), 6)
+        _write_names(ax, game_map, region_labels(shown, game_map.place, game_map.place_names), 6)
     ax.set(xlim=(extent[0] - size, extent[1] + size), ylim=(extent[2] - size, extent[3] + size))
     ax.set_axis_off()
     if title is not None:

@@ -15,17 +15,13 @@ Colour = tuple[int, int, int]
 Point = Sequence[float] | NDArray[Any]
 
 
-def disc(
-    image: Image, at: Point, radius: float, colour: Colour, opacity: float = 1, blur: float = 1
-) -> None:
+def disc(image: Image, at: Point, radius: float, colour: Colour, opacity: float = 1, blur: float = 1) -> None:
     """A filled circle whose edge fades over `blur` pixels."""
     patch, dx, dy = _patch(image, at, radius + blur, radius + blur)
     _blend(patch, np.clip((radius - np.hypot(dx, dy)) / blur + 0.5, 0, 1) * opacity, colour)
 
 
-def ring(
-    image: Image, at: Point, radius: float, width: float, colour: Colour, share: float = 1
-) -> None:
+def ring(image: Image, at: Point, radius: float, width: float, colour: Colour, share: float = 1) -> None:
     """A circle's outline, or a `share` of it clockwise from the top."""
     patch, dx, dy = _patch(image, at, radius + width, radius + width)
     inside = np.clip(width / 2 + 0.5 - np.abs(np.hypot(dx, dy) - radius), 0, 1)
@@ -38,9 +34,13 @@ def box(image: Image, at: Point, half: float, colour: Colour, opacity: float = 1
     _blend(patch, np.clip(half + 0.5 - np.maximum(abs(dx), abs(dy)), 0, 1) * opacity, colour)
 
 
-def line(
-    image: Image, start: Point, end: Point, width: float, colour: Colour, opacity: float = 1
-) -> None:
+def diamond(image: Image, at: Point, half: float, colour: Colour) -> None:
+    """A filled square that stands on a corner."""
+    patch, dx, dy = _patch(image, at, half, half)
+    _blend(patch, np.clip((half - abs(dx) - abs(dy)) * math.sqrt(0.5) + 0.5, 0, 1), colour)
+
+
+def line(image: Image, start: Point, end: Point, width: float, colour: Colour, opacity: float = 1) -> None:
     """A segment with round ends."""
     x, y = float(end[0] - start[0]) / 2, float(end[1] - start[1]) / 2
     patch, dx, dy = _patch(image, (start[0] + x, start[1] + y), abs(x) + width, abs(y) + width)
@@ -49,17 +49,13 @@ def line(
     _blend(patch, np.clip(width / 2 + 0.5 - away, 0, 1) * opacity, colour)
 
 
-def cross(
-    image: Image, at: Point, half: float, width: float, colour: Colour, upright: bool = False
-) -> None:
+def cross(image: Image, at: Point, half: float, width: float, colour: Colour, upright: bool = False) -> None:
     """An ×, or a + if upright."""
     for x, y in ((half, 0), (0, half)) if upright else ((half, half), (half, -half)):
         line(image, (at[0] - x, at[1] - y), (at[0] + x, at[1] + y), width, colour)
 
 
-def cone(
-    image: Image, at: Point, yaw: float, field_of_view: float, reach: float, colour: Colour
-) -> None:
+def cone(image: Image, at: Point, yaw: float, field_of_view: float, reach: float, colour: Colour) -> None:
     """A wedge that fades with distance. Angles are degrees, anticlockwise from the right."""
     patch, dx, dy = _patch(image, at, reach, reach)
     distance = np.hypot(dx, dy)
@@ -68,9 +64,7 @@ def cone(
     _blend(patch, inside * np.clip(1 - distance / reach, 0, 1) * 0.6, colour)
 
 
-def text(
-    image: Image, at: Point, words: str, size: int, colour: Colour, opacity: float = 1
-) -> None:
+def text(image: Image, at: Point, words: str, size: int, colour: Colour, opacity: float = 1) -> None:
     """Text centred on a point."""
     mask = text_mask(words, size)
     left, top = round(at[0] - mask.shape[1] / 2), round(at[1] - mask.shape[0] / 2)

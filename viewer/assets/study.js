@@ -1,0 +1,141 @@
+// What both studies share: the start page, the stored progress, the file to send back, and playback.
+"use strict";
+
+const STORAGE_KEY = `fogstrike-study-${DATA.study}`;
+const EXPERIENCE = { "years-game": "years_game", "years-shooters": "years_shooters" };
+
+const randomBelow = (limit) => crypto.getRandomValues(new Uint32Array(1))[0] % limit;
+
+function newProgress() {
+  const order = DATA.tasks.map((_, index) => index);
+  for (let last = order.length - 1; last > 0; last--) {
+    const other = randomBelow(last + 1);
+    [order[last], order[other]] = [order[other], order[last]];
+  }
+  const participant = Array.from({ length: 16 }, () => randomBelow(16).toString(16)).join("");
+  return { participant, order, experience: {}, finished: {}, begun: {} };
+}
+
+function loadProgress() {
+  try {
+    return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? newProgress();
+  } catch {
+    return newProgress();
+  }
+}
+
+/**
+ * Runs a study. A subclass has `open()`, which starts the loaded `task`; `show()`, which draws the
+ * present `time`; `limit`, the latest time that may be watched; and `confirm()`.
+ */
+class Study {
+  constructor(sheet) {
+    Object.assign(this, { sheet, progress: loadProgress(), task: null, time: 0, playing: false, practised: 0 });
+    this.board = new Board($("board"), sheet);
+    document.querySelectorAll("[data-study]").forEach((part) => (part.hidden = part.dataset.study !== DATA.kind));
+    setText("title", document.title);
+    this.connect();
+    this.save();
+    this.showHome();
+    animate((seconds) => this.task && this.playing && this.seek(this.time + seconds * Number($("speed").value), true));
+  }
+
+  connect() {
+    const play = () => this.seek(this.time >= this.limit ? 0 : this.time, !this.playing);
+    const confirm = () => !$("confirm").disabled && this.confirm();
+    $("about").onsubmit = (event) => {
+      event.preventDefault();
+      for (const [id, key] of Object.entries(EXPERIENCE)) this.progress.experience[key] = Number($(id).value);
+      this.save();
+      this.start(false);
+    };
+    const clicks = {
+      play, confirm, practise: () => this.start(true), leave: () => this.showHome(), download: () => this.download(), forget: () => this.forget(),
+      "zoom-in": () => this.board.zoom(1.4), "zoom-out": () => this.board.zoom(1 / 1.4), fit: () => this.board.fit(),
+    };
+    for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
+    $("scrub").oninput = () => this.seek(Number($("scrub").value));
+    $("speed").onchange = () => $("speed").matches(".by-key") || $("speed").blur();
+    const keys = { " ": play, Enter: confirm, ArrowLeft: () => this.seek(this.time - 0.5), ArrowRight: () => this.seek(this.time + 0.5) };
+    bindKeys(keys, () => this.task);
+    // A second tab would otherwise keep its own past, and could overwrite confirmed answers with it.
+    addEventListener("storage", (event) => {
+      if (event.key !== STORAGE_KEY) return;
+      this.progress = loadProgress();
+      this.showHome();
+    });
+  }
+
+  save() {
+    try {
+      localStorage.setItem(STORAGE_KEY, JSON.stringify(this.progress));
+    } catch {
+      $("unsaved").hidden = false;
+    }
+  }
+
+  get done() {
+    return Object.keys(this.progress.finished).length;
+  }
+
+  showHome() {
+    const { done } = this, total = DATA.tasks.length, begun = done + Object.keys(this.progress.begun).length > 0;
+    this.task = null;
+    $("home").hidden = false;
+    $("task").hidden = true;
+    for (const [id, key] of Object.entries(EXPERIENCE)) Object.assign($(id), { value: this.progress.experience[key] ?? $(id).value, disabled: begun });
+    const thanks = done === total ? " Thank you. Please download your answers and send the file back." : "";
+    setText("progress", `You have finished ${done} of ${total}.${thanks}`);
+    setText("begin", begun ? "Continue" : "Start");
+    $("begin").hidden = done === total;
+    $("practise").hidden = !DATA.practice.length;
+    $("download").disabled = !done;
+    $("download").classList.toggle("main", done === total);
+    $("forget").hidden = !begun;
+  }
+
+  async start(practice) {
+    const index = practice ? this.practised++ % DATA.practice.length : this.progress.order.find((each) => !(each in this.progress.finished));
+    if (index === undefined) return this.showHome();
+    this.task = null;
+    const task = await unpack((practice ? DATA.practice : DATA.tasks)[index]);
+    Object.assign(this, { task, index, practice });
+    $("home").hidden = true;
+    $("task").hidden = false;
+    $("scrub").max = task.duration;
+    setText("heading", practice ? "Practice: nothing is recorded" : `${document.title} · ${this.done + 1} of ${DATA.tasks.length}`);
+    this.open();
+  }
+
+  /** Records the open task as finished, with what goes into the participant's file. */
+  finish(answer) {
+    this.progress.finished[this.index] = answer;
+    delete this.progress.begun[this.index];
+    this.save();
+  }
+
+  seek(time, playing = false) {
+    if (!this.task) return;
+    this.time = clamp(time, 0, this.limit);
+    this.playing = playing && this.time < this.limit;
+    $("scrub").value = this.time;
+    setText("play", this.playing ? "Pause" : "Play");
+    setText("time", clock(this.time));
+    this.show();
+  }
+
+  download() {
+    const { participant, experience, finished } = this.progress;
+    const file = { ...DATA.header, study: DATA.study, participant, experience, answers: Object.values(finished) };
+    const href = URL.createObjectURL(new Blob([JSON.stringify(file)], { type: "application/json" }));
+    element("a", { href, download: `${DATA.kind}-${participant}.json` }).click();
+  }
+
+  forget() {
+    if (!window.confirm("Erase all your answers from this browser? Do this only to let someone else take part.")) return;
+    this.progress = newProgress();
+    this.save();
+    $("about").reset();
+    this.showHome();
+  }
+}

@@ -1,0 +1,171 @@
+"""What one side knew and believed through a logged round, ready to draw."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..maps import GameMap
+from ..predictors import Predictor
+from ..rounds import Round
+from ..senses import BombState, Sound, TeamView
+from ..senses.logs import LoggedViews
+from .marks import FOREVER, NO_SIDE, Mark, Notice, heading
+
+STEP = 0.5
+_TRACE_SECONDS, _SOUND_SECONDS = 4.0, 1.5
+#: How long the place of an opponent's death stays marked, in a game with respawns.
+_RESPAWN_MARK_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """One side's senses at each step. It is made from `TeamView`s alone, so it holds nothing hidden."""
+
+    side: int
+    step: float
+    seen: np.ndarray  # (steps, words) uint64
+    opponents: np.ndarray  # (steps,) how many are alive
+    sighted: list[list[int]]  # the cells of those in sight, at each step
+    marks: list[Mark]
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class BeliefTrack:
+    """A belief at each step, set against the truth."""
+
+    step: float
+    density: np.ndarray  # (steps, cells)
+    points: np.ndarray  # (steps, opponents) predicted cells, then -1
+    matched: np.ndarray  # (steps, opponents) the player that each point is matched with, or -1
+    error: np.ndarray  # (steps,) mean matched walking distance; NaN with nobody to predict
+
+
+def side_index(one: Round, side: int | str) -> int:
+    """A side of a round, by its index or its name in any letter case."""
+    names = [name.casefold() for name in one.sides]
+    index = names.index(side.casefold()) if isinstance(side, str) and side.casefold() in names else side
+    if isinstance(index, str) or not 0 <= index < len(names):
+        raise InputError(f"Round {one.number} has no side {side!r}. Choose from {', '.join(one.sides)}.")
+    return int(index)
+
+
+def observing_sides(one: Round) -> list[int]:
+    """The sides that have both players and opponents."""
+    sides = np.unique(one.side).tolist()
+    return sides if len(sides) > 1 else []
+
+
+def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step: float = STEP) -> Knowledge:
+    """What `side` sensed through a round."""
+    views = [_first_game(view) for view, _ in LoggedViews(game_map, [one], side, senses, step)]
+    rival = 1 - side if len(one.sides) == 2 else NO_SIDE
+    death_seconds = _RESPAWN_MARK_SECONDS if one.game == "deathmatch" else FOREVER
+    marks: list[Mark] = []
+    notices: list[Notice] = []
+    for index, view in enumerate(views):
+        time = index * step
+        marks += _marks(game_map, view, time, step, rival, death_seconds)
+        notices += [(time, text) for text in _notices(game_map, views[max(index - 1, 0)], view)]
+    return Knowledge(
+        side=side,
+        step=step,
+        seen=np.stack([view.seen for view in views]),
+        opponents=np.array([view.opponents_alive for view in views]),
+        sighted=[view.sighting_cell[: view.sightings].tolist() for view in views],
+        marks=_joined(marks),
+        notices=notices,
+    )
+
+
+def follow(game_map: GameMap, one: Round, side: int, predictor: Predictor) -> BeliefTrack:
+    """Run a predictor for `side` through a round. The error is Hladky's equation 6.1."""
+    from scipy.optimize import linear_sum_assignment
+
+    views = LoggedViews(game_map, [one], side, predictor.senses, predictor.step)
+    belief = predictor.start(game_map, side, views.opponents, views.seeds)
+    players = np.argsort(one.side, kind="stable")
+    players = players[one.side[players] != side]
+    slots = np.full((len(views), views.opponents), -1, np.int32)
+    density = np.zeros((len(views), game_map.n_cells), np.float32)
+    track = BeliefTrack(predictor.step, density, slots, slots.copy(), np.full(len(views), np.nan, np.float32))
+    for step, (view, truth) in enumerate(views):
+        belief.update(view)
+        track.density[step], track.points[step] = belief.density()[0], belief.points()[0]
+        guessed, present = np.flatnonzero(track.points[step] >= 0), np.flatnonzero(truth.alive & truth.valid)
+        if len(guessed) and len(present):
+            cost = game_map.distance[np.ix_(track.points[step, guessed], truth.cell[0, present])]
+            rows, columns = linear_sum_assignment(cost)
+            track.matched[step, guessed[rows]] = players[present[columns]]
+            track.error[step] = cost[rows, columns].mean()
+    return track
+
+
+def own_tracks(one: Round, side: int) -> Round:
+    """The round with one side's players alone, and no events or outcome."""
+    return only_players(one, np.flatnonzero(one.side == side))
+
+
+def only_players(one: Round, players: Any) -> Round:
+    """The round with the listed players alone, and no events or outcome."""
+    names = ("position", "yaw", "health", "alive", "valid", "weapon", "flags", "place")
+    tracks = {name: getattr(one, name)[:, players] for name in names}
+    kept = tuple(one.players[index] for index in players)
+    return replace(one, players=kept, events=one.events[:0], winner=-1, reason="unknown", **tracks)
+
+
+def _first_game(view: TeamView) -> TeamView:
+    return TeamView(*(array[0].copy() for array in view))
+
+
+def _marks(
+    game_map: GameMap, view: TeamView, time: float, step: float, rival: int, death_seconds: float
+) -> Iterator[Mark]:
+    """The marks of one step, from the view of one game."""
+    end = time + step
+    for at in view.smoke_position[: view.smokes]:
+        yield Mark("smoke", time, end, at)
+    if view.bomb_cell >= 0 and view.bomb_state != BombState.CARRIED:
+        kind = "planted" if view.bomb_state == BombState.PLANTED else "bomb"
+        yield Mark(kind, time, end, game_map.centers[view.bomb_cell])
+    for cell in view.death_cell[view.death_cell >= 0]:
+        yield Mark("death", time, time + death_seconds, game_map.centers[cell], rival)
+    for slot in np.flatnonzero(view.sound_kind[: view.sounds] != Sound.HIT):
+        reach = heading(view.sound_bearing[slot], view.sound_distance[slot])
+        yield Mark("sound", time, time + _SOUND_SECONDS, view.sound_origin[slot], reach=reach)
+    for at, yaw in zip(view.sighting_position[: view.sightings], view.sighting_yaw, strict=False):
+        yield Mark("trace", end, end + _TRACE_SECONDS, at, rival)
+        yield Mark("sighting", time, end, at, rival, heading(yaw, game_map.cell_size))
+
+
+def _notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterator[str]:
+    def place(cell: int) -> str:
+        return f" at {game_map.place_names[game_map.place[cell]]}" if cell >= 0 else ""
+
+    for cell in view.cell[before.alive & ~view.alive]:
+        yield f"A teammate died{place(cell)}"
+    for cell in view.death_cell[: view.deaths]:
+        yield f"An opponent died{place(cell)}"
+    if view.bomb_state == BombState.PLANTED and before.bomb_state != BombState.PLANTED:
+        site = f" at {game_map.site_names[view.bomb_site]}" if view.bomb_site >= 0 else ""
+        yield f"The bomb was planted{site}"
+
+
+def _joined(marks: list[Mark]) -> list[Mark]:
+    """One mark in place of each unbroken run of the same smoke or bomb."""
+    joined: list[Mark] = []
+    latest: dict[tuple[Any, ...], int] = {}
+    for mark in marks:
+        key = (mark.kind, *mark.at)
+        if mark.kind in ("smoke", "bomb", "planted") and key in latest:
+            if np.isclose(joined[latest[key]].until, mark.start):
+                joined[latest[key]] = joined[latest[key]]._replace(until=mark.until)
+                continue
+        latest[key] = len(joined)
+        joined.append(mark)
+    return joined

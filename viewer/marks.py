@@ -1,0 +1,126 @@
+"""What happened in a round, as things to draw for a while and lines to read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Event, Round, Weapon
+
+FOREVER = 1e9
+TRACER_LENGTH = 220.0
+NO_SIDE = -1
+
+#: Events that show where they happened: the mark's kind, and its seconds unless the event has an end.
+_EFFECTS = {
+    Event.SMOKE: ("smoke", 0.0),
+    Event.FIRE: ("fire", 0.0),
+    Event.FLASH: ("flash", 0.6),
+    Event.GRENADE: ("blast", 0.8),
+    Event.EXPLODE: ("blast", 2.0),
+    Event.PICKUP: ("pickup", 1.0),
+    Event.INTERACT: ("pickup", 1.0),
+}
+_NOTICES = {
+    Event.PLANT: "{actor} planted the bomb {label}",
+    Event.DEFUSE: "{actor} defused the bomb",
+    Event.EXPLODE: "The bomb exploded",
+    Event.INTERACT: "{actor} reached {label}",
+}
+_SHOT_SECONDS, _HIT_SECONDS = 0.3, 0.5
+
+
+class Mark(NamedTuple):
+    """Something to draw at a world point from `start` to `until`. `reach` (dx, dy) makes it a line."""
+
+    kind: str
+    start: float
+    until: float
+    at: Any
+    side: int = NO_SIDE
+    reach: tuple[float, float] = (0.0, 0.0)
+
+    def shows(self, time: float) -> bool:
+        return self.start <= time + TIME_TOLERANCE < self.until
+
+
+Notice = tuple[float, str]
+
+
+def heading(yaw: float, length: float) -> tuple[float, float]:
+    """The offset of a point `length` ahead."""
+    return length * math.cos(math.radians(yaw)), length * math.sin(math.radians(yaw))
+
+
+def side_name(one: Round, side: int) -> str:
+    """A side as people write it."""
+    name = one.sides[side]
+    return name.upper() if name in ("t", "ct") else name
+
+
+def round_marks(one: Round) -> list[Mark]:
+    """Everything that an all-seeing spectator is shown, but for the players."""
+    marks = []
+    for event in one.events[np.isin(one.events["kind"], list(_EFFECTS))]:
+        kind, seconds = _EFFECTS[Event(event["kind"])]
+        marks.append(
+            Mark(kind, event["time"], max(event["until"], event["time"] + seconds), event["position"])
+        )
+    return [*marks, *_gunfire(one), *_bomb(one)]
+
+
+def round_notices(one: Round) -> list[Notice]:
+    """The kill feed, the bomb's story and the result."""
+    notices = []
+    for event in one.events[np.isin(one.events["kind"], [Event.KILL, *_NOTICES])]:
+        actor = one.players[event["actor"]].name if event["actor"] >= 0 else ""
+        if event["kind"] == Event.KILL:
+            victim = one.players[event["target"]].name if event["target"] >= 0 else "someone"
+            text = f"{actor} killed {victim}" if actor else f"{victim} died"
+        else:
+            label = one.labels[event["label"]] if event["label"] >= 0 else ""
+            label = f"at {label}" if label and event["kind"] == Event.PLANT else label
+            text = _NOTICES[Event(event["kind"])].format(actor=actor or "Someone", label=label)
+        notices.append((float(event["time"]), text.strip()))
+    return [*notices, (one.duration, outcome(one))]
+
+
+def outcome(one: Round) -> str:
+    """Such as "CT won (defused)"."""
+    result = f"{side_name(one, one.winner)} won" if one.winner >= 0 else "Ended"
+    return result if one.reason == "unknown" else f"{result} ({one.reason})"
+
+
+def _gunfire(one: Round) -> Iterator[Mark]:
+    """A hit joins two players. A log does not say where a miss went, so it is a short tracer."""
+    events = one.events[(one.events["actor"] >= 0) & (one.events["weapon"] != Weapon.OTHER)]
+    events = events[np.isin(events["kind"], (Event.SHOT, Event.DAMAGE))]
+    for event, frame in zip(events, one.frames_at(events["time"]), strict=True):
+        time, actor = event["time"], event["actor"]
+        at, side = one.position[frame, actor], one.side[actor]
+        if event["kind"] == Event.SHOT and event["weapon"] != Weapon.MELEE:
+            yield Mark(
+                "shot", time, time + _SHOT_SECONDS, at, side, heading(one.yaw[frame, actor], TRACER_LENGTH)
+            )
+        elif event["kind"] == Event.DAMAGE and event["target"] >= 0:
+            dx, dy, _ = one.position[frame, event["target"]] - at
+            yield Mark("hit", time, time + _HIT_SECONDS, at, side, (dx, dy))
+
+
+def _bomb(one: Round) -> Iterator[Mark]:
+    """The bomb on the ground. On a player it is one of that player's flags."""
+    carried = one.time[((one.flags & HAS_BOMB != 0) & one.alive).any(axis=1)]
+    events = one.events[np.isin(one.events["kind"], (Event.BOMB_DROP, Event.BOMB_PICKUP, Event.PLANT))]
+    for index, event in enumerate(events):
+        if event["kind"] == Event.PLANT:
+            yield Mark("planted", event["time"], FOREVER, event["position"])
+        elif event["kind"] == Event.BOMB_DROP:
+            ends = [
+                *events["time"][index + 1 :],
+                *carried[carried > event["time"] + _HIT_SECONDS][:1],
+                FOREVER,
+            ]
+            yield Mark("bomb", event["time"], min(ends), event["position"])
