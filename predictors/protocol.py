@@ -1,0 +1,116 @@
+"""The two things that every belief module is: a fitted `Predictor`, and the `Belief` that it starts."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.files import PathLike, save_arrays
+from .decoding import decode_team, team_points
+
+if TYPE_CHECKING:
+    from ..maps import GameMap
+    from ..senses import TeamView
+
+FILE_KIND = "belief"
+FILE_VERSION = 1
+SENSES = ("sight", "all")
+DEFAULT_STEP = 0.5
+
+
+class Belief:
+    """Where one side's opponents may be, in each game of a batch.
+
+    A subclass defines `update` and at least one of `density` and `probabilities`; the rest is
+    derived. What a method returns belongs to the caller.
+    """
+
+    def __init__(self, game_map: GameMap, opponents: int, games: int) -> None:
+        self.game_map = game_map
+        self.opponents = opponents
+        self.games = games
+
+    def update(self, view: TeamView) -> None:
+        """Take in one step. Games with `view.fresh` start a new round."""
+        raise NotImplementedError
+
+    def density(self) -> np.ndarray:
+        """(games, cells) expected living opponents per cell; a row sums to `opponents_alive`."""
+        if not self.tells_opponents_apart():
+            raise NotImplementedError(f"{type(self).__name__} needs density() or probabilities().")
+        return self.probabilities().sum(axis=1)
+
+    def probabilities(self) -> np.ndarray:
+        """(games, opponents, cells) a distribution per living opponent, and zeros for each dead one."""
+        density = self.density()
+        alive = np.rint(density.sum(axis=1))
+        shares = (np.arange(self.opponents) < alive[:, None]) / np.maximum(alive, 1)[:, None]
+        return shares[:, :, None].astype(np.float32) * density[:, None, :]
+
+    def zone_mass(self, out: np.ndarray) -> None:
+        """Fill `out`, (games, 64), with the density summed over each of the map's zones."""
+        for row, cells in zip(out, self.density(), strict=True):
+            row[:] = np.bincount(self.game_map.zone, cells, len(row))
+
+    def points(self) -> np.ndarray:
+        """(games, opponents) a predicted cell per living opponent, in any order, and then -1."""
+        if self.tells_opponents_apart():
+            return decode_team(self.game_map, self.probabilities())
+        return team_points(self.game_map, self.density(), self.opponents)
+
+    def tells_opponents_apart(self) -> bool:
+        """Whether `probabilities` is the subclass's own, and so says more than `density`."""
+        return type(self).probabilities is not Belief.probabilities
+
+    def forecast(self, seconds: float) -> np.ndarray:
+        """(games, cells) the density `seconds` from now. By default, opponents stay where they are."""
+        return self.density()
+
+
+class Predictor(ABC):
+    """A fitted model of every side's opponents on one map. It holds no state of any game."""
+
+    name: str = "predictor"
+    senses: str = "sight"  # what it was fitted for: "sight" or "all"
+    step: float = DEFAULT_STEP  # seconds between updates
+    map_hash: str = ""  # empty if it suits any map
+    map_name: str = ""
+    trained_on: tuple[str, ...] = ()  # the fingerprints of its training rounds
+
+    @abstractmethod
+    def start(
+        self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
+    ) -> Belief:
+        """The belief of the observing `side` about `opponents` players, in one game per seed."""
+
+    def describe(self) -> dict[str, Any]:
+        """The entries that every stored belief's header has."""
+        return {key: getattr(self, key) for key in DESCRIPTION}
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """A JSON header, which includes `describe()`, and the arrays that `from_arrays` takes."""
+        raise InputError(f"{self.name} cannot be stored in a belief file: only the built-in models can.")
+
+    def save(self, path: PathLike) -> None:
+        """Store the predictor for `load_predictor`."""
+        header, arrays = self.to_arrays()
+        save_arrays(path, FILE_KIND, FILE_VERSION, {**header, **self.describe()}, arrays)
+
+    def check_map(self, game_map: GameMap) -> None:
+        """Refuse a map other than the one that it was fitted on."""
+        check_map(f"The belief {self.name}", self.map_name, self.map_hash, game_map)
+
+
+DESCRIPTION = ("name", "senses", "step", "map_hash", "map_name", "trained_on")
+
+
+def check_map(subject: str, name: str, map_hash: str, game_map: GameMap) -> None:
+    if map_hash and map_hash != game_map.hash:
+        raise InputError(
+            f"{subject} was fitted on the map {name!r} ({map_hash[:8]}), not on {game_map.name!r} "
+            f"({game_map.hash[:8]}). Give that map, or fit the belief again."
+        )

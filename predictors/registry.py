@@ -1,0 +1,140 @@
+"""Predictors by name, by file and by import path."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.files import PathLike, load_arrays
+from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, Predictor, check_map
+from .specs import import_target, is_import_path, parse_spec
+
+if TYPE_CHECKING:
+    from ..maps import GameMap
+    from ..rounds import Rounds
+
+# Each is imported on first use, and has the class methods `fit` and `from_arrays`.
+_CLASSES = {
+    "uniform": ("hsmm", "Uniform"),
+    "hsmm": ("hsmm", "Hsmm"),
+    "pf": ("particles", "ParticleFilter"),
+    "clock": ("clock", "Clock"),
+    "tactical": ("tactical", "Tactical"),
+}
+MODELS = tuple(_CLASSES)
+
+
+def fit_predictor(
+    name: str, game_map: GameMap, rounds: Rounds, senses: str = "sight", **options: Any
+) -> Predictor:
+    """Fit one of `MODELS`. Options are keywords, or part of the name: "hsmm(grid=300, order=2)".
+
+    `team="Vitality"` fits on the rounds that this team played, to predict it (Hladky, 7.3).
+    """
+    name, written = parse_spec(name)
+    options = {**written, **options}
+    model = _model_class(name)
+    if senses not in SENSES:
+        raise InputError(f"senses is {senses!r}; choose 'sight' or 'all'.")
+    if not len(rounds) and name != "uniform":
+        raise InputError(f"There are no rounds to fit {name} on. Give at least one.")
+    if len(rounds):
+        game_map.check_rounds(rounds)
+    team = options.pop("team", None)
+    _check_options(name, model.fit, options)
+    if team is None:
+        predictor = model.fit(game_map, rounds, senses, **options)
+    else:
+        from .scouting import Scout
+
+        predictor = Scout.fit(lambda own: fit_predictor(name, game_map, own, senses, **options), rounds, team)
+    predictor.name, predictor.senses = name, senses
+    predictor.map_hash, predictor.map_name = game_map.hash, game_map.name
+    predictor.trained_on = tuple(one.fingerprint for one in rounds)
+    return predictor
+
+
+def load_predictor(path: PathLike, game_map: GameMap) -> Predictor:
+    """Open a stored belief, which must have been fitted on `game_map`."""
+    header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
+    return predictor_from_arrays(header, arrays, game_map, str(path))
+
+
+def predictor_from_arrays(
+    header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], game_map: GameMap, source: str = "The belief"
+) -> Predictor:
+    """The inverse of `Predictor.to_arrays`. `source` names the file in messages."""
+    try:
+        check_map(source, header["map_name"], header["map_hash"], game_map)
+        if header["name"] not in MODELS:
+            raise InputError(f"{source} holds the unknown model {header['name']!r}. Upgrade fogstrike.")
+        if "scouted" in header:
+            from .scouting import Scout
+
+            predictor: Predictor = Scout.from_arrays(
+                header, arrays, lambda *part: predictor_from_arrays(*part, game_map, source)
+            )
+        else:
+            predictor = _model_class(header["name"]).from_arrays(header, arrays)
+        for key in DESCRIPTION:
+            setattr(predictor, key, tuple(header[key]) if key == "trained_on" else header[key])
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{source} is damaged ({error!r}). Fit the belief again.") from None
+    return predictor
+
+
+def as_predictor(
+    given: Any, game_map: GameMap, rounds_factory: Callable[[], Rounds] | None = None, senses: str = "sight"
+) -> Predictor:
+    """Turn whatever a user calls a belief into a `Predictor` for `game_map`.
+
+    That is a model's name, a stored belief's path, "module:Class", "file.py:Class" (names take
+    arguments in brackets), a class, or an instance. `rounds_factory` is called only if something
+    has to be fitted.
+    """
+    from .custom import adopt
+
+    if not isinstance(given, str | os.PathLike):
+        return adopt(given, {}, None, game_map, rounds_factory, senses)
+    if isinstance(given, os.PathLike) or (given not in MODELS and os.path.isfile(given)):
+        return load_predictor(given, game_map)
+    target, options = parse_spec(given)
+    if target in MODELS:
+        if rounds_factory is None and target != "uniform":
+            raise InputError(f"{target} has to be fitted. Give training rounds, or a stored belief.")
+        from ..rounds import Rounds
+
+        rounds = rounds_factory() if rounds_factory else Rounds()
+        return fit_predictor(given, game_map, rounds, senses)
+    if is_import_path(target):
+        return adopt(import_target(target), options, given, game_map, rounds_factory, senses)
+    if Path(target).suffix or len(Path(target).parts) > 1:
+        return load_predictor(given, game_map)
+    raise InputError(
+        f"{given!r} is neither a model nor a file. Give one of {', '.join(MODELS)}, "
+        "a stored belief's path, or module:Class."
+    )
+
+
+def _model_class(name: str) -> Any:
+    if name not in _CLASSES:
+        raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
+    module, attribute = _CLASSES[name]
+    return getattr(importlib.import_module(f".{module}", __package__), attribute)
+
+
+def _check_options(name: str, fit: Callable[..., Any], options: Mapping[str, Any]) -> None:
+    parameters = list(inspect.signature(fit).parameters.values())[3:]
+    known = [parameter.name for parameter in parameters]
+    unknown = [option for option in options if option not in known]
+    if unknown and not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        raise InputError(f"{name} has no option {unknown[0]!r}. It takes {', '.join([*known, 'team'])}.")

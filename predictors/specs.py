@@ -1,0 +1,97 @@
+"""Predictors as people type them: `hsmm(grid=300, order=2)` and `my.module:MyBelief(speed=200)`."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import os
+import re
+import sys
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .._base.errors import InputError
+
+_IMPORT_PATH = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<attribute>[^\W\d][\w.]*)")
+_CALL = re.compile(r"(?P<target>.+\.py:[\w.]+|[\w.:]+)\s*(?P<arguments>\(.*)", re.DOTALL)
+_WORDS = {"true": True, "false": False}
+
+
+def split_specs(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    specs, depth = [""], 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character == "," and depth <= 0:
+            specs.append("")
+        else:
+            specs[-1] += character
+    return [spec.strip() for spec in specs if spec.strip()]
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """The name and its keyword arguments. Values are Python literals; a bare word is a string."""
+    call = _CALL.fullmatch(spec.strip())
+    if call is None:
+        return spec.strip(), {}
+    try:
+        node = ast.parse(f"f{call['arguments']}", mode="eval").body
+        if isinstance(node, ast.Call) and not node.args and all(word.arg for word in node.keywords):
+            return call["target"], {str(word.arg): _value(word.value) for word in node.keywords}
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    raise InputError(
+        f"Cannot read the arguments of {spec!r}. Write them as name(key=300, other='some text')."
+    )
+
+
+def _value(node: ast.expr) -> Any:
+    return _WORDS.get(node.id, node.id) if isinstance(node, ast.Name) else ast.literal_eval(node)
+
+
+def is_import_path(target: str) -> bool:
+    return _IMPORT_PATH.fullmatch(target) is not None
+
+
+def import_target(target: str) -> Any:
+    """What "module:name" or "file.py:name" refers to. Modules in the current folder are found too."""
+    source, _, attribute = target.rpartition(":")
+    module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        raise InputError(f"{source} defines no {attribute!r}. Check the name after the colon.") from None
+
+
+def _import_module(name: str) -> ModuleType:
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(name)
+    except (ImportError, SyntaxError, TypeError) as error:
+        raise InputError(f"Cannot import {name}: {error}. Install it, or run from its folder.") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Check the path before the colon.")
+    # Named after the whole path, so that it hides no installed module and no other file's.
+    name = f"_belief_{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        sys.path.append(str(path.resolve().parent))
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException as error:
+            del sys.modules[name]
+            if isinstance(error, ImportError | SyntaxError):
+                raise InputError(f"Cannot import {path}: {error}.") from None
+            raise
+    return sys.modules[name]
