@@ -1,7 +1,8 @@
 """Maps: cells, moves, walking distance, sight and places, and the ways to make them."""
 
+from .building import build_map
 from .drawing import draw_map
 from .game_map import GameMap
 from .loading import load_map
 
-__all__ = ["GameMap", "draw_map", "load_map"]
+__all__ = ["GameMap", "build_map", "draw_map", "load_map"]

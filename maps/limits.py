@@ -1,5 +1,7 @@
 """Limits on maps, well above real use, so that absurd input is refused before it fills memory."""
 
+from pathlib import Path
+
 from .._base.errors import InputError
 
 MAX_CELLS = 12_000  # two tables of cells x cells; dust2 has about 2,500 cells
@@ -9,8 +11,12 @@ MAX_FILE_BYTES = 256 * 2**20  # of a mesh or an image
 MAX_DRAWING_BYTES = 4 * 2**20
 MAX_AREAS = 200_000  # of a nav mesh; real ones have 1,000 to 5,000
 MAX_VOXELS = 600_000_000  # of the space that sight is traced through, a byte each
+MAX_CORNERS = 64  # of one area
+MAX_SAMPLES = 4_000_000  # points of floor, about 64 to a cell
+MAX_PIXELS = 8192 * 8192  # of a floor plan
+MAX_TRIANGLES = 6_000_000
 MAX_COORDINATE = 1e6
-CELL_SIZES = (8.0, 1024.0)
+CELL_SIZES = (16.0, 512.0)
 
 
 def check_cell_size(cell_size: float, source: str) -> None:
@@ -33,3 +39,14 @@ def check_size(cells: int, columns: float, source: str) -> None:
             f"{source}: the map would span {columns:,.0f} columns, past the limit of "
             f"{MAX_COLUMNS:,}. Check its units, or use larger cells."
         )
+
+
+def read_bytes(path: Path, what: str) -> bytes:
+    """The content of a file that should hold a `what`, unless it is missing, empty or huge."""
+    if not path.is_file():
+        raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Give a {what}.")
+    size = path.stat().st_size
+    if not 0 < size <= MAX_FILE_BYTES:
+        cause = f"is larger than the limit of {MAX_FILE_BYTES >> 20} MB" if size else "is empty"
+        raise InputError(f"{path} {cause}. Give a {what}.")
+    return path.read_bytes()

@@ -1,0 +1,151 @@
+"""`build_map`: from a nav mesh, a floor plan, rounds, or several of them, to a `GameMap`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from .._base.bits import pack
+from .._base.errors import InputError
+from ..rounds import Round, Rounds, read_rounds
+from . import landmarks
+from .assembly import assemble, spawns_at, with_places, with_sites, with_spawns
+from .cells import Cells, cut_cells
+from .fit import gun_kills
+from .floor_plan import read_floor_plan
+from .game_map import GameMap
+from .ground import Ground, ground_of_mesh, no_ground, spacing_for
+from .limits import check_cell_size
+from .mesh import NavMesh
+from .nav import read_nav
+from .space import EYE_HEIGHT, space_over
+from .tracks import add_tracks, check_tracks_fit
+from .triangle_files import read_triangles
+from .triangles import sight_among_triangles
+
+CLEAR_RAYS = 3  # of the 25 between two cells; chosen on held-out training matches
+TRACKS_MARGIN = 24.0  # how far short of the walls players' tracks stop
+EYES = np.array([0.0, 0.0, EYE_HEIGHT])
+
+File = str | PathLike[str]
+Points = Mapping[str, Sequence[float]]
+
+
+def build_map(
+    nav: File | None = None,
+    rounds: Rounds | Sequence[Round] | File | Sequence[File] | None = None,
+    *,
+    plan: File | None = None,
+    plan_scale: float | None = None,
+    plan_origin: Sequence[float] = (0.0, 0.0),
+    triangles: File | None = None,
+    spawns: Points | None = None,
+    sites: Points | None = None,
+    cell_size: float = 64.0,
+    name: str | None = None,
+) -> GameMap:
+    """Build a map from a nav mesh or a floor plan, improved by rounds, or from rounds alone.
+
+    `plan` is an image of white floor and black walls, with `plan_scale` world units to a pixel and its
+    top left corner at `plan_origin`. `triangles` is a mesh of the walls, for exact sight. `spawns`
+    ({"t": (x, y), "ct": ...}) and `sites` ({"A": (x, y), ...}) replace what would be learned; add z
+    where floors stack. The map's `notes` say what was missing.
+    """
+    if nav is not None and plan is not None:
+        raise InputError("Give either a nav mesh or a floor plan, not both.")
+    if nav is None and plan is None and rounds is None:
+        raise InputError("A map needs a nav mesh (--nav), a floor plan (--plan) or rounds (--rounds).")
+    source = str(nav or plan or (rounds if isinstance(rounds, str | PathLike) else "The rounds"))
+    check_cell_size(cell_size, source)
+    spacing = spacing_for(cell_size)
+    walls = None if triangles is None else read_triangles(Path(triangles))
+    mesh = None if nav is None else read_nav(Path(nav))
+    played = Rounds() if rounds is None else read_rounds(rounds)
+    _check_one_map(played, source)
+
+    if mesh is not None:
+        ground, margin, title = ground_of_mesh(mesh, spacing, source), mesh.margin, mesh.name
+    elif plan is not None:
+        ground, margin = read_floor_plan(Path(plan), plan_scale, plan_origin, spacing), 0.0
+        title = Path(plan).stem
+    else:
+        ground, margin, title = no_ground(), TRACKS_MARGIN, next((it.map_name for it in played), "")
+    if len(played):
+        if len(ground.points):
+            played = check_tracks_fit(ground, played, source, flat=plan is not None)
+        ground = add_tracks(ground, played, spacing, source)
+    cells = cut_cells(ground, cell_size, source)
+    blind = np.empty((len(cells.column), 0), np.uint64)
+    game_map = assemble(name or title or "map", cell_size, cells.origin, cells.column, cells.height, cells.moves, blind)
+
+    if walls is None:
+        seen = _guess_sight(game_map, ground, cells, played, margin, source)
+    else:
+        seen = sight_among_triangles(walls, cells.stand + EYES, CLEAR_RAYS, str(triangles))
+    game_map = replace(game_map, sight=pack(seen))
+    places = landmarks.places_from_rounds(game_map, played) or _mesh_places(mesh, ground, cells)
+    game_map = _with_landmarks(game_map, played, places, spawns or {}, sites or {})
+    return replace(game_map, notes=_notes(game_map, played, bool(places), walls is not None or plan is not None))
+
+
+def _check_one_map(rounds: Rounds, source: str) -> None:
+    names = Counter(played.map_name.lower() for played in rounds if played.map_name)
+    if len(names) > 1:
+        listed = ", ".join(f"{name} ({count})" for name, count in names.most_common())
+        raise InputError(f"{source}: the rounds are from several maps: {listed}. Give those of one.")
+
+
+def _guess_sight(
+    game_map: GameMap, ground: Ground, cells: Cells, rounds: Rounds, margin: float, source: str
+) -> np.ndarray:
+    space = space_over(ground.points[ground.firm], margin, spacing_for(game_map.cell_size), source)
+    killers, victims = gun_kills(rounds)
+    sound = game_map.on_map(killers) & game_map.on_map(victims)
+    killers, victims = killers[sound], victims[sound]
+    space.carve(killers + EYES, victims + EYES)
+    usual = cells.stand[:, 0] + EYES
+    space.carve(usual[game_map.locate(killers)], usual[game_map.locate(victims)])
+    seen = space.sight(cells.stand + EYES, CLEAR_RAYS)
+    # Those who can step to each other see each other, even on a ladder that no floor vouches for.
+    for a, b in (game_map.moves.T, (game_map.locate(killers), game_map.locate(victims))):
+        seen[a, b] = seen[b, a] = True
+    return seen
+
+
+def _mesh_places(mesh: NavMesh | None, ground: Ground, cells: Cells) -> dict[str, np.ndarray]:
+    if mesh is None:
+        return {}
+    known = (cells.of_point >= 0) & (ground.area >= 0)
+    names, of_area = np.unique(mesh.places, return_inverse=True)
+    votes = np.zeros((len(names), len(cells.column)), np.int32)
+    np.add.at(votes, (of_area[ground.area[known]], cells.of_point[known]), 1)
+    return landmarks.elect_places(dict(zip(names.tolist(), votes, strict=True)))
+
+
+def _with_landmarks(
+    game_map: GameMap, rounds: Rounds, places: dict[str, np.ndarray], spawns: Points, sites: Points
+) -> GameMap:
+    """What the user gave comes first, then what rounds show, then what place names say."""
+    named = landmarks.spawn_cells_from_places(game_map, places)
+    given = landmarks.given_spawn_cells(game_map, spawns)
+    starts = {side: spawns_at(game_map, cells) for side, cells in named.items()}
+    starts |= landmarks.spawns_from_rounds(game_map, rounds)
+    starts |= {side: spawns_at(game_map, cells) for side, cells in given.items()}
+    found = landmarks.find_sites(game_map, rounds, places) | landmarks.given_sites(game_map, sites)
+    return with_places(with_spawns(with_sites(game_map, found), starts), places)
+
+
+def _notes(game_map: GameMap, rounds: Rounds, has_places: bool, has_walls: bool) -> tuple[str, ...]:
+    notes = []
+    if not {0, 1} <= set(game_map.spawn_side.tolist()):
+        notes.append("No spawns for two sides: to play in teams, add --rounds, or --spawn t=X,Y --spawn ct=X,Y.")
+    if not game_map.site_names:
+        notes.append("No bomb sites: to play with a bomb, add --rounds with plants, or --site A=X,Y.")
+    if not has_places:
+        notes.append("The source names no places, so they are named by compass direction.")
+    if not has_walls and not len(gun_kills(rounds)[0]):
+        notes.append("Sight is guessed from the floors alone: rounds with kills, or --triangles, improve it.")
+    return tuple(notes)
