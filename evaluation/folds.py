@@ -1,0 +1,73 @@
+"""Tables of tracks, and ways to divide them by match."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .footing import Play
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """One row per player and round."""
+
+    values: np.ndarray  # (rows, ...)
+    role: np.ndarray
+    match: np.ndarray
+    played: np.ndarray  # the index of the round
+    visits: Any = None  # a sparse (rows, things) table of counts, for the detector
+
+    @classmethod
+    def gather(cls, plays: Sequence[Play], parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """Join each round's `(values (players, ...), usable (players,))`, keeping judged players."""
+        values, role, played = [], [], []
+        for index, (play, (rows, usable)) in enumerate(zip(plays, parts, strict=True)):
+            kept = usable & (play.role >= 0)
+            values.append(rows[kept])
+            role.append(play.role[kept])
+            played.append(np.full(kept.sum(), index))
+        rounds = np.concatenate(played)
+        match = np.array([play.match for play in plays])[rounds]
+        return cls(np.concatenate(values), np.concatenate(role), match, rounds)
+
+    def __len__(self) -> int:
+        return len(self.role)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        columns = {item.name: getattr(self, item.name) for item in fields(self)}
+        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
+
+    @property
+    def matches(self) -> np.ndarray:
+        return np.unique(self.match)
+
+    def sample(self, most: int, rng: np.random.Generator) -> Self:
+        """At most this many rows, drawn at random."""
+        return self[rng.permutation(len(self))[:most]]
+
+
+def match_folds(sets: Sequence[np.ndarray], most: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """A fold for each row of each set, given the rows' matches. Every fold holds some of every set.
+
+    A match that is in several sets gets one fold, or its twin would be trained on.
+    """
+    matches = [set(match.tolist()) for match in sets]
+    count = min(most, *map(len, matches))
+    fold: dict[str, int] = {}
+    for own in (set.intersection(*matches), *matches):
+        for name in rng.permutation(sorted(own - fold.keys())):
+            load = np.bincount([fold[other] for other in own & fold.keys()], minlength=count)
+            fold[name] = int(load.argmin())
+    return [np.array([fold[name] for name in match.tolist()], int) for match in sets]
+
+
+def halves(matches: Sequence[str], most: int, rng: np.random.Generator) -> list[list[str]]:
+    """Up to `most` different ways to take half of the matches."""
+    found = {
+        tuple(sorted(rng.permutation(matches)[: len(matches) // 2].tolist())): 0 for _ in range(8 * most)
+    }
+    return [list(half) for half in found][:most]

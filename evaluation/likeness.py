@@ -1,0 +1,173 @@
+"""`compare`: every measure of human-likeness, each beside what other humans score."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..maps import GameMap, load_map
+from ..rounds import Rounds, read_rounds
+from .comparison import Comparison
+from .consistency import measure_consistency
+from .detector import LEAST_TRACKS, Detector
+from .distributions import QUANTITIES, matched_draws, measure_distribution, measure_occupancy
+from .folds import Tracks, halves
+from .footing import Footing, TooFew, matches_of, require
+from .nearest import LEAST_OPENINGS, check_copies, openings, recognise_openings
+from .runs import course_runs, match_runs, quickest_wins
+
+MEASURES = ("openings", "occupancy", "detector", "distributions", "copies", "consistency")
+LEAST_ROUNDS = 10
+LEAST_MATCHES = 3  # to cross-validate by match
+FLOOR_MATCHES = 2  # in each of the two groups of people that give a floor
+FLOOR_HALVINGS = 3
+MATCH_RUNS, COURSE_RUNS = 100, 2000  # judged for consistency
+
+
+def compare(
+    game_map: GameMap | str | os.PathLike[str] | None,
+    humans: Any,
+    bots: Any,
+    *,
+    train: Any = None,
+    side: str | None = None,
+    measures: Sequence[str] = MEASURES,
+    seed: int = 0,
+) -> Comparison:
+    """Measure how like `humans` the `bots` play. Both are anything that `read_rounds` takes.
+
+    `train` is the rounds that the bots learned from, which the copy check searches in place of
+    `humans`. `side` judges one side alone. A measure that lacks data is left out, and
+    `Comparison.skipped` says what it needs. Runs of `course_v0` need no map.
+    """
+    if unknown := [name for name in measures if name not in MEASURES]:
+        raise InputError(f"There is no measure {unknown[0]!r}. Choose from {', '.join(MEASURES)}.")
+    sets = {"humans": read_rounds(humans), "bots": read_rounds(bots)}
+    if train is not None:
+        sets["training rounds"] = read_rounds(train)
+    require("A comparison", "round", 1, {name: len(rounds) for name, rounds in sets.items()})
+    games = {one.game for rounds in sets.values() for one in rounds} - {"other"}
+    if "course" in games and len(games) > 1:
+        raise InputError(f"The rounds are of different games ({', '.join(sorted(games))}). Compare one game.")
+    result = Comparison(sets["humans"], sets["bots"])
+    if "course" in games:
+        runs = course_runs(result.humans), course_runs(result.bots)
+        with _noting(result, "consistency"):
+            result.consistency = measure_consistency(*runs, COURSE_RUNS, np.random.default_rng(seed))
+        return result
+    if game_map is None:
+        raise InputError("Only runs of course_v0 can be compared without a map. Give the rounds' map.")
+
+    bench = _Bench(result, load_map(game_map), sets.get("training rounds"), side)
+    for index, name in enumerate(MEASURES):
+        if name in measures:
+            with _noting(result, name):
+                # Each measure has its own stream, so leaving one out changes no other.
+                getattr(bench, name)(np.random.default_rng([seed, index]))
+    return result
+
+
+@contextmanager
+def _noting(result: Comparison, name: str) -> Iterator[None]:
+    try:
+        yield
+    except TooFew as shortage:
+        result.skipped[name] = str(shortage)
+
+
+class _Bench:
+    """Fills in a `Comparison`, with a method for each of `MEASURES`."""
+
+    def __init__(self, result: Comparison, game_map: GameMap, train: Rounds | None, side: str | None) -> None:
+        sets = [result.humans, result.bots, *([] if train is None else [train])]
+        for rounds in sets:
+            game_map.check_rounds(rounds)
+        self.result = result
+        self.footing = result.footing = Footing.shared_by(game_map, result.humans, result.bots)
+        self.humans = self.footing.plays(result.humans, True, side)
+        self.bots = self.footing.plays(_named_as_twins(result.bots, result.humans), False, side)
+        self.train = self.humans if train is None else self.footing.plays(train, True, side)
+
+    def openings(self, rng: np.random.Generator) -> None:
+        sets = [openings(plays, self.footing) for plays in (self.humans, self.bots)]
+        self._require_tracks("Opening accuracy", "openings of 20 s", LEAST_OPENINGS, *sets)
+        self.result.recognition = recognise_openings(sets[0], sets[1], rng)
+        self.result.opening_tracks = sets[0], sets[1]
+        with _noting(self.result, "openings floor"):
+            self.result.opening_floor = self._floor(
+                "opening accuracy", sets[0], lambda a, b: recognise_openings(a, b, rng).accuracy, rng
+            )
+
+    def detector(self, rng: np.random.Generator) -> None:
+        self._require_rounds("The detector", LEAST_MATCHES, LEAST_MATCHES)
+        detector = Detector(self.footing)
+        humans, bots = detector.describe(self.humans), detector.describe(self.bots)
+        self._require_tracks("The detector", "players' tracks", LEAST_TRACKS, humans, bots)
+        self.result.detection = detector.detect(humans, bots, rng)
+        with _noting(self.result, "detector floor"):
+            self.result.detector_floor = self._floor(
+                "the detector", humans, lambda a, b: detector.auc(a, b, rng), rng
+            )
+
+    def occupancy(self, rng: np.random.Generator) -> None:
+        self._require_rounds("Occupancy", 2, 1)
+        draws = matched_draws(self.humans, self.bots, rng)
+        self.result.occupancy = measure_occupancy(self.humans, self.bots, self.footing, draws)
+
+    def distributions(self, rng: np.random.Generator) -> None:
+        self._require_rounds("Comparing distributions", 2, 1)
+        draws = matched_draws(self.humans, self.bots, rng)
+        for name in QUANTITIES:
+            if name != "plant_time" or self.result.humans[0].game == "defuse":
+                with _noting(self.result, name):
+                    found = measure_distribution(name, self.humans, self.bots, self.footing, draws)
+                    self.result.distributions[name] = found
+
+    def copies(self, rng: np.random.Generator) -> None:
+        require("The copy check", "matches", 2, {"training rounds": len(matches_of(self.train))})
+        require("The copy check", "rounds", LEAST_ROUNDS, {"humans": len(self.train), "bots": len(self.bots)})
+        self.result.copies = check_copies(self.train, self.bots, self.footing, rng)
+
+    def consistency(self, rng: np.random.Generator) -> None:
+        self._require_rounds("Human consistency", 2, 1)
+        ideal = quickest_wins(self.humans, self.footing)
+        humans, bots = (match_runs(plays, self.footing, ideal) for plays in (self.humans, self.bots))
+        self.result.consistency = measure_consistency(humans, bots, MATCH_RUNS, rng)
+
+    def _require_rounds(self, measure: str, human_matches: int, bot_matches: int) -> None:
+        sets = {"humans": (self.humans, human_matches), "bots": (self.bots, bot_matches)}
+        short = [
+            f"{LEAST_ROUNDS} rounds from {needed} {'match' if needed == 1 else 'matches'} of the {name}, "
+            f"who have {len(plays)} from {len(matches_of(plays))}"
+            for name, (plays, needed) in sets.items()
+            if len(plays) < LEAST_ROUNDS or len(matches_of(plays)) < needed
+        ]
+        if short:
+            raise TooFew(f"{measure} needs at least {'; and '.join(short)}.")
+
+    def _require_tracks(self, measure: str, what: str, least: int, humans: Tracks, bots: Tracks) -> None:
+        self._require_rounds(measure, LEAST_MATCHES, LEAST_MATCHES)
+        require(measure, what, least, {"humans": len(humans), "bots": len(bots)})
+        matches = {"humans": len(humans.matches), "bots": len(bots.matches)}
+        require(measure, f"matches with {what}", LEAST_MATCHES, matches)
+
+    def _floor(
+        self, name: str, humans: Tracks, measure: Callable[[Tracks, Tracks], float], rng: np.random.Generator
+    ) -> float:
+        """The measure between two halves of the human matches."""
+        require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {"humans": len(humans.matches)})
+        sides = [np.isin(humans.match, half) for half in halves(humans.matches.tolist(), FLOOR_HALVINGS, rng)]
+        return float(np.mean([measure(humans[inside], humans[~inside]) for inside in sides]))
+
+
+def _named_as_twins(bots: Rounds, humans: Rounds) -> Rounds:
+    """A renamed copy of a human match gets that match's name, so that both fall in one fold."""
+    known = {one.fingerprint: one.match for one in humans}
+    twins = {one.match: known[one.fingerprint] for one in bots if one.fingerprint in known}
+    return Rounds(replace(one, match=twins[one.match]) if one.match in twins else one for one in bots)
