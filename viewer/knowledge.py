@@ -30,7 +30,7 @@ class Knowledge:
     step: float
     seen: np.ndarray  # (steps, words) uint64
     opponents: np.ndarray  # (steps,) how many are alive
-    sighted: list[list[int]]  # the cells of those in sight, at each step
+    hidden: np.ndarray  # (steps,) how many of those are out of sight
     marks: list[Mark]
     notices: list[Notice]
 
@@ -77,7 +77,7 @@ def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step:
         step=step,
         seen=np.stack([view.seen for view in views]),
         opponents=np.array([view.opponents_alive for view in views]),
-        sighted=[view.sighting_cell[: view.sightings].tolist() for view in views],
+        hidden=np.array([view.opponents_alive - view.sightings for view in views]),
         marks=_joined(marks),
         notices=notices,
     )

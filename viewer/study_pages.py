@@ -35,11 +35,7 @@ def guess_task(plan: Plan, one: Round, knowledge: Knowledge, practice: bool) -> 
     """One round to annotate. Outside practice it holds the team's own tracks and knowledge alone."""
     tracks = (one if practice else own_tracks(one, knowledge.side)).resample(knowledge.step)
     questions = [
-        {
-            "time": step * knowledge.step,
-            "sighted": knowledge.sighted[step],
-            "hidden": knowledge.opponents[step] - len(knowledge.sighted[step]),
-        }
+        {"time": step * knowledge.step, "hidden": knowledge.hidden[step]}
         for step in question_steps(knowledge)
     ]
     return pack(

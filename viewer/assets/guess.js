@@ -42,7 +42,7 @@ class GuessStudy extends Study {
     this.marks = [];
     if (!this.practice && !this.question) {
       const { round, questions, knowledge } = this.task;
-      const guesses = questions.map(({ time, sighted }, index) => ({ time, cells: [...sighted, ...this.guesses[index]] }));
+      const guesses = questions.map(({ time }, index) => ({ time, cells: this.guesses[index] }));
       this.finish({ round, side: knowledge.side, guesses });
     } else if (!this.practice) {
       this.progress.begun[this.index] = this.guesses;

@@ -1,0 +1,196 @@
+"""`fogstrike study`: pages to send to participants, and the scoring of what they send back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from .._base.errors import InputError
+from ._shared import JsonFlag, MapOption, SeedOption, emit, output
+
+study = typer.Typer(no_args_is_help=True, help="Make studies for people to take, and score their answers.")
+
+PageOption = Annotated[Path, typer.Option("-o", "--out", help="The .html page to write.")]
+TitleOption = Annotated[str, typer.Option(help="The page's title.")]
+AnswersArgument = Annotated[list[Path], typer.Argument(help="Participants' files, or folders of them.")]
+ExperienceOption = Annotated[
+    float, typer.Option(min=0, help="Score only those with this many years of play.")
+]
+
+
+@study.command()
+def guess(
+    rounds: Annotated[Path, typer.Argument(help="The rounds to draw from: test rounds, not training ones.")],
+    out: PageOption,
+    map_name: MapOption = "default",
+    count: Annotated[int, typer.Option(min=1, help="Rounds to annotate.")] = 6,
+    practice: Annotated[int, typer.Option(min=0, help="Further rounds, for practice.")] = 1,
+    side: Annotated[str | None, typer.Option(help="The side to watch. By default they take turns.")] = None,
+    senses: Annotated[str, typer.Option(help="sight, or all to show sounds too.")] = "sight",
+    seed: SeedOption = 0,
+    title: TitleOption = "Guess where they are",
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a page on which people mark where they think hidden opponents are."""
+    from ..evaluation.studies_guess import guess_study
+    from ..maps import load_map
+    from ..rounds import read_rounds
+
+    _check_page(out)
+    game_map, played = load_map(map_name), read_rounds(rounds)
+    page = guess_study(
+        game_map, played, count=count, practice=practice, side=side, senses=senses, seed=seed, title=title
+    )
+    page.save(out)
+    output(as_json).print(
+        f"Wrote {out}. Send it out, and score what comes back with `fogstrike study score-guess`."
+    )
+    emit({"path": out, "rounds": count}, as_json)
+
+
+@study.command()
+def score_guess(
+    answers: AnswersArgument,
+    rounds: Annotated[Path, typer.Option(help="The rounds that the study was made from.")],
+    map_name: MapOption = "default",
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="Store the merged guesses, for `belief score`.")
+    ] = None,
+    belief: Annotated[
+        list[str] | None,
+        typer.Option(help="A stored belief, a model's name or module:Class. Repeat it for more."),
+    ] = None,
+    train: Annotated[
+        Path | None, typer.Option(help="Rounds to fit named models on, in place of scripted play.")
+    ] = None,
+    experience: ExperienceOption = 0.0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Merge participants' guesses, and rank their PAE against predictors on the same frames."""
+    from ..evaluation.studies_guess import merge_guesses, rank_guesses
+    from ..maps import load_map
+    from ..rounds import read_rounds
+    from ._beliefs import named_beliefs
+
+    if out is not None and out.resolve() in [path.resolve() for path in answers]:
+        raise InputError(f"{out} is one of the participants' files. Give -o another name.")
+    game_map = load_map(map_name)
+    merged, played = merge_guesses(answers, game_map), read_rounds(rounds)
+    predictors = named_beliefs(belief or [], game_map, train, merged.senses)
+    result = rank_guesses(game_map, played, merged, predictors, experience)
+    if out is not None:
+        merged.guesses.save(out)
+    ranking = [(row["name"], _units(row["pae"]), _units(row["hse"])) for row in result["ranking"]]
+    people = [
+        (name, f"{own['years']:g}", own["rounds"], _units(own["pae"]))
+        + tuple(_units(own["models"][model]) for model in predictors)
+        + (f"{own['rank']} of {len(predictors) + 1}",)
+        for name, own in result["participants"].items()
+    ]
+    output(as_json).print(
+        _table(f"{result['frames']} guessed frames", ("Who", "PAE", "HSE"), ranking),
+        _table(
+            "Each on their own frames", ("Participant", "Years", "Rounds", "PAE", *predictors, "Rank"), people
+        ),
+    )
+    emit(result, as_json)
+
+
+@study.command()
+def spot(
+    humans: Annotated[Path, typer.Option(help="Rounds that people played.")],
+    bots: Annotated[
+        list[str], typer.Option(help="Rounds that bots played, as PATH or NAME=PATH. Repeat it for more.")
+    ],
+    out: PageOption,
+    map_name: MapOption = "default",
+    lineups: Annotated[int, typer.Option(min=0, help="Line-ups for each bot.")] = 3,
+    clips: Annotated[int, typer.Option(min=0, help="Clips of each bot; people get as many.")] = 4,
+    lineup_seconds: Annotated[float, typer.Option(min=1, max=600, help="The length of a line-up.")] = 60.0,
+    clip_seconds: Annotated[float, typer.Option(min=1, max=600, help="The length of a clip.")] = 30.0,
+    practice: Annotated[bool, typer.Option(help="Add further tasks that show their answers.")] = True,
+    seed: Annotated[int | None, typer.Option(min=0, help="Keep it secret: the key follows from it.")] = None,
+    title: TitleOption = "Spot the bot",
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a page on which people try to tell bots from people, and its key."""
+    from ..evaluation.studies_lineup import spot_study
+    from ..maps import load_map
+    from ..rounds import Rounds, read_rounds
+
+    _check_page(out)
+    named: dict[str, Rounds] = {}
+    for given in bots:
+        name, path = given.split("=", 1) if "=" in given and not Path(given).exists() else ("", given)
+        named[name] = named.get(name, Rounds()) + read_rounds(path)
+    made = spot_study(
+        load_map(map_name),
+        read_rounds(humans),
+        named,
+        lineups=lineups,
+        clips=clips,
+        lineup_seconds=lineup_seconds,
+        clip_seconds=clip_seconds,
+        practice=practice,
+        seed=seed,
+        title=title,
+    )
+    key, tasks = made.save(out), len(made.key["tasks"])
+    output(as_json).print(
+        f"Wrote {out} ({tasks} tasks). Send it out, and keep {key} to yourself for scoring."
+    )
+    emit({"path": out, "key": key, "tasks": tasks}, as_json)
+
+
+@study.command()
+def score_spot(
+    answers: AnswersArgument,
+    key: Annotated[Path, typer.Option(help="The key that was written beside the page.")],
+    experience: ExperienceOption = 0.0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Merge participants' answers, and tell how often each bot was caught."""
+    from ..evaluation.intervals import show_interval
+    from ..evaluation.studies_catches import score_spotting
+
+    result = score_spotting(answers, key, experience)
+    rows = [
+        (
+            name,
+            kind,
+            own["answers"],
+            show_interval(own["caught"], own["interval"], ".0%"),
+            chance,
+            own["verdict"],
+        )
+        for name, kinds in result["bots"].items()
+        for kind, own in kinds.items()
+        for chance in ["-" if own["chance"] is None else f"{own['chance']:.0%}"]
+    ]
+    header = ("Bot", "Task", "Answers", "Caught (95%)", "Chance", "Verdict")
+    output(as_json).print(_table(f"Participants: {result['participants']}", header, rows))
+    emit(result, as_json)
+
+
+def _check_page(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} would not open as a page. End its name in .html.")
+
+
+def _units(value: float | None) -> str:
+    return "" if value is None else f"{value:.0f}"
+
+
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(*header, title=title, title_justify="left")
+    for row in rows:
+        table.add_row(*map(str, row))
+    return table
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(study, name="study")

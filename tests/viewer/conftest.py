@@ -1,0 +1,127 @@
+import base64
+import json
+import re
+import shutil
+import struct
+import zlib
+
+import numpy as np
+import pytest
+
+from fogstrike.maps import load_map
+from fogstrike.predictors import fit_predictor
+from fogstrike.rounds import Event, Player, Round, Rounds, Weapon
+from fogstrike.rounds.types import EVENT_DTYPE
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return load_map("tiny")
+
+
+@pytest.fixture(scope="session")
+def wander(tiny):
+    """Makes rounds of random walks, in which the first T kills the last CT at 4 s.
+
+    `human` sets a flag and no more: nobody played these.
+    """
+
+    def make_round(seed, team, seconds, human, name):
+        rng = np.random.default_rng(seed)
+        time = np.arange(int(seconds * 2) + 1) / 2
+        cells = [np.concatenate([tiny.locate(tiny.spawns[tiny.spawn_side == s, :3])[:team] for s in (0, 1)])]
+        for _ in time[1:]:
+            cells.append([rng.choice(tiny.moves[tiny.moves[:, 0] == cell, 1]) for cell in cells[-1]])
+        position = tiny.centers[np.array(cells)] + rng.uniform(-20, 20, (len(time), 2 * team, 3)) * (1, 1, 0)
+        alive = np.ones((len(time), 2 * team), bool)
+        alive[8:, -1], position[8:, -1] = False, position[8, -1]
+        kill = (4.0, Event.KILL, 0, 2 * team - 1, Weapon.RIFLE, 0, 0, position[8, 0], position[8, -1], 0, -1)
+        return Round(
+            match=f"{name}-{seed // 4}",
+            number=seed % 4 + 1,
+            players=tuple(
+                Player(f"{name}_{k}", side=k // team, team=name, human=human) for k in range(2 * team)
+            ),
+            time=time,
+            position=position,
+            yaw=rng.uniform(-180, 180, alive.shape),
+            alive=alive,
+            events=np.array([kill], EVENT_DTYPE),
+            winner=0,
+            reason="time",
+        )
+
+    def make(count, first=0, team=2, seconds=10, human=False, name="walker"):
+        return Rounds(make_round(seed, team, seconds, human, name) for seed in range(first, first + count))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def rounds(wander):
+    return wander(4)
+
+
+@pytest.fixture(scope="session")
+def predictors(tiny, wander):
+    return {name: fit_predictor(name, tiny, wander(8, first=100)) for name in ("clock", "hsmm")}
+
+
+class Reader:
+    """Reads a page's data as a curious participant could."""
+
+    @staticmethod
+    def data(html):
+        return json.loads(re.search(r'<script id="data" type="application/json">(.*?)</script>', html)[1])
+
+    @staticmethod
+    def unpack(text):
+        raw = zlib.decompress(base64.b64decode(text))
+        start = 4 + struct.unpack("<I", raw[:4])[0]
+
+        def revive(entry):
+            if "$array" not in entry:
+                return entry
+            array = np.frombuffer(raw[start + entry["from"] : start + entry["to"]], entry["$array"])
+            return array.reshape(-1, entry["stride"]).cumsum(0, array.dtype) if "stride" in entry else array
+
+        return json.loads(raw[4:start], object_hook=revive)
+
+
+@pytest.fixture(scope="session")
+def reader():
+    return Reader
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("needs chromium on PATH")
+    with sync_api.sync_playwright() as playwright:
+        running = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        yield running
+        running.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh offline tab. The test fails if a script does, or if the page asks for anything."""
+    context = browser.new_context(viewport={"width": 1100, "height": 640}, offline=True)
+    tab, faults = context.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(error.stack))
+    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    tab.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+    yield tab
+    context.close()
+    assert not faults
