@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import io
 import json
 import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import InputError
 
@@ -22,6 +23,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _SNIFF_BYTES = 4096
+_BLOCK_BYTES = 1 << 20
 
 
 def guess_encoding(data: bytes) -> str:
@@ -36,25 +38,34 @@ def guess_encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252 text, with "\\n" for every line end.
-
-    Raises `ValueError` if the bytes are not text.
-    """
-    encoding = guess_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        # Bytes that begin as good UTF-8 beyond ASCII are damaged UTF-8, and no Windows text.
-        if encoding != "utf-8" or not data[: error.start].isascii():
-            line = data.count(b"\n", 0, error.start) + 1
-            raise ValueError(f"line {line} is not valid {encoding.upper().removesuffix('-SIG')}") from None
+def find_encoding(stream: BinaryIO) -> str:
+    """Whether a stream is UTF-8, UTF-16, UTF-32 or Windows-1252. Raises `ValueError` if it is not text."""
+    guess = guess_encoding(stream.read(_SNIFF_BYTES))
+    for encoding in (guess, "cp1252"):
+        stream.seek(0)
+        decoder = codecs.getincrementaldecoder(encoding)()
+        lines, plain = 1, True
         try:
-            text = data.decode("cp1252")
-        except UnicodeDecodeError:
-            raise ValueError("it is neither UTF-8, UTF-16 nor Windows-1252") from None
-    if "\0" in text:
-        raise ValueError("it holds binary data")
+            while block := stream.read(_BLOCK_BYTES):
+                text = decoder.decode(block)
+                if "\0" in text:
+                    raise ValueError("it holds binary data")
+                lines, plain = lines + text.count("\n"), plain and text.isascii()
+            decoder.decode(b"", final=True)
+            stream.seek(0)
+            return encoding
+        except UnicodeDecodeError as error:
+            good = error.object[: error.start]
+            # What begins as good UTF-8 beyond ASCII is damaged UTF-8, and no Windows text.
+            if guess != "utf-8" or (encoding == guess and not (plain and good.isascii())):
+                name = encoding.upper().removesuffix("-SIG")
+                raise ValueError(f"line {lines + good.count(10)} is not valid {name}") from None
+    raise ValueError("it is neither UTF-8, UTF-16 nor Windows-1252")
+
+
+def decode_text(data: bytes) -> str:
+    """The text in `data`, with "\\n" for every line end. Raises `ValueError` if it is not text."""
+    text = data.decode(find_encoding(io.BytesIO(data)))
     # "\r\r\n" is what Python's csv module leaves on Windows, and "\x1a" ends a DOS file.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").rstrip("\x1a")

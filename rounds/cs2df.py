@@ -6,45 +6,79 @@ them by index and codes arrays as differences. The `cs2df` package defines both.
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from .._base.errors import InputError
 from . import cs2df_schema as schema
-from .counterstrike import BOMB_EVENTS, END_REASONS, GRENADE_EVENTS, is_person, kill_flags, site_name
+from .counterstrike import (
+    BOMB_EVENTS,
+    END_REASONS,
+    GRENADE_EVENTS,
+    is_person,
+    kill_flags,
+    known_point,
+    match_id,
+    played_again,
+    site_name,
+)
 from .cs2df_faults import correct_sides, frames_lost_before
-from .draft import DEFUSE_SIDES, Draft, Dropped, Happening, Point
-from .limits import MAX_ARCHIVE_MEMBERS, check_round_size, check_unpacked_size
+from .draft import CUT_OFF, DEFUSE_SIDES, NO_TRACKS, RESTARTED, WARM_UP, Draft, Dropped, Happening, Point
+from .limits import (
+    MAX_ARCHIVE_BYTES,
+    MAX_ARCHIVE_MEMBERS,
+    MAX_REPLAY_ROUND_BYTES,
+    check_round_size,
+    check_unpacked_size,
+)
 from .types import FLASHED, HAS_BOMB, HAS_KIT, Event, Player, Weapon
 from .weapons import GUNS, weapon_class
 
 _FORMAT = "cs2-demo-format/"
 _VERSIONS = ("2", "3")
+_ENCRYPTED_BIT = 1
 _ALIVE_BIT = 1
 _FLAG_BITS = {2: HAS_BOMB, 4: HAS_KIT, 8: FLASHED}
 _Row = TypeVar("_Row", bound=schema.Row)
 
 
+def is_unpacked_archive(folder: Path) -> bool:
+    """Whether a folder holds the files of one archive, as when a browser has unzipped it."""
+    return all((folder / name).is_file() for name in ("manifest.json", "rounds.json", "replay.json"))
+
+
 def read_archive(path: Path) -> Iterator[Draft | Dropped]:
-    """The rounds of one archive."""
-    with zipfile.ZipFile(path) as archive:
-        match = _Match(archive)
-    for header in sorted(match.rounds, key=lambda header: header.round_number):
-        yield match.draft(header)
+    """The rounds of one archive, zipped or not."""
+    if path.is_dir():
+        sizes = {file.name: file.stat().st_size for file in path.glob("*.json")}
+        match = _Match(sizes, lambda name: open(path / name, "rb"))  # noqa: SIM115
+    else:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            # Other methods unpack without bound, whatever size is asked for.
+            if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+                raise InputError("it is packed with another method than deflate. Unpack it first.")
+            if any(member.flag_bits & _ENCRYPTED_BIT for member in members):
+                raise InputError("it is protected by a password. Unpack it first.")
+            match = _Match({member.filename: member.file_size for member in members}, archive.open)
+    headers = sorted(match.rounds, key=lambda header: (header.round_number, header.end_tick))
+    for header, again in zip(headers, played_again([h.round_number for h in headers]), strict=True):
+        yield Dropped(match.name, header.round_number, RESTARTED) if again else match.draft(header)
 
 
 class _Match:
     """The decoded files of an archive, with their rows grouped by round."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, sizes: dict[str, int], open_file: Callable[[str], IO[bytes]]) -> None:
+        self._sizes, self._open_file, self._bytes_read = sizes, open_file, 0
         self._open_manifest()
         self.teams = self._load("match", schema.Match, schema.Match())
         self.people = self._load("players", list[schema.Person])
@@ -62,22 +96,23 @@ class _Match:
         self.name = self._name()
 
     def _open_manifest(self) -> None:
-        members = self._archive.infolist()
-        if len(members) > MAX_ARCHIVE_MEMBERS:
+        if len(self._sizes) > MAX_ARCHIVE_MEMBERS:
             raise InputError(
-                f"it holds {len(members):,} files, over the limit of {MAX_ARCHIVE_MEMBERS:,}. "
+                f"it holds {len(self._sizes):,} files, over the limit of {MAX_ARCHIVE_MEMBERS:,}. "
                 "Give one match archive."
             )
-        check_unpacked_size(sum(member.file_size for member in members))
+        check_unpacked_size(sum(self._sizes.values()))
+        if "xl/workbook.xml" in self._sizes or "content.xml" in self._sizes:
+            raise InputError("it is a spreadsheet's workbook. Save the sheet as CSV.")
         # An archive that was unpacked and zipped again has its files inside a folder.
-        found = [m.filename for m in members if m.filename.split("/")[-1] == "manifest.json"]
+        found = [name for name in self._sizes if name.split("/")[-1] == "manifest.json"]
         if len(found) != 1:
             raise InputError(
                 "it is a zip file, but not a cs2-demo-format match archive (which holds one "
                 "manifest.json). If it holds logs, unpack it first."
             )
         self._folder = found[0].removesuffix("manifest.json")
-        self.manifest = self._decode("manifest", self._archive.read(found[0]), schema.Manifest)
+        self.manifest = self._decode("manifest", self._read(found[0]), schema.Manifest)
         version = self.manifest.schema_version.removeprefix(_FORMAT).split(".")[0]
         if version not in _VERSIONS:
             raise InputError(
@@ -85,6 +120,12 @@ class _Match:
                 f"{_FORMAT}2 and 3. Upgrade fogstrike, or export the match again."
             )
         self.version = int(version)
+
+    def _read(self, name: str) -> bytes:
+        self._bytes_read += self._sizes[name]
+        check_unpacked_size(self._bytes_read, MAX_ARCHIVE_BYTES)
+        with self._open_file(name) as file:
+            return file.read(self._sizes[name]).removeprefix(codecs.BOM_UTF8)
 
     def _decode(self, key: str, data: bytes | msgspec.Raw, shape: Any) -> Any:
         try:
@@ -95,8 +136,8 @@ class _Match:
     def _load(self, key: str, shape: Any, default: Any = None) -> Any:
         listed = self.manifest.files.get(key)
         name = self._folder + (listed or f"{key}.json")
-        if name in self._archive.namelist():
-            return self._decode(key, self._archive.read(name), shape)
+        if name in self._sizes:
+            return self._decode(key, self._read(name), shape)
         if listed or default is None:
             raise InputError(f"it has no {name}. Export the match again, with its replay.")
         return default
@@ -113,6 +154,8 @@ class _Match:
         grouped = defaultdict(list)
         for track in coded.tracks:
             number = track.round_number
+            if len(track.tick) != len(track.weapon):
+                raise InputError("its shots file is damaged (columns of unequal length). Export it again.")
             for tick, weapon in zip(np.cumsum(track.tick).tolist(), track.weapon, strict=True):
                 shot = schema.Shot(number, tick, names.get(weapon), player_index=track.player_index)
                 grouped[number].append(shot)
@@ -121,8 +164,7 @@ class _Match:
     def _name(self) -> str:
         """An id that the content gives, so that it survives renaming the file."""
         content = self.manifest.demo.hash or hashlib.sha256(repr(self.rounds).encode()).hexdigest()
-        teams = " v ".join(sorted(filter(None, (self.teams.team_a.name, self.teams.team_b.name))))
-        return f"{teams} {self.manifest.map_name} {content[:8]}".strip()
+        return match_id((self.teams.team_a.name, self.teams.team_b.name), self.manifest.map_name, content)
 
     def _person(self, steam_id: str | None, index: int | None) -> schema.Person | None:
         if index is not None:
@@ -142,17 +184,20 @@ class _Match:
     def draft(self, header: schema.RoundHeader) -> Draft | Dropped:
         """One round, from the end of its freeze time to just before its end tick."""
         number, start = header.round_number, header.freeze_end_tick
+        if number < 1:
+            return Dropped(self.name, number, WARM_UP)
         if header.winner_side not in DEFUSE_SIDES or header.end_tick <= start:
-            return Dropped(self.name, number, "cut off")
+            return Dropped(self.name, number, CUT_OFF)
         if number not in self.raw_tracks:
-            return Dropped(self.name, number, "no tracks")
+            return Dropped(self.name, number, NO_TRACKS)
+        check_unpacked_size(len(self.raw_tracks[number]), MAX_REPLAY_ROUND_BYTES)
         replay = self._decode("replay", self.raw_tracks[number], schema.ReplayRound)
         duration = (header.end_tick - start) / self.manifest.tickrate
         check_round_size(number, replay.frame_count, len(replay.players), duration)
         ticks = self._ticks(replay, header)
         within = (ticks >= start) & (ticks < header.end_tick)
-        if not within.any():
-            return Dropped(self.name, number, "no tracks")
+        if not within.any() or not replay.players:
+            return Dropped(self.name, number, NO_TRACKS)
         draft = Draft(
             match=self.name,
             number=number,
@@ -189,12 +234,15 @@ class _Match:
         lost = (header.end_tick - start) // step - count
         if self.version == 2 and lost > 0 and count and replay.players:
             scale = self.replay.meta.coord_scale
-            positions = {t.steam_id64 or "": np.transpose([t.x, t.y, t.z]) * scale for t in replay.players}
+            positions = {
+                t.steam_id64 or "": np.nan_to_num(np.array([t.x, t.y, t.z], float).T) * scale
+                for t in replay.players
+            }
             frames += frames_lost_before(positions, self.samples[header.round_number], start, step, lost + 1)
         return start + step * frames
 
     def _fill_track(self, draft: Draft, slot: int, track: schema.Track, within: np.ndarray) -> None:
-        def column(values: Sequence[float], coded: bool = False) -> np.ndarray:
+        def column(values: Sequence[float | None], coded: bool = False) -> np.ndarray:
             array = np.array(values, np.float64)
             return (array.cumsum() if coded and self.version == 3 else array)[within]
 
@@ -205,6 +253,7 @@ class _Match:
         meta, tracks = self.replay.meta, draft.tracks
         for axis, values in enumerate((track.x, track.y, track.z)):
             draft.position[:, slot, axis] = column(values, coded=True) * meta.coord_scale
+        draft.position[~draft.position[:, slot].any(axis=1), slot] = np.nan  # the origin means unknown
         tracks["yaw"][:, slot] = column(track.yaw, coded=True) / meta.angle_scale
         tracks["health"][:, slot] = column(track.hp)
         bits = column(track.flags).astype(np.int64)
@@ -289,5 +338,4 @@ class _Match:
 
 
 def _point(point: schema.Point | None) -> Point:
-    """The exporter writes the origin for a position that it does not know."""
-    return (point.x, point.y, point.z) if point and (point.x or point.y or point.z) else None
+    return known_point(point.x, point.y, point.z) if point else None

@@ -62,10 +62,10 @@ class RoundHeader(Row):
 
 
 class Track(_Record):
-    x: list[float]
-    y: list[float]
-    z: list[float]
-    yaw: list[float]
+    x: list[float | None]
+    y: list[float | None]
+    z: list[float | None]
+    yaw: list[float | None]
     hp: list[float]
     weapon: list[int]
     flags: list[int]

@@ -15,6 +15,9 @@ from .types import TRACKS, Event, Player, Weapon
 
 DEFUSE_SIDES = ("t", "ct")
 Point = Sequence[float] | None
+# Reasons to drop a round that a reader can give.
+WARM_UP, CUT_OFF, RESTARTED, NO_TRACKS = "warm-up", "cut off", "restarted", "no tracks"
+KNIFE_ROUND, PLAYER_LEFT = "knife round", "a player left"
 
 
 class Happening(NamedTuple):
@@ -31,6 +34,12 @@ class Happening(NamedTuple):
     target_position: Point = None
     flags: int = 0
     label: str | None = None
+
+
+class Notice(NamedTuple):
+    """Something that the user should know about how a file was read."""
+
+    text: str
 
 
 class Dropped(NamedTuple):
@@ -59,6 +68,9 @@ class Draft:
     winner: int = -1
     reason: str = "unknown"
     duration: float | None = None
+    fault: str | None = None  # why the log itself rules this round out
+    step: float | None = None  # between one player's records, if players were logged at different moments
+    tidy: bool = False  # the log was written from finished rounds: it needs no repair or screening
     smoke_seconds: float = 22.0  # how long a smoke lasts when its end was not logged
     missing: set[str] = field(default_factory=set)
     extra: dict[str, Any] = field(default_factory=dict)
@@ -90,10 +102,6 @@ class Draft:
             )
         return self.labels.setdefault(name, len(self.labels)) if name else -1
 
-    def drop(self, reason: str) -> Dropped:
-        """The record of leaving this round out."""
-        return Dropped(self.match, self.number, reason)
-
     def keep_players(self, slots: Sequence[int] | np.ndarray) -> None:
         """Keep these players, in this order. Events that name another then name nobody."""
         renumbered = [-1] * (len(self.players) + 1)
@@ -112,3 +120,6 @@ class Draft:
         """Order the players by side and id, so that the order of a log's rows does not matter."""
         players = self.players
         self.keep_players(sorted(range(len(players)), key=lambda i: (players[i].side, players[i].id)))
+
+
+Found = Draft | Dropped | Notice

@@ -5,8 +5,11 @@ from __future__ import annotations
 from .._base.errors import InputError
 
 MAX_UNPACKED_BYTES = 1 << 30  # one log, or one row group of a stored file
+MAX_ARCHIVE_BYTES = 256 << 20  # the files that are read from one match archive, unpacked
 MAX_ARCHIVE_MEMBERS = 1_000
-MAX_NESTING = 64
+MAX_REPLAY_ROUND_BYTES = 32 << 20  # the JSON of one round's tracks in an archive
+MAX_LINE_CHARACTERS = 1 << 17
+MAX_ROUNDS_IN_A_LOG = 100_000
 MAX_PLAYERS = 256  # in one round
 MAX_ROUND_SECONDS = 4 * 3600.0
 MAX_ROUND_SAMPLES = 20_000_000  # frames times players
@@ -35,10 +38,9 @@ def check_round_size(number: int, frames: int, players: int, seconds: float) -> 
         )
 
 
-def check_unpacked_size(size: int) -> None:
+def check_unpacked_size(size: int, limit: int = MAX_UNPACKED_BYTES) -> None:
     """Refuse a file that unpacks to more than the limit."""
-    if size > MAX_UNPACKED_BYTES:
+    if size > limit:
         raise InputError(
-            f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20:,} MB. "
-            "Split it into one file for each match."
+            f"it unpacks to more than the limit of {limit >> 20:,} MB. Split it into one file for each match."
         )

@@ -1,8 +1,9 @@
-"""Telling matches apart by content: parts of one match, and copies of it."""
+"""Telling matches apart by content: parts of one match, copies of it, and ids without names."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .types import Round
@@ -11,26 +12,57 @@ from .types import Round
 _PART_GAPS = (1, 2, 0)
 
 
-def join_parts(rounds: Sequence[Round]) -> tuple[list[Round], dict[str, str]]:
-    """Give a recording that resumes another's match the id of that match.
+def content_id(rounds: Iterable[Round]) -> str:
+    """A short id of what was played."""
+    return hashlib.sha256("".join(one.fingerprint for one in rounds).encode()).hexdigest()[:8]
+
+
+def find_parts(rounds: Iterable[Round]) -> dict[str, str]:
+    """For each recording that resumes another's match, the id of that match.
 
     It resumes one if the map and the players are the same and its round numbers carry on.
-    Returns the rounds, and the new id of each part that was joined.
     """
-    parts: dict[str, list[Round]] = {}
-    for one in rounds:
-        parts.setdefault(one.match, []).append(one)
     ends: dict[tuple[str, frozenset[str], int], str] = {}
-    joined = {}
-    for match, part in sorted(parts.items(), key=lambda item: item[1][0].number):
+    joined: dict[str, str] = {}
+    for match, part in sorted(_by_match(rounds).items(), key=lambda item: item[1][0].number):
         first, last = part[0], part[-1]
-        for gap in _PART_GAPS if first.number > 2 else ():
+        for gap in _PART_GAPS if first.number > 1 else ():
             if earlier := ends.pop((first.map_name, _roster(first), first.number - gap), None):
                 joined[match] = earlier
                 break
         ends[last.map_name, _roster(last), last.number] = joined.get(match, match)
-    renamed = [replace(r, match=joined[r.match]) if r.match in joined else r for r in rounds]
-    return renamed, joined
+    return joined
+
+
+def anonymise(rounds: Sequence[Round]) -> list[Round]:
+    """Replace the names and ids of players, teams and matches, the same way in every round.
+
+    Aliases count in order of appearance. A hash of a Steam id would not do: there are few enough
+    to try them all. Each carries a tag of this set of rounds, so that two imports share none.
+    """
+    tag = content_id(rounds)[:4]
+    matches = {match: f"match {content_id(part)}" for match, part in _by_match(rounds).items()}
+    people: dict[str, str] = {}
+    teams = {"": ""}
+    result = []
+    for one in rounds:
+        players = []
+        for player in one.players:
+            alias = people.setdefault(player.id, f"player {tag}-{len(people) + 1}")
+            team = teams.setdefault(player.team, f"team {tag}-{len(teams)}")
+            players.append(replace(player, name=alias, id=alias, team=team))
+        # Sides can be named after their teams or, in a free-for-all, their players.
+        personal = {text.casefold() for p in one.players for text in (p.name, p.id, p.team)} - {"t", "ct"}
+        sides = [f"side {i + 1}" if side.casefold() in personal else side for i, side in enumerate(one.sides)]
+        result.append(replace(one, match=matches[one.match], players=tuple(players), sides=tuple(sides)))
+    return result
+
+
+def _by_match(rounds: Iterable[Round]) -> dict[str, list[Round]]:
+    matches: dict[str, list[Round]] = {}
+    for one in rounds:
+        matches.setdefault(one.match, []).append(one)
+    return matches
 
 
 def _roster(one: Round) -> frozenset[str]:

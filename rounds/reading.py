@@ -1,33 +1,48 @@
-"""`read_rounds`."""
+"""`read_rounds`, the one door to every reader."""
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
-from .._base.errors import InputError
 from .types import Round, Rounds
 
 
-def read_rounds(source: Any) -> Rounds:
-    """Read logs, a folder of them, or a stored file."""
-    from .cs2df import read_archive
-    from .draft import Draft
-    from .matches import join_parts
-    from .repair import finish
-    from .storage import open_parquet, read_stored
+class LogWarning(UserWarning):
+    """A file was skipped, rounds were dropped, or something that a log lacks had to be guessed."""
 
-    if isinstance(source, Rounds):
+
+def read_rounds(
+    source: Any,
+    *,
+    events: Any = None,
+    settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    strict: bool = False,
+    **options: Any,
+) -> Rounds:
+    """Read a log, a folder of logs, stored rounds, a polars or pandas frame, or a list of these.
+
+    The format is told from the content. `events` is a second table to go with a table of tracks.
+    `settings` is a TOML or JSON file, or a mapping; each setting is also a keyword, such as
+    `units="metres"` or `columns={"time": "clock"}`, and docs/data.md lists them. A bad file in a
+    folder is skipped with a warning, unless `strict` is set.
+
+    Raises `InputError` if a named file is bad, or if no round is left.
+    """
+    if isinstance(source, list | tuple) and source and all(isinstance(one, Round) for one in source):
+        source = Rounds(source)
+    if isinstance(source, Rounds) and events is None and settings is None and not options:
         return source
-    if isinstance(source, Round):
-        return Rounds([source])
-    if isinstance(source, list | tuple):
-        return Rounds(one for part in source for one in read_rounds(part))
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.is_file() and path.suffix != ".zip":
-        return Rounds(read_stored(open_parquet(path)))
-    files = sorted(path.rglob("*.zip")) if path.is_dir() else [path]
-    found = [finish(d) for file in files for d in read_archive(file) if isinstance(d, Draft)]
-    return Rounds(join_parts(found)[0])
+    # Imported here so that the type can be used without loading the libraries of the readers.
+    from .importer import import_logs
+    from .settings import make_settings
+
+    rounds, report = import_logs(source, make_settings(settings, options), events, strict)
+    for text in report.warnings():
+        warnings.warn(text, LogWarning, stacklevel=2)
+    if report.reasons:
+        text = f"Kept {len(rounds)} rounds and dropped {report.reasons.total()} ({report.dropped_summary()})."
+        warnings.warn(text, LogWarning, stacklevel=2)
+    return rounds

@@ -9,11 +9,13 @@ from .draft import Draft, Happening
 from .limits import MAX_COORDINATE, check_round_size
 from .types import (
     EVENT_DTYPE,
+    FULL_HEALTH,
     TELEPORT_SPEED,
     TIME_TOLERANCE,
     Event,
     Round,
     Weapon,
+    with_distinct_names,
     wrap_degrees,
 )
 
@@ -29,12 +31,9 @@ RESPAWNING_GAMES = ("deathmatch", "course", "other")
 _AT_THE_BOMB = (Event.DEFUSE_BEGIN, Event.DEFUSE, Event.EXPLODE)
 
 
-def finish(draft: Draft, step: float | None = None, tidy: bool = False) -> Round:
-    """Repair a draft, counting each repair in `draft.repairs`.
-
-    `step` is the time between one player's records, if players were logged at different moments.
-    `tidy` marks a log that masks its own gaps, so its frames and positions are taken as they are.
-    """
+def finish(draft: Draft) -> Round:
+    """Repair a draft whose players all have a position, counting each repair in `draft.repairs`."""
+    step, tidy = draft.step, draft.tidy
     if np.any(np.abs(draft.position) > MAX_COORDINATE):
         raise InputError(
             f"round {draft.number} has a position beyond the limit of {MAX_COORDINATE:,.0f} "
@@ -50,6 +49,7 @@ def finish(draft: Draft, step: float | None = None, tidy: bool = False) -> Round
     if not tidy:
         _lay_down_the_dead(draft)
     _fill_facing(draft)
+    draft.tracks["health"][:] = _hold_last(draft.tracks["health"], FULL_HEALTH)
     events = _event_table(draft)
     missing = {"missing": sorted(draft.missing)} if draft.missing else {}
     finished = Round(
@@ -58,7 +58,7 @@ def finish(draft: Draft, step: float | None = None, tidy: bool = False) -> Round
         map_name=draft.map_name,
         game=draft.game,
         sides=draft.sides,
-        players=tuple(draft.players),
+        players=with_distinct_names(draft.players),
         time=draft.time,
         position=draft.position,
         labels=tuple(draft.labels),
@@ -91,6 +91,16 @@ def _last_true(mask: np.ndarray) -> np.ndarray:
 def _next_true(mask: np.ndarray) -> np.ndarray:
     """Along the first axis, the index of the next True from here on, or the length."""
     return len(mask) - 1 - _last_true(mask[::-1])[::-1]
+
+
+def _hold_last(track: np.ndarray, default: float) -> np.ndarray:
+    """Replace each unknown value with the last known one, or failing that the first."""
+    known = np.isfinite(track)
+    if known.all():
+        return track
+    last = _last_true(known)
+    nearest = np.where(last >= 0, last, known.argmax(axis=0))
+    return np.where(known.any(axis=0), np.take_along_axis(track, nearest, axis=0), default)
 
 
 def _add_lost_frames(draft: Draft, step: float, short_gap: float) -> None:
@@ -209,11 +219,7 @@ def _fill_facing(draft: Draft) -> None:
         heading = np.degrees(np.arctan2(move[..., 1], move[..., 0]))
         walking = (speed > STILL_SPEED) & (speed < TELEPORT_SPEED)
         yaw[:-1, unknown] = np.where(walking, heading, np.nan)
-    known = np.isfinite(yaw)
-    if not known.all():
-        last = _last_true(known)
-        nearest = np.where(last >= 0, last, known.argmax(axis=0))
-        yaw[:] = np.nan_to_num(np.take_along_axis(yaw, nearest, axis=0), posinf=0.0, neginf=0.0)
+    yaw[:] = _hold_last(yaw, 0.0)
     yaw[:] = np.where(np.abs(yaw) > 360.0, wrap_degrees(yaw), yaw)
 
 

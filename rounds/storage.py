@@ -106,6 +106,15 @@ def is_stored(file: pq.ParquetFile) -> bool:
     return bool((file.metadata.metadata or {}).get(FORMAT_KEY) == FORMAT)
 
 
+def holds_stored_rounds(path: Path) -> bool:
+    """Whether any file at all is one of stored rounds."""
+    try:
+        with open_parquet(path) as file:
+            return is_stored(file)
+    except (OSError, pa.ArrowException):
+        return False
+
+
 def read_stored(file: pq.ParquetFile) -> Iterator[Round]:
     """The rounds of a stored file, each checked before it is trusted."""
     version = file.metadata.metadata.get(VERSION_KEY, b"?").decode(errors="replace")
@@ -125,7 +134,12 @@ def read_stored(file: pq.ParquetFile) -> Iterator[Round]:
         facts = table.select([*_FACTS, "players", "extra"]).to_pylist()
         for row, fact in enumerate(facts):
             _require(None not in fact.values(), "a value is missing")
-            yield _to_round(fact, {name: _row_array(table[name][row]) for name in _ARRAYS})
+            try:
+                yield _to_round(fact, {name: _row_array(table[name][row]) for name in _ARRAYS})
+            except InputError:
+                raise
+            except (ValueError, TypeError):
+                _require(False, "a round's arrays do not fit together")
 
 
 def _row_array(cell: pa.ListScalar) -> np.ndarray:

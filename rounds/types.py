@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -252,6 +253,21 @@ def wrap_degrees(angle: np.ndarray) -> np.ndarray:
     return (angle + 180.0) % 360.0 - 180.0
 
 
+def with_distinct_names(players: Iterable[Player]) -> tuple[Player, ...]:
+    """The players, with " (2)" and so on after a name that is taken."""
+    named: dict[str, Player] = {}
+    for player in players:
+        name = free_name(player.name, named)
+        named[name] = player if name == player.name else replace(player, name=name)
+    return tuple(named.values())
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """`name`, or the first of "name (2)", "name (3)"... that is not taken."""
+    candidates = chain([name], (f"{name} ({copy})" for copy in count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
 def _common_source(sources: set[str]) -> str:
     if len(sources) == 1:
         return next(iter(sources))
@@ -304,7 +320,7 @@ class Rounds(Sequence[Round]):
     def to_frame(self, detail: bool = False) -> pl.DataFrame:
         """One row per player and frame, which `read_rounds` reads back.
 
-        The columns are match, round, time, player, side, x, y, z, yaw, health, alive, valid, human
+        Rows are sorted. The columns are match, round, time, player, side, x, y, z, yaw, health, alive, valid, human
         and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
         """
         from .frames import tracks_frame

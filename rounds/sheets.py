@@ -1,0 +1,224 @@
+"""Tables from text, Parquet or a data frame, read a block at a time and split by round."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .._base.errors import InputError
+from .cells import CellReader
+from .columns import Column, Source, find_columns, plain_name
+from .limits import MAX_COLUMNS, MAX_ROUNDS_IN_A_LOG, MAX_TABLE_ROWS, check_unpacked_size
+
+Block = tuple[list[pl.Series], np.ndarray]  # some columns of some rows, and their line numbers
+Rows = dict[str, np.ndarray]
+_BLOCK_ROWS = 32_768
+_TITLE_LINES = 100  # how far down the header may be
+_DELIMITERS = ",;\t| "
+_ROUND_NUMBER = re.compile(r"(?:round|r)?[\s_#-]*?(-?[0-9]{1,15})(?:[.,]0*)?", re.IGNORECASE)
+
+
+class Sheet(Protocol):
+    """A table of any origin. `delimiter` is "" unless it is text."""
+
+    header: Sequence[str]
+    delimiter: str
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]: ...
+
+
+class TextSheet:
+    """Delimited text. Its header is the early line in which `recognised` counts the most columns."""
+
+    def __init__(self, lines: Iterator[str], recognised: Callable[[list[str]], int]) -> None:
+        self._head, self._rest = list(islice(lines, _TITLE_LINES)), lines
+        best = self._header_line = 0
+        self.header: Sequence[str] = []
+        self.delimiter = ","
+        for number, line in enumerate(self._head, 1):
+            for delimiter in _DELIMITERS:
+                titles = next(_split([line.lstrip("#\ufeff")], delimiter, strict=False), [])
+                if len(titles) > max(best, 1) and (count := recognised(titles[:MAX_COLUMNS])) > best:
+                    best, self._header_line, self.header, self.delimiter = count, number, titles, delimiter
+            if best > 4:
+                break
+        if self.delimiter == " " and 2 * best < len(self.header):
+            self.header = []  # a sentence that happens to hold some of the names
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+        rows = self._rows()
+        while block := list(islice(rows, _BLOCK_ROWS)):
+            lines, cells = zip(*block, strict=True)
+            columns = [pl.Series([row[position] for row in cells], dtype=pl.String) for position in positions]
+            yield columns, np.array(lines)
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        def lines() -> Iterator[str]:
+            yield from self._head[self._header_line :]
+            yield from self._rest
+
+        width = 1 + max(position for position, title in enumerate(self.header) if title.strip())
+        reader = _split(lines(), self.delimiter, strict=True)
+        line = self._header_line
+        try:
+            for row in reader:
+                first, line = line + 1, self._header_line + reader.line_num
+                text = "".join(row).strip(" \t\xa0\x1a\ufeff")
+                if not text or row[1:] == self.header[1:]:
+                    continue
+                if len(row) < width or (len(row) > len(self.header) and "".join(row[width:]).strip()):
+                    if text.startswith(("#", "//")):
+                        continue
+                    raise InputError(self._ragged(first, len(row), width))
+                yield first, row
+        except csv.Error as error:
+            raise InputError(
+                f"line {line + 1} cannot be split into cells ({error}). Check its quotes."
+            ) from None
+
+    def _ragged(self, line: int, found: int, width: int) -> str:
+        too_many = "Quote any value that holds the separator, such as a number with a decimal comma."
+        remedy = too_many if found > width else "Complete or delete the line; the file may be cut short."
+        return f"line {line} has {found} cells, and the header has {width}. {remedy}"
+
+
+def _split(lines: Any, delimiter: str, strict: bool) -> Any:
+    if delimiter == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+class FrameSheet:
+    """A polars or pandas data frame, or an Arrow table."""
+
+    delimiter = ""
+
+    def __init__(self, frame: Any) -> None:
+        if isinstance(frame, pl.LazyFrame):
+            frame = frame.collect()
+        elif isinstance(frame, pa.Table):
+            frame = pl.DataFrame(frame)
+        elif not isinstance(frame, pl.DataFrame) and any(frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+        self._frame = frame
+        self.header: Sequence[str] = [str(title) for title in frame.columns]
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+        columns = [self._column(position) for position in positions]
+        for start in range(0, len(self._frame), _BLOCK_ROWS):
+            block = [column.slice(start, _BLOCK_ROWS) for column in columns]
+            yield block, start + 1 + np.arange(len(block[0]))
+
+    def _column(self, position: int) -> pl.Series:
+        if isinstance(self._frame, pl.DataFrame):
+            return self._frame.to_series(position)
+        cells = self._frame.iloc[:, position]
+        # A pandas column of objects may mix numbers and text.
+        return pl.Series(pa.array(cells.astype("string") if cells.dtype == object else cells))
+
+
+class ParquetSheet:
+    """A user's Parquet table."""
+
+    delimiter = ""
+
+    def __init__(self, file: pq.ParquetFile) -> None:
+        self._file = file
+        self.header: Sequence[str] = file.schema_arrow.names
+        _check_rows(file.metadata.num_rows)
+        for group in range(file.num_row_groups):
+            check_unpacked_size(file.metadata.row_group(group).total_byte_size)
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+        titles, start = [self.header[position] for position in positions], 1
+        for batch in self._file.iter_batches(_BLOCK_ROWS, columns=sorted(set(titles)), use_threads=False):
+            batch.validate(full=True)
+            yield [pl.Series(batch.column(title)) for title in titles], start + np.arange(len(batch))
+            start += len(batch)
+
+
+@dataclass
+class SplitTable:
+    """A table's rows by (match, round). Text columns hold codes into `cells.words(name)`."""
+
+    sources: dict[str, Source]
+    cells: CellReader
+    pieces: dict[tuple[str, int], list[Rows]]
+
+    def rows(self, key: tuple[str, int]) -> Rows:
+        """The rows of one round, in the order of the table."""
+        pieces = self.pieces[key]
+        return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+    def where(self, line: Any) -> str:
+        """How to name a line of this table to its owner."""
+        return f"{self.cells.place} {line}"
+
+
+def locate_columns(
+    sheet: Sheet, columns: Mapping[str, Column], chosen: Mapping[str, str]
+) -> dict[str, Source]:
+    """The sheet's columns that we know, which must include those that the user named."""
+    if len(sheet.header) > MAX_COLUMNS:
+        raise InputError(f"it has more than the limit of {MAX_COLUMNS:,} columns. Check its separator.")
+    sources = find_columns(sheet.header, columns, chosen)
+    for name, title in chosen.items():
+        if name.strip().lower() not in sources:
+            raise InputError(f"it has no column {title!r}, given for {name}. {list_titles(sheet)}")
+    return sources
+
+
+def list_titles(sheet: Sheet) -> str:
+    """A sentence that lists the sheet's columns."""
+    titles = [title.strip()[:20] for title in sheet.header if plain_name(title)]
+    return f"Its columns are {', '.join(titles[:15])}{'...' if len(titles) > 15 else '.'}"
+
+
+def split_by_round(
+    sheet: Sheet, columns: Mapping[str, Column], sources: dict[str, Source], decimal: str | None
+) -> SplitTable:
+    """Read the whole sheet into compact arrays."""
+    cells = CellReader(columns, sources, decimal, sheet.delimiter)
+    pieces: dict[tuple[str, int], list[Rows]] = defaultdict(list)
+    total = 0
+    for block, lines in sheet.blocks([source.position for source in sources.values()]):
+        total += len(lines)
+        _check_rows(total)
+        rows = cells.read(dict(zip(sources, block, strict=True)), lines)
+        matches, numbers = cells.words("match"), cells.words("round")
+        match, number = rows.pop("match", np.zeros(len(lines), int)), rows.pop("round")
+        pair = match.astype(np.int64) * len(numbers) + number
+        order = np.argsort(pair, kind="stable")
+        for index in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1):
+            name, written = matches[match[index[0]]], numbers[number[index[0]]]
+            parsed = _ROUND_NUMBER.fullmatch(written.strip())
+            if not parsed or ("match" in sources and not name):
+                cause = "it names no match" if parsed else f"{written[:40]!r} is not a round's number"
+                raise InputError(f"{cells.place} {lines[index[0]]}: {cause}. Fill it in, or delete the row.")
+            _add_piece(pieces[name, int(parsed[1])], {key: values[index] for key, values in rows.items()})
+        if len(pieces) > MAX_ROUNDS_IN_A_LOG:
+            raise InputError(f"it has more than the limit of {MAX_ROUNDS_IN_A_LOG:,} rounds. Split it.")
+    return SplitTable(sources, cells, dict(pieces))
+
+
+def _add_piece(pieces: list[Rows], piece: Rows) -> None:
+    """Merge pieces of like size, or a shuffled table would leave every round in thousands of scraps."""
+    while pieces and len(pieces[-1]["line"]) <= len(piece["line"]):
+        earlier = pieces.pop()
+        piece = {name: np.concatenate([earlier[name], values]) for name, values in piece.items()}
+    pieces.append(piece)
+
+
+def _check_rows(count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise InputError(f"it has more than the limit of {MAX_TABLE_ROWS:,} rows. Split it by match.")
