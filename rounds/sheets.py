@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -57,30 +57,33 @@ class TextSheet:
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         rows = self._rows()
-        while block := list(islice(rows, _BLOCK_ROWS)):
-            lines, cells = zip(*block, strict=True)
-            columns = [pl.Series([row[position] for row in cells], dtype=pl.String) for position in positions]
-            yield columns, np.array(lines)
+        while True:
+            # One flat list, as thousands of small ones would keep the garbage collector busy.
+            cells: list[str] = []
+            lines = []
+            for line, row in islice(rows, _BLOCK_ROWS):
+                lines.append(line)
+                cells += row
+            if not lines:
+                return
+            width = len(cells) // len(lines)
+            yield [pl.Series(cells[at::width], dtype=pl.String) for at in positions], np.array(lines)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        def lines() -> Iterator[str]:
-            yield from self._head[self._header_line :]
-            yield from self._rest
-
         width = 1 + max(position for position, title in enumerate(self.header) if title.strip())
-        reader = _split(lines(), self.delimiter, strict=True)
-        line = self._header_line
+        reader = _split(chain(self._head[self._header_line :], self._rest), self.delimiter, strict=True)
+        line, titles = self._header_line, self.header[1:]
         try:
             for row in reader:
                 first, line = line + 1, self._header_line + reader.line_num
                 text = "".join(row).strip(" \t\xa0\x1a\ufeff")
-                if not text or row[1:] == self.header[1:]:
+                if not text or row[1:] == titles:
                     continue
                 if len(row) < width or (len(row) > len(self.header) and "".join(row[width:]).strip()):
                     if text.startswith(("#", "//")):
                         continue
                     raise InputError(self._ragged(first, len(row), width))
-                yield first, row
+                yield first, row[:width]
         except csv.Error as error:
             raise InputError(
                 f"line {line + 1} cannot be split into cells ({error}). Check its quotes."

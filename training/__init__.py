@@ -1,0 +1,5 @@
+"""Cloning, PPO, self-play, and the main job that joins it all."""
+
+from .datasets import load_dataset
+
+__all__ = ["load_dataset"]
