@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,6 +34,12 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small helper of kernels into its callers."""
     return _compile(function, _nrt=False, fastmath=_FAST_MATH, forceinline=True)
+
+
+def part(function: Function) -> Function:
+    """Like `inline`, for a helper that only kernels call. Taking named tuples, it compiles much faster."""
+    register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=True, error_model="numpy")(function)
+    return function
 
 
 def compiled(function: Function) -> Function:

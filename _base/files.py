@@ -90,7 +90,9 @@ def _read_header(archive: zipfile.ZipFile, file: Path, kind: str, newest_version
     header = json.loads(archive.read(_HEADER)) if has_header else None
     found = str(header.get("format")) if isinstance(header, dict) else ""
     if header is None or found != f"fogstrike {kind}":
-        cause = f"is a {found}, not a {kind}" if found.startswith("fogstrike ") else f"is not a fogstrike {kind}"
+        cause = (
+            f"is a {found}, not a {kind}" if found.startswith("fogstrike ") else f"is not a fogstrike {kind}"
+        )
         raise InputError(f"{file} {cause}. Give the path of a stored {kind}.")
     if not isinstance(header.get("version"), int) or header["version"] > newest_version:
         raise InputError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -39,6 +40,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with `arguments` (by default the process's) and return its exit status."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         build_app()(args=None if arguments is None else [str(a) for a in arguments], prog_name="fogstrike")
     except SystemExit as stop:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import inline
+from .._base.compiled import inline, part
 from .._base.streams import normal
 from .scene import Record, Scene
 from .view import Sound, TeamView
@@ -19,10 +19,8 @@ BEARING_NOISE = (15.0, 15.0, 15.0, 25.0)  # standard deviation in degrees, by ki
 DISTANCE_NOISE = 0.25  # standard deviation of the logarithm
 
 
-@inline
-def hear(
-    scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView, noise: np.ndarray
-) -> None:
+@part
+def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView, noise: np.ndarray) -> None:
     """List the sounds of opponents outside `sighted`, for the team that starts at player `first`."""
     team = view.alive.shape[1]
     for index in range(scene.players.shape[1]):
@@ -41,7 +39,7 @@ def hear(
             _report(view, game, HIT, listener, scene.players[game, attacker], 0.0, noise)
 
 
-@inline
+@part
 def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Record) -> tuple[int, float]:
     nearest, least = -1, math.inf
     for listener in range(team):
@@ -52,7 +50,7 @@ def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Re
     return nearest, math.sqrt(least)
 
 
-@inline
+@part
 def _report(
     view: TeamView, game: int, kind: int, listener: int, source: Record, distance: float, noise: np.ndarray
 ) -> None:
@@ -72,9 +70,14 @@ def _report(
     _put(view, game, slot, (np.int32(kind), np.int32(listener)), np.float32(bearing), np.float32(guess))
 
 
-@inline
+@part
 def _put(
-    view: TeamView, game: int, slot: int, what: tuple[np.int32, np.int32], bearing: np.float32, distance: np.float32
+    view: TeamView,
+    game: int,
+    slot: int,
+    what: tuple[np.int32, np.int32],
+    bearing: np.float32,
+    distance: np.float32,
 ) -> None:
     view.sound_kind[game, slot], view.sound_listener[game, slot] = what
     view.sound_bearing[game, slot], view.sound_distance[game, slot] = bearing, distance

@@ -76,13 +76,18 @@ class LoggedViews:
             senses.update(games)
             senses.update_seen()
             sees = np.bitwise_or.reduce(scene.players["sees"][:, mates], axis=1)
-            yield senses.view, Truth(
-                active=active,
-                alive=scene.players["alive"].take(opponents, axis=1),
-                valid=self._valid[frames].take(opponents, axis=1),
-                cell=scene.players["cell"].take(opponents, axis=1),
-                position=np.stack([scene.players[axis].take(opponents, axis=1) for axis in "xyz"], axis=-1),
-                sighted=(sees[:, None] >> opponents.astype(np.uint64) & 1).astype(bool),
+            yield (
+                senses.view,
+                Truth(
+                    active=active,
+                    alive=scene.players["alive"].take(opponents, axis=1),
+                    valid=self._valid[frames].take(opponents, axis=1),
+                    cell=scene.players["cell"].take(opponents, axis=1),
+                    position=np.stack(
+                        [scene.players[axis].take(opponents, axis=1) for axis in "xyz"], axis=-1
+                    ),
+                    sighted=(sees[:, None] >> opponents.astype(np.uint64) & 1).astype(bool),
+                ),
             )
 
 

@@ -64,7 +64,9 @@ class Scene(NamedTuple):
 
 
 def empty_scene(games: int, players: int) -> Scene:
-    scene = Scene(np.zeros((games, players), PLAYER), np.zeros(games, ROUND), np.zeros((games, MAX_SMOKES), SMOKE))
+    scene = Scene(
+        np.zeros((games, players), PLAYER), np.zeros(games, ROUND), np.zeros((games, MAX_SMOKES), SMOKE)
+    )
     scene.players["hit_by"] = scene.players["hit_with"] = -1
     scene.round["bomb_cell"] = scene.round["bomb_carrier"] = scene.round["bomb_site"] = -1
     return scene

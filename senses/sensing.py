@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, lowest_bit
-from .._base.compiled import inline, kernel
+from .._base.compiled import kernel, part
 from .._base.errors import InputError
 from .._base.streams import streams
 from .hearing import hear
@@ -69,7 +69,7 @@ def sense(
             hear(scene, game, team.first, sighted, view, noise)
 
 
-@inline
+@part
 def _clear_lists(view: TeamView, game: int) -> None:
     for slot in range(view.sightings[game]):
         view.sighting_cell[game, slot] = view.sighting_weapon[game, slot] = -1
@@ -93,7 +93,7 @@ def _clear_lists(view: TeamView, game: int) -> None:
             view.last_sighting[game, axis] = -1
 
 
-@inline
+@part
 def _note_teammates(scene: Scene, game: int, team: Team, view: TeamView) -> np.uint64:
     """Returns the opponents whom any of them sees."""
     sighted = np.uint64(0)
@@ -110,7 +110,7 @@ def _note_teammates(scene: Scene, game: int, team: Team, view: TeamView) -> np.u
     return sighted
 
 
-@inline
+@part
 def _note_sightings(scene: Scene, game: int, team: Team, sighted: np.uint64, view: TeamView) -> None:
     while sighted:
         index = _first_by_place(scene, game, sighted)
@@ -128,7 +128,7 @@ def _note_sightings(scene: Scene, game: int, team: Team, sighted: np.uint64, vie
                 view.sighting_viewers[game, slot] |= bit(mate)
 
 
-@inline
+@part
 def _first_by_place(scene: Scene, game: int, candidates: np.uint64) -> int:
     """Sightings are listed by place, since their slots would name them."""
     best = lowest_bit(candidates)
@@ -141,7 +141,7 @@ def _first_by_place(scene: Scene, game: int, candidates: np.uint64) -> int:
     return best
 
 
-@inline
+@part
 def _team_sees(optics: Optics, scene: Scene, game: int, team: Team, size: int, cell: int) -> bool:
     seen = False
     for index in range(team.first, team.first + size):
@@ -149,7 +149,7 @@ def _team_sees(optics: Optics, scene: Scene, game: int, team: Team, size: int, c
     return seen
 
 
-@inline
+@part
 def _note_deaths(optics: Optics, scene: Scene, game: int, team: Team, view: TeamView) -> None:
     size = view.alive.shape[1]
     alive = respawns = 0
@@ -171,7 +171,7 @@ def _note_deaths(optics: Optics, scene: Scene, game: int, team: Team, view: Team
     view.opponents_alive[game], view.respawns[game] = alive, respawns
 
 
-@inline
+@part
 def _note_bomb(optics: Optics, scene: Scene, game: int, team: Team, view: TeamView) -> None:
     """A plant and its site are public. The rest only the bomb's owners know, until it is found."""
     now, size = scene.round[game], view.alive.shape[1]
@@ -193,7 +193,7 @@ def _note_bomb(optics: Optics, scene: Scene, game: int, team: Team, view: TeamVi
     view.bomb_time[game] = now.time - now.planted_at if planted else -1.0
 
 
-@inline
+@part
 def _note_smokes(optics: Optics, scene: Scene, game: int, team: Team, view: TeamView) -> None:
     for index in range(scene.round[game].smokes):
         smoke = scene.smokes[game, index]

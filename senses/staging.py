@@ -54,7 +54,10 @@ def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> t
 
 def _stage_tracks(game_map: GameMap, one: Round, step: float, slots: np.ndarray, players: np.ndarray) -> None:
     was_alive = np.vstack([one.alive[:1], one.alive[:-1]])
-    speed = np.linalg.norm(np.diff(one.position[..., :2], axis=0, prepend=one.position[:1, :, :2]), axis=-1) / step
+    speed = (
+        np.linalg.norm(np.diff(one.position[..., :2], axis=0, prepend=one.position[:1, :, :2]), axis=-1)
+        / step
+    )
     steady = one.alive & was_alive & one.valid & np.vstack([one.valid[:1], one.valid[:-1]])
     columns = {
         **dict(zip("xyz", np.moveaxis(one.position, -1, 0), strict=True)),
@@ -119,17 +122,29 @@ def _stage_bomb(game_map: GameMap, one: Round, step: float, slots: np.ndarray, s
         sites = np.flatnonzero(game_map.site >= 0)
         planted = now[at:]
         planted["bomb_state"], planted["bomb_carrier"], planted["bomb_cell"] = BombState.PLANTED, -1, cell
-        planted["bomb_site"] = game_map.site[sites[game_map.distance[cell, sites].argmin()]] if len(sites) else -1
+        planted["bomb_site"] = (
+            game_map.site[sites[game_map.distance[cell, sites].argmin()]] if len(sites) else -1
+        )
         planted["planted_at"] = event["time"]
         if event["actor"] >= 0:
-            players["began_bomb_work"][event_steps(event["time"] - PLANT_SECONDS, step), slots[event["actor"]]] = True
+            players["began_bomb_work"][
+                event_steps(event["time"] - PLANT_SECONDS, step), slots[event["actor"]]
+            ] = True
     events, steps = _events(one, step, Event.DEFUSE_BEGIN)
-    players["began_bomb_work"][steps[events["actor"] >= 0], slots[events["actor"][events["actor"] >= 0]]] = True
+    players["began_bomb_work"][steps[events["actor"] >= 0], slots[events["actor"][events["actor"] >= 0]]] = (
+        True
+    )
 
 
 def _stage_smokes(game_map: GameMap, one: Round, scene: Scene) -> None:
     for event in one.events[one.events["kind"] == Event.SMOKE]:
         count = scene.round["smokes"]
-        steps = np.flatnonzero((one.time >= event["time"]) & (one.time < event["until"]) & (count < MAX_SMOKES))
-        scene.smokes[steps, count[steps]] = (*event["position"], event["until"], game_map.locate(event["position"]))
+        steps = np.flatnonzero(
+            (one.time >= event["time"]) & (one.time < event["until"]) & (count < MAX_SMOKES)
+        )
+        scene.smokes[steps, count[steps]] = (
+            *event["position"],
+            event["until"],
+            game_map.locate(event["position"]),
+        )
         count[steps] += 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import inline, kernel
+from .._base.compiled import kernel, part
 from ..maps import GameMap
 from .scene import Record, Scene
 
@@ -36,18 +36,18 @@ def make_optics(game_map: GameMap, field_of_view: float = FIELD_OF_VIEW) -> Opti
     return Optics(game_map.sight, cells, np.float32(cosine * abs(cosine) - 1e-4))
 
 
-@inline
+@part
 def _in_cone(facing_x: float, facing_y: float, cone: float, dx: float, dy: float) -> bool:
     ahead = facing_x * dx + facing_y * dy
     return ahead * abs(ahead) >= cone * (dx * dx + dy * dy)
 
 
-@inline
+@part
 def _smoke_offset(viewer: Record, smoke: Record) -> tuple[float, float, float]:
     return smoke.x - viewer.x, smoke.y - viewer.y, smoke.z - viewer.z
 
 
-@inline
+@part
 def _through_smoke(sx: float, sy: float, sz: float, dx: float, dy: float, dz: float) -> bool:
     """Whether the line from the eye to `d` passes through the ball of smoke at `s`."""
     length = dx * dx + dy * dy + dz * dz
@@ -58,7 +58,7 @@ def _through_smoke(sx: float, sy: float, sz: float, dx: float, dy: float, dz: fl
     return (length > SMOKE_SIGHT * SMOKE_SIGHT) & (crosses | ends_inside | (outside < ZERO))
 
 
-@inline
+@part
 def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
     """Whether `viewer` would see `cell` if there were no smoke."""
     if not optics.sight[viewer.cell, cell >> 6] & bit(cell) or viewer.blind or not viewer.alive:
@@ -67,7 +67,7 @@ def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
     return cell == viewer.cell or _in_cone(viewer.facing_x, viewer.facing_y, optics.cone, dx, dy)
 
 
-@inline
+@part
 def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int) -> bool:
     if not faces_cell(optics, viewer, cell):
         return False
@@ -82,25 +82,28 @@ def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int
 
 @kernel
 def look(optics: Optics, scene: Scene, games: np.ndarray) -> None:
-    """Set `sees` of every player in the listed games: the living opponents whom they have in sight."""
-    count = scene.players.shape[1]
     for game in games:
-        for index in range(count):
-            scene.players[game, index].sees = 0
-        others = 0  # the first player of a later side
-        for index in range(count):
-            player = scene.players[game, index]
-            while others < count and scene.players[game, others].side <= player.side:
-                others += 1
-            if not player.alive:
-                continue
-            for other in range(others, count):
-                opponent = scene.players[game, other]
-                if optics.sight[player.cell, opponent.cell >> 6] & bit(opponent.cell) and opponent.alive:
-                    if sees_cell(optics, scene, game, player, opponent.cell):
-                        player.sees |= bit(other)
-                    if sees_cell(optics, scene, game, opponent, player.cell):
-                        opponent.sees |= bit(index)
+        look_around(optics, scene, game)
+
+
+@part
+def look_around(optics: Optics, scene: Scene, game: int) -> None:
+    """Set each player's `sees`: the living opponents whom they have in sight."""
+    count = scene.players.shape[1]
+    for index in range(count):
+        scene.players[game, index].sees = 0
+    others = 0  # the first player of a later side
+    for index in range(count):
+        player = scene.players[game, index]
+        while others < count and scene.players[game, others].side <= player.side:
+            others += 1
+        for other in range(others, count if player.alive else 0):
+            opponent = scene.players[game, other]
+            if optics.sight[player.cell, opponent.cell >> 6] & bit(opponent.cell) and opponent.alive:
+                if sees_cell(optics, scene, game, player, opponent.cell):
+                    player.sees |= bit(other)
+                if sees_cell(optics, scene, game, opponent, player.cell):
+                    opponent.sees |= bit(index)
 
 
 @kernel
@@ -115,7 +118,7 @@ def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndar
                 _add_view(optics, scene, game, viewer, seen)
 
 
-@inline
+@part
 def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.ndarray) -> None:
     smokes = scene.round[game].smokes
     for word in range(seen.shape[1]):
@@ -130,7 +133,7 @@ def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.
     seen[game, viewer.cell >> 6] |= bit(viewer.cell)
 
 
-@inline
+@part
 def _cone_word(optics: Optics, viewer: Record, word: int) -> np.uint64:
     inside = np.uint64(0)
     for offset in range(np.uint64(64)):
@@ -140,7 +143,7 @@ def _cone_word(optics: Optics, viewer: Record, word: int) -> np.uint64:
     return inside
 
 
-@inline
+@part
 def _smoke_word(optics: Optics, viewer: Record, smoke: Record, word: int) -> np.uint64:
     sx, sy, sz = _smoke_offset(viewer, smoke)
     hidden = np.uint64(0)

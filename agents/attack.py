@@ -1,0 +1,147 @@
+"""Scripted T: spread over a site's lanes, gather, go in together, plant, and guard the bomb."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._base.compiled import part
+from .._base.streams import below, uniform
+from ..games.actions import FLASH, INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
+from ..games.bomb import CT, T
+from ..games.ground import Ground
+from ..senses import TeamView
+from ..senses.sensing import DROPPED, PLANTED
+from .plans import (
+    FLASHES,
+    RUNNING,
+    SMOKES,
+    Team,
+    dawdle,
+    engage,
+    follow_lane,
+    hide_at,
+    hold_post,
+    living,
+    nearest_to,
+    take_post,
+)
+from .playbook import SITE_AREA, Playbook
+from .steering import go_to
+
+EARLIEST, LATEST = 0.25, 0.8  # shares of the round's clock between which the attack is set
+TOGETHER = 0.6  # the chance that a player takes the team's main lane
+SPARE_SECONDS = 8.0  # with less to spare, the carrier does not stop to fight
+SWITCH_MARGIN = 0.5  # fewer defenders expected at another site, to go there instead
+
+
+@part
+def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
+    plan, now = team.plans[game], view.time[game]
+    if view.fresh[game]:
+        plan.go_at = team.round_seconds * (EARLIEST + (LATEST - EARLIEST) * uniform(team.stream, game))
+        _assign_lanes(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
+    if view.bomb_state[game] == PLANTED:
+        if not plan.planted:
+            plan.planted, plan.saving = True, False
+            for mate in range(view.alive.shape[1]):
+                role = team.roles[game, mate]
+                role.site, role.lane = view.bomb_site[game], mate % book.lanes[CT, view.bomb_site[game]]
+                take_post(role, book.posts, CT, team, game)
+        return
+    if view.opponents_alive[game] <= 1:
+        plan.go_at = min(plan.go_at, now)
+    if len(team.site_threat) and not plan.going and now < plan.go_at:
+        weakest = np.argmin(team.site_threat[game])
+        if team.site_threat[game, weakest] + SWITCH_MARGIN < team.site_threat[game, plan.site] and now > 20.0:
+            plan.going = True
+            _assign_lanes(view, game, ground, book, team, weakest)
+    needed = _seconds_to_plant(view, game, ground, book.sites[plan.site])
+    plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
+    hopeless = view.opponents_alive[game] >= living(view, game) + 3
+    plan.saving = (hopeless and now > team.round_seconds / 2) or now + 0.7 * needed > team.round_seconds
+
+
+@part
+def _assign_lanes(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team, site: int) -> None:
+    team.plans[game].site = site
+    main = below(team.stream, game, book.lanes[T, site])
+    for mate in range(view.alive.shape[1]):
+        role, other = team.roles[game, mate], below(team.stream, game, book.lanes[T, site])
+        stays = uniform(team.stream, game) < TOGETHER or mate == view.bomb_carrier[game]
+        role.site, role.lane, role.progress = site, main if stays else other, 0
+        path, cell = book.path[T, site, role.lane], view.cell[game, mate]
+        for place in range(book.staging[T, site, role.lane] + 1):
+            if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
+                role.progress = place
+
+
+@part
+def _seconds_to_plant(view: TeamView, game: int, ground: Ground, site: int) -> float:
+    if view.bomb_cell[game] < 0:
+        return 0.0
+    return (
+        nearest_to(view, game, ground, view.bomb_cell[game])[1] + ground.travel[site, view.bomb_cell[game]]
+    ) / RUNNING + 3.0
+
+
+@part
+def attack(
+    action: np.ndarray,
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+) -> None:
+    """One player's move, before they react to what they see."""
+    plan, role, now = team.plans[game], team.roles[game, mate], view.time[game]
+    site, cell = book.sites[plan.site], view.cell[game, mate]
+    if plan.planted:
+        hold_post(action, view, game, mate, role, ground, team)
+    elif plan.saving:
+        hide_at(action, view, game, mate, ground, book.homes[T], team)
+    elif view.bomb_state[game] == DROPPED and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate:
+        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
+    elif now < plan.go_at:
+        staging = book.staging[T, role.site, role.lane]
+        # Running is heard, so the last stretch is walked if there is time.
+        quiet = role.progress > 0.55 * staging and now < plan.go_at - 12.0
+        follow_lane(
+            action, view, game, mate, ground, book, team, max(staging - mate, 0), WALK if quiet else RUN
+        )
+        if quiet:
+            dawdle(action, view, game, role, team)
+    elif role.post < 0 or view.bomb_carrier[game] == mate:
+        follow_lane(
+            action, view, game, mate, ground, book, team, book.length[T, role.site, role.lane] - 1, RUN
+        )
+        left = ground.travel[site, cell] / (SITE_AREA * book.scale)
+        if left < 1.1 and row[FLASHES] > 0 and uniform(team.stream, game) < 0.3:
+            action[USE] = FLASH
+        if view.bomb_carrier[game] == mate and left < 0.2:
+            action[USE] = INTERACT
+        elif left < 0.4 and view.bomb_carrier[game] != mate:
+            lane = role.lane
+            role.lane = mate % book.lanes[CT, role.site]
+            take_post(role, book.posts, CT, team, game)
+            role.lane = lane
+    else:
+        hold_post(action, view, game, mate, role, ground, team)
+    if (
+        plan.planted
+        and action[SPEED] == 0
+        and row[SMOKES] > 0
+        and uniform(team.stream, game) < 0.05 * team.step
+    ):
+        action[USE] = SMOKE_FAR
+
+
+@part
+def react_in_attack(
+    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
+) -> None:
+    late = view.time[game] > team.round_seconds - SPARE_SECONDS and view.bomb_carrier[game] == mate
+    if engage(action, row, view, game, mate, late) and not late and action[USE] == INTERACT:
+        action[USE] = 0

@@ -1,0 +1,95 @@
+"""What every bot is: something that takes a `Seat` and returns a policy, observations in, actions out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.files import PathLike, save_arrays
+from ..games.actions import SIZES
+from ..games.observation import OBSERVATION_VERSION
+from ..games.rules import CommonRules
+from ..maps import GameMap
+from ..predictors.protocol import Belief, Predictor
+from ..senses import TeamView
+
+FILE_KIND, FILE_VERSION = "bot", 1
+BELIEF_PREFIX = "belief."
+
+# Observations (games, players, features) -> actions (games, players, parts), for one side.
+Policy = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass
+class Seat:
+    """All that a bot may know of the side that it plays, in a batch of games. It holds no true state."""
+
+    game: str  # "defuse", "deathmatch" or "course"
+    game_map: GameMap
+    rules: CommonRules
+    side: int
+    agents: list[str]  # the names of every side's players, in order
+    seeds: list[np.random.SeedSequence]  # one for each game, for the bot's own choices
+    blocks: dict[str, slice]  # where each block of the observation lies
+    features: list[str]  # the name of each feature, such as "self.health"
+    view: TeamView  # up to date whenever the policy is called; `view.fresh` marks a new round
+    masks: np.ndarray  # (games, players, choices), likewise
+    belief: Belief | None  # likewise
+
+
+class Bot(ABC):
+    """A way to play. It keeps nothing of any game: that belongs to the policy that `start` returns."""
+
+    name: str = "bot"
+    belief: Any = None  # what it brings: anything that an env takes as `belief`
+    senses: str | None = None  # "sight" or "all", if it needs one of them
+    reads_seen_cells: bool = True  # False spares the env the work of filling `view.seen`
+
+    @abstractmethod
+    def start(self, seat: Seat) -> Policy:
+        """A policy for the seat's games. It is called once a step."""
+
+
+class StoredBot(Bot):
+    """A bot that `save` stores and `load_bot` opens. `registry.STORED` finds its class by `kind`."""
+
+    kind: str
+    game: str = "defuse"
+    map_name: str = ""
+    map_hash: str = ""  # empty if it suits any map
+
+    @abstractmethod
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """A JSON header and arrays of its own. The belief and the attributes above are stored for it."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot: ...
+
+    def save(self, path: PathLike) -> None:
+        own, arrays = self.to_arrays()
+        header = {key: getattr(self, key) for key in DESCRIPTION} | {"layout": layout(), "own": own}
+        if isinstance(self.belief, Predictor):
+            belief_header, belief_arrays = self.belief.to_arrays()
+            header["belief"] = {**belief_header, **self.belief.describe()}
+            arrays = arrays | {BELIEF_PREFIX + key: value for key, value in belief_arrays.items()}
+        elif isinstance(self.belief, str | None):
+            header["belief"] = self.belief
+        else:
+            raise InputError(
+                f"{self.name} cannot be stored with the belief {self.belief!r}: use a built-in model."
+            )
+        save_arrays(path, FILE_KIND, FILE_VERSION, header, arrays)
+
+
+DESCRIPTION = ("kind", "name", "game", "senses", "map_name", "map_hash")
+
+
+def layout() -> dict[str, Any]:
+    """Names the observations and actions that a stored bot was made for."""
+    return {"observation": OBSERVATION_VERSION, "actions": SIZES.tolist()}

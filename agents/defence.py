@@ -1,0 +1,161 @@
+"""Scripted CT: hold posts on every site, rotate on evidence, then retake together or save."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._base.compiled import part
+from .._base.streams import below, uniform
+from ..games.actions import FLASH, INTERACT, RUN, SPEED, USE
+from ..games.bomb import REACH, T
+from ..games.ground import Ground
+from ..senses import TeamView
+from ..senses.hearing import HIT
+from ..senses.sensing import PLANTED
+from .plans import FLASHES, RUNNING, Team, engage, hide_at, hold_post, living, nearest_to, take_post
+from .playbook import SITE_AREA, STAGING, Playbook
+from .steering import go_to
+
+FORWARD = 0.25  # the chance that a player starts at an outpost
+ALARM_RANGE = 0.36  # of the playbook's scale: contact this near a site is evidence of an attack
+ALARM, ALARM_MEMORY, ROTATION_SECONDS = 3.0, 6.0, 25.0
+EXPECTED_ATTACKERS = 1.6  # near a site by the belief's forecast, to rotate on
+DEFUSE_SECONDS = 8.0  # to allow for, not knowing who will live to defuse
+
+
+@part
+def plan_defence(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
+    plan, now = team.plans[game], view.time[game]
+    if view.fresh[game]:
+        plan.site, plan.alarm = -1, 0.0
+        _spread(view, game, book, team, FORWARD)
+    if view.bomb_state[game] == PLANTED:
+        _plan_retake(view, game, ground, book, team)
+        return
+    site, evidence = _evidence(view, game, ground, book)
+    if len(team.site_threat):
+        likeliest = np.argmax(team.site_threat[game])
+        if team.site_threat[game, likeliest] > EXPECTED_ATTACKERS:
+            site, evidence = likeliest, evidence * (site == likeliest) + ALARM * team.step
+    plan.alarm *= math.exp(-team.step / ALARM_MEMORY)
+    if evidence > 0:
+        plan.alarm += evidence if site == plan.site else -evidence
+        if plan.alarm < 0:
+            plan.site, plan.alarm, plan.going = site, -plan.alarm, False
+    if plan.alarm > ALARM:
+        plan.go_at = now + ROTATION_SECONDS
+        if not plan.going:
+            plan.going = True
+            for mate in range(view.alive.shape[1]):
+                role = team.roles[game, mate]
+                if role.site != plan.site:
+                    role.site, role.lane, role.fall_back_at = (
+                        plan.site,
+                        mate % book.lanes[T, plan.site],
+                        math.inf,
+                    )
+                    take_post(role, book.posts, T, team, game)
+    elif plan.going and now > plan.go_at:
+        plan.going = False
+        _spread(view, game, book, team, 0.0)
+
+
+@part
+def _spread(view: TeamView, game: int, book: Playbook, team: Team, forward: float) -> None:
+    sites, turn = len(book.sites), below(team.stream, game, 60)
+    for mate in range(view.alive.shape[1]):
+        if view.alive[game, mate]:
+            role, turn = team.roles[game, mate], turn + 1
+            role.site, role.fall_back_at = turn % sites, math.inf
+            role.lane = turn // sites % book.lanes[T, role.site]
+            if uniform(team.stream, game) < forward:
+                role.fall_back_at = team.round_seconds * (0.2 + 0.4 * uniform(team.stream, game))
+                take_post(role, book.outposts, T, team, game)
+            else:
+                take_post(role, book.posts, T, team, game)
+
+
+@part
+def _evidence(view: TeamView, game: int, ground: Ground, book: Playbook) -> tuple[int, float]:
+    """The site near which most was seen, heard or suffered in this step, and how much."""
+    best, most, near = 0, 0.0, ALARM_RANGE * book.scale
+    for site, centre in enumerate(book.sites):
+        weight = 0.0
+        for slot in range(view.sightings[game]):
+            weight += 0.7 * (ground.travel[centre, view.sighting_cell[game, slot]] < near)
+        for slot in range(view.sounds[game]):
+            listener = view.cell[game, view.sound_listener[game, slot]]
+            close = view.sound_kind[game, slot] == HIT or view.sound_distance[game, slot] < near / 2
+            weight += 0.3 * (close and ground.travel[centre, listener] < SITE_AREA * book.scale)
+        if weight > most:
+            best, most = site, weight
+    return best, most
+
+
+@part
+def _bomb_goal(view: TeamView, game: int, book: Playbook) -> int:
+    return view.bomb_cell[game] if view.bomb_cell[game] >= 0 else book.sites[view.bomb_site[game]]
+
+
+@part
+def _plan_retake(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
+    plan, goal = team.plans[game], _bomb_goal(view, game, book)
+    if not plan.planted:
+        plan.planted, plan.going, plan.site = True, False, view.bomb_site[game]
+    furthest = 0.0
+    for mate in range(view.alive.shape[1]):
+        furthest = max(furthest, view.alive[game, mate] * float(ground.travel[goal, view.cell[game, mate]]))
+    nearest, ours, theirs = (
+        nearest_to(view, game, ground, goal)[1],
+        living(view, game),
+        view.opponents_alive[game],
+    )
+    spare = team.fuse_seconds - view.bomb_time[game] - nearest / RUNNING - DEFUSE_SECONDS
+    plan.going |= theirs == 0 or spare < 12.0 or furthest < 1.2 * STAGING * book.scale
+    plan.saving = theirs > 0 and nearest > 3 * ground.cell_size and (theirs > ours + 1 or spare < -4.0)
+
+
+@part
+def defend(
+    action: np.ndarray,
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+) -> None:
+    """One player's move, before they react to what they see."""
+    plan, role, cell = team.plans[game], team.roles[game, mate], view.cell[game, mate]
+    if not plan.planted:
+        if view.time[game] > role.fall_back_at or (plan.going and role.fall_back_at < math.inf):
+            role.fall_back_at = math.inf
+            take_post(role, book.posts, T, team, game)
+        hold_post(action, view, game, mate, role, ground, team)
+        return
+    goal = _bomb_goal(view, game, book)
+    left = ground.travel[goal, cell]
+    if plan.saving:
+        hide_at(action, view, game, mate, ground, book.sites[(plan.site + 1) % len(book.sites)], team)
+        return
+    go_to(action, view, game, mate, ground, goal, RUN, team.step)
+    if not plan.going and left < STAGING * book.scale:
+        action[SPEED] = 0
+    elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal)[0] == mate:
+        action[USE] = INTERACT
+    elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal)[0] != mate:
+        hide_at(action, view, game, mate, ground, np.int64(cell), team)
+    elif left < SITE_AREA * book.scale and row[FLASHES] > 0 and uniform(team.stream, game) < 0.3:
+        action[USE] = FLASH
+
+
+@part
+def react_in_defence(
+    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
+) -> None:
+    late = view.bomb_time[game] > team.fuse_seconds - DEFUSE_SECONDS - 3.0 and action[USE] == INTERACT
+    if engage(action, row, view, game, mate, late) and not late and action[USE] == INTERACT:
+        action[USE] = 0

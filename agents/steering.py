@@ -1,0 +1,67 @@
+"""From intentions to actions: going to a cell, and facing a point."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._base.compiled import part
+from ..games.actions import CLIMB, DIRECTION, SPEED, SPEEDS, TURN, direction_choice, speed_choice, turn_choice
+from ..games.ground import Ground, next_waypoint
+from ..senses import TeamView
+
+NO_DOORS = np.zeros((0, 0), np.uint64)
+ARRIVED = 12.0
+
+
+@part
+def angle_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
+    """Degrees anticlockwise from a teammate's facing to a point; any multiple of 360 may be added."""
+    dx, dy = x - view.position[game, mate, 0], y - view.position[game, mate, 1]
+    return math.degrees(math.atan2(dy, dx)) - view.yaw[game, mate]
+
+
+@part
+def range_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
+    return math.sqrt((x - view.position[game, mate, 0]) ** 2 + (y - view.position[game, mate, 1]) ** 2)
+
+
+@part
+def go_to(
+    action: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    goal: int,
+    speed: int,
+    step: float,
+) -> None:
+    """Set the move that leads to `goal` at no more than the choice `speed`, and face that way."""
+    waypoint, climb = next_waypoint(ground, NO_DOORS, np.int64(view.cell[game, mate]), np.int64(goal))
+    x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
+    distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)
+    action[CLIMB], action[SPEED] = climb, 0
+    if distance > ARRIVED:
+        # Short of the goal, running a little past the waypoint costs less than slowing for it.
+        allowed = distance + (0.0 if waypoint == goal else 0.4 * ground.cell_size)
+        action[SPEED] = speed_choice(min(SPEEDS[speed], allowed / step))
+        action[DIRECTION], action[TURN] = direction_choice(angle), turn_choice(angle)
+
+
+@part
+def look_at(action: np.ndarray, view: TeamView, game: int, mate: int, x: float, y: float) -> None:
+    action[TURN] = turn_choice(angle_to(view, game, mate, x, y))
+
+
+@part
+def nearest_in_sight(view: TeamView, game: int, mate: int) -> int:
+    """The nearest sighting that a teammate has in their own sight, or -1."""
+    nearest, least = -1, math.inf
+    for slot in range(view.sightings[game]):
+        x, y = view.sighting_position[game, slot, 0], view.sighting_position[game, slot, 1]
+        distance = range_to(view, game, mate, x, y)
+        if view.sighting_viewers[game, slot] >> np.uint64(mate) & np.uint64(1) and distance < least:
+            nearest, least = slot, distance
+    return nearest

@@ -1,0 +1,95 @@
+"""From what a user gives as `belief` to a `Predictor`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.folders import cache_folder
+from ..games.game import Game
+from ..games.rules import CommonRules
+from ..maps import GameMap
+from ..predictors.protocol import Belief, Predictor
+from ..predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
+from ..predictors.specs import parse_spec
+from ..rounds import Rounds
+from ..senses import TeamView
+from ..senses.scene import Scene
+
+CHEATING_ORACLE = "cheating-oracle"
+FITTING_SEED = 2009
+
+
+def resolve_belief(
+    given: Any, game_type: type[Game], game_map: GameMap, rules: CommonRules, senses: str
+) -> Predictor | None:
+    """A model's name is fitted on scripted play, and kept in the cache folder."""
+    if given is None or isinstance(given, CheatingOracle):
+        return given
+    if isinstance(given, str) and given == CHEATING_ORACLE:
+        return CheatingOracle()
+
+    def scripted_play() -> Rounds:
+        from .simulation import play_rounds
+
+        return play_rounds(
+            game_type, game_map, rules, "scripted", range(game_type.fitting_rounds), FITTING_SEED
+        )
+
+    if not (isinstance(given, str) and given.partition("(")[0].strip() in MODELS):
+        predictor = as_predictor(given, game_map, scripted_play, senses)
+        if predictor.name in MODELS and predictor.step != rules.step:
+            raise InputError(
+                f"The belief {predictor.name} was fitted for steps of {predictor.step:g} s, but the rules "
+                f"have {rules.step:g} s. Fit it again with that step."
+            )
+        return predictor
+    key = repr(
+        (version("fogstrike"), parse_spec(given), senses, game_map.hash, game_map.spawns.tobytes(), rules)
+    )
+    path = cache_folder() / "beliefs" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.belief"
+    with suppress(InputError, OSError):
+        return load_predictor(path, game_map)
+    predictor = fit_predictor(given, game_map, scripted_play(), senses, step=rules.step)
+    with suppress(InputError, OSError):
+        predictor.save(path)
+    return predictor
+
+
+class CheatingOracle(Predictor):
+    """Knows where every opponent is. It is the ceiling on what a belief could be worth, and nothing else."""
+
+    name = CHEATING_ORACLE
+
+    def start(
+        self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
+    ) -> Belief:
+        raise InputError(f"{CHEATING_ORACLE} reads a game's true state, so it works only inside an env.")
+
+
+class TrueBelief(Belief):
+    def __init__(self, game: Game, side: int) -> None:
+        super().__init__(game.game_map, len(game.agents) - game.sizes[side], game.games)
+        self.scene: Scene = game.state.scene
+        self.side = side
+
+    def update(self, view: TeamView) -> None:
+        pass
+
+    def density(self) -> np.ndarray:
+        return self._count(np.arange(self.game_map.n_cells), self.game_map.n_cells)
+
+    def zone_mass(self, out: np.ndarray) -> None:
+        out[:] = self._count(self.game_map.zone, out.shape[1])
+
+    def _count(self, group_of_cell: np.ndarray, groups: int) -> np.ndarray:
+        players = self.scene.players
+        games, slots = np.nonzero(players["alive"] & (players["side"] != self.side))
+        flat = games * groups + group_of_cell[players["cell"][games, slots]]
+        return np.bincount(flat, minlength=self.games * groups).reshape(self.games, groups).astype(np.float32)

@@ -1,0 +1,99 @@
+"""Rounds between bots. Each has its own seed, so how they are batched or shared out changes nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.jobs import run_jobs
+from .._base.progress import progress
+from .._base.streams import game_seeds
+from ..games.actions import SIZES
+from ..games.defuse import Defuse
+from ..games.game import Game
+from ..games.rules import CommonRules, Rules
+from ..maps import GameMap, load_map
+from ..rounds.types import Event, Round, Rounds
+from .batch import BatchEnv, numbered
+
+JOB_ROUNDS = 100
+
+
+def simulate(
+    map: Any = "default",
+    t: Any = "scripted",
+    ct: Any = "scripted",
+    count: int = 100,
+    seed: int = 0,
+    *,
+    rules: Rules | None = None,
+    belief: Any = None,
+    senses: str = "all",
+    workers: int = 1,
+    ray_address: str | None = None,
+) -> Rounds:
+    """Play `count` rounds of defuse, with a new match every 20.
+
+    A seed gives the same spawns and loadouts whichever bots play. `belief` is for bots that are
+    plain functions or models; the others bring their own.
+    """
+    options = {"belief": belief, "senses": senses, "workers": workers, "ray_address": ray_address}
+    return simulate_game(Defuse, load_map(map), rules or Rules(), {"t": t, "ct": ct}, count, seed, **options)
+
+
+def simulate_game(
+    game_type: type[Game],
+    game_map: GameMap,
+    rules: CommonRules,
+    bots: Any,
+    count: int,
+    seed: int,
+    workers: int = 1,
+    ray_address: str | None = None,
+    **options: Any,
+) -> Rounds:
+    """`simulate` for any game. `options` go to `BatchEnv`."""
+    if count < 1 or seed < 0:
+        raise InputError(f"count is {count} and seed is {seed}; they must be at least 1 and 0.")
+    shares = [range(first, min(first + JOB_ROUNDS, count)) for first in range(0, count, JOB_ROUNDS)]
+    jobs = [(game_type, game_map, rules, bots, share, seed, options) for share in shares]
+    played = progress(run_jobs(play_rounds, jobs, workers, ray_address), "Batches of rounds", len(jobs))
+    return Rounds(one for rounds in played for one in rounds)
+
+
+def play_rounds(
+    game_type: type[Game],
+    game_map: GameMap,
+    rules: CommonRules,
+    bots: Any,
+    indices: range,
+    seed: int,
+    options: dict[str, Any] | None = None,
+) -> Rounds:
+    batch = BatchEnv(game_type, len(indices), game_map, rules=rules, bots=bots, record=True, **options or {})
+    if len(batch.learners):
+        raise InputError(f"No bot plays {batch.agents[batch.learners[0]]}. Name one for every side.")
+    batch.seed_games(game_seeds(seed, len(indices), indices.start))
+    batch.reset()
+    idle = np.zeros((len(indices), len(batch.agents), len(SIZES)), np.int64)
+    first: dict[int, Round] = {}
+    while len(first) < len(indices):
+        ended = batch.step(idle)[-1]["ended"].tolist()
+        first = dict(zip(ended, batch.take_rounds(), strict=True)) | first if ended else first
+    teams = "-".join(dict.fromkeys(player.team for player in first[0].players))
+    return Rounds(
+        numbered(first[game], f"simulated-{teams}-{seed}", index) for game, index in enumerate(indices)
+    )
+
+
+def summarise(rounds: Rounds) -> dict[str, float]:
+    """The headline figures of rounds of defuse, whoever played them."""
+    kinds = [one.events["kind"] for one in rounds]
+    return {
+        "t_win_rate": float(np.mean([one.winner == 0 for one in rounds])),
+        "plant_rate": float(np.mean([Event.PLANT in kind for kind in kinds])),
+        "kills_per_round": float(np.mean([np.count_nonzero(kind == Event.KILL) for kind in kinds])),
+        "round_seconds": float(np.mean([one.duration for one in rounds])),
+    }

@@ -1,0 +1,254 @@
+"""`Table`: games on one map with their senses, beliefs and bots, stepped by one thread."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.compiled import kernel
+from .._base.errors import InputError
+from .._base.streams import branch
+from ..agents.bot import Policy, Seat
+from ..games.actions import MASK_WIDTH, SIZES
+from ..games.game import BELIEF_STREAM, BOT_STREAM, LOG_STREAM, Game, in_range
+from ..games.observation import BELIEF, block_slices
+from ..games.recording import Recorder
+from ..games.replay import Replay
+from ..games.state import TALLIES
+from ..games.threats import observe_belief
+from ..maps.game_map import ZONES
+from ..predictors.protocol import Predictor
+from ..rounds.types import Player, Round
+from .beliefs import CheatingOracle, TrueBelief
+from .lineup import Entry, Lineup
+
+Seeds = Sequence[np.random.SeedSequence]
+PLAYING, TERMINATED, TRUNCATED = range(3)
+
+
+class Results(NamedTuple):
+    """The arrays that a step fills, each with a leading game axis."""
+
+    observation: np.ndarray
+    mask: np.ndarray
+    reward: np.ndarray
+    events: np.ndarray
+    status: np.ndarray  # PLAYING, TERMINATED or TRUNCATED
+
+
+class Endings(NamedTuple):
+    """The games whose round ended in a step, as they stood at its end."""
+
+    games: np.ndarray
+    observation: np.ndarray
+    mask: np.ndarray
+    state: np.ndarray
+    winner: np.ndarray
+    reason: np.ndarray
+    rounds: list[Round]  # if they were recorded
+
+
+class Mind:
+    """One side's running belief, and its summary in observations."""
+
+    def __init__(self, game: Game, side: int, predictor: Predictor, seeds: Seeds) -> None:
+        self.game, self.side = game, side
+        opponents = len(game.agents) - game.sizes[side]
+        cheats = isinstance(predictor, CheatingOracle)
+        self.belief = (
+            TrueBelief(game, side) if cheats else predictor.start(game.game_map, side, opponents, seeds)
+        )
+        self.mass = np.zeros((game.games, ZONES), np.float32)
+
+    def update(self) -> None:
+        self.belief.update(self.game.senses[self.side].view)
+        self.belief.zone_mass(self.mass)
+
+    def observe(self, games: np.ndarray, first: int, out: np.ndarray) -> None:
+        observe_belief(self.game.threats, self.game.senses[self.side].view, self.mass, games, first, out)
+
+
+class Seated(NamedTuple):
+    entry: Entry
+    seat: Seat
+    policy: Policy
+    mind: Mind | None  # its own
+
+
+class Table:
+    def __init__(
+        self, game: Game, lineup: Lineup, max_steps: int | None, record: bool, replay: Replay | None
+    ) -> None:
+        self.game, self.lineup, self.replay = game, lineup, replay
+        self.max_steps = max_steps or np.iinfo(np.int64).max
+        self.recorder = Recorder(game) if record else None
+        self.ages = np.zeros(game.games, np.int64)
+        self.minds: list[Mind | None] = []
+        self.seated: list[Seated] = []
+        self.observations: list[np.ndarray] = []  # what each seated bot is to act on
+
+    def seed(self, seeds: Seeds) -> None:
+        game, lineup = self.game, self.lineup
+        game.seed(seeds, lineup.senses)
+        if self.replay:
+            self.replay.seed(branch(seeds, LOG_STREAM))
+        self.minds = [self._mind(side, predictor, seeds) for side, predictor in enumerate(lineup.beliefs)]
+        self.seated = [self._seat(entry, seeds) for entry in lineup.entries]
+        watching = [entry.side for entry in lineup.entries if entry.belief or entry.bot.reads_seen_cells]
+        self.watching = [
+            senses for side, senses in enumerate(game.senses) if self.minds[side] or side in watching
+        ]
+
+    def _mind(self, side: int, predictor: Predictor | None, seeds: Seeds) -> Mind | None:
+        return Mind(self.game, side, predictor, branch(seeds, BELIEF_STREAM, side)) if predictor else None
+
+    def _seat(self, entry: Entry, seeds: Seeds) -> Seated:
+        game, own = self.game, self._mind(entry.side, entry.belief, seeds)
+        mind = self.minds[entry.side] if entry.shares_belief else own
+        seat = Seat(
+            game=game.name,
+            game_map=game.game_map,
+            rules=game.rules,
+            side=entry.side,
+            agents=game.agents,
+            seeds=branch(seeds, BOT_STREAM, entry.slots[0]),
+            blocks=block_slices(game.blocks),
+            features=game.feature_names,
+            view=game.senses[entry.side].view,
+            masks=np.ones((game.games, game.sizes[entry.side], MASK_WIDTH), bool),
+            belief=mind.belief if mind else None,
+        )
+        return Seated(entry, seat, entry.bot.start(seat), own)
+
+    def restart(self, games: np.ndarray) -> None:
+        self.game.restart(games)
+        self.ages[games] = 0
+        if self.replay:
+            self.replay.begin(games)
+        if self.recorder:
+            self.recorder.begin(games)
+
+    def play(self, actions: np.ndarray, out: Results) -> Endings | None:
+        """Step every game. Ended ones wait for `restart`, and all for `observe`."""
+        game = self.game
+        if self.seated or self.replay:
+            actions = self._with_bots(actions)
+        game.play(actions)
+        if self.recorder:
+            self.recorder.record(game.every_game)
+        state = game.state
+        ended = _settle(state.tally, state.outcome, game.reward_weights, self.ages, self.max_steps, *out[2:])
+        return self._endings(np.flatnonzero(out.status)) if ended else None
+
+    def bot_actions(self, index: int) -> np.ndarray:
+        """What seated bot `index` does now with each player of its side."""
+        (entry, _, policy, _), observations = self.seated[index], self.observations[index]
+        actions = np.asarray(policy(observations))
+        wanted = (*observations.shape[:2], len(SIZES))
+        if actions.shape != wanted or actions.dtype.kind not in "iu":
+            raise InputError(
+                f"The bot {entry.bot.name} returned {actions.dtype} of shape {actions.shape}; "
+                f"actions are integers of shape {wanted}."
+            )
+        return actions
+
+    def _with_bots(self, given: np.ndarray) -> np.ndarray:
+        actions = given.copy()
+        for index, (entry, *_) in enumerate(self.seated):
+            team = self.game.teams[entry.side]
+            if len(entry.slots) == team.stop - team.start:
+                actions[:, team] = self.bot_actions(index)
+            else:
+                actions[:, entry.slots] = self.bot_actions(index)[:, np.subtract(entry.slots, team.start)]
+            if not in_range(actions):
+                raise InputError(
+                    f"The bot {entry.bot.name} chose outside the action space, {SIZES.tolist()}."
+                )
+        if self.replay:
+            self.replay.cue(actions)
+        return actions
+
+    def _endings(self, games: np.ndarray) -> Endings:
+        """The last observation has the belief of the step before: a belief steps whole batches only."""
+        game, shape = self.game, (len(games), len(self.game.agents))
+        observation, mask = (
+            np.empty((*shape, game.features), np.float32),
+            np.empty((*shape, MASK_WIDTH), bool),
+        )
+        for senses in game.senses:
+            senses.update(games)
+        self._fill(games, observation, mask)
+        rounds = [self.recorder.finish(index, self.players()) for index in games] if self.recorder else []
+        winner, reason = game.state.outcome["winner"][games], game.state.outcome["reason"][games]
+        return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds)
+
+    def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
+        """Sense, update the beliefs, and fill everybody's observation and mask."""
+        game = self.game
+        for senses in game.senses:
+            senses.update(game.every_game)
+        for senses in self.watching:
+            senses.update_seen()
+        for mind in self.minds:
+            if mind:
+                mind.update()
+        self._fill(game.every_game, observation, mask)
+        self.observations = [self._bots_observation(seated, observation, mask) for seated in self.seated]
+
+    def _fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+        for side, mind in enumerate(self.minds):
+            self.game.observe(side, games, observation, mask)
+            if mind:
+                mind.observe(games, self.game.teams[side].start, observation)
+
+    def _bots_observation(self, seated: Seated, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        team = self.game.teams[seated.entry.side]
+        own = observation[:, team].copy()
+        seated.seat.masks[:] = mask[:, team]
+        if seated.mind:
+            seated.mind.update()
+            seated.mind.observe(self.game.every_game, 0, own)
+        elif self.minds[seated.entry.side] and not seated.entry.shares_belief:
+            own[..., BELIEF] = 0.0
+        return own
+
+    def players(self) -> list[Player]:
+        """A simulated player's id is its bot's name and its slot, so it lasts from round to round."""
+        teams = ["learner"] * len(self.game.agents)
+        for entry in self.lineup.entries:
+            for slot in entry.slots:
+                teams[slot] = entry.bot.name
+        for slot in self.replay.followers if self.replay else ():
+            teams[slot] = "log"
+        sides = np.repeat(np.arange(len(self.game.sizes)), self.game.sizes)
+        return [
+            Player(agent, f"{team}/{agent}", side, team)
+            for agent, side, team in zip(self.game.agents, sides, teams, strict=True)
+        ]
+
+
+@kernel
+def _settle(
+    tally: np.ndarray,
+    outcome: np.ndarray,
+    weights: np.ndarray,
+    ages: np.ndarray,
+    max_steps: int,
+    reward: np.ndarray,
+    events: np.ndarray,
+    status: np.ndarray,
+) -> bool:
+    ended = False
+    for game in range(len(outcome)):
+        for player in range(tally.shape[1]):
+            total = np.float32(0.0)
+            for term in range(len(TALLIES)):
+                events[game, player, term] = tally[game, player, term]
+                total += weights[term] * tally[game, player, term]
+            reward[game, player] = total
+        ages[game] += 1
+        status[game] = TERMINATED if outcome[game].done else TRUNCATED if ages[game] >= max_steps else PLAYING
+        ended |= status[game] != PLAYING
+    return ended

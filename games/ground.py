@@ -1,0 +1,155 @@
+"""Walking over a map's cells, and finding the way."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.bits import bit
+from .._base.compiled import part
+from ..maps import GameMap
+from ..maps.game_map import LEVEL, STAY
+
+STRIDE = 0.5  # of a cell: a walk advances by at most this much at a time
+INSIDE = np.float32(0.49)  # of a cell: how far from its centre a wall lets a player go
+LOOK_AHEAD = 5  # cells
+CACHE_BITS = 16
+
+
+class Ground(NamedTuple):
+    centers: np.ndarray  # (cells, 3)
+    exits: np.ndarray  # (cells, 3, 9)
+    travel: np.ndarray  # (goal, start)
+    routes: np.ndarray  # a fixed-size cache of `next_waypoint`; each entry is written whole
+    cell_size: np.float32
+
+
+def make_ground(game_map: GameMap) -> Ground:
+    routes = np.full(1 << CACHE_BITS, -1, np.int64)
+    return Ground(game_map.centers, game_map.exits, game_map.travel, routes, np.float32(game_map.cell_size))
+
+
+def site_centres(game_map: GameMap) -> np.ndarray:
+    """(sites,) the cell of each site that is nearest to its others."""
+    members = [np.flatnonzero(game_map.site == site) for site in range(len(game_map.site_names))]
+    return np.array(
+        [cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()] for cells in members], np.int32
+    )
+
+
+def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Points (..., 3) moved to where players can be: inside their cells' squares, on the floor."""
+    reach = INSIDE * game_map.cell_size * np.array([1, 1, 0], np.float32)
+    return np.clip(points, game_map.centers[cells] - reach, game_map.centers[cells] + reach)
+
+
+@part
+def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, way: int) -> int:
+    """The cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
+    entered = ground.exits[cell, climb, way]
+    if game >= 0 and closed.shape[1] and entered >= 0 and closed[game, entered >> 6] & bit(entered):
+        return -1
+    return entered
+
+
+@part
+def walk(
+    ground: Ground,
+    closed: np.ndarray,
+    game: int,
+    start: tuple[float, float, int],
+    dx: float,
+    dy: float,
+    climb: int,
+) -> tuple[float, float, int, bool]:
+    """From `start` (x, y, cell), go by (dx, dy), sliding along walls. Also says if one was touched."""
+    x, y, cell = np.float32(start[0]), np.float32(start[1]), np.int64(start[2])
+    if climb != LEVEL:
+        ladder = _exit(ground, closed, game, cell, climb, STAY)
+        cell = ladder if ladder >= 0 else cell
+    half, limit = ground.cell_size * np.float32(0.5), ground.cell_size * INSIDE
+    strides = int(max(abs(dx), abs(dy)) / (ground.cell_size * STRIDE)) + 1
+    stride_x, stride_y, touched = np.float32(dx / strides), np.float32(dy / strides), False
+    for _ in range(strides):
+        x, y = x + stride_x, y + stride_y
+        off_x, off_y = x - ground.centers[cell, 0], y - ground.centers[cell, 1]
+        across = int(off_x >= half) - int(off_x < -half)
+        along = int(off_y >= half) - int(off_y < -half)
+        if across == 0 and along == 0:
+            continue
+        entered = _exit(ground, closed, game, cell, climb, STAY + 3 * across + along)
+        if entered < 0:
+            touched = True
+            entered = _detour(
+                ground, closed, game, cell, climb, across, along, stride_x, stride_y, off_x, off_y
+            )
+            x = min(max(x, ground.centers[entered, 0] - limit), ground.centers[entered, 0] + limit)
+            y = min(max(y, ground.centers[entered, 1] - limit), ground.centers[entered, 1] + limit)
+        cell = entered
+    return x, y, cell, touched
+
+
+@part
+def _detour(
+    ground: Ground,
+    closed: np.ndarray,
+    game: int,
+    cell: int,
+    climb: int,
+    across: int,
+    along: int,
+    dx: float,
+    dy: float,
+    off_x: float,
+    off_y: float,
+) -> int:
+    """Where a blocked stride ends: along one axis, through a near corner, or in the same cell."""
+    first = second = STAY
+    if across and along:
+        first, second = STAY + 3 * across, STAY + along
+        if abs(dy) > abs(dx):
+            first, second = second, first
+    elif across and off_y * dy > 0 and abs(off_y) > ground.cell_size * 0.25:
+        first = STAY + 3 * across + (1 if dy > 0 else -1)
+    elif along and off_x * dx > 0 and abs(off_x) > ground.cell_size * 0.25:
+        first = STAY + (3 if dx > 0 else -3) + along
+    for way in (first, second):
+        entered = _exit(ground, closed, game, cell, climb, way) if way != STAY else -1
+        if entered >= 0:
+            return entered
+    return cell
+
+
+@part
+def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
+    """The neighbouring cell on a shortest way to `goal`, and the climb that enters it."""
+    best, best_climb, least = np.int64(cell), LEVEL, math.inf
+    for climb in range(3):
+        for way in range(9):
+            entered = ground.exits[cell, climb, way]
+            if entered >= 0 and ground.travel[goal, entered] < ground.travel[goal, cell]:
+                length = float(ground.travel[goal, entered]) + float(ground.travel[entered, cell])
+                if length < least:
+                    best, best_climb, least = entered, climb, length
+    return best, best_climb
+
+
+@part
+def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> tuple[int, int]:
+    """The furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
+    key = np.int64(goal) << 20 | cell
+    slot = (key * 0x9E3779B1 >> 13) & ((1 << CACHE_BITS) - 1)
+    entry = ground.routes[slot]
+    if entry >> 22 != key:
+        waypoint, climb = next_hop(ground, cell, goal)
+        x, y, ahead = ground.centers[cell, 0], ground.centers[cell, 1], waypoint
+        for _ in range(LOOK_AHEAD - 1):
+            ahead = next_hop(ground, ahead, goal)[0]
+            dx, dy = ground.centers[ahead, 0] - x, ground.centers[ahead, 1] - y
+            _, _, reached, touched = walk(ground, closed, np.int64(-1), (x, y, np.int64(cell)), dx, dy, climb)
+            if reached == ahead and not touched:
+                waypoint = ahead
+        entry = ground.routes[slot] = key << 22 | waypoint << 2 | climb
+    return entry >> 2 & 0xFFFFF, entry & 3

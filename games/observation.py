@@ -1,0 +1,237 @@
+"""The part of the observation that all games share: a flat vector in [-1, 1], in the player's own frame.
+
+It is made from a `TeamView` and the team's own players alone. A point is given as the cosine and
+sine of its angle from the facing (anticlockwise), and its farness, d / (d + 1000).
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.bits import bit
+from .._base.compiled import kernel, part
+from ..maps import GameMap
+from ..maps.game_map import DISTRICTS, DOWN, LEVEL, UP
+from ..rounds.types import FULL_HEALTH
+from ..senses.hearing import GUNFIRE, HIT
+from ..senses.scene import Record
+from ..senses.view import TeamView
+from .actions import COSINES, DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SINES, WEAPON_CLASSES
+from .ground import Ground, next_waypoint, walk
+from .state import SNIPER
+
+OBSERVATION_VERSION = 1
+MATES, SIGHTINGS, RAYS, SECTORS, SITES = 4, 3, 8, 16, 2
+POINT = ("cos", "sin", "farness")
+ROUTE = (*POINT, "climb")
+F = np.float32
+HALF_FAR, TOP_SPEED, LONG_STAND, RECENT = F(1000.0), F(250.0), F(5.0), F(10.0)
+RAY_CELLS = 16
+
+COMMON_BLOCKS: dict[str, tuple[str, ...]] = {
+    "self": (
+        *("alive", "side", "slot", "x", "y", "z", "facing_x", "facing_y", "health"),
+        *("ahead_speed", "left_speed", "turned", "still", "blind", "hit", "smokes", "flashes", "best_weapon"),
+        *("melee", "pistol", "smg", "rifle", "sniper"),
+    ),
+    "teammates": tuple(f"{name}_{k}" for k in range(MATES) for name in (*POINT, "health")),
+    "geometry": tuple(f"free_{k}" for k in range(RAYS)),
+    "counts": ("teammates_alive", "opponents_alive"),
+    "sightings": tuple(f"{name}_{k}" for k in range(SIGHTINGS) for name in (*POINT, "mine", "faces_me")),
+    "last_sighting": (*POINT, "recency"),
+    "sound": (*POINT, "gunfire"),
+    "smoke": POINT,
+    "threat": (*(f"sector_{k}" for k in range(SECTORS)), "cos", "sin", "mass"),
+    "places": (*(f"site_{k}" for k in range(SITES)), *(f"district_{k}" for k in range(DISTRICTS))),
+}
+
+
+def block_slices(blocks: dict[str, tuple[str, ...]]) -> dict[str, slice]:
+    stops = np.cumsum([len(names) for names in blocks.values()]).tolist()
+    return {block: slice(stop - len(blocks[block]), stop) for block, stop in zip(blocks, stops, strict=True)}
+
+
+SELF, TEAMMATES, GEOMETRY, COUNTS, SIGHTED, LAST_SIGHTING, SOUND, SMOKE, THREAT, PLACES = (
+    block.start for block in block_slices(COMMON_BLOCKS).values()
+)
+OBJECTIVES = sum(map(len, COMMON_BLOCKS.values()))  # where a game's own block begins
+BELIEF = slice(THREAT, OBJECTIVES)
+
+
+class Survey(NamedTuple):
+    frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
+    rays: np.ndarray  # (cells, DIRECTIONS) the farness of the wall in each direction of the world
+
+
+def make_survey(game_map: GameMap, ground: Ground) -> Survey:
+    low, high = game_map.centers.min(axis=0), game_map.centers.max(axis=0)
+    frame = np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
+    rays = np.empty((game_map.n_cells, DIRECTIONS), np.float32)
+    _cast_rays(ground, np.zeros((0, 0), np.uint64), rays)
+    return Survey(frame, rays)
+
+
+@kernel
+def _cast_rays(ground: Ground, closed: np.ndarray, rays: np.ndarray) -> None:
+    for cell in range(rays.shape[0]):
+        for direction in range(DIRECTIONS):
+            dx, dy = (
+                DIRECTION_COSINES[direction] * ground.cell_size,
+                DIRECTION_SINES[direction] * ground.cell_size,
+            )
+            x, y, at, length = ground.centers[cell, 0], ground.centers[cell, 1], np.int64(cell), F(0.0)
+            for _ in range(RAY_CELLS):
+                x, y, at, touched = walk(ground, closed, np.int64(-1), (x, y, at), dx, dy, np.int64(LEVEL))
+                if touched:
+                    break
+                length += ground.cell_size
+            rays[cell, direction] = length / (ground.cell_size * RAY_CELLS)
+
+
+@part
+def unit(value: float) -> float:
+    return min(max(F(value), F(-1.0)), F(1.0))
+
+
+@part
+def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
+    dx, dy = F(x - me.x), F(y - me.y)
+    # The extra unit keeps the cosine and sine inside [-1, 1] despite rounding.
+    distance = math.sqrt(dx * dx + dy * dy) * F(1.00001) + F(1e-3)
+    row[at] = (dx * me.facing_x + dy * me.facing_y) / distance
+    row[at + 1] = (dy * me.facing_x - dx * me.facing_y) / distance
+    row[at + 2] = distance / (distance + HALF_FAR)
+
+
+@part
+def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, closed: np.ndarray, goal: int) -> None:
+    """The way to walk to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
+    waypoint, climb = next_waypoint(ground, closed, np.int64(me.cell), np.int64(goal))
+    put_point(row, at, me, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
+    distance = F(ground.travel[goal, me.cell])
+    row[at + 2], row[at + 3] = distance / (distance + HALF_FAR), int(climb == UP) - int(climb == DOWN)
+
+
+@part
+def observe_common(
+    row: np.ndarray, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+) -> None:
+    """Fill the shared blocks of teammate `mate`'s row, and zero the rest. The dead get only their side."""
+    for feature in range(len(row)):
+        row[feature] = 0.0
+    row[SELF + 1] = min(me.side, 1)
+    if me.alive:
+        _put_self(row, mate, me, gear, survey.frame)
+        _put_teammates(row, view, game, mate, me)
+        facing = int(me.yaw * F(DIRECTIONS / 360) + F(0.5))
+        for ray in range(RAYS):
+            row[GEOMETRY + ray] = survey.rays[
+                me.cell, (facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)
+            ]
+        if view.last_sighting[game, 3] >= 0:
+            _put_sightings(row, view, game, mate, me)
+        if view.sounds[game]:
+            _put_sound(row, view, game, mate, me)
+        if view.smokes[game]:
+            smoke = _nearest(view.smoke_position, game, view.smokes[game], me)
+            put_point(
+                row, SMOKE, me, view.smoke_position[game, smoke, 0], view.smoke_position[game, smoke, 1]
+            )
+
+
+@part
+def _put_self(row: np.ndarray, mate: int, me: Record, gear: Record, frame: np.ndarray) -> None:
+    best = 0
+    for weapon in range(WEAPON_CLASSES):
+        best = weapon if gear.weapons >> weapon & 1 else best
+    values = (
+        F(1.0),
+        F(min(me.side, 1)),
+        unit(F(mate) / F(MATES)),
+        unit((me.x - frame[0, 0]) * frame[1, 0]),
+        unit((me.y - frame[0, 1]) * frame[1, 1]),
+        unit((me.z - frame[0, 2]) * frame[1, 2]),
+        me.facing_x,
+        me.facing_y,
+        unit(me.health / F(FULL_HEALTH)),
+        unit((gear.velocity_x * me.facing_x + gear.velocity_y * me.facing_y) / TOP_SPEED),
+        unit((gear.velocity_y * me.facing_x - gear.velocity_x * me.facing_y) / TOP_SPEED),
+        unit(gear.turned / F(180.0)),
+        gear.still / (gear.still + LONG_STAND),
+        F(me.blind),
+        F(me.hit_by >= 0),
+        F(gear.smokes > 0),
+        F(gear.flashes > 0),
+        F(best) / F(SNIPER),
+    )
+    for feature in range(len(values)):
+        row[SELF + feature] = values[feature]
+    row[SELF + len(values) + me.weapon] = 1.0
+
+
+@part
+def _put_teammates(row: np.ndarray, view: TeamView, game: int, mate: int, me: Record) -> None:
+    team, alive = view.alive.shape[1], 0
+    for k in range(min(team - 1, MATES)):
+        other = mate + 1 + k - (team if mate + 1 + k >= team else 0)
+        if view.alive[game, other]:
+            alive += 1
+            put_point(
+                row, TEAMMATES + 4 * k, me, view.position[game, other, 0], view.position[game, other, 1]
+            )
+            row[TEAMMATES + 4 * k + 3] = unit(view.health[game, other] / F(FULL_HEALTH))
+    row[COUNTS] = F(alive) / F(MATES)
+    row[COUNTS + 1] = unit(F(view.opponents_alive[game]) / F(MATES + 1))
+
+
+@part
+def _nearest(points: np.ndarray, game: int, count: int, me: Record) -> int:
+    nearest, least = 0, F(np.inf)
+    for slot in range(count):
+        square = (points[game, slot, 0] - me.x) ** 2 + (points[game, slot, 1] - me.y) ** 2
+        if square < least:
+            nearest, least = slot, square
+    return nearest
+
+
+@part
+def _put_sightings(row: np.ndarray, view: TeamView, game: int, mate: int, me: Record) -> None:
+    """Those that the player sees come first, then those that only teammates see; nearest first."""
+    put_point(row, LAST_SIGHTING, me, view.last_sighting[game, 0], view.last_sighting[game, 1])
+    row[LAST_SIGHTING + 3] = RECENT / (RECENT + view.time[game] - view.last_sighting[game, 3])
+    taken = np.uint64(0)
+    for at in range(SIGHTED, SIGHTED + 5 * min(view.sightings[game], SIGHTINGS), 5):
+        best, least = 0, math.inf
+        for slot in range(view.sightings[game]):
+            dx, dy = (
+                view.sighting_position[game, slot, 0] - me.x,
+                view.sighting_position[game, slot, 1] - me.y,
+            )
+            rank = dx * dx + dy * dy + (0.0 if view.sighting_viewers[game, slot] & bit(mate) else 1e12)
+            if rank < least and not taken & bit(slot):
+                best, least = slot, rank
+        taken |= bit(best)
+        put_point(row, at, me, view.sighting_position[game, best, 0], view.sighting_position[game, best, 1])
+        row[at + 3] = view.sighting_viewers[game, best] & bit(mate) != 0
+        apart = int(view.sighting_yaw[game, best] - me.yaw + 720.5) % 360
+        row[at + 4] = unit(-(COSINES[apart] * row[at] + SINES[apart] * row[at + 1]))
+
+
+@part
+def _put_sound(row: np.ndarray, view: TeamView, game: int, mate: int, me: Record) -> None:
+    """The hit that the player took, or else the sound that seems to come from nearest."""
+    least = F(np.inf)
+    for slot in range(view.sounds[game]):
+        kind, bearing = view.sound_kind[game, slot], int(view.sound_bearing[game, slot]) % 360
+        distance = HALF_FAR if kind == HIT else view.sound_distance[game, slot]
+        x = view.sound_origin[game, slot, 0] + COSINES[bearing] * distance
+        y = view.sound_origin[game, slot, 1] + SINES[bearing] * distance
+        mine = kind == HIT and view.sound_listener[game, slot] == mate
+        square = F(0.0) if mine else (x - me.x) ** 2 + (y - me.y) ** 2
+        if square < least:
+            least = square
+            put_point(row, SOUND, me, x, y)
+            row[SOUND + 3] = kind in (GUNFIRE, HIT)

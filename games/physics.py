@@ -1,0 +1,124 @@
+"""The numbers of movement and combat, which `fogstrike fit` learns from rounds."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.files import PathLike, atomic_path
+from .._base.text import read_settings
+
+FORMAT, VERSION = "fogstrike physics", 1
+GUNS = 4  # pistol, SMG, rifle, sniper
+
+
+@dataclass(frozen=True)
+class DuelWeights:
+    """A linear score of a shooter's situation in one step; `combat.duel_features` defines the terms."""
+
+    base: tuple[float, ...]  # by gun class
+    distance: tuple[float, ...]  # by gun class, per unit of log(distance / 800)
+    moving: float
+    target_moving: float
+    ready: float
+    saw_first: float
+    seen_first: float
+    off_aim: float
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            _check_numbers(self, item.name, GUNS if item.name in ("base", "distance") else None)
+
+    def as_array(self) -> np.ndarray:
+        return np.hstack([getattr(self, item.name) for item in fields(self)])
+
+    @classmethod
+    def from_array(cls, weights: np.ndarray) -> DuelWeights:
+        values = np.round(weights, 3).tolist()
+        return cls(tuple(values[:GUNS]), tuple(values[GUNS : 2 * GUNS]), *values[2 * GUNS :])
+
+
+def _default_hit() -> DuelWeights:
+    return DuelWeights(
+        (-1.199, -0.591, -0.682, -1.83),
+        (-0.953, -1.174, -1.165, -1.305),
+        -0.999,
+        1.096,
+        0.522,
+        -0.084,
+        1.045,
+        -5.536,
+    )
+
+
+def _default_damage() -> DuelWeights:
+    return DuelWeights(
+        (4.084, 3.948, 4.321, 5.208),
+        (-0.173, -0.399, -0.386, -0.16),
+        -0.948,
+        0.031,
+        -0.034,
+        0.127,
+        -0.008,
+        -0.63,
+    )
+
+
+@dataclass(frozen=True)
+class Physics:
+    """The defaults were fitted to 191 professional rounds on dust2."""
+
+    speeds: tuple[float, ...] = (250.0, 239.0, 239.0, 222.0, 230.0)  # by weapon class, melee first
+    hit: DuelWeights = field(default_factory=_default_hit)  # the log odds of a hit within half a second
+    damage: DuelWeights = field(default_factory=_default_damage)  # the mean logarithm of its damage
+    damage_spread: tuple[float, ...] = (
+        1.111,
+        0.705,
+        0.943,
+        0.608,
+    )  # that logarithm's deviation, by gun class
+
+    def __post_init__(self) -> None:
+        _check_numbers(self, "speeds", GUNS + 1, least=0.0)
+        _check_numbers(self, "damage_spread", GUNS, least=0.0)
+
+    def save(self, path: PathLike) -> None:
+        """Store the numbers as JSON, which may be edited."""
+        with atomic_path(path) as temporary:
+            text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=2)
+            temporary.write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Physics:
+        settings = read_settings(path)
+        if settings.pop("format", None) != FORMAT:
+            raise InputError(f"{path} does not hold fitted physics. Make one with `fogstrike fit`.")
+        version = settings.pop("version", None)
+        if version != VERSION:
+            raise InputError(
+                f"{path} has format version {version}; this fogstrike reads {VERSION}. Upgrade fogstrike."
+            )
+        try:
+            duels: dict[str, Any] = {
+                key: DuelWeights(**settings[key]) for key in ("hit", "damage") if key in settings
+            }
+            return cls(**{**settings, **duels})
+        except (TypeError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _check_numbers(owner: object, name: str, count: int | None, least: float = -math.inf) -> None:
+    value = getattr(owner, name)
+    values = [value] if count is None else list(value) if isinstance(value, list | tuple | np.ndarray) else []
+    sound = all(isinstance(v, int | float | np.number) and math.isfinite(v) and v >= least for v in values)
+    if not sound or len(values) != (count or 1):
+        wanted = f"{count} numbers" if count else "a number"
+        raise InputError(
+            f"{name} is {value!r}; it must be {wanted}{', none negative' if least == 0 else ''}."
+        )
+    object.__setattr__(owner, name, tuple(map(float, values)) if count else float(value))
