@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.table import Table
 
 from .._base.errors import InputError
 from ._shared import JsonFlag, MapOption, SeedOption, emit, output
+from ._tables import print_table
 
 study = typer.Typer(no_args_is_help=True, help="Make studies for people to take, and score their answers.")
 
 PageOption = Annotated[Path, typer.Option("-o", "--out", help="The .html page to write.")]
 TitleOption = Annotated[str, typer.Option(help="The page's title.")]
+NoteOption = Annotated[str, typer.Option(help="For the start page: the game, and where to send the file.")]
 AnswersArgument = Annotated[list[Path], typer.Argument(help="Participants' files, or folders of them.")]
 ExperienceOption = Annotated[
     float, typer.Option(min=0, help="Score only those with this many years of play.")
@@ -33,6 +33,7 @@ def guess(
     senses: Annotated[str, typer.Option(help="sight, or all to show sounds too.")] = "sight",
     seed: SeedOption = 0,
     title: TitleOption = "Guess where they are",
+    note: NoteOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Make a page on which people mark where they think hidden opponents are."""
@@ -43,7 +44,15 @@ def guess(
     _check_page(out)
     game_map, played = load_map(map_name), read_rounds(rounds)
     page = guess_study(
-        game_map, played, count=count, practice=practice, side=side, senses=senses, seed=seed, title=title
+        game_map,
+        played,
+        count=count,
+        practice=practice,
+        side=side,
+        senses=senses,
+        seed=seed,
+        title=title,
+        note=note,
     )
     page.save(out)
     output(as_json).print(
@@ -91,12 +100,11 @@ def score_guess(
         + (f"{own['rank']} of {len(predictors) + 1}",)
         for name, own in result["participants"].items()
     ]
-    output(as_json).print(
-        _table(f"{result['frames']} guessed frames", ("Who", "PAE", "HSE"), ranking),
-        _table(
-            "Each on their own frames", ("Participant", "Years", "Rounds", "PAE", *predictors, "Rank"), people
-        ),
-    )
+    screen = output(as_json)
+    screen.print(f"All {result['frames']} guessed frames:")
+    print_table(screen, ("Who", "PAE", "HSE"), ranking)
+    screen.print("Each participant, beside the predictors on the same frames:")
+    print_table(screen, ("Participant", "Years", "Rounds", "PAE", *predictors, "Rank"), people)
     emit(result, as_json)
 
 
@@ -115,6 +123,7 @@ def spot(
     practice: Annotated[bool, typer.Option(help="Add further tasks that show their answers.")] = True,
     seed: Annotated[int | None, typer.Option(min=0, help="Keep it secret: the key follows from it.")] = None,
     title: TitleOption = "Spot the bot",
+    note: NoteOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Make a page on which people try to tell bots from people, and its key."""
@@ -138,6 +147,7 @@ def spot(
         practice=practice,
         seed=seed,
         title=title,
+        note=note,
     )
     key, tasks = made.save(out), len(made.key["tasks"])
     output(as_json).print(
@@ -172,7 +182,8 @@ def score_spot(
         for chance in ["-" if own["chance"] is None else f"{own['chance']:.0%}"]
     ]
     header = ("Bot", "Task", "Answers", "Caught (95%)", "Chance", "Verdict")
-    output(as_json).print(_table(f"Participants: {result['participants']}", header, rows))
+    output(as_json).print(f"Participants: {result['participants']}")
+    print_table(output(as_json), header, rows)
     emit(result, as_json)
 
 
@@ -183,13 +194,6 @@ def _check_page(path: Path) -> None:
 
 def _units(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}"
-
-
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    table = Table(*header, title=title, title_justify="left")
-    for row in rows:
-        table.add_row(*map(str, row))
-    return table
 
 
 def register(app: typer.Typer) -> None:

@@ -46,7 +46,9 @@ def read_study_file(path: PathLike, kind: str) -> dict[str, Any]:
     if found != f"fogstrike {kind}":
         what = f"holds {found}, not" if str(found).startswith("fogstrike ") else "is not a file of"
         raise InputError(f"{path} {what} {kind}. Leave it out, or check the command.")
-    if not isinstance(content.get("version"), int) or content["version"] > VERSION:
+    if not isinstance(content.get("version"), int | float):
+        raise InputError(f"{path} has no format version. Give the file as it was saved.")
+    if content["version"] > VERSION:
         raise InputError(
             f"{path} has format version {content.get('version')}, newer than this fogstrike reads "
             f"(up to {VERSION}). Upgrade fogstrike."

@@ -43,6 +43,7 @@ def guess_study(
     senses: str = "sight",
     seed: int = 0,
     title: str = "Guess where they are",
+    note: str = "",
 ) -> Page:
     """A page of `count` rounds to annotate, and `practice` other rounds whose opponents can be shown.
 
@@ -65,7 +66,7 @@ def guess_study(
                 tasks.append(guess_task(plan, one, knowledge, practice=len(tasks) >= count))
         if len(tasks) == count + practice:
             header = {**file_header("guess answers"), "map_hash": game_map.hash, "senses": senses}
-            return study_page(plan, "guess", title, header, tasks[:count], tasks[count:]).page
+            return study_page(plan, "guess", title, header, tasks[:count], tasks[count:], note=note).page
     raise InputError(
         f"The study needs {count} rounds and {practice} for practice, but only {len(tasks)} have a hidden "
         "opponent to ask about. Give more rounds, or ask for fewer."

@@ -78,6 +78,7 @@ def spot_study(
     practice: bool = True,
     seed: int | None = None,
     title: str = "Spot the bot",
+    note: str = "",
 ) -> SpotStudy:
     """`lineups` and `clips` of each bot, and as many clips of people, all in a random order.
 
@@ -111,6 +112,7 @@ def spot_study(
         file_header("spot answers"),
         [packed(task, None) for task in tasks],
         [packed(task, task.answer) for task in lessons],
+        note=note,
         taskKinds=sorted({task.kind for task in tasks}),
     )
     entries = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Round
 from ..senses.vision import FIELD_OF_VIEW
 from .frames import Painter
 from .knowledge import BeliefTrack, follow, observing_sides, side_index, watch
-from .marks import Mark, round_marks, side_name
+from .marks import mark_layers, round_marks, side_name, with_sightings
 
 FRAMES_PER_SECOND = 10
 MAX_PIXELS = 1_000_000_000  # of all frames together, a byte each until they are written
@@ -102,7 +102,7 @@ class Film:
             players = [position, one.yaw[frame], one.side, alive, one.health[frame]]
             shown = one.valid[frame] | ~alive
             caption = [f"{int(time // 60)}:{int(time % 60):02d}", self.title]
-            layers = _mark_layers(marks)
+            layers = mark_layers(marks)
             known = shown.copy()
             if knowledge:
                 known &= one.side == knowledge.side
@@ -110,7 +110,7 @@ class Film:
                 if self.track:
                     caption.append(self._add_belief(layers, self.track, time, position))
                 else:
-                    players, shown = _with_sightings(players, known, marks)
+                    players, shown = with_sightings(players, known, marks)
             for carrier in np.flatnonzero(known & alive & (one.flags[frame] & HAS_BOMB != 0)):
                 layers.setdefault("bomb", position[carrier])
             field_of_view = one.extra.get("field_of_view", FIELD_OF_VIEW)
@@ -131,32 +131,3 @@ class Film:
 
 def _step_at(time: float, step: float, steps: int) -> int:
     return min(int(time / step + TIME_TOLERANCE), steps - 1)
-
-
-def _mark_layers(marks: Sequence[Mark]) -> dict[str, Any]:
-    """The arguments of `Painter.draw` that show marks."""
-
-    def end(mark: Mark) -> Any:
-        return np.add(mark.at, (*mark.reach, 0))
-
-    layers: dict[str, Any] = {
-        "smokes": [mark.at for mark in marks if mark.kind == "smoke"],
-        "shots": [(mark.at, end(mark)) for mark in marks if mark.kind in ("shot", "hit")],
-        "markers": {kind: [end(mark) for mark in marks if mark.kind == kind] for kind in ("sound", "fire")},
-    }
-    for mark in marks:
-        if mark.kind in ("bomb", "planted"):
-            layers.update(bomb=mark.at, planted=mark.kind == "planted")
-    return layers
-
-
-def _with_sightings(
-    players: list[Any], own: np.ndarray, marks: Sequence[Mark]
-) -> tuple[list[Any], np.ndarray]:
-    """The team's own rows, and one for each opponent whom it sees or saw die."""
-    rows = list(zip(*(values[own] for values in players), strict=True))
-    for mark in marks:
-        if mark.kind in ("sighting", "death"):
-            yaw = np.degrees(np.arctan2(mark.reach[1], mark.reach[0]))
-            rows.append((mark.at, yaw, mark.side, mark.kind == "sighting", 0.0))
-    return [np.array([row[part] for row in rows]) for part in range(len(players))], np.ones(len(rows), bool)

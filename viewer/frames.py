@@ -49,7 +49,7 @@ class Painter:
         places: bool = True,
     ) -> None:
         if not MIN_WIDTH <= width <= MAX_WIDTH:
-            raise InputError(f"the width must be {MIN_WIDTH} to {MAX_WIDTH} pixels, not {width}")
+            raise InputError(f"The width must be {MIN_WIDTH} to {MAX_WIDTH} pixels, not {width}.")
         self.game_map = game_map
         self.plan = plan = Plan(game_map)
         if max_height is not None:
@@ -59,7 +59,7 @@ class Painter:
         # Video encoders want an even height.
         self.width, self.height = width, 2 * max(round(plan.height * self.scale / 2), 1)
         self._radius = float(np.clip(0.55 * self.scale, 4.5, 10))
-        self._font = int(np.clip(width / 64, 9, 14))
+        self._font = int(np.clip(width / 68, 9, 13))
         self._ground = self._draw_ground()
         self._outline = self._draw_outline(places)
 
@@ -153,7 +153,7 @@ class Painter:
 
     def _draw_outline(self, places: bool) -> Any:
         """What lies over fog and heat, as RGBA: the void outside the map, walls and names."""
-        from PIL import Image, ImageDraw, ImageFont
+        from PIL import Image, ImageDraw
 
         plan, size = self.plan, (self.width, self.height)
         void = np.where(plan.shown.T[::-1, :, None] < 0, (*VOID, 255), 0).astype(np.uint8)
@@ -172,7 +172,7 @@ class Painter:
             names += [(place.text, place.x, place.y, self._font - 1) for place in plan.places]
         taken: list[Any] = []
         for words, x, y, points in names:
-            at, font = tuple(self._from_plan((x, y))), ImageFont.load_default(points)
+            at, font = tuple(self._from_plan((x, y))), raster.font_of(points)
             box = pen.textbbox(at, words, font=font, anchor="mm", stroke_width=2)
             if not any(_overlap(box, other) for other in taken):
                 pen.text(at, words, fill=(*MUTED, 185), font=font, anchor="mm")

@@ -11,10 +11,10 @@ import numpy as np
 from .._base.errors import InputError
 from ..maps import GameMap
 from ..predictors import Predictor
-from ..rounds import Round
+from ..rounds.types import TRACKS, Round
 from ..senses import BombState, Sound, TeamView
 from ..senses.logs import LoggedViews
-from .marks import FOREVER, NO_SIDE, Mark, Notice, heading
+from .marks import FOREVER, NO_SIDE, TRACER_LENGTH, Mark, Notice, heading
 
 STEP = 0.5
 _TRACE_SECONDS, _SOUND_SECONDS = 4.0, 1.5
@@ -63,15 +63,13 @@ def observing_sides(one: Round) -> list[int]:
 
 def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step: float = STEP) -> Knowledge:
     """What `side` sensed through a round."""
-    views = [_first_game(view) for view, _ in LoggedViews(game_map, [one], side, senses, step)]
-    rival = 1 - side if len(one.sides) == 2 else NO_SIDE
-    death_seconds = _RESPAWN_MARK_SECONDS if one.game == "deathmatch" else FOREVER
+    views = [first_game(view) for view, _ in LoggedViews(game_map, [one], side, senses, step)]
     marks: list[Mark] = []
     notices: list[Notice] = []
     for index, view in enumerate(views):
         time = index * step
-        marks += _marks(game_map, view, time, step, rival, death_seconds)
-        notices += [(time, text) for text in _notices(game_map, views[max(index - 1, 0)], view)]
+        marks += view_marks(game_map, view, step, rival_side(side, len(one.sides)), one.game)
+        notices += [(time, text) for text in view_notices(game_map, views[max(index - 1, 0)], view)]
     return Knowledge(
         side=side,
         step=step,
@@ -108,26 +106,26 @@ def follow(game_map: GameMap, one: Round, side: int, predictor: Predictor) -> Be
 
 def own_tracks(one: Round, side: int) -> Round:
     """The round with one side's players alone, and no events or outcome."""
-    return only_players(one, np.flatnonzero(one.side == side))
-
-
-def only_players(one: Round, players: Any) -> Round:
-    """The round with the listed players alone, and no events or outcome."""
-    names = ("position", "yaw", "health", "alive", "valid", "weapon", "flags", "place")
-    tracks = {name: getattr(one, name)[:, players] for name in names}
+    players = np.flatnonzero(one.side == side)
+    tracks = {name: getattr(one, name)[:, players] for name in ("position", *TRACKS)}
     kept = tuple(one.players[index] for index in players)
     return replace(one, players=kept, events=one.events[:0], winner=-1, reason="unknown", **tracks)
 
 
-def _first_game(view: TeamView) -> TeamView:
+def first_game(view: TeamView) -> TeamView:
+    """A copy of a batch's first view, without the game axis."""
     return TeamView(*(array[0].copy() for array in view))
 
 
-def _marks(
-    game_map: GameMap, view: TeamView, time: float, step: float, rival: int, death_seconds: float
-) -> Iterator[Mark]:
+def rival_side(side: int, sides: int) -> int:
+    """The side whose colour opponents get. Among several, a view does not say whose they are."""
+    return 1 - side if sides == 2 else NO_SIDE
+
+
+def view_marks(game_map: GameMap, view: TeamView, step: float, rival: int, game: str) -> Iterator[Mark]:
     """The marks of one step, from the view of one game."""
-    end = time + step
+    time = round(float(view.time) / step) * step
+    end, death_seconds = time + step, _RESPAWN_MARK_SECONDS if game == "deathmatch" else FOREVER
     for at in view.smoke_position[: view.smokes]:
         yield Mark("smoke", time, end, at)
     if view.bomb_cell >= 0 and view.bomb_state != BombState.CARRIED:
@@ -135,15 +133,22 @@ def _marks(
         yield Mark(kind, time, end, game_map.centers[view.bomb_cell])
     for cell in view.death_cell[view.death_cell >= 0]:
         yield Mark("death", time, time + death_seconds, game_map.centers[cell], rival)
-    for slot in np.flatnonzero(view.sound_kind[: view.sounds] != Sound.HIT):
-        reach = heading(view.sound_bearing[slot], view.sound_distance[slot])
-        yield Mark("sound", time, time + _SOUND_SECONDS, view.sound_origin[slot], reach=reach)
+    for slot in range(view.sounds):
+        at, bearing = view.sound_origin[slot], view.sound_bearing[slot]
+        if view.sound_kind[slot] == Sound.HIT:  # it tells a direction, but no distance
+            yield Mark("hit", time, end, at, reach=heading(bearing, TRACER_LENGTH))
+        else:
+            yield Mark(
+                "sound", time, time + _SOUND_SECONDS, at, reach=heading(bearing, view.sound_distance[slot])
+            )
     for at, yaw in zip(view.sighting_position[: view.sightings], view.sighting_yaw, strict=False):
         yield Mark("trace", end, end + _TRACE_SECONDS, at, rival)
         yield Mark("sighting", time, end, at, rival, heading(yaw, game_map.cell_size))
 
 
-def _notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterator[str]:
+def view_notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterator[str]:
+    """What the team has learned between two steps, in words."""
+
     def place(cell: int) -> str:
         return f" at {game_map.place_names[game_map.place[cell]]}" if cell >= 0 else ""
 
@@ -162,10 +167,10 @@ def _joined(marks: list[Mark]) -> list[Mark]:
     latest: dict[tuple[Any, ...], int] = {}
     for mark in marks:
         key = (mark.kind, *mark.at)
-        if mark.kind in ("smoke", "bomb", "planted") and key in latest:
-            if np.isclose(joined[latest[key]].until, mark.start):
-                joined[latest[key]] = joined[latest[key]]._replace(until=mark.until)
-                continue
+        last = joined[latest[key]] if mark.kind in ("smoke", "bomb", "planted") and key in latest else None
+        if last is not None and np.isclose(last.until, mark.start):
+            joined[latest[key]] = last._replace(until=mark.until)
+            continue
         latest[key] = len(joined)
         joined.append(mark)
     return joined

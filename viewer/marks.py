@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +92,37 @@ def outcome(one: Round) -> str:
     """Such as "CT won (defused)"."""
     result = f"{side_name(one, one.winner)} won" if one.winner >= 0 else "Ended"
     return result if one.reason == "unknown" else f"{result} ({one.reason})"
+
+
+def mark_layers(marks: Sequence[Mark]) -> dict[str, Any]:
+    """The arguments of `Painter.draw` that show marks."""
+
+    def end(mark: Mark) -> Any:
+        return np.add(mark.at, (*mark.reach, 0))
+
+    layers: dict[str, Any] = {
+        "smokes": [mark.at for mark in marks if mark.kind == "smoke"],
+        "shots": [(mark.at, end(mark)) for mark in marks if mark.kind in ("shot", "hit")],
+        "markers": {
+            kind: [end(mark) for mark in marks if mark.kind == kind] for kind in ("sound", "fire", "trace")
+        },
+    }
+    for mark in marks:
+        if mark.kind in ("bomb", "planted"):
+            layers.update(bomb=mark.at, planted=mark.kind == "planted")
+    return layers
+
+
+def with_sightings(
+    players: list[Any], own: np.ndarray, marks: Sequence[Mark]
+) -> tuple[list[Any], np.ndarray]:
+    """The team's own rows, and one for each opponent whom it sees or saw die."""
+    rows = list(zip(*(values[own] for values in players), strict=True))
+    for mark in marks:
+        if mark.kind in ("sighting", "death"):
+            yaw = np.degrees(np.arctan2(mark.reach[1], mark.reach[0]))
+            rows.append((mark.at, yaw, mark.side, mark.kind == "sighting", 0.0))
+    return [np.array([row[part] for row in rows]) for part in range(len(players))], np.ones(len(rows), bool)
 
 
 def _gunfire(one: Round) -> Iterator[Mark]:

@@ -55,7 +55,7 @@ def page_data(plan: Plan) -> dict[str, Any]:
 
 
 def clip_data(plan: Plan, one: Round, step: float) -> dict[str, Any]:
-    """Where the players of a round, already resampled to `step`, stand and look. Nothing says who they are."""
+    """Where the players of a round with frames `step` apart stand and look, but not who they are."""
     x, y = (
         np.clip(np.rint(_on_page(plan, one.position) * PRECISION), 0, 0xFFFF)
         .astype(np.uint16)

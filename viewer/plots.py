@@ -63,7 +63,7 @@ def plot_map(
 
     floors = cell_floors(game_map)
     if floor is not None and not 0 <= floor <= floors.max():
-        raise InputError(f"map {game_map.name} has floors 0 to {floors.max()}, not {floor}")
+        raise InputError(f"The map {game_map.name} has floors 0 to {floors.max()}, not {floor}.")
     cells = np.arange(game_map.n_cells) if floor is None else np.flatnonzero(floors == floor)
     shown = shown_cells(game_map, cells, game_map.column, game_map.grid.shape[:2])
     size, (left, bottom) = game_map.cell_size, game_map.origin
@@ -94,7 +94,7 @@ def plot_map(
 def _column_values(game_map: GameMap, cells: Any, values: ArrayLike, combine: str) -> Any:
     numbers = np.asarray(values, dtype=np.float64)
     if numbers.shape != (game_map.n_cells,):
-        raise InputError(f"give one value per cell ({game_map.n_cells}), not {numbers.shape}")
+        raise InputError(f"Give one value per cell ({game_map.n_cells}), not an array of {numbers.shape}.")
     kept = np.full(game_map.n_cells + 1, np.nan)  # the last entry answers for -1, no cell
     kept[cells] = numbers[cells]
     stacks = np.ma.masked_invalid(kept[game_map.grid])

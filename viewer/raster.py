@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -73,13 +75,23 @@ def text(image: Image, at: Point, words: str, size: int, colour: Colour, opacity
     _blend(patch, mask[: patch.shape[0], : patch.shape[1]] * opacity, colour)
 
 
+@lru_cache
+def font_of(size: int) -> Any:
+    """The font that comes with matplotlib, found without importing it. Pillow's own has few letters."""
+    from PIL import ImageFont
+
+    spec = find_spec("matplotlib")
+    file = Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf" if spec and spec.origin else None
+    return ImageFont.truetype(file, size) if file and file.is_file() else ImageFont.load_default(size)
+
+
 @lru_cache(maxsize=512)
 def text_mask(words: str, size: int) -> NDArray[np.float32]:
     """How much of each pixel a line of text covers."""
     from PIL import Image as Picture
-    from PIL import ImageDraw, ImageFont
+    from PIL import ImageDraw
 
-    font = ImageFont.load_default(size)
+    font = font_of(size)
     words = " ".join(words.splitlines())
     picture = Picture.new("L", (math.ceil(font.getlength(words)) + 2, math.ceil(size * 1.3)))
     ImageDraw.Draw(picture).text((1, 0), words, fill=255, font=font)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from .._base.errors import InputError
 
+LARGEST = (1400, 1000)
+
 
 def import_pygame() -> Any:
     """The pygame module, or a message that says how to get it."""
@@ -17,8 +19,27 @@ def import_pygame() -> Any:
     try:
         import pygame
     except ImportError as error:
-        raise InputError('a window needs pygame: pip install "fogstrike[play]"') from error
+        raise InputError('A window needs pygame. Install it with: pip install "fogstrike[play]"') from error
     return pygame
+
+
+def fitting_size() -> tuple[int, int]:
+    """The largest window, in pixels, that sits well on this desktop."""
+    width, height = _open_display().get_desktop_sizes()[0]
+    return min(int(0.95 * width), LARGEST[0]), min(int(0.85 * height), LARGEST[1])
+
+
+def _open_display() -> Any:
+    pygame = import_pygame()
+    try:
+        pygame.display.init()
+    except pygame.error as error:
+        raise InputError(f"Cannot open a window ({error}). Run this on a desktop.") from None
+    # With no desktop, SDL falls back on a driver that shows nothing, and play would wait for ever.
+    if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
+        pygame.display.quit()
+        raise InputError("There is no screen to open a window on. Run this on a desktop.")
+    return pygame.display
 
 
 class Window:
@@ -40,12 +61,7 @@ class Window:
         size = frame.shape[1], frame.shape[0]
         screen = pygame.display.get_surface()
         if screen is None or screen.get_size() != size:
-            try:
-                pygame.display.init()
-                screen = pygame.display.set_mode(size)
-            except pygame.error as error:
-                message = f"cannot open a window ({error}): run this on a desktop"
-                raise InputError(message) from error
+            screen = _open_display().set_mode(size)
             pygame.display.set_caption(self.title)
         self._clock = self._clock or pygame.time.Clock()
         screen.blit(pygame.image.frombuffer(frame.tobytes(), size, "RGB"), (0, 0))

@@ -1,7 +1,7 @@
 // Guess where they are (Hladky, 6.2): the round stops at each question until every hidden opponent is marked.
 "use strict";
 
-const PICK_PIXELS = 9;
+const PICK_PIXELS = 6;
 
 class GuessStudy extends Study {
   constructor(sheet) {

@@ -34,6 +34,7 @@ class Study {
     this.board = new Board($("board"), sheet);
     document.querySelectorAll("[data-study]").forEach((part) => (part.hidden = part.dataset.study !== DATA.kind));
     setText("title", document.title);
+    setText("note", DATA.note);
     this.connect();
     this.save();
     this.showHome();
