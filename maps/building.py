@@ -22,12 +22,14 @@ from .limits import check_cell_size
 from .mesh import NavMesh
 from .nav import read_nav
 from .space import EYE_HEIGHT, space_over
-from .tracks import add_tracks, check_tracks_fit
+from .tracks import add_tracks, check_tracks_fit, with_heights
 from .triangle_files import read_triangles
 from .triangles import sight_among_triangles
 
 CLEAR_RAYS = 3  # of the 25 between two cells; chosen on held-out training matches
-TRACKS_MARGIN = 24.0  # how far short of the walls players' tracks stop
+TRACKS_MARGIN = 16.0  # how far short of the walls players' tracks stop
+STRAY = 512.0  # a track this far from every cell is a spectator's, or a glitch
+FEW_CELLS = 20
 EYES = np.array([0.0, 0.0, EYE_HEIGHT])
 
 File = str | PathLike[str]
@@ -74,12 +76,16 @@ def build_map(
     else:
         ground, margin, title = no_ground(), TRACKS_MARGIN, next((it.map_name for it in played), "")
     if len(played):
+        if plan is not None:
+            ground = with_heights(ground, played)
         if len(ground.points):
-            played = check_tracks_fit(ground, played, source, flat=plan is not None)
+            played = check_tracks_fit(ground, played, source, plan=plan is not None)
         ground = add_tracks(ground, played, spacing, source)
     cells = cut_cells(ground, cell_size, source)
     blind = np.empty((len(cells.column), 0), np.uint64)
-    game_map = assemble(name or title or "map", cell_size, cells.origin, cells.column, cells.height, cells.moves, blind)
+    game_map = assemble(
+        name or title or "map", cell_size, cells.origin, cells.column, cells.height, cells.moves, blind
+    )
 
     if walls is None:
         seen = _guess_sight(game_map, ground, cells, played, margin, source)
@@ -88,20 +94,26 @@ def build_map(
     game_map = replace(game_map, sight=pack(seen))
     places = landmarks.places_from_rounds(game_map, played) or _mesh_places(mesh, ground, cells)
     game_map = _with_landmarks(game_map, played, places, spawns or {}, sites or {})
-    return replace(game_map, notes=_notes(game_map, played, bool(places), walls is not None or plan is not None))
+    return replace(
+        game_map, notes=_notes(game_map, played, bool(places), walls is not None or plan is not None)
+    )
 
 
 def _check_one_map(rounds: Rounds, source: str) -> None:
     names = Counter(played.map_name.lower() for played in rounds if played.map_name)
     if len(names) > 1:
         listed = ", ".join(f"{name} ({count})" for name, count in names.most_common())
-        raise InputError(f"{source}: the rounds are from several maps: {listed}. Give those of one.")
+        raise InputError(
+            f"{source}: the rounds are from several maps: {listed}. Keep one with `fogstrike import --only-map`."
+        )
 
 
 def _guess_sight(
     game_map: GameMap, ground: Ground, cells: Cells, rounds: Rounds, margin: float, source: str
 ) -> np.ndarray:
-    space = space_over(ground.points[ground.firm], margin, spacing_for(game_map.cell_size), source)
+    low, high = game_map.centers.min(axis=0) - STRAY, game_map.centers.max(axis=0) + STRAY
+    near = (ground.area >= 0) | ((ground.points >= low) & (ground.points <= high)).all(axis=1)
+    space = space_over(ground.points[ground.firm & near], margin, spacing_for(game_map.cell_size), source)
     killers, victims = gun_kills(rounds)
     sound = game_map.on_map(killers) & game_map.on_map(victims)
     killers, victims = killers[sound], victims[sound]
@@ -140,8 +152,12 @@ def _with_landmarks(
 
 def _notes(game_map: GameMap, rounds: Rounds, has_places: bool, has_walls: bool) -> tuple[str, ...]:
     notes = []
+    if game_map.n_cells < FEW_CELLS:
+        notes.append("The map is very small. Check the units: a player is 32 wide, and a metre is about 40.")
     if not {0, 1} <= set(game_map.spawn_side.tolist()):
-        notes.append("No spawns for two sides: to play in teams, add --rounds, or --spawn t=X,Y --spawn ct=X,Y.")
+        notes.append(
+            "No spawns for two sides: to play in teams, add --rounds, or --spawn t=X,Y --spawn ct=X,Y."
+        )
     if not game_map.site_names:
         notes.append("No bomb sites: to play with a bomb, add --rounds with plants, or --site A=X,Y.")
     if not has_places:

@@ -1,5 +1,6 @@
 """Cutting fine ground into cells and moves, without opening holes in thin walls."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,9 @@ class Cells:
     column: np.ndarray  # (cells, 2)
     height: np.ndarray  # (cells,)
     moves: np.ndarray  # (moves, 2)
-    stand: np.ndarray  # (cells, 5, 3) points of real ground: where players tend to be, and towards each corner
+    stand: (
+        np.ndarray
+    )  # (cells, 5, 3) points of real ground: where players tend to be, and towards each corner
     of_point: np.ndarray  # (points,) the cell of each point of the ground, or -1
 
 
@@ -45,41 +48,54 @@ def cut_cells(ground: Ground, cell_size: float, source: str) -> Cells:
         raise InputError(f"{source}: there is no floor to stand on. Give rounds in which players move.")
     low = np.floor(ground.points[in_play, :2].min(axis=0) / cell_size - 1) * cell_size
     column = ((ground.points[firm, :2] - low) // cell_size).astype(np.intp)
-    check_size(len(unique_pairs(column)), np.prod(np.ptp(ground.points[in_play, :2], axis=0) / cell_size), source)
+    check_size(
+        len(unique_pairs(column)), np.prod(np.ptp(ground.points[in_play, :2], axis=0) / cell_size), source
+    )
 
     # Floor counts by its area, and as much again by its use.
     weight = firm * (1 + np.sqrt(ground.visits) / max(np.sqrt(ground.visits[firm]).mean(), 1e-9))
     links = np.concatenate([ground.paths, ground.steps])
     rise = np.abs(ground.points[links[:, 0], 2] - ground.points[links[:, 1], 2])
     flat = links[firm[links].all(axis=1) & (rise <= 1.5 * STEP_HEIGHT)]
-    shifts = np.indices((SHIFTS, SHIFTS)).reshape(2, -1).T * cell_size / SHIFTS
+    # Half shifts keep columns' edges off round coordinates, where walls hold players to the very unit.
+    shifts = (np.indices((SHIFTS, SHIFTS)).reshape(2, -1).T + 0.5) * cell_size / SHIFTS
     tried = ((low + shift, _find_patches(ground, weight, flat, low + shift, cell_size)) for shift in shifts)
     origin, patches = min(tried, key=lambda pair: pair[1].strayed)
 
     heads, of_patch = np.unique(patches.owner, return_inverse=True)
     of_point = np.where(firm, of_patch[patches.of_point], -1)
     column, height = patches.column[heads], patches.height[heads]
-    of_point, column, height = _place_air(ground, in_play & ~firm, of_point, column, height, origin, cell_size)
+    of_point, column, height = _place_air(
+        ground, in_play & ~firm, of_point, column, height, origin, cell_size
+    )
 
     walks = _moves_between(of_point[ground.paths], column)
     moves = np.concatenate([walks, walks[:, ::-1], _moves_between(of_point[ground.steps], column)])
+    column, height, rims = _add_rims(ground, of_point, column, height, origin, cell_size)
+    moves = np.concatenate([moves, rims, rims[:, ::-1]])
     moves = unique_pairs(np.concatenate([moves, _open_diagonals(column, height, moves)]))
     known = of_point >= 0
-    kept, moves = playable_cells(column, height, moves, np.bincount(of_point[known], weight[known]))
+    kept, moves = playable_cells(
+        column, height, moves, np.bincount(of_point[known], weight[known], len(column))
+    )
     check_size(len(kept), 0, source)
     number = np.full(len(column) + 1, -1)
     number[kept] = np.arange(len(kept))
     of_point = number[of_point]
-    stand = _standing_points(ground.points, weight + 1e-3, of_point, origin + (column[kept] + 0.5) * cell_size, cell_size)
-    return Cells(origin, column[kept], height[kept], moves, stand, of_point)
+    stand = _standing_points(
+        ground.points, weight, of_point, origin + (column[kept] + 0.5) * cell_size, cell_size
+    )
+    rims = number[rims[number[rims[:, 0]] >= 0]]
+    stand[rims[:, 0]] = stand[rims[:, 1]]
+    corner = column[kept].min(axis=0) - 1  # stray positions that came to nothing leave no empty grid
+    return Cells(origin + corner * cell_size, column[kept] - corner, height[kept], moves, stand, of_point)
 
 
 def _reachable(ground: Ground) -> np.ndarray:
     """The points where play goes on. Roofs and the tops of high boxes are in meshes, but not here."""
-    links = np.concatenate([ground.paths, ground.paths[:, ::-1], ground.steps])
-    if not len(links):
+    if not len(ground.paths):
         return np.zeros(len(ground.points), bool)
-    part = components(len(ground.points), links, "strong")
+    part = ground.parts()
     main = part == np.bincount(part, ground.firm + ground.visits).argmax()
     return main | (ground.visits > 0)
 
@@ -91,7 +107,9 @@ def _find_patches(
     key = (at[:, 0] << 32) + at[:, 1]
     within = key[flat[:, 0]] == key[flat[:, 1]]
     firm = np.flatnonzero(weight)
-    _, first, label = np.unique(components(len(at), flat[within])[firm], return_index=True, return_inverse=True)
+    _, first, label = np.unique(
+        components(len(at), flat[within])[firm], return_index=True, return_inverse=True
+    )
     of_point = np.full(len(at), -1)
     of_point[firm] = label
     mass = np.bincount(label, weight[firm])
@@ -153,18 +171,18 @@ def _place_air(
     points, scale = ground.points[aloft], (1, 1, 0.2)
     nearest = firm[KDTree(ground.points[firm] * scale).query(points * scale)[1]]
     offset = points - ground.points[nearest]
-    close = (np.hypot(*offset[:, :2].T) <= 12) & (offset[:, 2] >= -STEP_HEIGHT) & (offset[:, 2] <= REACH_ABOVE)
+    close = (
+        (np.hypot(*offset[:, :2].T) <= 12) & (offset[:, 2] >= -STEP_HEIGHT) & (offset[:, 2] <= REACH_ABOVE)
+    )
     at = ((points[:, :2] - origin) // cell_size).astype(np.int64)
 
     columns, heights = column.tolist(), height.tolist()
-    floors: dict[tuple[int, ...], list[int]] = {}
-    for cell, where in enumerate(columns):
-        floors.setdefault(tuple(where), []).append(cell)
+    floors = _floors_by_column(column)
     of_point = of_point.copy()
     for point, where, z, near in zip(
         aloft, at.tolist(), points[:, 2].tolist(), np.where(close, of_point[nearest], -1), strict=True
     ):
-        stack = floors.setdefault(tuple(where), [])
+        stack = floors[tuple(where)]
         reached = [cell for cell in stack if -REACH_BELOW <= z - heights[cell] <= REACH_ABOVE]
         if not reached:
             stack.append(len(columns))
@@ -174,6 +192,39 @@ def _place_air(
         else:
             of_point[point] = near if near >= 0 else min(reached, key=lambda cell: abs(z - heights[cell]))
     return of_point, np.array(columns), np.array(heights)
+
+
+def _add_rims(
+    ground: Ground,
+    of_point: np.ndarray,
+    column: np.ndarray,
+    height: np.ndarray,
+    origin: np.ndarray,
+    cell_size: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Add cells where players hug a wall just past the mesh. Also returns pairs of a new and an old cell."""
+    host = of_point[ground.footprint_point]
+    at = ((ground.footprints[:, :2] - origin) // cell_size).astype(np.int64)
+    aside = (host >= 0) & (np.abs(at - column[host]).max(axis=1) == 1)
+    floors, columns, heights, rims = _floors_by_column(column), column.tolist(), height.tolist(), set()
+    for where, z, cell in zip(
+        at[aside].tolist(), ground.footprints[aside, 2].tolist(), host[aside], strict=True
+    ):
+        stack = floors[tuple(where)]
+        reached = [other for other in stack if -FLOOR_GAP <= z - heights[other] <= REACH_ABOVE]
+        if not reached:
+            stack.append(len(columns))
+            columns.append(where)
+            heights.append(z)
+            rims.add((stack[-1], cell))
+    return np.array(columns), np.array(heights), np.array(sorted(rims), np.intp).reshape(-1, 2)
+
+
+def _floors_by_column(column: np.ndarray) -> defaultdict[tuple[int, ...], list[int]]:
+    floors = defaultdict(list)
+    for cell, where in enumerate(column.tolist()):
+        floors[tuple(where)].append(cell)
+    return floors
 
 
 def _moves_between(pairs: np.ndarray, column: np.ndarray) -> np.ndarray:
@@ -199,10 +250,12 @@ def _standing_points(
     """Each cell's points that are nearest to its centre of weight and to four spots round its middle."""
     known = of_point >= 0
     points, weight, cell = points[known], weight[known], of_point[known]
-    mean = np.column_stack([np.bincount(cell, weight * axis) for axis in points.T])
-    mean /= np.bincount(cell, weight)[:, None]
+    mean = np.column_stack([np.bincount(cell, (weight + 1e-3) * axis, len(middles)) for axis in points.T])
+    mean /= np.bincount(cell, weight + 1e-3, len(middles)).clip(1e-3)[:, None]
     chosen = []
     for spot in (mean, *(np.column_stack([middles + corner * cell_size, mean[:, 2]]) for corner in CORNERS)):
-        order = np.lexsort((np.linalg.norm(points - spot[cell], axis=1), weight < 1, cell))
-        chosen.append(points[order[np.searchsorted(cell[order], np.arange(len(mean)))]])
+        order = np.lexsort((np.linalg.norm(points - spot[cell], axis=1), weight == 0, cell))
+        chosen.append(
+            points[order[np.searchsorted(cell[order], np.arange(len(mean))).clip(max=len(cell) - 1)]]
+        )
     return np.stack(chosen, axis=1)

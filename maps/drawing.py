@@ -27,6 +27,7 @@ def draw_map(text: str, name: str | None = None) -> GameMap:
 
 def from_drawing(drawing: Drawing, name: str, source: str) -> GameMap:
     symbols = np.array([list(row) for row in reversed(drawing.rows)]).T  # [x, y]
+    symbols = _fill_rooms(symbols, drawing.tiles)
     walkable = np.isin(symbols, [key for key, tile in drawing.tiles.items() if tile.walkable])
     opaque = np.isin(symbols, [key for key, tile in drawing.tiles.items() if tile.opaque])
     column = np.argwhere(walkable)
@@ -47,6 +48,18 @@ def from_drawing(drawing: Drawing, name: str, source: str) -> GameMap:
     game_map = with_spawns(with_sites(game_map, _cells_by(tiles, "site")), spawns)
     game_map = with_places(game_map, _cells_by(tiles, "place"))
     return replace(game_map, markers=_cells_by(tiles, "marker"), notes=notes)
+
+
+def _fill_rooms(symbols: np.ndarray, tiles: dict[str, Tile]) -> np.ndarray:
+    """Blanks that are walled in with some floor are floor too. Other blanks are outside the map."""
+    if " " not in tiles:
+        return symbols
+    from scipy import ndimage
+
+    region = ndimage.label(np.pad(symbols == " ", 1, constant_values=True))[0]
+    floor = np.pad(np.isin(symbols, [key for key, tile in tiles.items() if tile.walkable]), 1)
+    rooms = np.setdiff1d(region[ndimage.binary_dilation(floor)], (0, region[0, 0]))
+    return np.where(np.isin(region[1:-1, 1:-1], rooms), ".", symbols)
 
 
 def _cells_by(tiles: list[Tile], role: str) -> dict[Any, np.ndarray]:
@@ -79,7 +92,7 @@ def _check_cut_off(drawing: Drawing, symbols: np.ndarray, lost: np.ndarray, sour
         if drawing.tiles[symbol] != Tile():
             raise InputError(
                 f"{source}, line {drawing.lines[-1 - y]}: {symbol!r} is walled off from the rest "
-                "of the map. Open a way to it; a diagonal gap is too narrow."
+                "of the map. Open a way to it with dots; a diagonal gap is too narrow."
             )
     if not len(lost):
         return ()

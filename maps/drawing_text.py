@@ -57,6 +57,7 @@ class Drawing:
 
 def parse_drawing(text: str, source: str) -> Drawing:
     rows: dict[int, str] = {}
+    titles: dict[int, str] = {}
     entries: dict[str, tuple[str, str]] = {}  # key -> value, and where it stands
     text = unicodedata.normalize("NFC", text.lstrip("\ufeff")).replace("\xa0", " ")
     for number, line in enumerate(text.splitlines(), 1):
@@ -73,17 +74,28 @@ def parse_drawing(text: str, source: str) -> Drawing:
                 )
             if entries.setdefault(key, (entry[2], where))[0] != entry[2]:
                 raise InputError(f"{where}: {entry[1]!r} is defined twice. Remove one.")
-        elif not _is_prose(bare):
-            rows[number] = line.rstrip(" ")
-        elif rows and " " in bare:
+        elif _is_prose(bare) and not rows:
+            titles[number] = line.rstrip(" ")
+        elif _is_prose(bare) and " " in bare:
             raise InputError(
                 f"{where}: this reads as words, not as a row of the map. Start a comment with //, "
                 "or close the row with #."
             )
-        elif rows:
+        else:
             rows[number] = line.rstrip(" ")
     if not rows:
         raise InputError(f"{source}: no drawing found. Draw walls with # and floor with dots.")
+    if len(widths := set(map(len, rows.values()))) == 1:
+        for number, title in titles.items():
+            if (
+                " " not in title
+                and len(title) in widths
+                and set(title) <= set().union(*rows.values(), entries)
+            ):
+                raise InputError(
+                    f"{source}, line {number}: {title[:40]!r} may be a title or a row. Start a title with //, or "
+                    "put a row of # above the map."
+                )
     rows = _join_fields(rows, source)
     width = max(map(len, rows.values()))
     check_size(0, width * len(rows), source)
@@ -151,7 +163,7 @@ def _read_roles(symbol: str, text: str, where: str) -> Tile:
 
 
 def _tiles_of(rows: dict[int, str], legend: dict[str, Tile], source: str) -> dict[str, Tile]:
-    tiles: dict[str, Tile] = {}
+    tiles = {".": legend.get(".", Tile())}
     drawn = set().union(*rows.values())
     for number, row in rows.items():
         for symbol in sorted(set(row) - tiles.keys(), key=row.index):

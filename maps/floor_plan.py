@@ -34,7 +34,9 @@ def read_floor_plan(path: Path, scale: float | None, corner: Sequence[float], sp
     for axis in range(2):
         floor = _resample(floor, axis, first[axis] * spacing - low[axis], spacing, scale)
     if not floor.any():
-        raise InputError(f"{path}: at a scale of {scale:g} the floor is too small to stand on. Raise --plan-scale.")
+        raise InputError(
+            f"{path}: at a scale of {scale:g} the floor is too small to stand on. Raise --plan-scale."
+        )
     check_samples(floor.sum(), str(path))
     number = np.full(floor.shape, -1)
     number[floor] = np.arange(floor.sum())
@@ -61,7 +63,10 @@ def _light_pixels(path: Path) -> np.ndarray:
     data = read_bytes(path, "floor plan image")
     too_large = f"{path} has more than the limit of {MAX_PIXELS:,} pixels. Scale it down."
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=FORMATS) as opened:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(data), formats=FORMATS) as opened,
+        ):
             if opened.width * opened.height > MAX_PIXELS:
                 raise InputError(too_large)
             image = ImageOps.exif_transpose(opened)

@@ -111,6 +111,8 @@ class GameMap:
         for played in rounds:
             frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
             points = played.position[frames][played.alive[frames] & played.valid[frames]]
+            if played.lacks("z"):
+                points[:, 2] = self.centers[self.locate(points), 2]
             landed.setdefault((played.match, played.map_name), []).append(self.on_map(points))
         for (match, map_name), parts in landed.items():
             on_map = np.concatenate(parts)
@@ -145,7 +147,10 @@ class GameMap:
 
 
 def _as_points(points: ArrayLike) -> np.ndarray:
-    array = np.asarray(points, np.float32)
+    try:
+        array = np.asarray(points, np.float32)
+    except (TypeError, ValueError):
+        raise InputError("Positions must be an array of numbers, with shape (..., 3).") from None
     if array.shape[-1:] != (3,):
         raise InputError(f"Positions must have shape (..., 3) for x, y and z, not {array.shape}.")
     if not np.isfinite(array).all():

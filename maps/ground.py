@@ -1,12 +1,13 @@
 """`Ground`: where one can stand and step, as a fine graph of points that cells are later cut from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._base.errors import InputError
-from .limits import MAX_SAMPLES
+from .limits import MAX_CROWDING, MAX_SAMPLES
 from .mesh import NavMesh
+from .walking import components
 
 STEP_HEIGHT = 20.0  # a little over the highest stair that a player walks up
 SPACING = 8.0  # between points, at the default cell size
@@ -20,6 +21,15 @@ class Ground:
     visits: np.ndarray  # (points,) seconds that players spent there
     paths: np.ndarray  # (paths, 2) pairs of points that can be walked either way
     steps: np.ndarray  # (steps, 2) from and to
+    # Where players really were, (n, 3), and the point that stands for each. Their columns need cells too.
+    footprints: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    footprint_point: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+
+    def parts(self) -> np.ndarray:
+        """A label for each point, shared by those that can reach each other."""
+        return components(
+            len(self.points), np.concatenate([self.paths, self.paths[:, ::-1], self.steps]), "strong"
+        )
 
     def extended(self, points: np.ndarray, firm: np.ndarray, steps: np.ndarray) -> "Ground":
         """With more points, numbered after the present ones, and more one-way steps."""
@@ -43,7 +53,7 @@ def no_ground() -> Ground:
 
 
 def spacing_for(cell_size: float) -> float:
-    return min(max(SPACING, cell_size / 16), cell_size / 4)
+    return min(max(SPACING, cell_size / 8), cell_size / 4)
 
 
 def check_samples(count: float, source: str) -> None:
@@ -72,10 +82,18 @@ def ground_of_mesh(mesh: NavMesh, spacing: float, source: str) -> Ground:
     from scipy.spatial import KDTree
 
     extents = np.array([np.ptp(polygon, axis=0) for polygon in mesh.polygons]) / spacing + 1
-    check_samples((extents[:, 0] * extents[:, 1] + extents[:, 2]).sum() / 2, source)
+    outlines = sum(np.abs(np.diff(polygon, axis=0)).sum() for polygon in mesh.polygons)
+    check_samples((extents[:, 0] * extents[:, 1]).sum() / 2 + outlines / spacing / 2, source)
     samples = [_sample_polygon(polygon, spacing) for polygon in mesh.polygons]
+    check_samples(sum(map(len, samples)), source)
     area = np.repeat(np.arange(len(samples)), [len(points) for points in samples])
     points = np.concatenate(samples)
+
+    crowd = np.unique(np.floor(points / (2 * spacing)) @ (2.0**34, 2.0**17, 1), return_counts=True)[1]
+    if (crowd * crowd).sum() > MAX_CROWDING:
+        raise InputError(
+            f"{source}: the mesh's areas lie on top of each other. Check its units, or export it again."
+        )
 
     # Squashing heights lets points on stairs be neighbours.
     pairs = KDTree(points * (1, 1, 0.4)).query_pairs(1.5 * spacing, output_type="ndarray")
@@ -114,7 +132,9 @@ def _sample_polygon(polygon: np.ndarray, spacing: float) -> np.ndarray:
     # The outline keeps slivers connected. It is drawn in a little, to stay out of columns that it only touches.
     drawn_in = polygon + 1e-3 * (polygon.mean(axis=0) - polygon)
     outline, _ = subdivide(drawn_in, np.roll(drawn_in, -1, axis=0), spacing * 1.25)
-    return np.concatenate([inside, outline[(outline != np.roll(outline, 1, axis=0)).any(axis=1)], drawn_in[:1]])
+    return np.concatenate(
+        [inside, outline[(outline != np.roll(outline, 1, axis=0)).any(axis=1)], drawn_in[:1]]
+    )
 
 
 def _lattice(low: float, high: float, spacing: float) -> np.ndarray:

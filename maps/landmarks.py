@@ -20,7 +20,7 @@ SPAWN_GAP = 40.0
 LATEST_START = 2.0  # seconds: a track that begins later has left its spawn
 SITE_LINK = 500.0  # plants this near by foot are on one site
 SITE_RIM = 96.0  # a site reaches this far past its plants
-NAMED_SITE_RIM = 200.0  # or this far, where the place's name says that it is the site
+NAMED_SITE_RIM = 260.0  # or this far, where the place's name says that it is the site
 GIVEN_SITE_RIM = 256.0
 FRAMES_PER_ROUND = 200  # enough to vote on places
 
@@ -47,9 +47,13 @@ def elect_places(votes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {name: np.flatnonzero(winner == index) for index, name in enumerate(names)}
 
 
-def find_sites(game_map: GameMap, rounds: Sequence[Round], places: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def find_sites(
+    game_map: GameMap, rounds: Sequence[Round], places: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
     """The cells round each group of plants, or the place named after a site that saw none."""
-    named = {found[1].upper(): cells for name, cells in places.items() if (found := SITE_PLACE.fullmatch(name))}
+    named = {
+        found[1].upper(): cells for name, cells in places.items() if (found := SITE_PLACE.fullmatch(name))
+    }
     plants = [
         (event["position"], played.labels[event["label"]] if event["label"] >= 0 else "")
         for played in rounds
@@ -113,9 +117,13 @@ def spawn_cells_from_places(game_map: GameMap, places: dict[str, np.ndarray]) ->
     spawns = {}
     for name, cells in places.items():
         if (found := SPAWN_PLACE.fullmatch(name)) and len(cells):
-            remoteness = game_map.distance[cells[:, None], cells].sum(axis=1)
-            spawns[int(found[1].lower() == "ct")] = cells[np.argsort(remoteness, kind="stable")[:SPAWNS_PER_PLACE]]
+            spawns[int(found[1].lower() == "ct")] = most_central(game_map, cells)[:SPAWNS_PER_PLACE]
     return spawns
+
+
+def most_central(game_map: GameMap, cells: np.ndarray) -> np.ndarray:
+    """The same cells, starting with the one from which the others are nearest."""
+    return cells[np.argsort(game_map.distance[cells[:, None], cells].sum(axis=1), kind="stable")]
 
 
 def given_spawn_cells(game_map: GameMap, points: Mapping[str, Sequence[float]]) -> dict[int, np.ndarray]:

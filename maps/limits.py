@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .._base.errors import InputError
 
-MAX_CELLS = 12_000  # two tables of cells x cells; dust2 has about 2,500 cells
+MAX_CELLS = 12_000  # two tables of cells x cells; dust2 has about 2,800 cells
 MAX_COLUMNS = 1_000_000  # of the bounding grid, empty ones included
 MAX_WALK = 65_535  # world units: distances are stored in 16 bits
 MAX_FILE_BYTES = 256 * 2**20  # of a mesh or an image
@@ -12,7 +12,8 @@ MAX_DRAWING_BYTES = 4 * 2**20
 MAX_AREAS = 200_000  # of a nav mesh; real ones have 1,000 to 5,000
 MAX_VOXELS = 600_000_000  # of the space that sight is traced through, a byte each
 MAX_CORNERS = 64  # of one area
-MAX_SAMPLES = 4_000_000  # points of floor, about 64 to a cell
+MAX_SAMPLES = 2_500_000  # points of floor, about 100 to a cell
+MAX_CROWDING = 30_000_000  # pairs of those points that lie side by side
 MAX_PIXELS = 8192 * 8192  # of a floor plan
 MAX_TRIANGLES = 6_000_000
 MAX_COORDINATE = 1e6

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from .._base.errors import InputError
 from .._base.folders import cache_folder
+from .._base.text import decode_text
 from .drawing import draw_map, from_drawing
 from .drawing_text import parse_drawing
 from .game_map import GameMap
-from .limits import MAX_DRAWING_BYTES
+from .limits import MAX_DRAWING_BYTES, read_bytes
 from .storage import read_stored_map
 
 BUNDLED = ("default", "tiny", "arena")
@@ -40,10 +41,11 @@ def load_map(name_or_path: str | PathLike[str] | GameMap = "default") -> GameMap
 
 
 def read_drawing(path: Path) -> GameMap:
-    from .._base.text import read_text
-
-    text = read_text(path) if path.stat().st_size <= MAX_DRAWING_BYTES else "\0"
-    if "\0" in text or text.lstrip().startswith(("{", "[", "<")):
+    data = read_bytes(path, "stored map or a drawing")
+    text = None
+    with suppress(ValueError):
+        text = decode_text(data) if len(data) <= MAX_DRAWING_BYTES else None
+    if text is None or text.lstrip().startswith(("{", "[", "<")):
         raise InputError(
             f"{path}: neither a stored map nor a drawing. To make a map from a nav mesh, a floor "
             "plan or rounds, use `fogstrike map build`."

@@ -1,11 +1,12 @@
 """Reading nav meshes. The format is told from the content."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
-from .._base.text import read_text
+from .._base.text import decode_text
 from .limits import read_bytes
 from .mesh import Area, NavMesh, make_mesh
 from .source_nav import MAGIC, parse_source_nav
@@ -20,15 +21,17 @@ def read_nav(path: Path) -> NavMesh:
     data = read_bytes(path, "nav mesh")
     name = path.name.split(".")[0] or path.name
     if not data.startswith(MAGIC):
-        return _read_json(path, name)
+        return _read_json(data, path, name)
     if int.from_bytes(data[4:8], "little") >= FIRST_CS2_VERSION:
         return _read_cs2(path, name)
     return parse_source_nav(data, name, str(path))
 
 
-def _read_json(path: Path, name: str) -> NavMesh:
+def _read_json(data: bytes, path: Path, name: str) -> NavMesh:
     """awpy 2's form has a table of areas with `connections`; the other a list with `neighbors`."""
-    text = read_text(path)
+    text = ""
+    with suppress(ValueError):
+        text = decode_text(data)
     if not text.lstrip().startswith("{"):
         raise InputError(f"{path} is not a nav mesh. {FORMATS}")
     try:

@@ -38,7 +38,9 @@ class Space:
     def sight(self, eyes: np.ndarray, needed: int) -> np.ndarray:
         """(cells, cells) bool: whether `needed` of the rays between two cells' eyes (cells, k, 3) are clear."""
         seen = np.eye(len(eyes), dtype=bool)
-        at = np.ascontiguousarray(np.clip((eyes - self.low) / self.voxel, 0, np.array(self.clear.shape) - 1e-3))
+        at = np.ascontiguousarray(
+            np.clip((eyes - self.low) / self.voxel, 0, np.array(self.clear.shape) - 1e-3)
+        )
         for cell in progress(range(len(eyes)), "Tracing sight"):
             _trace_row(self.clear, at, cell, needed, seen)
         return seen
@@ -101,28 +103,38 @@ def _widen(before: np.ndarray, floors: np.ndarray, diagonally: bool) -> None:
 
 @kernel
 def _close_shafts(floors: np.ndarray, known: np.ndarray, ceilings: np.ndarray, reach: int) -> None:
-    """Roof over narrow gaps in a ceiling. Each is a wall of the floor above, and not open sky."""
+    """Roof over narrow gaps in a ceiling. Each is a wall of the floor above, and not a shaft."""
     for x in range(reach, floors.shape[0] - reach):
         for y in range(reach, floors.shape[1] - reach):
             for layer in range(MOST_FLOORS):
                 height = floors[x, y, layer]
-                if np.isnan(height) or not np.isnan(known[x, y, layer]):
-                    continue
+                if np.isnan(height):
+                    break
+                below = np.inf if np.isnan(known[x, y, layer]) else known[x, y, layer] - HEADROOM
                 for dx in range(2):
-                    ahead = _next_ceiling(floors, known, x, y, dx, 1 - dx, reach, height)
-                    behind = _next_ceiling(floors, known, x, y, -dx, dx - 1, reach, height)
+                    ahead = _next_ceiling(floors, known, x, y, dx, 1 - dx, reach, height, below)
+                    behind = _next_ceiling(floors, known, x, y, -dx, dx - 1, reach, height, below)
                     if abs(ahead - behind) < HEADROOM:
                         ceilings[x, y, layer] = max(ahead, behind)
 
 
 @inline
 def _next_ceiling(
-    floors: np.ndarray, ceilings: np.ndarray, x: int, y: int, dx: int, dy: int, reach: int, height: float
+    floors: np.ndarray,
+    ceilings: np.ndarray,
+    x: int,
+    y: int,
+    dx: int,
+    dy: int,
+    reach: int,
+    height: float,
+    below: float,
 ) -> float:
+    """The first ceiling lower than `below`, in one direction, over the floor at `height`."""
     for _ in range(reach):
         x, y = x + dx, y + dy
         for layer in range(MOST_FLOORS):
-            if abs(floors[x, y, layer] - height) < HEADROOM and not np.isnan(ceilings[x, y, layer]):
+            if abs(floors[x, y, layer] - height) < HEADROOM and ceilings[x, y, layer] < below:
                 return ceilings[x, y, layer]
     return np.nan
 

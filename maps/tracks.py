@@ -23,6 +23,7 @@ FREE_FALL = -400.0  # units/s², half of the game's gravity
 SHORT_STEP = 80.0  # a longer straight line between two frames may cut through a corner
 NO_WALL_BETWEEN = 24.0  # players are 32 wide, so feet this close are on one side of any wall
 JUMP_HEIGHT = 80.0
+HEIGHT_VOTES = 7  # outvote a player in mid-jump
 ROUNDS_AT_ONCE = 32
 
 
@@ -54,11 +55,19 @@ def add_tracks(ground: Ground, rounds: Sequence[Round], spacing: float, source: 
             firm[firm] = np.isinf(tree.query(below, distance_upper_bound=spacing)[0])
     new = node < 0
     node[new] = len(ground.points) + np.arange(new.sum())
-    ground = ground.extended(points[new], firm[new], unique_pairs(node[np.searchsorted(keys, steps)]))
-    return replace(
+    taken = unique_pairs(node[np.searchsorted(keys, steps)])
+    ground = ground.extended(points[new], firm[new], taken)
+    ground = replace(
         ground,
         visits=ground.visits + np.bincount(node, visits, len(ground.points)),
         paths=np.concatenate([ground.paths, _side_by_side(ground, node[new & firm], spacing)]),
+        footprints=points[firm],
+        footprint_point=node[firm],
+    )
+    # A perch that players only died on, or a spawn that they only left, would be cut off for good.
+    part = ground.parts()
+    return replace(
+        ground, steps=np.concatenate([ground.steps, taken[part[taken[:, 0]] != part[taken[:, 1]], ::-1]])
     )
 
 
@@ -103,21 +112,24 @@ def _trace(
     starts, ends, firm, seconds = [], [], [], []
     for played in rounds:
         steps = real_steps(played, top_speed)
-        on_foot = _on_foot(played, steps)
-        start, end = played.position[:-1][steps], played.position[1:][steps]
+        # Players go first, so that each one's steps follow each other.
+        on_foot, position, steps = _on_foot(played, steps).T, played.position.swapaxes(0, 1), steps.T
+        start, end = position[:, :-1][steps], position[:, 1:][steps]
         short = np.linalg.norm((end - start)[:, :2], axis=1) <= longest
         starts.append(start)
         ends.append(np.where(short[:, None], end, start))
         level = np.abs(end - start)[:, 2] <= np.linalg.norm((end - start)[:, :2], axis=1) + 4.0
-        firm.append(on_foot[:-1][steps] & (~short | (on_foot[1:][steps] & level)))
-        seconds.append(np.broadcast_to(np.diff(played.time)[:, None], steps.shape)[steps])
+        firm.append(on_foot[:, :-1][steps] & (~short | (on_foot[:, 1:][steps] & level)))
+        seconds.append(np.broadcast_to(np.diff(played.time), steps.shape)[steps])
     points, segment = subdivide(np.concatenate(starts), np.concatenate(ends), 1.5 * spacing)
     x, y, z = (np.floor(points / spacing).astype(np.int64) + 2**19).T
     keys = (x << 41 | y << 21 | z << 1) | np.concatenate(firm)[segment]
     keys, first, voxel = np.unique(keys, return_index=True, return_inverse=True)
     visits = np.bincount(voxel, (np.concatenate(seconds) / np.bincount(segment))[segment])
     # A step's last point and the next one's first differ in their key if the player took off or landed.
-    joined = np.cumsum(np.r_[False, (np.diff(segment) > 0) & np.diff(points, axis=0).any(axis=1)])
+    joined = np.cumsum(
+        np.r_[False, (np.diff(segment) > 0) & (np.abs(np.diff(points, axis=0)) > 0.1).any(axis=1)]
+    )
     return keys, points[first], visits, keys[unique_pairs(chain(voxel, joined[: len(voxel)]))]
 
 
@@ -135,30 +147,48 @@ def _side_by_side(ground: Ground, nodes: np.ndarray, spacing: float) -> np.ndarr
     return np.column_stack([a[keep], b[keep]])
 
 
-def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, flat: bool) -> Rounds:
+def with_heights(ground: Ground, rounds: Rounds) -> Ground:
+    """Flat ground, each point raised to the height of the players who stood nearest to it."""
+    from scipy.spatial import KDTree
+
+    feet = np.concatenate([_some_feet(played) for played in rounds])
+    if not len(feet):
+        return ground
+    nearest = KDTree(feet[:, :2]).query(ground.points[:, :2], k=range(1, min(len(feet), HEIGHT_VOTES) + 1))[1]
+    return replace(
+        ground, points=np.column_stack([ground.points[:, :2], np.median(feet[nearest, 2], axis=1)])
+    )
+
+
+def _some_feet(played: Round) -> np.ndarray:
+    frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
+    return played.position[frames][(played.alive & played.valid)[frames]]
+
+
+def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, plan: bool) -> Rounds:
     """Refuse rounds that were played elsewhere, and return them with heights that suit the ground.
 
-    If the ground is `flat` (a floor plan) or a log has no heights, players are put on the nearest floor.
+    The players of a log with no heights are put on the nearest floor. `plan` says that the ground is a floor plan.
     """
     from scipy.spatial import KDTree
 
     floor = ground.points[ground.firm]
-    if flat or any(played.lacks("z") for played in rounds):
+    if any(played.lacks("z") for played in rounds):
         from_above = KDTree(floor[:, :2])
         rounds = Rounds(
-            _grounded(played, floor, from_above) if flat or played.lacks("z") else played for played in rounds
+            _grounded(played, floor, from_above) if played.lacks("z") else played for played in rounds
         )
     tree, near = KDTree(floor), defaultdict(list)
     for played in rounds:
-        frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
-        points = played.position[frames][(played.alive & played.valid)[frames]]
-        near[played.match].extend(np.isfinite(tree.query(points, distance_upper_bound=JUMP_HEIGHT)[0]))
+        near[played.match].extend(
+            np.isfinite(tree.query(_some_feet(played), distance_upper_bound=JUMP_HEIGHT)[0])
+        )
     for match, landed in near.items():
         if landed and np.mean(landed) < LEAST_SHARE_ON_MAP:
             raise InputError(
                 f"{source}: the rounds of match {match} do not lie on this map: only {np.mean(landed):.0%} of "
                 "their positions are near its floor. Give rounds that were played on it"
-                + (", or check --plan-scale and --plan-origin." if flat else ".")
+                + (", or check --plan-scale and --plan-origin." if plan else ".")
             )
     return rounds
 

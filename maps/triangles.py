@@ -41,7 +41,9 @@ def _build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         groups = order.reshape(1 << level, -1)
         spread = np.column_stack([np.ptp(along[groups], axis=1) for along in middles.T])
         keys = middles[groups, spread.argmax(axis=1)[:, None]]
-        order = np.take_along_axis(groups, np.argpartition(keys, groups.shape[1] // 2, axis=1), axis=1).ravel()
+        order = np.take_along_axis(
+            groups, np.argpartition(keys, groups.shape[1] // 2, axis=1), axis=1
+        ).ravel()
     triangles = triangles[order]
     boxes = np.zeros((2 << depth, 2, 3), np.float32)
     corners = triangles.reshape(1 << depth, -1, 3)
@@ -83,7 +85,9 @@ def _meets_triangle(corner: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
 
 
 @kernel
-def _blocker(triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, a: np.ndarray, b: np.ndarray) -> int:
+def _blocker(
+    triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> int:
     """A triangle that the segment from `a` to `b` hits, or -1."""
     leaves, top = len(boxes) // 2, 1
     stack[0] = 1
@@ -104,7 +108,13 @@ def _blocker(triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, a: np.
 
 @kernel
 def _trace_row(
-    triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, eyes: np.ndarray, a: int, needed: int, seen: np.ndarray
+    triangles: np.ndarray,
+    boxes: np.ndarray,
+    stack: np.ndarray,
+    eyes: np.ndarray,
+    a: int,
+    needed: int,
+    seen: np.ndarray,
 ) -> None:
     count, last = eyes.shape[1], 0
     for b in range(a):
