@@ -11,7 +11,7 @@ from .detector import Detection
 from .distributions import Distribution, Occupancy
 from .folds import Tracks
 from .footing import Footing
-from .intervals import show_interval
+from .intervals import show_interval, show_share
 from .nearest import CopyCheck, Recognition
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ class Comparison:
                 ("Tracks that replay known ones", f"{copies.copied:.0%}", f"{copies.copied_floor:.0%}")
             )
             rows += [
-                (f"Variety of {side} rounds", f"{ratio:.2f}", "1.00")
+                (f"Variety of rounds, {side.upper()}", f"{ratio:.2f}", "1.00")
                 for side, ratio in copies.variety.items()
             ]
         if self.consistency:
@@ -176,10 +176,6 @@ class Comparison:
         from .likeness_report import likeness_report
 
         return likeness_report(self)
-
-
-def show_share(shares: dict[str, Any], key: str) -> str:
-    return "–" if shares[key] is None else show_interval(shares[key], shares[f"{key}_interval"], ".0%")
 
 
 def _limit(least: float, floor: float | None) -> float:

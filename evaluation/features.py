@@ -262,7 +262,6 @@ class Motion:
     def _survival(self) -> Features:
         return {
             "time alive (s)": self.play.alive.sum(axis=0) * self.step,
-            "alive at the end": self.play.alive[-1].astype(float),
             "share of time in an opponent's sight": _mean(self._visible_opponents.any(axis=2), self.present),
         }
 
@@ -278,6 +277,7 @@ class Motion:
         kills = np.bincount(killer, minlength=len(play.side))
         reach = np.abs(self.point[frame - 1, killer] - self.point[frame - 1, victim])
         return {
+            "alive at the end": play.alive[-1].astype(float),  # only events show a log's last kill
             "kills": kills.astype(float),
             "mean kill distance": _ratio(np.bincount(killer, reach, len(kills)), kills),
             "steps with gunfire per minute": _ratio(play.fired.sum(axis=0), self.minutes),

@@ -6,19 +6,20 @@ Every measure of likeness reads `Play`, so none can win by spotting a grid or a 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._base.errors import InputError
 from .._base.progress import progress
+from ..agents.openings import EVERYONE, SYMMETRIC_GAMES
 from ..maps import GameMap
 from ..rounds import Event, Round, Rounds, Weapon
 
 STEP = 0.5
 FACINGS = 16
-EVERYONE = "all"
 _TOLERANCE = 1e-3  # of a step
 _GUNS = (Weapon.PISTOL, Weapon.SMG, Weapon.RIFLE, Weapon.SNIPER)
 _BOMB_EVENTS = (Event.BOMB_PICKUP, Event.BOMB_DROP, Event.PLANT, Event.DEFUSE)
@@ -63,7 +64,7 @@ class Footing:
         spacing = [[np.median(np.diff(one.time)) for one in part if len(one.time) > 1] for part in sets]
         step = max([STEP, *(round(float(np.median(gaps)), 3) for gaps in spacing if gaps)])
         same_sides = len({frozenset(one.sides) for one in rounds}) == 1
-        symmetric = any(one.game in ("deathmatch", "course") for one in rounds)
+        symmetric = any(one.game in SYMMETRIC_GAMES for one in rounds)
         roles = rounds[0].sides if same_sides and not symmetric else (EVERYONE,)
         lacking = frozenset(fact for one in rounds for fact in one.extra.get("missing", ()))
         return cls(game_map, step, roles, lacking)
@@ -107,7 +108,7 @@ class Footing:
             side=one.side,
             role=role,
             winner=one.winner,
-            cell=self.game_map.locate(one.position),
+            cell=self.game_map.locate(one.position * (1, 1, "z" not in self.lacking)),
             facing=(np.rint(one.yaw * FACINGS / 360).astype(int) % FACINGS).astype(np.int8),
             alive=one.alive,
             present=one.alive & one.valid,
@@ -128,3 +129,12 @@ def require(measure: str, what: str, needed: int, found: dict[str, int]) -> None
     short = [f"the {name} have {count}" for name, count in found.items() if count < needed]
     if short:
         raise TooFew(f"{measure} needs at least {needed} {what}; {' and '.join(short)}.")
+
+
+@contextmanager
+def noting(skipped: dict[str, str], name: str) -> Iterator[None]:
+    """If the block has too little data, keep its message under `name` and go on."""
+    try:
+        yield
+    except TooFew as shortage:
+        skipped[name] = str(shortage)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +45,8 @@ def nested_weights(match: np.ndarray, played: np.ndarray, rng: np.random.Generat
 def show_interval(value: float, interval: tuple[float, float], form: str = ".2f") -> str:
     """Such as "0.61 (0.55 to 0.66)"."""
     return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
+
+
+def show_share(figures: Mapping[str, Any], key: str) -> str:
+    """The share under `key` with the interval under `key`_interval, or a dash if there is none."""
+    return "–" if figures[key] is None else show_interval(figures[key], figures[f"{key}_interval"], ".0%")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from .consistency import measure_consistency
 from .detector import LEAST_TRACKS, Detector
 from .distributions import QUANTITIES, matched_draws, measure_distribution, measure_occupancy
 from .folds import Tracks, halves
-from .footing import Footing, TooFew, matches_of, require
+from .footing import Footing, TooFew, matches_of, noting, require
 from .nearest import LEAST_OPENINGS, check_copies, openings, recognise_openings
 from .runs import course_runs, match_runs, quickest_wins
 
@@ -58,7 +57,7 @@ def compare(
     result = Comparison(sets["humans"], sets["bots"])
     if "course" in games:
         runs = course_runs(result.humans), course_runs(result.bots)
-        with _noting(result, "consistency"):
+        with noting(result.skipped, "consistency"):
             result.consistency = measure_consistency(*runs, COURSE_RUNS, np.random.default_rng(seed))
         return result
     if game_map is None:
@@ -67,18 +66,10 @@ def compare(
     bench = _Bench(result, load_map(game_map), sets.get("training rounds"), side)
     for index, name in enumerate(MEASURES):
         if name in measures:
-            with _noting(result, name):
+            with noting(result.skipped, name):
                 # Each measure has its own stream, so leaving one out changes no other.
                 getattr(bench, name)(np.random.default_rng([seed, index]))
     return result
-
-
-@contextmanager
-def _noting(result: Comparison, name: str) -> Iterator[None]:
-    try:
-        yield
-    except TooFew as shortage:
-        result.skipped[name] = str(shortage)
 
 
 class _Bench:
@@ -99,7 +90,7 @@ class _Bench:
         self._require_tracks("Opening accuracy", "openings of 20 s", LEAST_OPENINGS, *sets)
         self.result.recognition = recognise_openings(sets[0], sets[1], rng)
         self.result.opening_tracks = sets[0], sets[1]
-        with _noting(self.result, "openings floor"):
+        with noting(self.result.skipped, "openings floor"):
             self.result.opening_floor = self._floor(
                 "opening accuracy", sets[0], lambda a, b: recognise_openings(a, b, rng).accuracy, rng
             )
@@ -110,7 +101,7 @@ class _Bench:
         humans, bots = detector.describe(self.humans), detector.describe(self.bots)
         self._require_tracks("The detector", "players' tracks", LEAST_TRACKS, humans, bots)
         self.result.detection = detector.detect(humans, bots, rng)
-        with _noting(self.result, "detector floor"):
+        with noting(self.result.skipped, "detector floor"):
             self.result.detector_floor = self._floor(
                 "the detector", humans, lambda a, b: detector.auc(a, b, rng), rng
             )
@@ -125,7 +116,7 @@ class _Bench:
         draws = matched_draws(self.humans, self.bots, rng)
         for name in QUANTITIES:
             if name != "plant_time" or self.result.humans[0].game == "defuse":
-                with _noting(self.result, name):
+                with noting(self.result.skipped, name):
                     found = measure_distribution(name, self.humans, self.bots, self.footing, draws)
                     self.result.distributions[name] = found
 

@@ -9,12 +9,13 @@ import numpy as np
 from ..maps import GameMap
 from ..viewer.document import Document
 from ..viewer.plots import PALETTE, new_figure, plot_map
-from .comparison import SHOWN_TELLS, Comparison, show_share
+from .comparison import SHOWN_TELLS, Comparison
 from .consistency import PANEL, Consistency
 from .detector import Detection
 from .distributions import KILL_PLACE, Distribution, Occupancy
 from .folds import Tracks
 from .footing import FACINGS, Footing
+from .intervals import show_share
 
 COLOURS = PALETTE[2], PALETTE[4]  # the reference and the compared; the first two are the sides'
 DRAWN_OPENINGS = 150  # of each side
@@ -42,7 +43,7 @@ def likeness_report(result: Comparison) -> Document:
             f"{footing.step:g} s step. AUC and accuracy are 0.5 at chance. Brackets hold 95% intervals; for "
             "an earth mover's distance (EMD), the range over the ways of halving the reference matches."
         )
-        if lacking := sorted(footing.lacking & {"yaw", "events"}):
+        if lacking := sorted(footing.lacking & {"z", "yaw", "events"}):
             report.paragraph(f"Some rounds lack {' and '.join(lacking)}, so no measure uses that.")
     if result.skipped:
         report.paragraph("Not measured:").bullets(result.skipped.values())
@@ -157,8 +158,8 @@ def _distributions(report: Document, game_map: GameMap, found: dict[str, Distrib
 def _consistency(report: Document, found: Consistency, names: Names, is_course: bool) -> None:
     report.heading("Youngblood and Holder's measures", 3)
     report.paragraph(
-        f"Each completed run is set against up to {PANEL} runs of the {names[0]}. It is within the band if its "
-        "Time-Score lies in their range, and consistent if it clusters with any of them."
+        f"Each completed run is set against up to {PANEL} runs of the {names[0]}. It is within the band "
+        "if its Time-Score lies in their range, and consistent if it clusters with any of them."
     )
     if not is_course:
         report.paragraph(
@@ -181,8 +182,8 @@ def _consistency(report: Document, found: Consistency, names: Names, is_course: 
     )
     report.paragraph(
         "The criterion charges nothing for a cluster of one and little for a large one, so it ends with "
-        "nearly every run alone or nearly all together (see k). Read the share beside the held-out runs', "
-        "and beside the control, whose points are shuffled and times tripled."
+        "nearly every run alone or nearly all together (see k). Read the share beside the held-out "
+        "runs', and beside the control, whose points are shuffled and times tripled."
     )
     levels = sorted(found.scores, key=lambda level: (len(level), level))
     figure, ax = new_figure(size=(min(9.6, 4 + 0.4 * len(levels)), 3))
