@@ -104,7 +104,7 @@ class Painter:
         for kind, points in (markers or {}).items():
             for at in self.pixels(points):
                 self._draw_marker(image, kind, at)
-        reach = SMOKE_RADIUS / self.game_map.cell_size * self.scale
+        reach = float(SMOKE_RADIUS) / self.game_map.cell_size * self.scale
         for at in self.pixels(smokes):
             raster.disc(image, at, reach, rgb(DARK["smoke"]), 0.6, blur=reach / 3)
         for start, end in self.pixels(links).reshape(-1, 2, 2):
@@ -122,7 +122,7 @@ class Painter:
         facing = np.asarray(yaw, dtype=float)
         for player in np.flatnonzero(visible & ~living):
             raster.cross(image, spots[player], self._radius * 0.6, 2, colours[player])
-        for player in np.flatnonzero(visible & living):
+        for player in np.flatnonzero(visible & living).tolist():
             at, colour = spots[player], colours[player]
             self._draw_player(image, at, facing[player], field_of_view, share[player], colour)
             if player == focus:
@@ -188,7 +188,7 @@ class Painter:
             lit = np.ascontiguousarray(seen)
             if lit.dtype == np.uint64:
                 lit = np.unpackbits(lit.view(np.uint8), bitorder="little")[: self.game_map.n_cells]
-            shades = np.uint8([(*VOID, FOG_OPACITY), (*rgb(DARK["light"]), LIGHT_OPACITY)])
+            shades = np.array([(*VOID, FOG_OPACITY), (*rgb(DARK["light"]), LIGHT_OPACITY)], np.uint8)
             field = Image.fromarray(np.take(shades, plan.spread(lit.astype(np.uint8)), axis=0))
         if heat is not None:
             levels = plan.spread(heat_levels(heat))

@@ -98,7 +98,9 @@ def _column_values(game_map: GameMap, cells: Any, values: ArrayLike, combine: st
     kept = np.full(game_map.n_cells + 1, np.nan)  # the last entry answers for -1, no cell
     kept[cells] = numbers[cells]
     stacks = np.ma.masked_invalid(kept[game_map.grid])
-    return {"sum": stacks.sum, "mean": stacks.mean, "max": stacks.max}[combine](axis=2)
+    if combine not in ("sum", "mean", "max"):
+        raise InputError(f"combine is {combine!r}; choose 'sum', 'mean' or 'max'.")
+    return getattr(stacks, combine)(axis=2)
 
 
 def _write_names(ax: Axes, game_map: GameMap, labels: list[Any], points: float) -> None:

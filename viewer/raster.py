@@ -111,4 +111,4 @@ def _patch(image: Image, at: Point, half_width: float, half_height: float) -> tu
 def _blend(patch: Image, coverage: Any, colour: Colour) -> None:
     touched = coverage > 0
     old = patch[touched].astype(np.float32)
-    patch[touched] = old + (np.float32(colour) - old) * coverage[touched][:, None] + 0.5
+    patch[touched] = old + (np.array(colour, np.float32) - old) * coverage[touched][:, None] + 0.5

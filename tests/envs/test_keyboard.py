@@ -177,13 +177,14 @@ def test_play_adds_to_a_file_and_players_files_merge(hall, script, tmp_path, cap
         "1",
         "--json",
     ]
+    keys = iter("dax")
     for file, more in [
         ("a", ["--name", "Ann"]),
         ("b", []),
         ("b", ["--against", "random", "--belief", "uniform"]),
     ]:
-        script([tap("RETURN") + down("d"), *[[]] * 4, tap("RETURN")])
-        assert main([*command, *more, "-o", tmp_path / "sent" / f"{file}.parquet"]) == 0
+        script([tap("RETURN") + down(next(keys)), *[[]] * 4, tap("RETURN")])
+        assert main([*command, *more, "--seed", "0", "-o", tmp_path / "sent" / f"{file}.parquet"]) == 0
     names = [json.loads(line)["player"] for line in capsys.readouterr().out.splitlines()]
     rounds = read_rounds(tmp_path / "sent")
     assert len(rounds) == len(rounds.matches) == 3 and rounds.source == "mixed"

@@ -3,6 +3,8 @@
 import itertools
 import json
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -124,6 +126,19 @@ def test_guesses_about_other_rounds_are_refused(tiny, rounds, tmp_path):
     merged = merge_guesses(answer_file(tmp_path / "a.json", tiny, [(rounds[0], 0)]), tiny)
     with pytest.raises(InputError, match="not among the rounds given"):
         rank_guesses(tiny, rounds[1:], merged)
+
+
+def test_a_version_1_file_opens():
+    file = Path(__file__).parents[1] / "fixtures" / "made-up-guess-answers-v1.json"
+    content = json.loads(file.read_text())
+    # The bundled map may be redrawn one day, and the file must still open.
+    game_map = SimpleNamespace(
+        hash=content["map_hash"], n_cells=1000, centers=np.arange(3000.0).reshape(-1, 3)
+    )
+    frames = merge_guesses(file, game_map).guesses.frames
+    assert [(frame.time, frame.experience_years) for frame in frames] == [(t, 1.5) for t in (2.5, 5, 7.5, 10)]
+    cells = [guess["cells"] for guess in content["answers"][0]["guesses"]]
+    assert [[point[0] / 3 for point in frame.points] for frame in frames] == cells
 
 
 def click_cell(page, plan, cell):

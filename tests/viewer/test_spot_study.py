@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +148,12 @@ def test_a_bad_file_is_named(tmp_path, capsys, old, new, message):
     (folder / "1.json").write_text((folder / "1.json").read_text().replace(old, new))
     assert main(["study", "score-spot", folder, "--key", key]) == 1
     assert f"1.json {'is ' * (message == 'cut short')}{message}" in capsys.readouterr().err
+
+
+def test_version_1_files_open():
+    folder = Path(__file__).parents[1] / "fixtures"
+    result = score_spotting(folder / "made-up-spot-answers-v1.json", folder / "made-up-spot-key-v1.json")
+    assert result["answers"] == 3 and [own["caught"] for own in result["bots"]["mine"].values()] == [1, 1]
 
 
 @pytest.mark.slow
