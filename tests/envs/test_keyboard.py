@@ -164,7 +164,7 @@ def test_the_window_shows_nothing_of_a_hidden_opponent(hall):
 
 
 def test_play_adds_to_a_file_and_players_files_merge(hall, script, tmp_path, capsys):
-    (tmp_path / "rules.toml").write_text("round_seconds = 1\nt_players = 2\nct_players = 2")
+    (tmp_path / "rules.toml").write_text("round_seconds = 2\nt_players = 2\nct_players = 2")
     command = [
         "play",
         "--map",
@@ -183,7 +183,7 @@ def test_play_adds_to_a_file_and_players_files_merge(hall, script, tmp_path, cap
         ("b", []),
         ("b", ["--against", "random", "--belief", "uniform"]),
     ]:
-        script([tap("RETURN") + down(next(keys)), *[[]] * 4, tap("RETURN")])
+        script([tap("RETURN") + down(next(keys)), *[[]] * 8, tap("RETURN")])
         assert main([*command, *more, "--seed", "0", "-o", tmp_path / "sent" / f"{file}.parquet"]) == 0
     names = [json.loads(line)["player"] for line in capsys.readouterr().out.splitlines()]
     rounds = read_rounds(tmp_path / "sent")
