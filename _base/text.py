@@ -90,6 +90,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     """A TOML or JSON file of settings. Top-level keys come back in lower case, with "_" for "-" or " "."""
     text = read_text(path).replace("\xa0", " ")
+    if not text.strip():
+        raise InputError(f"{path} is empty. Write the settings in it, or leave it out.")
     is_json = text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json"
     try:
         settings = json.loads(text, object_pairs_hook=_unique_keys) if is_json else tomllib.loads(text)

@@ -134,8 +134,8 @@ def _show(screen: Console, rounds: Rounds, report: ImportReport, out: Path | Non
     maps = Counter(one.map_name or "an unnamed map" for one in rounds)
     where = ", ".join(f"{name} ({count})" for name, count in maps.items()) if len(maps) > 1 else min(maps)
     screen.print(
-        f"Kept {len(rounds)} rounds in {len(rounds.matches)} matches of {_SOURCES[rounds.source]} on {where}; "
-        f"dropped {report.reasons.total()}."
+        f"Kept {len(rounds)} rounds in {len(rounds.matches)} matches of {_SOURCES[rounds.source]} "
+        f"on {where}; dropped {report.reasons.total()}."
     )
     if len(maps) > 1:
         screen.print("A map is built from one map's rounds: choose one with --only-map.")

@@ -116,8 +116,8 @@ class CellReader:
         for row, mark, name in sorted(doubts) if not evidence else ():
             if mark == "," or self._delimiter == ";":
                 raise InputError(
-                    f"{self.place} {lines[row]}: {written[name][row]!r} in column {self._title(name)} may hold "
-                    'a decimal mark or a thousands separator. Set decimal to "." or ",".'
+                    f"{self.place} {lines[row]}: {written[name][row]!r} in column {self._title(name)} may "
+                    'hold a decimal mark or a thousands separator. Set decimal to "." or ",".'
                 )
             self._decimal = "."
 

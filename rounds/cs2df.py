@@ -194,6 +194,10 @@ class _Match:
         replay = self._decode("replay", self.raw_tracks[number], schema.ReplayRound)
         duration = (header.end_tick - start) / self.manifest.tickrate
         check_round_size(number, replay.frame_count, len(replay.players), duration)
+        # A coach, who is never alive, need not be among the archive's players.
+        replay.players = [
+            t for t in replay.players if any(t.flags) or self._person(t.steam_id64, t.player_index)
+        ]
         ticks = self._ticks(replay, header)
         within = (ticks >= start) & (ticks < header.end_tick)
         if not within.any() or not replay.players:

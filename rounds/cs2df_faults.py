@@ -14,6 +14,7 @@ from .types import HAS_BOMB, HAS_KIT, Event
 _T, _CT = 0, 1
 _SPAWN_SIDES = {"TSpawn": _T, "CTSpawn": _CT}
 _EVENT_SIDES = {Event.PLANT: _T, Event.BOMB_PICKUP: _T, Event.BOMB_DROP: _T, Event.DEFUSE: _CT}
+_MISMATCH_UNITS = 16.0
 _MAX_ALIGNMENT_CELLS = 4_000_000  # samples times lost frames
 
 
@@ -55,6 +56,9 @@ def frames_lost_before(
         slot = round((sample.tick - start) / step)
         candidates = positions[sample.steam_id64][np.clip(slot - np.arange(lost + 1), 0, frames - 1)]
         cost[np.searchsorted(slots, slot)] += np.abs(candidates - (at.x, at.y, at.z)).sum(axis=1)
+    # A sample that fits no frame, as past the end of a replay that was cut off, must have no say.
+    players = np.bincount(np.searchsorted(slots, [round((s.tick - start) / step) for s, _ in usable]))
+    cost = np.minimum(cost / players[:, None], _MISMATCH_UNITS)
     for row in range(1, len(slots)):
         cost[row] += np.minimum.accumulate(cost[row - 1])
     counts = np.zeros(len(slots), np.int64)

@@ -70,7 +70,7 @@ class Draft:
     duration: float | None = None
     fault: str | None = None  # why the log itself rules this round out
     step: float | None = None  # between one player's records, if players were logged at different moments
-    tidy: bool = False  # the log was written from finished rounds: it needs no repair or screening
+    simulated_here: bool = False  # by fogstrike, whose bots may well stand still or use knives
     smoke_seconds: float = 22.0  # how long a smoke lasts when its end was not logged
     missing: set[str] = field(default_factory=set)
     extra: dict[str, Any] = field(default_factory=dict)

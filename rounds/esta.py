@@ -60,7 +60,7 @@ class _PlayerState(_Struct):
     y: float | None
     z: float | None
     steam_id: int | None = None
-    name: str = ""
+    name: str | None = None
     view_x: float | None = None
     hp: float = 100.0
     is_alive: bool | None = None
@@ -209,7 +209,7 @@ def read_esta(data: bytes) -> Iterator[Draft | Dropped]:
 
 def _decode(data: bytes | Raw, shape: type) -> Any:
     try:
-        return msgspec.json.decode(data, type=shape)
+        return msgspec.json.decode(data, type=shape, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(
             f"it is JSON, but not a match as ESTA and awpy 1 write it ({error}). Give a log of play."

@@ -24,7 +24,7 @@ from . import csviz
 from .cs2df import read_archive
 from .draft import Found
 from .esta import read_esta
-from .limits import MAX_LINE_CHARACTERS, check_unpacked_size
+from .limits import MAX_LINE_CHARACTERS, MAX_UNPACKED_BYTES, check_unpacked_size
 from .settings import LogSettings
 from .storage import is_stored, open_parquet, read_stored
 from .types import Round
@@ -134,7 +134,7 @@ def _unpack(path: Path, unpack: Callable[..., Any], folder: Path) -> Path:
         while block := packed.read(_BLOCK_BYTES):
             if len(block) == _BLOCK_BYTES and block.count(block[0]) == _BLOCK_BYTES:
                 raise InputError("it unpacks to one byte over and over, which no log does. Check the file.")
-            check_unpacked_size(unpacked.tell() + len(block))
+            check_unpacked_size(unpacked.tell() + len(block), MAX_UNPACKED_BYTES)
             unpacked.write(block)
     return folder / "unpacked"
 
@@ -161,7 +161,7 @@ def _lines(path: Path, stack: ExitStack) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
         if len(line) == MAX_LINE_CHARACTERS:
             raise InputError(
-                f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Check that it is a log."
+                f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Check the path."
             )
         yield line
 

@@ -135,7 +135,7 @@ class _Importer:
         return good
 
     def _fault(self, draft: Draft, finished: Round, team_size: Any) -> str | None:
-        if draft.tidy or self.settings.keep_all:
+        if draft.simulated_here or self.settings.keep_all:
             return draft.fault if draft.fault in (RESTARTED, WARM_UP) else None
         return find_fault(finished, draft.fault, team_size)
 

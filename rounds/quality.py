@@ -19,6 +19,7 @@ IDLE, TEAM_DAMAGE = "a side did nothing", "early damage to a teammate"
 TEAM_DAMAGE_SECONDS = 4.5
 # A thrown grenade that brushes a teammate costs this much at most, and is no foul play.
 SCRATCH_HEALTH = 5.0
+KNIFE_KILLS = 3  # with fewer, a round in which a gun was fired may be real play
 IDLE_UNITS = 8.0
 IDLE_SECONDS = 5.0  # a shorter round shows nothing about its players
 LOST_END_SECONDS = 5.0
@@ -27,8 +28,7 @@ LOST_END_STEPS = 3
 
 def remove_bystanders(draft: Draft) -> None:
     """Remove those who are never alive on the map, such as coaches."""
-    alive = draft.tracks["alive"] | draft.tidy
-    playing = np.flatnonzero((draft.recorded & alive).any(axis=0))
+    playing = np.flatnonzero((draft.recorded & draft.tracks["alive"]).any(axis=0))
     if len(playing) < len(draft.players):
         draft.repairs["coaches and other bystanders removed"] += len(draft.players) - len(playing)
         draft.keep_players(playing)
@@ -53,11 +53,11 @@ def find_fault(one: Round, logged_fault: str | None, team_size: int | Sequence[i
 
 
 def _is_knife_round(one: Round) -> bool:
-    """Somebody died, and nothing but a knife was used or even held."""
+    """Every kill was by knife or, where no kills are logged, somebody died and nobody held a gun."""
     fighting = one.events[np.isin(one.events["kind"], (Event.SHOT, Event.DAMAGE, Event.KILL))]
-    if one.game != "defuse" or np.isin(fighting["weapon"], GUNS).any():
-        return False
     kills = fighting[(fighting["kind"] == Event.KILL) & (fighting["actor"] >= 0)]
+    if one.game != "defuse" or (np.isin(fighting["weapon"], GUNS).any() and len(kills) < KNIFE_KILLS):
+        return False
     if len(kills):
         return bool(np.all(kills["weapon"] == Weapon.MELEE))
     held = one.weapon[one.alive]

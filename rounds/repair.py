@@ -33,7 +33,7 @@ _AT_THE_BOMB = (Event.DEFUSE_BEGIN, Event.DEFUSE, Event.EXPLODE)
 
 def finish(draft: Draft) -> Round:
     """Repair a draft whose players all have a position, counting each repair in `draft.repairs`."""
-    step, tidy = draft.step, draft.tidy
+    step = draft.step
     if np.any(np.abs(draft.position) > MAX_COORDINATE):
         raise InputError(
             f"round {draft.number} has a position beyond the limit of {MAX_COORDINATE:,.0f} "
@@ -41,13 +41,11 @@ def finish(draft: Draft) -> Round:
         )
     own_step = step or usual_step(draft.time)
     short_gap = max(SHORT_GAP_SECONDS, SHORT_GAP_STEPS * own_step)
-    if not tidy:
-        _add_lost_frames(draft, own_step, short_gap)
-        _remove_jumps(draft, short_gap)
+    _add_lost_frames(draft, own_step, short_gap)
+    _remove_jumps(draft, short_gap)
     for player in range(len(draft.players)):
         _fill_track(draft, player, short_gap, step or 0.0)
-    if not tidy:
-        _lay_down_the_dead(draft)
+    _lay_down_the_dead(draft)
     _fill_facing(draft)
     draft.tracks["health"][:] = _hold_last(draft.tracks["health"], FULL_HEALTH)
     events = _event_table(draft)

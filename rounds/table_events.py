@@ -12,6 +12,7 @@ from .columns import EVENT_COLUMNS, plain_name
 from .counterstrike import BOMB_EVENTS, GRENADE_EVENTS, site_name
 from .draft import Draft, Happening, Notice, Point
 from .frames import EVENT_FLAGS
+from .repair import SHORT_GAP_SECONDS, usual_step
 from .settings import LogSettings
 from .sheets import Rows, Sheet, list_titles, locate_columns, split_by_round
 from .types import Event
@@ -55,6 +56,7 @@ class EventTable:
         self._matches = set(self._words["match"][1:])
         self._used: set[tuple[str, int]] = set()
         self._unknown: Counter[str] = Counter()
+        self._untimely = 0
 
     def add_to(self, draft: Draft, match: str, clock: Clock) -> None:
         """Give the draft its events. `match` is as the tracks wrote it, which may be not at all."""
@@ -66,12 +68,21 @@ class EventTable:
         if key in self._table.pieces:
             self._used.add(key)
             draft.happenings = list(self._happenings(draft, self._table.rows(key), clock))
+            # The event that ends a round may come just after its last frame.
+            latest = draft.time[-1] + max(SHORT_GAP_SECONDS, usual_step(draft.time))
+            times = [
+                one.time for one in draft.happenings if 0 <= one.time <= max(latest, draft.duration or 0)
+            ]
+            draft.duration = max([draft.duration or 0.0, *times])
+            self._untimely += len(draft.happenings) - len(times)
 
     def notices(self) -> Iterator[Notice]:
         """What was not used, once every table of tracks has been read."""
         if self._unknown:
             kinds = ", ".join(f"{kind[:30]!r} ({count})" for kind, count in self._unknown.most_common(8))
             yield Notice(f"events of unknown kinds were left out: {kinds}.")
+        if self._untimely:
+            yield Notice(f"{self._untimely} events fall outside the time of their rounds, and were left out.")
         if unused := self._table.pieces.keys() - self._used:
             match, number = min(unused)
             example = f"round {number} of {match!r}" if match else f"round {number}"

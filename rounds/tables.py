@@ -25,6 +25,7 @@ from .weapons import weapon_class
 _LATEST_START_SECONDS = 10.0
 # Frames much closer together than one player's rows mean that players were logged in turn.
 _STAGGERED_SHARE = 0.6
+_STRAY_FRAMES = 10  # in a round longer than this, a player with one row is probably a slip
 _REASONS = {
     **{plain_name(name or ""): reason for name, reason in END_REASONS.items()},
     **{str(code): reason for code, reason in REASON_CODES.items()},
@@ -72,10 +73,19 @@ class _TableReader:
             raise InputError("it has a header but no rows. Give a table with one row per player and moment.")
         self.words = {name: self.table.cells.words(name) for name in TRACK_COLUMNS}
         # Only `Rounds.to_frame` writes all three.
-        self.tidy = {"valid", "human", "alive"} <= sources.keys()
-        self.sides = SideNames(self.words["side"], settings.sides, self.tidy) if "side" in sources else None
+        self.from_to_frame = {"valid", "human", "alive"} <= sources.keys()
+        self.sides = (
+            SideNames(self.words["side"], settings.sides, self.from_to_frame) if "side" in sources else None
+        )
         self.weapons = np.array([weapon_class(name) for name in self.words["weapon"]])
+        self.caseless = {
+            name: np.unique(
+                np.array([word.casefold() for word in self.words[name]], object), return_inverse=True
+            )[1]
+            for name in ("player", "player_id")
+        }
         self.widest_angle = 0.0
+        self.stray_row: str | None = None
 
     def _check_columns(self, sheet: Sheet, found: set[str]) -> None:
         depth = "z" if self.settings.up_axis == "y" else "y"
@@ -84,14 +94,19 @@ class _TableReader:
         if self.settings.game in ("deathmatch", "course"):
             del needs["side"]
         lacking = [need for need, columns in needs.items() if not columns & found]
-        if len(lacking) > 3 and sheet.delimiter:
+        events = {plain_name(title) for title in sheet.header} & {
+            "kind",
+            "event",
+            "victim",
+            "victimname",
+            "target",
+        }
+        if len(lacking) > 3 and sheet.delimiter and not events:
             raise InputError(
                 "it is not a log that fogstrike reads. A table needs a header with round, time, player, "
                 "side, x and y, or the columns setting; docs/data.md lists the other formats."
             )
         if lacking:
-            titles = {plain_name(title) for title in sheet.header}
-            events = titles & {"kind", "event", "victim", "victimname", "target"}
             remedy = f"Name yours with --column {lacking[0]}=NAME (the columns setting)."
             raise InputError(
                 f"it has no column for {' or '.join(lacking)}. {list_titles(sheet)} "
@@ -101,7 +116,9 @@ class _TableReader:
             raise InputError("it counts ticks, and games differ in their rate. Give --tick-rate (tick_rate).")
 
     def notices(self) -> Iterator[Notice]:
-        stated = self.settings.yaw_unit or self._unit("yaw") or self.tidy
+        if self.stray_row:
+            yield Notice(f"{self.stray_row} in its round, and became a player. Check the spelling.")
+        stated = self.settings.yaw_unit or self._unit("yaw") or self.from_to_frame
         if not stated and 1.0 < self.widest_angle <= 2 * np.pi + 1e-3:
             yield Notice(
                 'every angle is within 2π, yet was read as degrees. Set yaw_unit if it is "radians".'
@@ -114,9 +131,10 @@ class _TableReader:
         return InputError(f"{self.table.where(rows['line'][row])}: {cause}")
 
     def _word(self, rows: Rows, name: str, index: np.ndarray | slice = slice(None)) -> str:
-        """The last value that is not blank in these rows of a text column."""
-        codes = rows[name][index] if name in rows else np.zeros(0, int)
-        return self.words[name][codes[codes > 0][-1] if codes.any() else 0]
+        """The commonest value that is not blank in these rows of a text column."""
+        codes, counts = np.unique(rows[name][index] if name in rows else [0], return_counts=True)
+        words = [(count, self.words[name][code]) for code, count in zip(codes, counts, strict=True) if code]
+        return max(words, default=(0, ""))[1]
 
     def draft(self, match: str, number: int) -> Draft | Dropped:
         rows = self.table.rows((match, number))
@@ -136,8 +154,10 @@ class _TableReader:
         draft = self._facts(match, number, rows, np.split(np.arange(len(slot)), starts[1:]), time)
         self._fill(draft, rows, (frame, slot))
         own_steps = np.diff(rows["seconds"])[np.diff(slot) == 0]
-        if len(own_steps) and usual_step(time) < _STAGGERED_SHARE * np.median(own_steps):
-            draft.step = max(round(float(np.median(own_steps)), 6), 1e-6)
+        own_step = float(np.quantile(own_steps, 0.5, method="lower")) if len(own_steps) else 0.0
+        if len(time) > 1 and usual_step(time) < _STAGGERED_SHARE * own_step:
+            draft.step = max(round(own_step, 6), 1e-6)
+            check_round_size(number, int(time[-1] / draft.step), len(starts), time[-1])
             draft.repairs["rounds whose players were put on one clock"] += 1
         draft.sort_players()
         if self.events:
@@ -154,7 +174,7 @@ class _TableReader:
         start = first_tick = np.nan
         rate = settings.tick_rate or np.nan
         if column == "time":
-            late = seconds.min() > _LATEST_START_SECONDS and not self.tidy
+            late = seconds.min() > _LATEST_START_SECONDS and not self.from_to_frame
             start = seconds.min() if late or seconds.max() < 0 else 0.0
         if "tick" in rows and not np.isnan(rows["tick"]).any():
             ticks, first = np.unique(rows["tick"], return_index=True)
@@ -194,7 +214,8 @@ class _TableReader:
         if (blank := sum(rows[name] > 0 for name in names) == 0).any():
             raise self._fault(rows, blank.argmax(), "it names no player. Fill it in, or delete the row.")
         # An id outlives a change of name, but bots share one; and two sides may both have a "player 1".
-        for keys in (names[:1], names, [*names, "side"]):
+        rows["any case"] = self.caseless[names[0]][rows[names[0]]]
+        for keys in (["any case"], names, [*names, "side"]):
             identity = np.zeros(len(rows["line"]), np.int64)
             for key in keys:
                 identity = np.unique(identity * (1 << 31) + rows[key], return_inverse=True)[1]
@@ -212,7 +233,8 @@ class _TableReader:
         else:
             first, second = order[differs.argmax() :][:2]
             name = self._word(rows, names[-1], np.array([first]))
-            cause = f"{name[:40]!r} is at the same time of round {number} as in {self.table.where(rows['line'][first])}"
+            earlier = self.table.where(rows["line"][first])
+            cause = f"{name[:40]!r} is at the same time of round {number} as in {earlier}"
             raise self._fault(
                 rows, second, f"{cause}. Delete one, or add a match column if they are two matches."
             )
@@ -224,7 +246,12 @@ class _TableReader:
         self, match: str, number: int, rows: Rows, tracks: list[np.ndarray], time: np.ndarray
     ) -> Draft:
         settings = self.settings
-        names = [self._word(rows, "player", t[:1]) or self._word(rows, "player_id", t) for t in tracks]
+        names = [self._word(rows, "player", t) or self._word(rows, "player_id", t) for t in tracks]
+        for name, track in zip(names, tracks, strict=True):
+            if len(track) == 1 and len(time) > _STRAY_FRAMES and not self.stray_row:
+                self.stray_row = (
+                    f"{self.table.where(rows['line'][track[0]])} is the only row of {name[:40]!r}"
+                )
         written = [int(rows["side"][track[0]]) for track in tracks]
         if self.sides is None:
             sides = tuple(sorted(names, key=natural_order))
@@ -246,7 +273,7 @@ class _TableReader:
             players.append(Player(name, lasting, side, self._word(rows, "team", track), bool(is_human)))
         game = settings.game or self._word(rows, "game").lower()
         default_game = "defuse" if self.sides and self.sides.counter_strike else "other"
-        durations = rows.get("duration", np.zeros(0)) if self.tidy else np.zeros(0)
+        durations = rows.get("duration", np.zeros(0)) if self.from_to_frame else np.zeros(0)
         draft = Draft(
             match=match,
             number=number,
@@ -257,7 +284,7 @@ class _TableReader:
             sides=sides,
             reason=_REASONS.get(plain_name(self._word(rows, "reason")), "unknown"),
             duration=float(np.nanmax(durations, initial=0.0)),
-            tidy=self.tidy,
+            simulated_here=self.from_to_frame and set(human) == {False},
         )
         draft.winner = self._winner(rows, draft)
         lacks = {"human": None in human, "outcome": "winner" not in rows, "events": self.events is None}

@@ -320,8 +320,8 @@ class Rounds(Sequence[Round]):
     def to_frame(self, detail: bool = False) -> pl.DataFrame:
         """One row per player and frame, which `read_rounds` reads back.
 
-        Rows are sorted. The columns are match, round, time, player, side, x, y, z, yaw, health, alive, valid, human
-        and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
+        Rows are sorted. The columns are match, round, time, player, side, x, y, z, yaw, health, alive,
+        valid, human and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
         """
         from .frames import tracks_frame
 

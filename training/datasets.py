@@ -19,7 +19,7 @@ from ..rounds import Rounds, read_rounds
 DATASETS = ("dust2", "mirage", "nuke")
 CREDIT = (
     "Public professional Counter-Strike 2 matches, as exported by the rival-rating project (Xinyu Du, MIT "
-    "licence); nav meshes from cs2-demo-analysis-kit (Starfie1d, MIT licence), which derive from Valve's maps."
+    "licence); nav meshes from cs2-demo-analysis-kit (Starfie1d, MIT licence), derived from Valve's maps."
 )
 SOURCES = Path(__file__).with_name("sources.tsv")
 _TIMEOUT_SECONDS = 30

@@ -1,0 +1,102 @@
+"""A table as people save it reads like a clean one, or the message names the line."""
+
+import re
+
+import pytest
+
+from fogstrike._base.errors import InputError
+from fogstrike.rounds import read_rounds
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def grouped(text):
+    return re.sub(r";(\d)(\d{3},)", r";\1.\2", european(text))
+
+
+MESS = {
+    "decimal commas": european,
+    "thousands separators": grouped,
+    "quoted decimal commas": lambda t: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', t),
+    "tabs": lambda t: t.replace(",", "\t"),
+    "padding": lambda t: t.replace(",", " , "),
+    "CRLF": lambda t: t.replace("\n", "\r\n"),
+    "CR": lambda t: t.replace("\n", "\r"),
+    "title": lambda t: "sep=;\nPositions; by round, time and player;;;\n;;;;\n" + european(t),
+    "blank rows": lambda t: t.replace("true\n", "true\n\n,,,,,,,,\n"),
+    "trailing separators": lambda t: t.replace("\n", ",,\n"),
+    "repeated header": lambda t: t.replace("\n2,0.0,Zoë", "\n" + t.split("\n")[0] + "\n2,0.0,Zoë"),
+    "repeated rows": lambda t: t + t.split("\n", 1)[1],
+    "letter case": lambda t: t.split("\n")[0].upper() + "\n" + t.split("\n", 1)[1].replace("true", "TRUE"),
+    "sides as words": lambda t: t.replace(",ct,", ",Counter-Terrorist,").replace(",t,", ",TERRORIST,", 7),
+    "sides as numbers": lambda t: t.replace(",ct,", ",3,").replace(",t,", ",2.0,"),
+    "minus signs": lambda t: t.replace("-", "−"),
+    "decomposed accents": lambda t: t.replace("ë", "e\u0308", 5),
+    "a name in another case": lambda t: t.replace("Zoë", "ZOË", 3),
+    "a spectator": lambda t: t + "1,0.0,tv,Spectator,0,0,0,0,true\n",
+}
+
+
+@pytest.fixture(scope="module")
+def clean(table):
+    return table.write_csv(), read_rounds(table).to_frame()
+
+
+@pytest.mark.parametrize("mess", MESS)
+def test_mess_changes_nothing(clean, tmp_path, mess):
+    text, expected = clean
+    assert MESS[mess](text) != text
+    (tmp_path / "é t.csv").write_bytes(MESS[mess](text).encode())
+    assert read_rounds(tmp_path / "é t.csv").to_frame().equals(expected)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_the_encoding_changes_nothing(clean, tmp_path, encoding):
+    (tmp_path / "t.csv").write_bytes(european(clean[0]).encode(encoding))
+    assert read_rounds(tmp_path / "t.csv").to_frame().equals(clean[1])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1;0;a;t;1,234;5\n1;1;a;t;1,334;5", "line 4: '1,234' .* decimal mark or a thousands"),
+        ("1;0;a;t;1.234;5\n1;1;a;t;1.334;5", "line 4: '1.234' .* decimal mark or a thousands"),
+        ("1;0,5;a;t;1;5\n1;1;a;t;1.5;5", "line 5: '1.5' in column 'x' is not a number with ','"),
+        ("1;0;a;t;1;5\n1;1;a;t;one;5", "line 5: 'one' in column 'x' is not a number"),
+        ("1;0;a;t;inf;5", "line 4: 'inf'"),
+        ("1;0;a;t;1;5\n1;1;a;t;1", "line 5 has 5 cells"),
+        ("1;0;a;t;1;5;6", "line 4 has 7 cells"),
+        ('1;0;"a;t;1;5\n1;1;a;t;1;5', "line 4 cannot be split"),
+        ("1;0;a;t;1;5\n1;0;b;tt;1;5", "line 5: the side 'tt'"),
+        ("1;0;a;1;1;5\n1;0;b;2;1;5\n1;0;c;3;1;5", "sides 1, 2, 3 may be teams"),
+        ("1;0;a;t;1;5\n1;0;a;t;2;5", "line 5: 'a' is at the same time of round 1 as in line 4"),
+        ("1;;a;t;1;5", "line 4: it has no time"),
+        ("1;0;;t;1;5", "line 4: it names no player"),
+        ("first;0;a;t;1;5", "line 4: 'first' is not a round"),
+        ("", "no rows"),
+    ],
+)
+def test_doubt_names_the_line_and_the_cause(tmp_path, rows, message):
+    (tmp_path / "t.csv").write_text(f"A title\n\nround;time;player;side;x;y\n{rows}\n")
+    with pytest.raises(InputError, match=rf"t\.csv: .*{message}"):
+        read_rounds(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(("decimal", "x"), [(",", 1.234), (".", 1234)])
+def test_the_decimal_setting_settles_it(tmp_path, decimal, x):
+    (tmp_path / "t.csv").write_text("round;time;player;side;x;y;yaw\n1;0;a;t;1,234;5;0\n")
+    assert read_rounds(tmp_path / "t.csv", decimal=decimal)[0].position[0, 0, 0] == pytest.approx(x)
+
+
+def test_a_misspelt_name_is_pointed_out(clean, tmp_path):
+    (tmp_path / "t.csv").write_text(clean[0].replace("2.0,ana", "2.0,anna", 1), encoding="utf-8")
+    with pytest.warns(UserWarning, match="line 43 is the only row of 'anna'"):
+        read_rounds(tmp_path / "t.csv")
+
+
+def test_two_columns_for_one_thing_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("round,time,player,side,x,y,X\n1,0,a,t,1,2,3\n")
+    with pytest.raises(InputError, match="could both be x"):
+        read_rounds(tmp_path / "t.csv")
