@@ -1,0 +1,27 @@
+"""Phases of a round: stretches of its clock, and after a plant stretches of the fuse at each site."""
+
+from __future__ import annotations
+
+import numpy as np
+
+# Seconds. Openings are rehearsed and change by the second; later play is looser.
+CLOCK_ENDS = np.array([3, 6, 9, 12, 16, 21, 28, 38, 50, 65, 80, 95], np.float32)
+FUSE_ENDS = np.array([8, 18, 30], np.float32)
+CLOCK_PHASES, FUSE_PHASES = len(CLOCK_ENDS) + 1, len(FUSE_ENDS) + 1
+
+
+def count_phases(sites: int) -> int:
+    return CLOCK_PHASES + sites * FUSE_PHASES
+
+
+def phase_at(time: np.ndarray, site: np.ndarray, since_plant: np.ndarray) -> np.ndarray:
+    """The index of the phase at each time. `site` is -1 before a plant."""
+    planted = CLOCK_PHASES + site * FUSE_PHASES + FUSE_ENDS.searchsorted(since_plant, "right")
+    return np.where(site >= 0, planted, CLOCK_ENDS.searchsorted(time, "right"))
+
+
+def kinship(sites: int, fall: float) -> np.ndarray:
+    """(phases, phases) how much each borrows from each other: `fall` times less for each phase between."""
+    series = np.repeat(np.arange(1 + sites), [CLOCK_PHASES] + [FUSE_PHASES] * sites)
+    phase = np.arange(len(series))
+    return (series == series[:, None]) * fall ** np.abs(phase - phase[:, None])
