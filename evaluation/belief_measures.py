@@ -56,7 +56,7 @@ def _match_frames(
 
 @kernel
 def rank_cells(density: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
-    """For each of (games, opponents) cells, the share of the density in it, in fuller cells and in equal ones."""
+    """For each of `cells`, the share of its game's density in it, in fuller cells, and in equal ones."""
     for game in range(len(cells)):
         row, total = density[game], np.float32(0)
         for cell in range(len(row)):

@@ -72,12 +72,9 @@ def score_beliefs(
         for total, tallies in zip(totals, result, strict=True):
             for name, sums in tallies.items():
                 total.setdefault(name, np.zeros(shape))[observed[side], batch] += sums
-    scored = test[sorted({index for _, batch in parts for index in batch})]
-    facts = {"map": game_map.name, "senses": senses, "source": scored.source}
-    counts = {"rounds": len(scored), "matches": len(scored.matches)}
-    kept = [one.match in scored.matches for one in test]
-    models_sums, people_sums = ({name: sums[:, kept] for name, sums in total.items()} for total in totals)
-    return BeliefScores(models_sums, sides, [one.match for one in test[kept]], facts | counts, people_sums)
+    scored = sorted({index for _, batch in parts for index in batch})
+    models_sums, people_sums = ({name: sums[:, scored] for name, sums in total.items()} for total in totals)
+    return BeliefScores(game_map, test[scored], senses, sides, models_sums, people_sums, fitted)
 
 
 def fit_models(

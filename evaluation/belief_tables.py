@@ -8,8 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .._base.errors import InputError
+from ..maps import GameMap
+from ..predictors import Predictor
+from ..rounds import Rounds
+from ..viewer.document import Document
 from .belief_measures import pareto_front
-from .belief_trials import GROUPS, MEASURES, PHASES, SINCE
+from .belief_trials import GROUPS, MEASURES, PHASES, SINCE, Perfect
 
 MEAN = "mean"  # stands for a side: the mean over all of them
 CONTROL = "clock"
@@ -28,17 +33,19 @@ class BeliefScores:
 
     def __init__(
         self,
-        sums: Mapping[str, np.ndarray],
+        game_map: GameMap,
+        rounds: Rounds,
+        senses: str,
         sides: Sequence[str],
-        matches: Sequence[str],
-        facts: Mapping[str, Any],
+        sums: Mapping[str, np.ndarray],
         people: Mapping[str, np.ndarray] | None = None,
+        predictors: Mapping[str, Predictor | Perfect] | None = None,
     ) -> None:
-        self.models, self.sides = tuple(sums), tuple(sides)
-        self.facts = dict(facts)  # map, senses, source, rounds, matches
+        self.game_map, self.rounds, self.senses = game_map, rounds, senses
+        self.models, self.sides, self.predictors = tuple(sums), tuple(sides), dict(predictors or {})
         self._sums, self._people = dict(sums), dict(people or {})
-        names, match_of = np.unique(matches, return_inverse=True)
-        self._in_match = np.eye(len(names))[:, match_of]
+        names, match_of = np.unique([one.match for one in rounds], return_inverse=True)
+        self._matches, self._match_of = len(names), match_of
         # The first row takes each match once. Every model shares the rest, which pairs them.
         draws = np.random.default_rng(0).multinomial(len(names), [1 / len(names)] * len(names), RESAMPLES)
         self._draws = np.vstack([np.ones(len(names)), draws])
@@ -70,7 +77,7 @@ class BeliefScores:
     def people(self, side: str = MEAN) -> dict[str, float]:
         """The PAE of each participant's guesses, best first; "" stands for all of them together."""
         errors = {
-            name: self._resampled(sums, side, "guessed_pae", "")[0] for name, sums in self._people.items()
+            name: self._resampled(sums, side, "guessed_pae", "all")[0] for name, sums in self._people.items()
         }
         return {name: float(errors[name]) for name in sorted(errors, key=lambda name: errors[name])}
 
@@ -83,11 +90,16 @@ class BeliefScores:
             model for model, on in zip(known, pareto_front([errors[m] for m in known]), strict=True) if on
         ]
 
+    def facts(self) -> dict[str, Any]:
+        """What was scored on."""
+        counts = {"rounds": len(self.rounds), "matches": len(self.rounds.matches)}
+        return {"map": self.game_map.name, "senses": self.senses, "source": self.rounds.source, **counts}
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `belief score --json` prints it."""
         sides = (*self.sides, MEAN)
         result = {
-            **self.facts,
+            **self.facts(),
             "models": {model: {side: self._entry(model, side) for side in sides} for model in self.models},
             "differences": {
                 model: {other: self._differences(model, other) for other in self.models if other != model}
@@ -121,13 +133,17 @@ class BeliefScores:
             rows.append(row + [show(self.value(model, MEAN, "hse"))] * bool(self._people))
         return header, rows
 
+    def report(self, animation: bool = True) -> Document:
+        """A page to `save`, or to make part of another. `animation` adds a GIF of one round."""
+        from .belief_report import belief_report
+
+        return belief_report(self, animation)
+
     def __str__(self) -> str:
         header, rows = self.table()
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in (header, *rows)
-        )
+        padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in (header, *rows))
+        return "\n".join("  ".join(row) for row in padded)
 
     def _entry(self, model: str, side: str) -> dict[str, Any]:
         def means(among: str) -> dict[str, float]:
@@ -150,6 +166,9 @@ class BeliefScores:
 
     def _resampled(self, sums: np.ndarray, side: str, measure: str, among: str) -> np.ndarray:
         """(1 + RESAMPLES,) the mean, and then the means of resampled matches."""
+        for given, known in ((side, (*self.sides, MEAN)), (measure, (*MEASURES, *_ALIASES)), (among, GROUPS)):
+            if given not in known:
+                raise InputError(f"There is no score for {given!r}. Choose from {', '.join(known)}.")
         if measure in _ALIASES:
             measure, among = "pae", _ALIASES[measure]
         chosen = sums[slice(None) if side == MEAN else [self.sides.index(side)], :, GROUPS.index(among)]
@@ -159,16 +178,19 @@ class BeliefScores:
         )
         if among not in PHASES + SINCE:  # appendix A: each round's mean counts alike
             count, total = count > 0, total / np.maximum(count, 1)
-        weights = self._draws @ self._in_match
+        totals, counts = (
+            self._draws @ np.array([np.bincount(self._match_of, row) for row in rows]).T
+            for rows in (total, count)
+        )
         with np.errstate(invalid="ignore"):
-            means = (weights @ total.T / (weights @ count.T))[:, count.any(axis=1)]
+            means = (totals / counts)[:, count.any(axis=1)]
             return means.sum(axis=1) / means.shape[1]
 
     def _interval(self, resampled: np.ndarray) -> tuple[float, float] | None:
         """Student's t on the bootstrap's standard error, since percentiles of few matches are too narrow."""
         from scipy.special import stdtrit
 
-        matches, draws = len(self._in_match), resampled[1:][np.isfinite(resampled[1:])]
+        matches, draws = self._matches, resampled[1:][np.isfinite(resampled[1:])]
         if matches < 2 or not len(draws):
             return None
         half = stdtrit(matches - 1, (1 + CONFIDENCE) / 2) * draws.std() * math.sqrt(matches / (matches - 1))

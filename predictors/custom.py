@@ -163,7 +163,7 @@ class _Checked(Belief):
         used = (rows != 0).any(axis=2) & (self.living > 0)[:, None]
         if (used.sum(axis=1) != self.living).any():
             raise InputError(
-                f"{self.name}.probabilities() must have one row that is not all zeros for each living opponent."
+                f"{self.name}.probabilities() must have one non-zero row for each living opponent."
             )
         return self._scaled("probabilities", rows, used)
 
@@ -248,7 +248,7 @@ class Singles(_Checked):
 
 
 def _shared_parts(model: Any, game_map: GameMap) -> dict[int, Any]:
-    """A memo for `deepcopy`: the map, and large arrays, which are locked so that no game writes to another's."""
+    """A memo for `deepcopy`: the map, and large arrays, locked so that no game writes to another's."""
     shared = {id(part): part for part in (game_map, *vars(game_map).values())}
     for value in getattr(model, "__dict__", {}).values():
         items = (

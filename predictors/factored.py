@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from ..rounds import Rounds
     from ..senses import TeamView
 
-GRID = 450.0
 MAX_STAY = 10
 LONGEST_STAY = 1000
+SHORTEST_STEP = 0.005
 
 
 class FactoredPredictor(Predictor):
@@ -36,10 +36,12 @@ class FactoredPredictor(Predictor):
 
     def prepare(self, game_map: GameMap, side: int) -> tuple[Squares, Motion]:
         self.check_map(game_map)
-        squares, motion = lay_squares(game_map, self.grid), self.motions[side % len(self.motions)]
-        if not is_sound(motion, squares):
-            raise InputError(f"The tables of the belief {self.name} are damaged. Fit it again.")
-        return squares, motion
+        return lay_squares(game_map, self.grid), self.motions[side % len(self.motions)]
+
+    def check_tables(self, game_map: GameMap) -> None:
+        squares = lay_squares(game_map, self.grid)
+        if not all(is_sound(motion, squares) for motion in self.motions):
+            raise ValueError("its tables do not fit the map")
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments after `motions`."""
@@ -57,7 +59,7 @@ class FactoredPredictor(Predictor):
     def from_arrays(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         sides = range(max(header["sides"], 1))
         motions = [Motion._make(arrays[f"{side}.{field}"] for field in Motion._fields) for side in sides]
-        check_lengths(grid=header["settings"]["grid"], step=header["settings"]["step"])
+        check_step(header["settings"]["step"])
         return cls(motions, **header["settings"])
 
 
@@ -71,7 +73,7 @@ def fit_motions(
     step: float,
     seed: int,
 ) -> list[Motion]:
-    check_lengths(grid=grid, step=step)
+    check_step(step)
     check_count("order", order, 1, 2)
     check_count("max_stay", max_stay, 1, LONGEST_STAY)
     check_count("seed", seed, 0, 2**63)
@@ -84,10 +86,9 @@ def fit_motions(
     ]
 
 
-def check_lengths(**lengths: Any) -> None:
-    for name, value in lengths.items():
-        if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-            raise InputError(f"{name} is {value!r}; it must be a positive number.")
+def check_step(step: Any) -> None:
+    if not isinstance(step, Real) or not SHORTEST_STEP <= float(step) < math.inf:
+        raise InputError(f"step is {step!r}; it must be at least {SHORTEST_STEP} seconds.")
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

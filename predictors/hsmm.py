@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .._base.bits import unpack
+from ..maps.game_map import ZONES
 from .factored import (
-    GRID,
     LONGEST_STAY,
     MAX_STAY,
     FactoredBelief,
     FactoredPredictor,
     check_count,
-    check_lengths,
+    check_step,
     fit_motions,
     square_prior,
 )
@@ -24,13 +24,12 @@ from .lanes import aligned
 from .motion import Motion, learn_motion, read_tracks, spawn_tracks
 from .protocol import DEFAULT_STEP
 from .roster import HIDDEN, Evidence
-from .squares import Squares, lay_squares
+from .squares import GRID, Squares, lay_squares
 
 if TYPE_CHECKING:
     from ..maps import GameMap
     from ..rounds import Rounds
 
-ZONES = 64
 FARTHEST = 600.0  # squares; exp(-FARTHEST) is still above zero
 
 
@@ -78,7 +77,7 @@ class Uniform(Hsmm):
         step: float = DEFAULT_STEP,
     ) -> Self:
         """Rounds give only the prior. With none, it comes from the map's spawns."""
-        check_lengths(grid=grid, step=step)
+        check_step(step)
         check_count("max_stay", max_stay, 1, LONGEST_STAY)
         squares = lay_squares(game_map, grid)
         sides = read_tracks(game_map, rounds, step) if len(rounds) else spawn_tracks(game_map)
@@ -173,6 +172,8 @@ def _lay_out(game_map: GameMap, squares: Squares, motion: Motion, opponents: int
     # Unsigned indices spare the kernels a test for negative ones.
     return Tables(
         state_square=motion.state_square.astype(np.uint32),
+        square_states=np.argsort(motion.state_square, kind="stable"),
+        square_start=np.cumsum([0, *np.bincount(motion.state_square)]),
         edge_start=starts.astype(np.uint32),
         edge_source=source[inward].astype(np.uint32),
         edge_chance=motion.chance[inward],

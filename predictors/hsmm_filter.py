@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import count_bits
-from .._base.compiled import inline, kernel
-from .lanes import accessors, bit_counter
+from .._base.compiled import kernel, part
+from .lanes import accessors, bit_counter, prefetch
 from .roster import HIDDEN, Evidence, Roster, list_reports, manage, prior_row
 
 LANES = 16
@@ -30,6 +30,8 @@ class Tables(NamedTuple):
     """A motion model and a map, laid out for the kernels. A patch is a square's cells in one zone."""
 
     state_square: np.ndarray  # (states,)
+    square_states: np.ndarray  # (states,) sorted by square
+    square_start: np.ndarray  # (squares + 1,) into `square_states`
     edge_start: np.ndarray  # (models, states + 1) the edges into each state
     edge_source: np.ndarray  # (edges,)
     edge_chance: np.ndarray  # (edges,)
@@ -93,7 +95,7 @@ def advance(tables: Tables, state: State, roster: Roster, evidence: Evidence) ->
         _sum_zones(tables, state, roster, block, lanes)
 
 
-@inline
+@part
 def _read_seen(tables: Tables, state: State, seen: np.ndarray, block: int, lanes: int) -> None:
     """Equation 5.2: the share of each square that nobody sees."""
     unseen = state.unseen[block]
@@ -124,7 +126,7 @@ def _read_seen(tables: Tables, state: State, seen: np.ndarray, block: int, lanes
         )
 
 
-@inline
+@part
 def _manage_game(
     tables: Tables, state: State, roster: Roster, evidence: Evidence, block: int, lane: int
 ) -> None:
@@ -144,22 +146,22 @@ def _manage_game(
             state.scale[block, model, lane] = 0
 
 
-@inline
+@part
 def _chance(tables: Tables, state: State, block: int, model: int, lane: int, cell: int) -> float:
     """P(S[t] = the cell's square | O[1:t-1]) under one model."""
     mass, edge_start = state.mass[block, model], tables.edge_start[model]
     states, later = len(tables.state_square), tables.stay.shape[2] - 1
     square, total = tables.cell_square[cell], 0.0
-    for index in range(states):
-        if tables.state_square[index] == square:
-            for left in range(later):
-                total += mass[states + index * later + left, lane]
-            for edge in range(edge_start[index], edge_start[index + 1]):
-                total += mass[tables.edge_source[edge], lane] * tables.edge_chance[edge]
+    for place in range(tables.square_start[square], tables.square_start[square + 1]):
+        index = tables.square_states[place]
+        for left in range(later):
+            total += mass[states + index * later + left, lane]
+        for edge in range(edge_start[index], edge_start[index + 1]):
+            total += mass[tables.edge_source[edge], lane] * tables.edge_chance[edge]
     return total * state.scale[block, model, lane]
 
 
-@inline
+@part
 def _predict_and_condition(tables: Tables, state: State, block: int, model: int) -> None:
     """Count every stay down, begin a new one where one ends, and weigh by the evidence, in one pass."""
     mass, edge_start, stay = state.mass[block, model], tables.edge_start[model], tables.stay[model]
@@ -171,6 +173,7 @@ def _predict_and_condition(tables: Tables, state: State, block: int, model: int)
         store(state.leaving, index, leaving * (leaving > splat(NEGLIGIBLE)))
     total = splat(0)
     for index in range(states):
+        prefetch(mass, len(mass) + index)  # the next model's: a large batch does not fit in the cache
         entering = splat(0)
         for edge in range(edge_start[index], edge_start[index + 1]):
             entering = entering + load(state.leaving, tables.edge_source[edge]) * splat(
@@ -181,6 +184,7 @@ def _predict_and_condition(tables: Tables, state: State, block: int, model: int)
         old_weight, new_mass = weight * scale, weight * entering
         staying, row, source = splat(0), index, states + index * later
         for left in range(later):
+            prefetch(mass, len(mass) + source + left)
             old = load(mass, source + left)
             staying = staying + old
             store(mass, row, old * old_weight + new_mass * splat(stay[square, left]))
@@ -192,7 +196,7 @@ def _predict_and_condition(tables: Tables, state: State, block: int, model: int)
     store(state.total, 0, total)
 
 
-@kernel
+@part
 def _restart(tables: Tables, state: State, block: int, model: int, lane: int, prior: int) -> None:
     """Begin a stay at the sighting; else under a row of the prior; else near where the trail was lost."""
     weights, likelihood, target = state.weights, state.likelihood, state.target[model, lane]
@@ -227,7 +231,7 @@ def _restart(tables: Tables, state: State, block: int, model: int, lane: int, pr
                 state.predicted[square, lane] = share / likelihood[square, lane]
 
 
-@inline
+@part
 def _add_hidden_mass(tables: Tables, state: State, block: int, model: int) -> None:
     """The sum leaves out the likelihood, which is the same for every hidden opponent."""
     scale = load(state.scale[block], model) * (load(state.target, model) == splat(HIDDEN))
@@ -238,7 +242,7 @@ def _add_hidden_mass(tables: Tables, state: State, block: int, model: int) -> No
         )
 
 
-@inline
+@part
 def _sum_zones(tables: Tables, state: State, roster: Roster, block: int, lanes: int) -> None:
     """A square's mass lies evenly on its unseen cells, and a sighted opponent's on their own."""
     zones = state.zones[block]

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
 
 _CACHE_LINE = 64
@@ -97,10 +98,8 @@ def bit_counter(width: int) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             loaded = builder.load(_address(context, builder, signature, args, width), align=8)
             common = builder.and_(loaded, _broadcast(builder, args[2], width))
-            name = f"llvm.ctpop.v{width}i64"
-            popcount = builder.module.globals.get(name) or ir.Function(
-                builder.module, ir.FunctionType(common.type, [common.type]), name
-            )
+            shape = ir.FunctionType(common.type, [common.type])
+            popcount = get_or_insert_function(builder.module, shape, f"llvm.ctpop.v{width}i64")
             counts = builder.trunc(builder.call(popcount, [common]), ir.VectorType(_INDEX, width))
             return builder.sitofp(counts, ir.VectorType(ir.FloatType(), width))
 
@@ -108,6 +107,27 @@ def bit_counter(width: int) -> Any:
         return (signature, generate) if _is_packed(words, types.uint64) else None
 
     return count
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, line: Any) -> Any:
+    """Ask for a cache line of a contiguous array ahead of its use. One beyond the array is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        offset = builder.mul(
+            context.cast(builder, args[1], line, types.intp), context.get_constant(types.intp, _CACHE_LINE)
+        )
+        address = builder.gep(builder.bitcast(data, ir.IntType(8).as_pointer()), [offset])
+        hint = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        read, second_level, data_cache = _INDEX(0), _INDEX(2), _INDEX(1)
+        builder.call(
+            get_or_insert_function(builder.module, hint, "llvm.prefetch.p0"),
+            [address, read, second_level, data_cache],
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, line), generate
 
 
 def _define(operation: Any, emit: Callable[[Any, Any, Any], Any]) -> None:

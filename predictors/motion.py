@@ -137,7 +137,7 @@ def _transitions(
 
 
 def is_sound(motion: Motion, squares: Squares) -> bool:
-    """Whether stored tables fit the map, since kernels check no bounds."""
+    """Whether stored tables are distributions over the map's squares."""
     states, models = len(motion.state_square), len(motion.stay)
     shapes = (
         motion.state_square.ndim == 1

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.compiled import inline, kernel
+from .._base.bits import count_bits, lowest_bit
+from .._base.compiled import kernel, part
 from .._base.streams import below, random_bits, uniform
 from .roster import HIDDEN, Evidence, Roster, list_reports, manage, prior_row
 
@@ -14,12 +15,11 @@ from .roster import HIDDEN, Evidence, Roster, list_reports, manage, prior_row
 X, Y, DX, DY = 0, 1, 2, 3
 # Rows of Cloud.whole: the state that it heads for, that square's key, and the cell that it is in.
 TARGET, TARGET_KEY, CELL = 0, 1, 2
-# Rows of Cloud.lists.
-ARRIVED, DROPPED, KEPT = 0, 1, 2
 
 _HALF_WORD = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _SIX, _SIXTY_THREE, _ONE = np.uint32(6), np.uint32(63), np.uint64(1)
+_GATHER_BYTES = np.uint64(0x0102040810204080)  # multiplying puts eight 0-or-1 bytes in the top byte's bits
 RESTART_TRIES = 16
 
 
@@ -59,7 +59,9 @@ class Cloud(NamedTuple):
     whole: np.ndarray  # (games, models, 3, particles)
     key: np.ndarray  # (models, particles) the key of the square that each is in
     slot: np.ndarray  # (models, particles) its index in the flattened `floors`
-    lists: np.ndarray  # (3, particles) of particles
+    flags: np.ndarray  # (particles, rounded up to whole words) bytes that mark some of them
+    marked: np.ndarray  # (words,) the same as bits
+    kept: np.ndarray  # (particles,)
     sums: np.ndarray  # (cells,)
 
 
@@ -89,48 +91,62 @@ def advance(tables: Tables, cloud: Cloud, roster: Roster, evidence: Evidence) ->
                 _scatter(tables, real, whole, cloud.sums, seen, roster.random, game)
 
 
-@inline
+@part
 def _is_seen(seen: np.ndarray, cell: int) -> np.uint64:
     return (seen[np.uint32(cell) >> _SIX] >> np.uint64(np.uint32(cell) & _SIXTY_THREE)) & _ONE
 
 
-@inline
+@part
 def _draw(choices: Choices, row: np.uint64, half_word: np.uint64) -> np.uint32:
     scaled = half_word * np.uint64(choices.threshold.shape[1])
     option = scaled >> _HALF_WORD
     return choices.outcome[row, option, np.uint64((scaled & _LOW_HALF) >= choices.threshold[row, option])]
 
 
-@inline
+@part
 def _key(x: np.float32, y: np.float32, keys_per_x: np.int32) -> np.uint32:
     return np.uint32(np.int32(x) * keys_per_x + np.int32(y))
 
 
-@kernel
+@part
+def _mark(cloud: Cloud) -> int:
+    """Pack the flags into bits, and count them. Visiting set bits beats a branch for each particle."""
+    octets, count = cloud.flags.view(np.uint64), 0
+    for word in range(len(cloud.marked)):
+        bits = np.uint64(0)
+        for octet in range(8):
+            bits |= (octets[np.uint64(8 * word + octet)] * _GATHER_BYTES >> np.uint64(56)) << np.uint64(
+                8 * octet
+            )
+        cloud.marked[word] = bits
+        count += count_bits(bits)
+    return count
+
+
+@part
 def _move(tables: Tables, cloud: Cloud, random: np.ndarray, game: int, model: int) -> None:
     """Lines 2 to 7: a particle that has reached its target's square draws a new one, and all move."""
     real, whole = cloud.real[game, model], cloud.whole[game, model]
     x, y, dx, dy = real[X], real[Y], real[DX], real[DY]
-    target, target_key, arrived = whole[TARGET], whole[TARGET_KEY], cloud.lists[ARRIVED]
+    target, target_key = whole[TARGET], whole[TARGET_KEY]
     key, slot, keys_per_x = cloud.key[model], cloud.slot[model], np.int32(tables.keys_per_x)
     for particle in range(len(x)):
-        key[particle] = _key(x[particle], y[particle], keys_per_x)
-    count = np.uint64(0)
-    for particle in range(len(x)):  # no branch here, since it could not be predicted
-        arrived[count] = particle
-        count += np.uint64(key[particle] == target_key[particle])
+        cloud.flags[particle] = _key(x[particle], y[particle], keys_per_x) == target_key[particle]
+    _mark(cloud)
     first_move = np.uint64(model % tables.models * len(tables.state_square))
     first_stay = np.uint64(model % tables.models * len(tables.square_key))
-    for index in range(count):
-        mover, bits = arrived[index], random_bits(random, game)
-        state = _draw(tables.moves, first_move + np.uint64(target[mover]), bits & _LOW_HALF)
-        square = tables.state_square[state]
-        pace = np.float32(1) / np.float32(
-            _draw(tables.stays, first_stay + np.uint64(square), bits >> _HALF_WORD)
-        )
-        target[mover], target_key[mover] = state, tables.square_key[square]
-        dx[mover] = (tables.centre[square, 0] - x[mover]) * pace
-        dy[mover] = (tables.centre[square, 1] - y[mover]) * pace
+    for word in range(len(cloud.marked)):
+        arrived = cloud.marked[word]
+        while arrived:
+            mover, bits = np.uint64(64 * word + lowest_bit(arrived)), random_bits(random, game)
+            arrived &= arrived - _ONE
+            state = _draw(tables.moves, first_move + np.uint64(target[mover]), bits & _LOW_HALF)
+            square = tables.state_square[state]
+            steps = _draw(tables.stays, first_stay + np.uint64(square), bits >> _HALF_WORD)
+            pace = np.float32(1) / np.float32(steps)
+            target[mover], target_key[mover] = state, tables.square_key[square]
+            dx[mover] = (tables.centre[square, 0] - x[mover]) * pace
+            dy[mover] = (tables.centre[square, 1] - y[mover]) * pace
     for particle in range(len(x)):
         x[particle] += dx[particle]
         y[particle] += dy[particle]
@@ -142,7 +158,7 @@ def _move(tables: Tables, cloud: Cloud, random: np.ndarray, game: int, model: in
         slot[particle] = column * np.uint32(slots) + floor[particle]
 
 
-@inline
+@part
 def _share(tables: Tables, key: np.ndarray, cell: int) -> float:
     """The share of a model's particles that are in a cell's square."""
     if cell < 0:
@@ -153,7 +169,7 @@ def _share(tables: Tables, key: np.ndarray, cell: int) -> float:
     return count / len(key)
 
 
-@kernel
+@part
 def _resample(
     tables: Tables, cloud: Cloud, seen: np.ndarray, random: np.ndarray, game: int, model: int
 ) -> bool:
@@ -164,26 +180,36 @@ def _resample(
     anew, with less noise and less copying.
     """
     real, whole, slot = cloud.real[game, model], cloud.whole[game, model], cloud.slot[model]
-    cell, dropped, kept = whole[CELL], cloud.lists[DROPPED], cloud.lists[KEPT]
-    floors, losses = tables.floors.flat, np.uint64(0)
+    cell, floors, flags = whole[CELL], tables.floors.flat, cloud.flags
     for particle in range(len(cell)):
         here = floors[slot[particle]]
-        cell[particle] = here
-        dropped[losses] = kept[np.uint64(particle) - losses] = particle
-        losses += _is_seen(seen, here)
-    survivors = len(cell) - np.int64(losses)
+        cell[particle], flags[particle] = here, _is_seen(seen, here)
+    survivors = len(cell) - _mark(cloud)
     if not survivors:
         return False
-    for index in range(losses):
-        copy, source = dropped[index], kept[np.uint64(below(random, game, survivors))]
-        for row in range(DY + 1):
-            real[row, copy] = real[row, source]
-        for row in range(CELL + 1):
-            whole[row, copy] = whole[row, source]
+    few = survivors < len(cell) // 2  # while most survive, trying at random finds one sooner than a list
+    if few:
+        listed = 0
+        for particle in range(len(cell)):
+            if not flags[particle]:
+                cloud.kept[listed] = particle
+                listed += 1
+    for word in range(len(cloud.marked)):
+        dropped = cloud.marked[word]
+        while dropped:
+            copy = source = np.uint64(64 * word + lowest_bit(dropped))
+            dropped &= dropped - _ONE
+            while flags[source]:
+                drawn = np.uint64(below(random, game, survivors if few else len(cell)))
+                source = np.uint64(cloud.kept[drawn]) if few else drawn
+            for row in range(DY + 1):
+                real[row, copy] = real[row, source]
+            for row in range(CELL + 1):
+                whole[row, copy] = whole[row, source]
     return True
 
 
-@inline
+@part
 def _put(tables: Tables, real: np.ndarray, whole: np.ndarray, particle: int, cell: int) -> None:
     """Place a particle in a cell, as if it had just arrived there."""
     square = tables.cell_square[cell]
@@ -192,7 +218,7 @@ def _put(tables: Tables, real: np.ndarray, whole: np.ndarray, particle: int, cel
     whole[CELL, particle] = cell
 
 
-@kernel
+@part
 def _scatter(
     tables: Tables,
     real: np.ndarray,
@@ -215,7 +241,7 @@ def _scatter(
         _put(tables, real, whole, particle, cell)
 
 
-@kernel
+@part
 def _weigh_unseen(tables: Tables, seen: np.ndarray, lost_at: int, sums: np.ndarray) -> None:
     """Cumulative weights for an opponent who was lost: out of sight, and not far away."""
     total = 0.0
@@ -227,7 +253,7 @@ def _weigh_unseen(tables: Tables, seen: np.ndarray, lost_at: int, sums: np.ndarr
 
 @kernel
 def count_particles(whole: np.ndarray, alive: np.ndarray, bins: np.ndarray, out: np.ndarray) -> None:
-    """Overwrite `out`, (games, 1 or models, n), with the living models' shares of particles by `bins[cell]`."""
+    """Overwrite `out`, (games, 1 or models, n), with the shares of living particles by `bins[cell]`."""
     for game in range(len(whole)):
         for row in out[game]:
             for index in range(len(row)):

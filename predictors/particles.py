@@ -10,7 +10,6 @@ import numpy as np
 
 from .._base.streams import streams
 from .factored import (
-    GRID,
     MAX_STAY,
     FactoredBelief,
     FactoredPredictor,
@@ -22,7 +21,7 @@ from .motion import Motion
 from .particle_filter import CELL, Choices, Cloud, Tables, advance, count_particles
 from .protocol import DEFAULT_STEP
 from .roster import Evidence
-from .squares import Squares
+from .squares import GRID, Squares
 
 if TYPE_CHECKING:
     from ..maps import GameMap
@@ -87,17 +86,20 @@ class ParticleBelief(FactoredBelief):
     ) -> None:
         super().__init__(game_map, opponents, seeds, tables.step)
         self.tables = tables
+        words = -(-particles // 64)
         self.state = Cloud(
             real=np.zeros((self.games, opponents, 4, particles), np.float32),
             whole=np.zeros((self.games, opponents, 3, particles), np.uint32),
             key=np.zeros((opponents, particles), np.uint32),
             slot=np.zeros((opponents, particles), np.uint32),
-            lists=np.zeros((3, particles), np.uint32),
+            flags=np.zeros(words * 64, np.uint8),
+            marked=np.zeros(words, np.uint64),
+            kept=np.zeros(particles, np.uint32),
             sums=np.zeros(game_map.n_cells),
         )
         self._cells = np.arange(game_map.n_cells, dtype=np.uint32)
         self._zones = game_map.zone.astype(np.uint32)
-        self._salts = np.stack([streams(seeds, model) for model in range(opponents)], axis=1)
+        self._salts = np.array([streams(seeds, model) for model in range(opponents)], np.uint64).T
 
     def advance(self, evidence: Evidence) -> None:
         advance(self.tables, self.state, self.roster, evidence)

@@ -100,6 +100,9 @@ class Predictor(ABC):
         header, arrays = self.to_arrays()
         save_arrays(path, FILE_KIND, FILE_VERSION, {**header, **self.describe()}, arrays)
 
+    def check_tables(self, game_map: GameMap) -> None:  # noqa: B027
+        """Raise `ValueError` if what was read from a file is unsound. Kernels check no bounds."""
+
     def check_map(self, game_map: GameMap) -> None:
         """Refuse a map other than the one that it was fitted on."""
         check_map(f"The belief {self.name}", self.map_name, self.map_hash, game_map)

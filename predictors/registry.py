@@ -57,7 +57,7 @@ def fit_predictor(
         predictor = Scout.fit(lambda own: fit_predictor(name, game_map, own, senses, **options), rounds, team)
     predictor.name, predictor.senses = name, senses
     predictor.map_hash, predictor.map_name = game_map.hash, game_map.name
-    predictor.trained_on = tuple(one.fingerprint for one in rounds)
+    predictor.trained_on = predictor.trained_on or tuple(one.fingerprint for one in rounds)
     return predictor
 
 
@@ -85,6 +85,9 @@ def predictor_from_arrays(
             predictor = _model_class(header["name"]).from_arrays(header, arrays)
         for key in DESCRIPTION:
             setattr(predictor, key, tuple(header[key]) if key == "trained_on" else header[key])
+        if header["map_hash"] != game_map.hash:
+            raise ValueError("it names no map")
+        predictor.check_tables(game_map)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError) as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._base.compiled import inline, kernel
+from .._base.compiled import part
 from .._base.streams import below, streams
 from .assignment import Matcher, match, new_matcher
 
@@ -62,7 +62,7 @@ def new_roster(models: int, seeds: Sequence[np.random.SeedSequence]) -> Roster:
     )
 
 
-@inline
+@part
 def list_reports(roster: Roster, evidence: Evidence, game: int) -> tuple[int, int]:
     """Fill `roster.reports`, and count the deaths and the sightings in it."""
     models = roster.alive.shape[1]
@@ -75,13 +75,13 @@ def list_reports(roster: Roster, evidence: Evidence, game: int) -> tuple[int, in
     return deaths, sightings
 
 
-@inline
+@part
 def prior_row(evidence: Evidence, game: int, step: float) -> int:
     """A round that is joined late starts from wherever opponents tend to be."""
     return ANYWHERE if evidence.fresh[game] and evidence.time[game] > 2 * step else AT_SPAWN
 
 
-@kernel
+@part
 def manage(
     roster: Roster, game: int, fresh: bool, living: int, deaths: int, sightings: int, prior: np.ndarray
 ) -> None:
@@ -119,7 +119,7 @@ def manage(
             sighted[roster.matcher.column[index]] = roster.reports[deaths + index]
 
 
-@kernel
+@part
 def _match_reports(roster: Roster, game: int, first: int, count: int) -> None:
     """Equation 5.5. Leaves each report's model in `matcher.column`; shuffling breaks ties at random."""
     candidates, matcher = roster.candidates, roster.matcher

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._base.errors import InputError
+
 if TYPE_CHECKING:
     from ..maps import GameMap
+
+GRID = 450.0
+LARGEST_GRID = 10_000
 
 
 class Squares(NamedTuple):
@@ -24,6 +30,9 @@ class Squares(NamedTuple):
 
 
 def lay_squares(game_map: GameMap, size: float) -> Squares:
+    smallest = min(game_map.cell_size, GRID)  # equation 5.2 needs squares no smaller than the cells
+    if not isinstance(size, Real) or not smallest <= size <= LARGEST_GRID:
+        raise InputError(f"grid is {size!r}; give a size from {smallest:g} to {LARGEST_GRID} world units.")
     place = (game_map.centers[:, :2].astype(np.float64) - game_map.origin) / size
     index, of_cell = np.unique(np.floor(place).astype(np.int64), axis=0, return_inverse=True)
     of_cell = of_cell.ravel()
