@@ -7,6 +7,7 @@ of every kernel that the function calls and the value of every global that any o
 from __future__ import annotations
 
 import enum
+import functools
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -45,6 +46,27 @@ def part(function: Function) -> Function:
 def compiled(function: Function) -> Function:
     """Compile a function that may allocate."""
     return _compile(function)
+
+
+def pinned(function: Function) -> Function:
+    """A `kernel` that Python calls at every step, with named tuples whose arrays never change type.
+
+    numba takes longer to work out the types of such tuples than a small batch takes to step. This
+    looks only at the tuples' classes and at the plain arrays.
+    """
+    dispatcher: Any = kernel(function)
+    entries: dict[tuple[Any, ...], Any] = {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        key = tuple(
+            [(a.dtype, a.ndim, a.flags.c_contiguous) if type(a) is np.ndarray else type(a) for a in arguments]
+        )
+        if key not in entries:
+            entries[key] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entries[key](*arguments)
+
+    return cast(Function, call)
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -20,10 +20,10 @@ from ..games.observation import block_slices
 from ..games.replay import Logs, Replay
 from ..games.rules import CommonRules
 from ..games.state import TALLIES
-from ..maps import load_map
 from ..rounds.types import REASONS, Round, Rounds
 from ..senses import TeamView
 from .lineup import make_lineup
+from .recycler import Recycler
 from .rendering import Renderer
 from .table import TERMINATED, TRUNCATED, Endings, Results, Table
 
@@ -37,6 +37,7 @@ class BatchEnv:
 
     Args:
         map: a bundled name, a path or a `GameMap`; or a list of them, which share the games equally.
+        level: in the course, a level from 1 to 100 in place of a map, or a list of them.
         belief: None, a model's name, a stored belief, or a predictor; or a dict of them by side.
         bots: who plays without being asked, as a dict by side or agent. Their rows of the actions
             are ignored, and `learners` lists the others.
@@ -55,6 +56,7 @@ class BatchEnv:
         map: Any = None,
         belief: Any = None,
         *,
+        level: Any = None,
         rules: CommonRules | None = None,
         senses: str = "all",
         bots: Any = None,
@@ -65,7 +67,7 @@ class BatchEnv:
         render_mode: str | None = None,
         autoreset: bool = True,
     ) -> None:
-        maps = map if isinstance(map, list | tuple) else [game_type.default_map if map is None else map]
+        maps = game_type.choose_maps(map, level)
         rules = game_type.rules_type() if rules is None else rules
         if not isinstance(rules, game_type.rules_type):
             raise InputError(f"rules is {rules!r}; {game_type.name} takes a {game_type.rules_type.__name__}.")
@@ -80,8 +82,8 @@ class BatchEnv:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, rules.step)
         self.tables: list[Table] = []
         self._spans: list[slice] = []
-        for given, games in zip(maps, np.array_split(np.arange(num_envs), len(maps)), strict=True):
-            game_map, lineup = load_map(given), None
+        for game_map, games in zip(maps, np.array_split(np.arange(num_envs), len(maps)), strict=True):
+            lineup = None
             for share in np.array_split(games, min(-(-threads // len(maps)), len(games))):
                 game = game_type(game_map, rules, len(share))
                 lineup = lineup or make_lineup(game, belief, senses, bots)
@@ -109,6 +111,8 @@ class BatchEnv:
             -1.0, 1.0, game.true_state(game.every_game[:1]).shape[1:], np.float32
         )
         self._shape = (self.num_envs, len(game.agents))
+        self._observations = Recycler((*self._shape, game.features), np.float32)
+        self._masks = Recycler((*self._shape, MASK_WIDTH), np.bool_)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, Info]:
         """Begin a new round in every game. Without a seed, the random streams go on."""
@@ -170,8 +174,8 @@ class BatchEnv:
 
     def _new_results(self) -> Results:
         return Results(
-            np.empty((*self._shape, len(self.feature_names)), np.float32),
-            np.empty((*self._shape, MASK_WIDTH), bool),
+            self._observations.take(),
+            self._masks.take(),
             np.empty(self._shape, np.float32),
             np.empty((*self._shape, len(TALLIES)), np.float32),
             np.empty(self.num_envs, np.int8),

@@ -11,7 +11,7 @@ from .._base.bits import bit, lowest_bit
 from .._base.compiled import part
 from .._base.streams import normal, uniform
 from ..senses.scene import Record
-from .actions import FIRE
+from .actions import FIRE, HOLD_FIRE, SPRAY
 from .physics import GUNS, Physics
 from .state import DAMAGE_DEALT, DAMAGE_TAKEN, DEATHS, KILLS, MELEE, PISTOL, State
 
@@ -94,7 +94,9 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
     pending = np.uint64(0)
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
-        if player.sees | gear.saw and actions[game, index, FIRE] and not (gear.busy or gear.drawing):
+        fire = actions[game, index, FIRE] * (not (gear.busy | gear.drawing))
+        player.fired = (fire == SPRAY) & player.alive & (player.weapon != MELEE)
+        if player.sees | gear.saw and fire != HOLD_FIRE:
             _shoot(state, game, index, arms, step)
             if gear.damage > 0:
                 pending |= bit(index)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from .._base.errors import InputError
 from .._base.streams import below, uniform
 from ..maps import GameMap
@@ -55,7 +55,7 @@ def make_deck(game_map: GameMap, rules: Rules) -> Deck:
     )
 
 
-@kernel
+@pinned
 def deal(state: State, deck: Deck, games: np.ndarray) -> None:
     for game in games:
         begin_round(state, game)

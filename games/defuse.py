@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from ..maps import GameMap
 from ..senses.scene import Record
 from ..senses.sensing import CARRIED, DROPPED, PLANTED
@@ -16,7 +16,16 @@ from .dealing import deal, make_deck
 from .following import follow_bomb, follow_moves, no_cues
 from .game import Game, World, advance, fight, put_mask
 from .ground import site_centres
-from .observation import OBJECTIVES, ROUTE, SITES, Survey, observe_common, put_route, unit
+from .observation import (
+    OBJECTIVES,
+    ROUTE,
+    SITES,
+    Survey,
+    observe_common,
+    put_short_route,
+    put_site_route,
+    unit,
+)
 from .rules import Rules
 from .state import State, begin_step
 
@@ -67,7 +76,7 @@ class Defuse(Game):
         out[:, 5:] = (self.game_map.centers[now["bomb_cell"]] - frame[0]) * frame[1]
         return out
 
-    def scenery(self, game: int) -> dict[str, Any]:
+    def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
         now = self.state.scene.round[game]
         return {
             "bomb": self.game_map.centers[now["bomb_cell"]],
@@ -75,7 +84,7 @@ class Defuse(Game):
         }
 
 
-@kernel
+@pinned
 def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
     rules = world.rules[0]
     for game in range(len(state.outcome)):
@@ -91,7 +100,7 @@ def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: n
         judge_round(state, game, sites, rules)
 
 
-@kernel
+@pinned
 def _observe(
     view: TeamView,
     state: State,
@@ -104,8 +113,9 @@ def _observe(
     masks: np.ndarray,
 ) -> None:
     team = view.alive.shape[1]
-    for k, game in enumerate(games):
-        workers = 0
+    first = np.uint32(first)  # unsigned indices spare a check for negative ones
+    for k in range(len(games)):
+        game, workers = np.uint32(games[k]), 0
         for index in range(first, first + team):
             workers += (state.gear[game, index].work > 0) & state.scene.players[game, index].alive
         for mate in range(team):
@@ -122,7 +132,7 @@ def _observe(
                 _put_status(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
-                _put_routes(row, view, game, me, world, state.closed, sites)
+                _put_routes(row, view, game, me, world, survey, sites)
 
 
 @part
@@ -146,13 +156,13 @@ def _put_status(
 
 @part
 def _put_routes(
-    row: np.ndarray, view: TeamView, game: int, me: Record, world: World, closed: np.ndarray, sites: Sites
+    row: np.ndarray, view: TeamView, game: int, me: Record, world: World, survey: Survey, sites: Sites
 ) -> None:
     """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
     for site in range(min(len(sites.centres), SITES)):
         at = SITE_ROUTES + site * (len(ROUTE) + 1)
-        put_route(row, at, me, world.ground, closed, sites.centres[site])
+        put_site_route(row, at, me, survey, site)
         row[at + len(ROUTE)] = view.bomb_site[game] == site
     if view.bomb_state[game] > CARRIED:
         goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]
-        put_route(row, BOMB_ROUTE, me, world.ground, closed, goal)
+        put_short_route(row, BOMB_ROUTE, me, world.ground, goal)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +11,17 @@ from .._base.compiled import part
 from ..maps import GameMap
 from ..maps.game_map import LEVEL, STAY
 
-STRIDE = 0.5  # of a cell: a walk advances by at most this much at a time
+STRIDE = np.float32(0.99)  # of a cell: a walk advances by at most this much at a time
 INSIDE = np.float32(0.49)  # of a cell: how far from its centre a wall lets a player go
-LOOK_AHEAD = 5  # cells
-CACHE_BITS = 16
+NO_HOP = 1 << 40
+CACHE_BITS = 15
+HOP = np.dtype([("cell", "u4"), ("length", "u2"), ("climb", "u1")], align=True)
 
 
 class Ground(NamedTuple):
     centers: np.ndarray  # (cells, 3)
     exits: np.ndarray  # (cells, 3, 9)
+    hops: np.ndarray  # (cells, most) HOP: each cell's moves, padded with itself
     travel: np.ndarray  # (goal, start)
     routes: np.ndarray  # a fixed-size cache of `next_waypoint`; each entry is written whole
     cell_size: np.float32
@@ -28,7 +29,25 @@ class Ground(NamedTuple):
 
 def make_ground(game_map: GameMap) -> Ground:
     routes = np.full(1 << CACHE_BITS, -1, np.int64)
-    return Ground(game_map.centers, game_map.exits, game_map.travel, routes, np.float32(game_map.cell_size))
+    return Ground(
+        game_map.centers,
+        game_map.exits,
+        _hops(game_map),
+        game_map.travel,
+        routes,
+        np.float32(game_map.cell_size),
+    )
+
+
+def _hops(game_map: GameMap) -> np.ndarray:
+    exits, own = game_map.exits, np.arange(game_map.n_cells)[:, None]
+    distinct = (exits >= 0) & ((exits != exits[:, :1]) | (np.arange(3) == LEVEL)[:, None])
+    distinct = distinct.reshape(len(exits), -1)
+    order = np.argsort(~distinct, axis=1, kind="stable")[:, : max(distinct.sum(axis=1).max(), 1)]
+    hops = np.zeros(order.shape, HOP)
+    hops["cell"] = np.where(distinct[own, order], exits.reshape(len(exits), -1)[own, order], own)
+    hops["length"], hops["climb"] = game_map.travel[hops["cell"], own], order // exits.shape[2]
+    return hops
 
 
 def site_centres(game_map: GameMap) -> np.ndarray:
@@ -48,7 +67,7 @@ def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.n
 @part
 def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, way: int) -> int:
     """The cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
-    entered = ground.exits[cell, climb, way]
+    entered = np.int64(ground.exits[np.uint32(cell), np.uint32(climb), np.uint32(way)])
     if game >= 0 and closed.shape[1] and entered >= 0 and closed[game, entered >> 6] & bit(entered):
         return -1
     return entered
@@ -66,20 +85,19 @@ def walk(
 ) -> tuple[float, float, int, bool]:
     """From `start` (x, y, cell), go by (dx, dy), sliding along walls. Also says if one was touched."""
     x, y, cell = np.float32(start[0]), np.float32(start[1]), np.int64(start[2])
-    if climb != LEVEL:
-        ladder = _exit(ground, closed, game, cell, climb, STAY)
-        cell = ladder if ladder >= 0 else cell
+    ladder = _exit(ground, closed, game, cell, climb, STAY)
+    cell = ladder if ladder >= 0 else cell
     half, limit = ground.cell_size * np.float32(0.5), ground.cell_size * INSIDE
-    strides = int(max(abs(dx), abs(dy)) / (ground.cell_size * STRIDE)) + 1
-    stride_x, stride_y, touched = np.float32(dx / strides), np.float32(dy / strides), False
+    strides = max(int(max(abs(dx), abs(dy)) / (ground.cell_size * STRIDE)) + 1, 2)
+    share, touched = np.float32(1.0) / np.float32(strides), False
+    stride_x, stride_y = np.float32(dx) * share, np.float32(dy) * share
     for _ in range(strides):
         x, y = x + stride_x, y + stride_y
-        off_x, off_y = x - ground.centers[cell, 0], y - ground.centers[cell, 1]
+        off_x, off_y = x - ground.centers[np.uint32(cell), 0], y - ground.centers[np.uint32(cell), 1]
         across = int(off_x >= half) - int(off_x < -half)
         along = int(off_y >= half) - int(off_y < -half)
-        if across == 0 and along == 0:
-            continue
         entered = _exit(ground, closed, game, cell, climb, STAY + 3 * across + along)
+        entered = entered if across | along else cell
         if entered < 0:
             touched = True
             entered = _detour(
@@ -125,31 +143,32 @@ def _detour(
 @part
 def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
     """The neighbouring cell on a shortest way to `goal`, and the climb that enters it."""
-    best, best_climb, least = np.int64(cell), LEVEL, math.inf
-    for climb in range(3):
-        for way in range(9):
-            entered = ground.exits[cell, climb, way]
-            if entered >= 0 and ground.travel[goal, entered] < ground.travel[goal, cell]:
-                length = float(ground.travel[goal, entered]) + float(ground.travel[entered, cell])
-                if length < least:
-                    best, best_climb, least = entered, climb, length
-    return best, best_climb
+    start, row = np.uint32(cell), np.uint32(goal)
+    best = NO_HOP
+    for index in range(ground.hops.shape[1]):
+        hop = ground.hops[start, index]
+        left = np.int64(ground.travel[row, hop.cell])
+        best = min(best, (left + hop.length) << 8 | index if left < ground.travel[row, start] else NO_HOP)
+    hop = ground.hops[start, best & 0xFF if best != NO_HOP else 0]
+    return (np.int64(hop.cell), np.int64(hop.climb)) if best != NO_HOP else (np.int64(cell), np.int64(LEVEL))
 
 
 @part
 def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> tuple[int, int]:
     """The furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
     key = np.int64(goal) << 20 | cell
-    slot = (key * 0x9E3779B1 >> 13) & ((1 << CACHE_BITS) - 1)
+    slot = np.uint32((goal * 0x9E3779B1 >> 7) + cell & (1 << CACHE_BITS) - 1)
     entry = ground.routes[slot]
     if entry >> 22 != key:
-        waypoint, climb = next_hop(ground, cell, goal)
-        x, y, ahead = ground.centers[cell, 0], ground.centers[cell, 1], waypoint
-        for _ in range(LOOK_AHEAD - 1):
-            ahead = next_hop(ground, ahead, goal)[0]
+        first, climb = next_hop(ground, cell, goal)
+        second = next_hop(ground, first, goal)[0]
+        third = next_hop(ground, second, goal)[0]
+        x, y, waypoint = ground.centers[cell, 0], ground.centers[cell, 1], first
+        for ahead in (next_hop(ground, third, goal)[0], third, second):
             dx, dy = ground.centers[ahead, 0] - x, ground.centers[ahead, 1] - y
             _, _, reached, touched = walk(ground, closed, np.int64(-1), (x, y, np.int64(cell)), dx, dy, climb)
             if reached == ahead and not touched:
                 waypoint = ahead
+                break
         entry = ground.routes[slot] = key << 22 | waypoint << 2 | climb
     return entry >> 2 & 0xFFFFF, entry & 3

@@ -12,7 +12,7 @@ from .actions import CLIMB, DIRECTION, DIRECTION_COSINES, DIRECTION_SINES, SPEED
 from .ground import Ground, walk
 from .state import State, face
 
-STANDING_SPEED = 20.0
+STANDING_SPEED = np.float32(20.0)
 
 
 @part
@@ -24,8 +24,8 @@ def move_players(
         if not player.alive:
             continue
         wanted = actions[game, index, WEAPON] - 1
-        if (wanted >= 0) & (wanted != player.weapon) & (gear.weapons >> max(wanted, 0) & 1):
-            player.weapon, gear.drawing = wanted, True
+        gear.drawing = (wanted >= 0) & (wanted != player.weapon) & (gear.weapons >> max(wanted, 0) & 1)
+        player.weapon += (wanted - player.weapon) * gear.drawing
         x, y, cell = player.x, player.y, np.int64(player.cell)
         if not gear.busy:
             length = min(SPEEDS[actions[game, index, SPEED]], speeds[player.weapon]) * step
@@ -48,6 +48,6 @@ def displacement(player: Record, direction: int, length: float) -> tuple[float, 
 def place(player: Record, gear: Record, x: float, y: float, z: float, cell: int, step: float) -> None:
     """Put a player where this step's move ends."""
     gear.velocity_x, gear.velocity_y = (x - player.x) / step, (y - player.y) / step
-    player.speed = math.sqrt(gear.velocity_x**2 + gear.velocity_y**2)
-    gear.still = gear.still + step if player.speed < STANDING_SPEED else 0.0
+    player.speed = math.sqrt(gear.velocity_x * gear.velocity_x + gear.velocity_y * gear.velocity_y)
+    gear.still = (gear.still + step) * np.float32(player.speed < STANDING_SPEED)
     player.x, player.y, player.z, player.cell = x, y, z, cell

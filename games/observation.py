@@ -20,7 +20,7 @@ from ..senses.hearing import GUNFIRE, HIT
 from ..senses.scene import Record
 from ..senses.view import TeamView
 from .actions import COSINES, DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SINES, WEAPON_CLASSES
-from .ground import Ground, next_waypoint, walk
+from .ground import Ground, next_hop, next_waypoint, site_centres, walk
 from .state import SNIPER
 
 OBSERVATION_VERSION = 1
@@ -61,34 +61,50 @@ OBJECTIVES = sum(map(len, COMMON_BLOCKS.values()))  # where a game's own block b
 BELIEF = slice(THREAT, OBJECTIVES)
 
 
+# What a player sees of the map from a cell, in one cache line.
+OUTLOOK = np.dtype([("rays", "u1", DIRECTIONS), ("routes", "f4", (SITES, len(ROUTE)))], align=True)
+
+
 class Survey(NamedTuple):
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
-    rays: np.ndarray  # (cells, DIRECTIONS) the farness of the wall in each direction of the world
+    outlook: np.ndarray  # (cells,) free cells in each direction; x, y, farness and climb towards each site
 
 
 def make_survey(game_map: GameMap, ground: Ground) -> Survey:
     low, high = game_map.centers.min(axis=0), game_map.centers.max(axis=0)
     frame = np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
-    rays = np.empty((game_map.n_cells, DIRECTIONS), np.float32)
-    _cast_rays(ground, np.zeros((0, 0), np.uint64), rays)
-    return Survey(frame, rays)
+    outlook = np.zeros(game_map.n_cells, OUTLOOK)
+    _survey_cells(ground, np.zeros((0, 0), np.uint64), site_centres(game_map)[:SITES], outlook)
+    return Survey(frame, outlook)
 
 
 @kernel
-def _cast_rays(ground: Ground, closed: np.ndarray, rays: np.ndarray) -> None:
-    for cell in range(rays.shape[0]):
+def _survey_cells(ground: Ground, closed: np.ndarray, sites: np.ndarray, outlook: np.ndarray) -> None:
+    for cell in range(len(outlook)):
+        for site, goal in enumerate(sites):
+            waypoint, climb = next_waypoint(ground, closed, cell, np.int64(goal))
+            route = outlook[cell].routes[site]
+            route[0], route[1] = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
+            route[2], route[3] = _farness(F(ground.travel[goal, cell])), _rise(climb)
         for direction in range(DIRECTIONS):
-            dx, dy = (
-                DIRECTION_COSINES[direction] * ground.cell_size,
-                DIRECTION_SINES[direction] * ground.cell_size,
-            )
-            x, y, at, length = ground.centers[cell, 0], ground.centers[cell, 1], np.int64(cell), F(0.0)
+            dx = DIRECTION_COSINES[direction] * ground.cell_size
+            dy = DIRECTION_SINES[direction] * ground.cell_size
+            x, y, at = ground.centers[cell, 0], ground.centers[cell, 1], np.int64(cell)
             for _ in range(RAY_CELLS):
                 x, y, at, touched = walk(ground, closed, np.int64(-1), (x, y, at), dx, dy, np.int64(LEVEL))
                 if touched:
                     break
-                length += ground.cell_size
-            rays[cell, direction] = length / (ground.cell_size * RAY_CELLS)
+                outlook[cell].rays[direction] += 1
+
+
+@part
+def _farness(distance: float) -> float:
+    return distance / (distance + HALF_FAR)
+
+
+@part
+def _rise(climb: int) -> float:
+    return F(int(climb == UP) - int(climb == DOWN))
 
 
 @part
@@ -103,7 +119,7 @@ def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
     distance = math.sqrt(dx * dx + dy * dy) * F(1.00001) + F(1e-3)
     row[at] = (dx * me.facing_x + dy * me.facing_y) / distance
     row[at + 1] = (dy * me.facing_x - dx * me.facing_y) / distance
-    row[at + 2] = distance / (distance + HALF_FAR)
+    row[at + 2] = _farness(distance)
 
 
 @part
@@ -111,8 +127,26 @@ def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, closed: np.n
     """The way to walk to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
     waypoint, climb = next_waypoint(ground, closed, np.int64(me.cell), np.int64(goal))
     put_point(row, at, me, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
-    distance = F(ground.travel[goal, me.cell])
-    row[at + 2], row[at + 3] = distance / (distance + HALF_FAR), int(climb == UP) - int(climb == DOWN)
+    row[at + 2], row[at + 3] = _farness(F(ground.travel[goal, me.cell])), _rise(climb)
+
+
+@part
+def put_short_route(row: np.ndarray, at: int, me: Record, ground: Ground, goal: int) -> None:
+    """Like `put_route`, but looking only two cells ahead, which is cheaper for a goal that moves."""
+    first, climb = next_hop(ground, np.int64(me.cell), np.int64(goal))
+    near, far = (
+        ground.centers[np.uint32(first)],
+        ground.centers[np.uint32(next_hop(ground, first, np.int64(goal))[0])],
+    )
+    put_point(row, at, me, F(0.5) * (near[0] + far[0]), F(0.5) * (near[1] + far[1]))
+    row[at + 2], row[at + 3] = _farness(F(ground.travel[goal, me.cell])), _rise(climb)
+
+
+@part
+def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int) -> None:
+    routes = survey.outlook[np.uint32(me.cell)].routes
+    put_point(row, at, me, routes[site, 0], routes[site, 1])
+    row[at + 2], row[at + 3] = routes[site, 2], routes[site, 3]
 
 
 @part
@@ -127,10 +161,11 @@ def observe_common(
         _put_self(row, mate, me, gear, survey.frame)
         _put_teammates(row, view, game, mate, me)
         facing = int(me.yaw * F(DIRECTIONS / 360) + F(0.5))
+        rays = survey.outlook[np.uint32(me.cell)].rays
         for ray in range(RAYS):
-            row[GEOMETRY + ray] = survey.rays[
-                me.cell, (facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)
-            ]
+            row[GEOMETRY + ray] = F(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / F(
+                RAY_CELLS
+            )
         if view.last_sighting[game, 3] >= 0:
             _put_sightings(row, view, game, mate, me)
         if view.sounds[game]:

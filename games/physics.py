@@ -44,29 +44,13 @@ class DuelWeights:
 
 
 def _default_hit() -> DuelWeights:
-    return DuelWeights(
-        (-1.199, -0.591, -0.682, -1.83),
-        (-0.953, -1.174, -1.165, -1.305),
-        -0.999,
-        1.096,
-        0.522,
-        -0.084,
-        1.045,
-        -5.536,
-    )
+    base, distance = (-1.464, -0.481, -0.87, -1.874), (-1.371, -1.159, -1.24, -1.187)
+    return DuelWeights(base, distance, -1.616, 0.569, 1.147, -0.027, 1.541, -5.413)
 
 
 def _default_damage() -> DuelWeights:
-    return DuelWeights(
-        (4.084, 3.948, 4.321, 5.208),
-        (-0.173, -0.399, -0.386, -0.16),
-        -0.948,
-        0.031,
-        -0.034,
-        0.127,
-        -0.008,
-        -0.63,
-    )
+    base, distance = (4.042, 3.783, 4.237, 5.25), (-0.206, -0.481, -0.308, -0.306)
+    return DuelWeights(base, distance, -0.784, 0.13, 0.02, 0.069, -0.152, -0.731)
 
 
 @dataclass(frozen=True)

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import kernel, part, pinned
 from ..maps import GameMap
-from ..maps.game_map import DISTRICTS, ZONES
+from ..maps.game_map import ZONES
 from ..senses.view import TeamView
 from .actions import COSINES, SINES
 from .ground import Ground, next_hop, site_centres
 from .observation import OBJECTIVES, PLACES, SECTORS, SITES, THREAT, F
 
 NEAREST_ZONES = 24
+WATCHED_ANGLE = 34  # degrees to either side of a sector's middle
 APPROACH = 600.0  # a zone counts 1/e if its opponents must walk this far to come into view
 SITE_REACH = 1200.0
 SECTOR_OF = ((np.arange(720) * SECTORS + 180) // 360 % SECTORS).astype(np.uint8)
 
-APPROACHES = np.dtype([("weight", "f4"), ("bearing", "u2"), ("zone", "u2")], align=True)
-
 
 class Threats(NamedTuple):
-    approaches: np.ndarray  # (cells, NEAREST_ZONES) APPROACHES
-    places: np.ndarray  # (ZONES, SITES + DISTRICTS) each zone's weight in each place
+    """For each cell, the zones whose opponents would come into its view soonest: (cells, NEAREST_ZONES)."""
+
+    zone: np.ndarray
+    weight: np.ndarray
+    bearing: np.ndarray  # whole degrees, to where they would appear
+    district: np.ndarray  # (ZONES,)
+    sites: np.ndarray  # (SITES, ZONES) each zone's weight at each site
+    scratch: np.ndarray  # (2, NEAREST_ZONES)
 
 
 def make_threats(game_map: GameMap, ground: Ground) -> Threats:
@@ -34,18 +38,26 @@ def make_threats(game_map: GameMap, ground: Ground) -> Threats:
     entries = np.empty((game_map.n_cells, len(zones)), np.int32)
     _find_entries(ground, game_map.sight, zones, entries, np.empty((2, game_map.n_cells), np.int32))
     offset = game_map.centers[entries] - game_map.centers[:, None]
-    table = np.zeros((game_map.n_cells, ZONES), APPROACHES)
-    table["zone"] = np.arange(ZONES)
-    table["weight"][:, : len(zones)] = np.exp(game_map.travel[entries, zones] / -APPROACH) * offset.any(
-        axis=-1
+    weight, bearing = np.zeros((2, game_map.n_cells, ZONES), np.float32)
+    weight[:, : len(zones)] = np.exp(game_map.travel[entries, zones] / -APPROACH) * offset.any(axis=-1)
+    bearing[:, : len(zones)] = np.degrees(np.arctan2(offset[..., 1], offset[..., 0])).round() % 360
+    nearest = np.argsort(-weight, axis=1, kind="stable")[:, :NEAREST_ZONES]
+    sites = np.zeros((SITES, ZONES), np.float32)
+    near_sites = site_weights(game_map)[:SITES, zones]
+    sites[: len(near_sites), : len(zones)] = near_sites
+    return Threats(
+        zone=nearest.astype(np.uint8),
+        weight=np.take_along_axis(weight, nearest, axis=1),
+        bearing=np.take_along_axis(bearing, nearest, axis=1).astype(np.uint16),
+        district=np.pad(game_map.district, (0, ZONES - len(zones))).astype(np.uint8),
+        sites=sites,
+        scratch=np.zeros((2, NEAREST_ZONES), np.float32),
     )
-    table["bearing"][:, : len(zones)] = np.degrees(np.arctan2(offset[..., 1], offset[..., 0])).round() % 360
-    nearest = np.argsort(-table["weight"], axis=1, kind="stable")[:, :NEAREST_ZONES]
-    places = np.zeros((ZONES, SITES + DISTRICTS), np.float32)
-    places[np.arange(len(zones)), SITES + game_map.district] = 1.0
-    for site, centre in enumerate(site_centres(game_map)[:SITES]):
-        places[: len(zones), site] = np.exp(game_map.travel[centre, zones] / -SITE_REACH)
-    return Threats(np.ascontiguousarray(np.take_along_axis(table, nearest, axis=1)), places)
+
+
+def site_weights(game_map: GameMap) -> np.ndarray:
+    """(sites, cells) how much an opponent in each cell counts as being at each site."""
+    return np.exp(game_map.travel[site_centres(game_map)] / -SITE_REACH).astype(np.float32)
 
 
 @kernel
@@ -66,63 +78,69 @@ def _find_entries(
                 scratch[0, scratch[1, passed]] = entries[cell, zone]
 
 
-@kernel
+@pinned
 def observe_belief(
     threats: Threats, view: TeamView, mass: np.ndarray, games: np.ndarray, first: int, out: np.ndarray
 ) -> None:
     """Fill the belief's blocks of `out[k, first:]`, for game `games[k]`, from `mass` (games, ZONES)."""
-    for k, game in enumerate(games):
-        filled = -1
+    for k in range(len(games)):
+        game, filled = np.uint32(games[k]), -1
         for mate in range(view.alive.shape[1]):
             if not view.alive[game, mate]:
                 continue
-            row = out[k, first + mate]
+            row = out[k, np.uint32(first + mate)]
             for feature in range(THREAT, OBJECTIVES):
                 row[feature] = 0.0
-            _put_threat(row, threats.approaches, view.cell[game, mate], int(view.yaw[game, mate]), mass[game])
+            yaw = np.uint32(view.yaw[game, mate])
+            _put_threat(row, threats, np.uint32(view.cell[game, mate]), yaw, mass[game])
             if filled < 0:
                 filled = first + mate
-                _put_places(row, threats.places, mass[game])
-            for feature in range(PLACES, OBJECTIVES):
-                row[feature] = out[k, filled, feature]
+                _put_places(row, threats, mass[game])
+            else:
+                for feature in range(PLACES, OBJECTIVES):
+                    row[feature] = out[k, np.uint32(filled), feature]
 
 
 @part
 def _squash(mass: float) -> float:
-    return max(mass, F(0.0)) / (abs(mass) + F(1.0))
+    return mass / (abs(mass) + F(1.0))
 
 
 @part
-def _put_places(row: np.ndarray, places: np.ndarray, mass: np.ndarray) -> None:
+def _put_places(row: np.ndarray, threats: Threats, mass: np.ndarray) -> None:
+    for site in range(SITES):
+        total = F(0.0)
+        for zone in range(ZONES):
+            total += mass[zone] * threats.sites[site, zone]
+        row[PLACES + site] = total
     for zone in range(ZONES):
-        for place in range(SITES + DISTRICTS):
-            row[PLACES + place] += mass[zone] * places[zone, place]
+        row[np.uint32(PLACES + SITES + threats.district[zone])] += mass[zone]
     for feature in range(PLACES, OBJECTIVES):
         row[feature] = _squash(row[feature])
 
 
 @part
-def _put_threat(row: np.ndarray, approaches: np.ndarray, cell: int, yaw: int, mass: np.ndarray) -> None:
-    """Threat by sector, then the mean direction and the mass of the three sectors that hold most."""
+def _put_threat(row: np.ndarray, threats: Threats, cell: int, yaw: int, mass: np.ndarray) -> None:
+    """Threat by sector, then the mean direction and the mass around the sector that holds most."""
     for k in range(NEAREST_ZONES):
-        approach = approaches[cell, k]
-        row[THREAT + SECTOR_OF[approach.bearing + 360 - yaw]] += approach.weight * mass[approach.zone]
+        angle = np.uint32(threats.bearing[cell, k] + 360 - yaw)
+        weight = threats.weight[cell, k] * mass[threats.zone[cell, k]]
+        threats.scratch[0, k], threats.scratch[1, k] = weight, F(angle)
+        row[np.uint32(THREAT + SECTOR_OF[angle])] += weight
     best, most = 0, F(0.0)
     for sector in range(SECTORS):
         sides = row[THREAT + (sector + 1) % SECTORS] + row[THREAT + (sector + SECTORS - 1) % SECTORS]
         total = row[THREAT + sector] + F(0.7) * sides
-        if total > most:
-            best, most = sector, total
-    ahead = left = F(0.0)
+        best, most = sector if total > most else best, max(total, most)
+    middle, near, moment = F(best * 360 / SECTORS), F(0.0), F(0.0)
     for k in range(NEAREST_ZONES):
-        approach = approaches[cell, k]
-        angle = approach.bearing + 360 - yaw
-        near = (SECTOR_OF[angle] + 1 + SECTORS - best) % SECTORS <= 2
-        weight = approach.weight * mass[approach.zone] * F(near)
-        angle -= 360 * (angle >= 360)
-        ahead, left = ahead + weight * COSINES[angle], left + weight * SINES[angle]
-    length = math.sqrt(ahead * ahead + left * left) * F(1.00001) + F(1e-12)
-    row[THREAT + SECTORS], row[THREAT + SECTORS + 1] = ahead / length, left / length
-    row[THREAT + SECTORS + 2] = _squash(most)
+        offset = threats.scratch[1, k] - middle
+        offset -= F(360.0) * np.rint(offset * F(1 / 360))
+        weight = threats.scratch[0, k] if abs(offset) <= F(WATCHED_ANGLE) else F(0.0)
+        near, moment = near + weight, moment + weight * offset
+    if near > 0:
+        direction = np.uint32(middle + moment / near + F(360.5)) % np.uint32(360)
+        row[THREAT + SECTORS], row[THREAT + SECTORS + 1] = COSINES[direction], SINES[direction]
+        row[THREAT + SECTORS + 2] = _squash(near)
     for sector in range(SECTORS):
         row[THREAT + sector] = _squash(row[THREAT + sector])

@@ -27,12 +27,16 @@ def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView
         source = scene.players[game, index]
         if first <= index < first + team or sighted & bit(index) or not source.alive:
             continue
-        running = source.speed > RUNNING_SPEED
-        if running or source.fired or source.began_bomb_work:
-            listener, distance = _nearest_listener(scene, game, first, team, source)
-            for kind, made in ((FOOTSTEP, running), (GUNFIRE, source.fired), (BOMB, source.began_bomb_work)):
-                if made and distance <= RANGE[kind]:
-                    _report(view, game, kind, listener, source, distance, noise)
+        listener, distance = _nearest_listener(scene, game, first, team, source)
+        heard = (
+            (source.speed > RUNNING_SPEED) & (distance <= RANGE[FOOTSTEP]),
+            source.fired & (distance <= RANGE[GUNFIRE]),
+            source.began_bomb_work & (distance <= RANGE[BOMB]),
+        )
+        if heard[FOOTSTEP] | heard[GUNFIRE] | heard[BOMB]:
+            for kind in range(len(heard)):
+                if heard[kind]:
+                    _report(view, game, kind, listener, source, np.float64(distance), noise)
     for listener in range(team):
         attacker = scene.players[game, first + listener].hit_by
         if attacker >= 0 and not first <= attacker < first + team:
@@ -41,12 +45,12 @@ def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView
 
 @part
 def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Record) -> tuple[int, float]:
-    nearest, least = -1, math.inf
+    nearest, least = -1, np.float32(np.inf)
     for listener in range(team):
-        player = scene.players[game, first + listener]
-        square = (player.x - source.x) ** 2 + (player.y - source.y) ** 2 + (player.z - source.z) ** 2
-        if player.alive and square < least:
-            nearest, least = listener, square
+        player = scene.players[game, np.uint32(first + listener)]
+        dx, dy, dz = player.x - source.x, player.y - source.y, player.z - source.z
+        square = dx * dx + dy * dy + dz * dz if player.alive else np.float32(np.inf)
+        nearest, least = listener if square < least else nearest, square if square < least else least
     return nearest, math.sqrt(least)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, lowest_bit
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from .._base.errors import InputError
 from .._base.streams import streams
 from .hearing import hear
@@ -53,11 +53,12 @@ class Senses:
         see_cells(self.optics, self.scene, self.team.first, stop, self.view.seen)
 
 
-@kernel
+@pinned
 def sense(
     optics: Optics, scene: Scene, team: Team, view: TeamView, noise: np.ndarray, games: np.ndarray
 ) -> None:
-    for game in games:
+    for listed in games:
+        game = np.uint32(listed)  # an unsigned index spares a check for negative ones
         view.fresh[game], view.time[game] = scene.round[game].fresh, scene.round[game].time
         _clear_lists(view, game)
         sighted = _note_teammates(scene, game, team, view)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.bits import bit, lowest_bit
+from .._base.compiled import part, pinned
 from ..maps import GameMap
 from .scene import Record, Scene
+from .wordwise import wordwise
 
 FIELD_OF_VIEW = 90.0
 SMOKE_RADIUS = np.float32(144.0)  # a ball, centred at the eyes of someone who stands where it landed
@@ -37,7 +38,7 @@ def make_optics(game_map: GameMap, field_of_view: float = FIELD_OF_VIEW) -> Opti
 
 
 @part
-def _in_cone(facing_x: float, facing_y: float, cone: float, dx: float, dy: float) -> bool:
+def _in_cone(dx: float, dy: float, dz: float, facing_x: float, facing_y: float, cone: float) -> bool:
     ahead = facing_x * dx + facing_y * dy
     return ahead * abs(ahead) >= cone * (dx * dx + dy * dy)
 
@@ -48,7 +49,7 @@ def _smoke_offset(viewer: Record, smoke: Record) -> tuple[float, float, float]:
 
 
 @part
-def _through_smoke(sx: float, sy: float, sz: float, dx: float, dy: float, dz: float) -> bool:
+def _through_smoke(dx: float, dy: float, dz: float, sx: float, sy: float, sz: float) -> bool:
     """Whether the line from the eye to `d` passes through the ball of smoke at `s`."""
     length = dx * dx + dy * dy + dz * dz
     along = sx * dx + sy * dy + sz * dz
@@ -58,13 +59,16 @@ def _through_smoke(sx: float, sy: float, sz: float, dx: float, dy: float, dz: fl
     return (length > SMOKE_SIGHT * SMOKE_SIGHT) & (crosses | ends_inside | (outside < ZERO))
 
 
+_cone_bits, _smoke_bits = wordwise(_in_cone), wordwise(_through_smoke)
+
+
 @part
 def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
     """Whether `viewer` would see `cell` if there were no smoke."""
     if not optics.sight[viewer.cell, cell >> 6] & bit(cell) or viewer.blind or not viewer.alive:
         return False
     dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
-    return cell == viewer.cell or _in_cone(viewer.facing_x, viewer.facing_y, optics.cone, dx, dy)
+    return cell == viewer.cell or _in_cone(dx, dy, ZERO, viewer.facing_x, viewer.facing_y, optics.cone)
 
 
 @part
@@ -75,12 +79,12 @@ def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int
     dz = optics.cells[Z, cell] - viewer.z
     for index in range(scene.round[game].smokes):
         sx, sy, sz = _smoke_offset(viewer, scene.smokes[game, index])
-        if cell != viewer.cell and _through_smoke(sx, sy, sz, dx, dy, dz):
+        if cell != viewer.cell and _through_smoke(dx, dy, dz, sx, sy, sz):
             return False
     return True
 
 
-@kernel
+@pinned
 def look(optics: Optics, scene: Scene, games: np.ndarray) -> None:
     for game in games:
         look_around(optics, scene, game)
@@ -106,7 +110,7 @@ def look_around(optics: Optics, scene: Scene, game: int) -> None:
                     opponent.sees |= bit(index)
 
 
-@kernel
+@pinned
 def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndarray) -> None:
     """Write to `seen` (games, words) the cells that players `first` to `stop` see between them."""
     for game in range(seen.shape[0]):
@@ -120,35 +124,37 @@ def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndar
 
 @part
 def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.ndarray) -> None:
-    smokes = scene.round[game].smokes
-    for word in range(seen.shape[1]):
-        new = optics.sight[viewer.cell, word] & ~seen[game, word]
-        if new:
-            new &= _cone_word(optics, viewer, word)
-            for index in range(smokes):
-                if not new:
-                    break
-                new &= ~_smoke_word(optics, viewer, scene.smokes[game, index], word)
-            seen[game, word] |= new
-    seen[game, viewer.cell >> 6] |= bit(viewer.cell)
+    eye, cone = (viewer.x, viewer.y, viewer.z), (viewer.facing_x, viewer.facing_y, optics.cone)
+    cell, smokes = np.uint32(viewer.cell), _smokes_ahead(optics, scene, game, viewer)
+    for block in range(0, seen.shape[1], 64):
+        # Most words hold nothing new; listing the others first spares as many mispredicted branches.
+        words = np.uint64(0)
+        for word in range(min(seen.shape[1] - block, 64)):
+            index = np.uint32(block + word)
+            words |= np.uint64(optics.sight[cell, index] & ~seen[game, index] != 0) << np.uint64(word)
+        while words:
+            index = np.uint32(block + lowest_bit(words))
+            words &= words - np.uint64(1)
+            new, left = optics.sight[cell, index] & _cone_bits(optics.cells, index, eye, cone), smokes
+            while left and new:
+                smoke = scene.smokes[game, lowest_bit(left)]
+                left &= left - np.uint64(1)
+                new &= ~_smoke_bits(optics.cells, index, eye, _smoke_offset(viewer, smoke))
+            seen[game, index] |= new
+    seen[game, cell >> 6] |= bit(viewer.cell)
 
 
 @part
-def _cone_word(optics: Optics, viewer: Record, word: int) -> np.uint64:
-    inside = np.uint64(0)
-    for offset in range(np.uint64(64)):
-        cell = np.uint64(word * 64) + offset
-        dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
-        inside |= np.uint64(_in_cone(viewer.facing_x, viewer.facing_y, optics.cone, dx, dy)) << offset
-    return inside
-
-
-@part
-def _smoke_word(optics: Optics, viewer: Record, smoke: Record, word: int) -> np.uint64:
-    sx, sy, sz = _smoke_offset(viewer, smoke)
-    hidden = np.uint64(0)
-    for offset in range(np.uint64(64)):
-        cell = np.uint64(word * 64) + offset
-        dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
-        hidden |= np.uint64(_through_smoke(sx, sy, sz, dx, dy, optics.cells[Z, cell] - viewer.z)) << offset
-    return hidden
+def _smokes_ahead(optics: Optics, scene: Scene, game: int, viewer: Record) -> np.uint64:
+    """Bits of the smokes that may reach into the view cone."""
+    cosine = math.sqrt(max(optics.cone, ZERO))
+    sine, ahead = math.sqrt(1 - cosine * cosine), np.uint64(0)
+    for index in range(scene.round[game].smokes):
+        sx, sy, _ = _smoke_offset(viewer, scene.smokes[game, index])
+        along, across = (
+            sx * viewer.facing_x + sy * viewer.facing_y,
+            sy * viewer.facing_x - sx * viewer.facing_y,
+        )
+        outside = (abs(across) * cosine - along * sine > SMOKE_RADIUS) & (optics.cone > 0)
+        ahead |= np.uint64(not outside) << np.uint64(index)
+    return ahead
