@@ -14,6 +14,7 @@ from ._shared import JsonFlag, console, emit, output
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from ..maps import GameMap
     from ..rounds import Rounds
     from ..rounds.report import ImportReport
 
@@ -42,6 +43,9 @@ def import_command(
     strict: Annotated[bool, typer.Option("--strict", help="Stop at a bad file in a folder.")] = False,
     only_map: Annotated[
         str | None, typer.Option(help="Keep only the rounds on the map of this name.")
+    ] = None,
+    on_map: Annotated[
+        str | None, typer.Option("--map", help="Report the share of positions that are off this map.")
     ] = None,
     keep_all: Annotated[bool, typer.Option("--keep-all", help="Waive the rules of quality.")] = False,
     anonymise: Annotated[
@@ -87,13 +91,30 @@ def import_command(
     }
     if out is not None:
         _check_output(out, [*logs, *filter(None, (events, settings))])
+    game_map = None
+    if on_map is not None:
+        from ..maps import load_map
+
+        game_map = load_map(on_map)
     leave_out = [path for path in (out, settings) if path is not None]
     source = logs[0] if len(logs) == 1 else logs
     rounds, report = import_logs(source, make_settings(settings, options), events, strict, leave_out)
     if out is not None:
         rounds.save(out)
     _show(output(as_json), rounds, report, out)
-    emit({**report.to_dict(rounds), "out": out}, as_json)
+    result = {**report.to_dict(rounds), "out": out}
+    if game_map is not None:
+        share = result["off_map"] = _share_off_map(game_map, rounds)
+        output(as_json).print(f"{share:.2%} of living players' positions are off the map {game_map.name}.")
+    emit(result, as_json)
+
+
+def _share_off_map(game_map: GameMap, rounds: Rounds) -> float:
+    off = total = 0
+    for one in rounds:
+        points = one.position[one.alive & one.valid]
+        off, total = off + int((~game_map.on_map(points)).sum()), total + len(points)
+    return off / max(total, 1)
 
 
 def _column_names(pairs: list[str]) -> dict[str, str]:

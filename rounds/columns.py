@@ -35,7 +35,7 @@ def _axis(axis: str, *roles: str) -> Column:
 
 
 _SHARED = {
-    "match": Column("text", "match matchid matchname demo demoid demoname gameid session sessionid"),
+    "match": Column("text", "match matchid matchname demo demoid demoname gameid game session sessionid"),
     "round": Column(
         "text", "round roundnum roundnumber roundno roundnr roundid roundindex totalroundsplayed episode"
     ),
@@ -67,7 +67,7 @@ TRACK_COLUMNS = {
     "warmup": Column("flag", "warmup iswarmup iswarmupperiod"),
     "frozen": Column("flag", "frozen isfreezeperiod isfreezetime"),
     "map": Column("text", "map mapname"),
-    "game": Column("text", "game"),
+    "game": Column("text", "gamemode"),
     "winner": Column("text", "winner winnerside winningside roundwinner"),
     "reason": Column("text", "reason roundendreason endreason reasonname"),
     "duration": Column("number", "duration"),

@@ -228,7 +228,15 @@ class _Match:
         """The tick of each frame, once the tracks are known to have that many."""
         start, step, count = replay.start_tick, replay.tick_step, replay.frame_count
         for track in replay.players:
-            columns = (track.x, track.y, track.z, track.yaw, track.hp, track.weapon, track.flags)
+            columns: tuple[Sequence[object], ...] = (
+                track.x,
+                track.y,
+                track.z,
+                track.yaw,
+                track.hp,
+                track.weapon,
+                track.flags,
+            )
             if any(len(values) != count for values in (*columns, *filter(None, (track.place, track.flash)))):
                 raise InputError(
                     f"round {header.round_number} of its replay has a track that is not {count} frames "

@@ -25,8 +25,8 @@ def correct_sides(draft: Draft) -> None:
     that starts in the second half. The winning side comes from the game, and is right.
     """
     flags, names = draft.tracks["flags"], list(draft.labels)
-    clues = [(slot, _T) for slot in np.flatnonzero((flags & HAS_BOMB).any(axis=0))]
-    clues += [(slot, _CT) for slot in np.flatnonzero((flags & HAS_KIT).any(axis=0))]
+    clues = [(int(slot), _T) for slot in np.flatnonzero((flags & HAS_BOMB).any(axis=0))]
+    clues += [(int(slot), _CT) for slot in np.flatnonzero((flags & HAS_KIT).any(axis=0))]
     clues += [(h.actor, _EVENT_SIDES[h.kind]) for h in draft.happenings if h.kind in _EVENT_SIDES]
     for slot, place in enumerate(draft.tracks["place"][0]):
         if place >= 0 and names[place] in _SPAWN_SIDES:

@@ -85,7 +85,7 @@ def _tracks(one: Round, detail: bool) -> pl.DataFrame:
             "weapon": _names(_WEAPON_NAMES, track(one.weapon)),
             **{name: track(one.flags) & bit > 0 for name, bit in PLAYER_FLAGS.items()},
             "place": _names(one.labels, track(one.place)),
-            "game": _names([one.game], everywhere),
+            "game_mode": _names([one.game], everywhere),
             "winner": _names(one.sides, everywhere + one.winner),
             "reason": _names([one.reason], everywhere),
             "duration": everywhere + one.duration,

@@ -235,7 +235,7 @@ def _event_table(draft: Draft) -> np.ndarray:
     unplaced = {}
     for name, role in (("position", "actor"), ("target_position", "target")):
         logged = np.array([getattr(one, name) or (np.nan,) * 3 for one in kept], np.float64)
-        lost = unplaced[name] = ~(np.abs(logged) <= MAX_COORDINATE).all(axis=1)
+        lost = unplaced[name] = np.asarray(~(np.abs(logged) <= MAX_COORDINATE).all(axis=1))
         tracked = _track_positions(draft, events["time"], events[role])
         events[name] = np.where(lost[:, None], tracked, logged)
     plants = events[events["kind"] == Event.PLANT]

@@ -47,7 +47,7 @@ class TextSheet:
         self.delimiter = ","
         for number, line in enumerate(self._head, 1):
             for delimiter in _DELIMITERS:
-                titles = next(_split([line.lstrip("#\ufeff")], delimiter, strict=False), [])
+                titles: list[str] = next(_split([line.lstrip("#\ufeff")], delimiter, strict=False), [])
                 if len(titles) > max(best, 1) and (count := recognised(titles[:MAX_COLUMNS])) > best:
                     best, self._header_line, self.header, self.delimiter = count, number, titles, delimiter
             if best > 4:

@@ -151,7 +151,7 @@ def _to_round(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Round:
     time, count = arrays["time"], len(facts["players"])
     check_round_size(facts["number"], len(time), count, facts["duration"])
     _require(all(np.isfinite(array).all() for array in arrays.values()), "a number is not finite")
-    tracks = {name: arrays[name].reshape(count, len(time)).T for name in (*_AXES, *TRACKS)}
+    tracks: dict[str, Any] = {name: arrays[name].reshape(count, len(time)).T for name in (*_AXES, *TRACKS)}
     events = np.zeros(len(arrays["event_time"]), EVENT_DTYPE)
     for column, name in _EVENT_FIELDS.items():
         events[name] = arrays[column].reshape(events[name].shape)

@@ -211,7 +211,7 @@ class _TableReader:
     def _identified(self, rows: Rows, number: int) -> tuple[Rows, np.ndarray]:
         """The rows by player and time, without repeats, and each row's player."""
         names = [name for name in ("player_id", "player") if name in rows]
-        if (blank := sum(rows[name] > 0 for name in names) == 0).any():
+        if (blank := np.sum([rows[name] > 0 for name in names], axis=0) == 0).any():
             raise self._fault(rows, blank.argmax(), "it names no player. Fill it in, or delete the row.")
         # An id outlives a change of name, but bots share one; and two sides may both have a "player 1".
         rows["any case"] = self.caseless[names[0]][rows[names[0]]]

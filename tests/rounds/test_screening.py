@@ -9,6 +9,7 @@ import pytest
 
 from fogstrike._base.errors import InputError
 from fogstrike.cli import main
+from fogstrike.maps import load_map
 from fogstrike.rounds import read_rounds
 from fogstrike.rounds.reading import LogWarning
 
@@ -162,6 +163,14 @@ def test_the_command_leaves_nothing_after_bad_input(folder, tmp_path, capsys):
         assert main(["import", *arguments, "-o", tmp_path / "out"]) == 1
         assert message in capsys.readouterr().err
         assert not (tmp_path / "out").exists()
+
+
+def test_the_command_reports_the_share_off_a_map(tmp_path, capsys):
+    x, y, z = load_map("tiny").centers[0]
+    rows = [f"1,{time},a,t,{x + 9000 * (time == 3)},{y},{z},0" for time in range(4)]
+    (tmp_path / "t.csv").write_text("\n".join(["round,time,player,side,x,y,z,yaw", *rows]))
+    assert main(["import", tmp_path / "t.csv", "--map", "tiny", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["off_map"] == 0.25
 
 
 def test_the_command_does_not_overwrite_a_log(folder):
