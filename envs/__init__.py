@@ -2,7 +2,7 @@
 
 from ..games.replay import Logs
 from ..games.retracing import retrace
-from . import defuse_v0
+from . import course_v0, deathmatch_v0, defuse_v0
 from .simulation import simulate
 
-__all__ = ["Logs", "defuse_v0", "retrace", "simulate"]
+__all__ = ["Logs", "course_v0", "deathmatch_v0", "defuse_v0", "retrace", "simulate"]

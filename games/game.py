@@ -10,8 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .._base.compiled import kernel, part
+from .._base.errors import InputError
 from .._base.streams import branch, streams
-from ..maps import GameMap
+from ..maps import GameMap, load_map
 from ..rounds.types import FULL_HEALTH
 from ..senses.scene import Record
 from ..senses.sensing import Senses, Team
@@ -92,6 +93,14 @@ class Game(ABC):
         self.senses: list[Senses] = []
         self.labels: tuple[str, ...] = ()  # what `gear.event_label` indexes
 
+    @classmethod
+    def choose_maps(cls, map: Any, level: Any = None) -> list[GameMap]:
+        """The maps that an env's `map` and `level` stand for."""
+        if level is not None:
+            raise InputError(f"{cls.name} has no levels; only the course does. Give a map.")
+        given = map if isinstance(map, list | tuple) else [cls.default_map if map is None else map]
+        return [load_map(one) for one in given]
+
     @cached_property
     def threats(self) -> Threats:
         return make_threats(self.game_map, self.world.ground)
@@ -137,8 +146,8 @@ class Game(ABC):
     def objective_state(self, games: np.ndarray) -> np.ndarray:
         """(games, any) the clock and the objectives."""
 
-    def scenery(self, game: int) -> dict[str, Any]:
-        """Arguments of `Painter.draw` beyond players and smokes."""
+    def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
+        """Arguments of `Painter.draw` beyond players and smokes. With `side`, markers are as it knows them."""
         return {}
 
     def round_extra(self, game: int) -> dict[str, Any]:

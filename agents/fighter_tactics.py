@@ -1,0 +1,232 @@
+"""A deathmatch bot's decisions. Thomson and Mitrovic's success values enter at the three marked places."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.bits import bit
+from .._base.compiled import kernel, part
+from .._base.streams import below, uniform
+from ..games.actions import AT_WILL, FIRE, RUN, TURN, WALK, WEAPON, WEAPON_CLASSES, turn_choice
+from ..games.combat import MELEE_REACH
+from ..games.deathmatch import CARRIES, READY
+from ..games.deathmatch_layout import HEALTH, Layout
+from ..games.ground import Ground
+from ..games.observation import HALF_FAR, SIGHTED, SOUND
+from ..games.state import MELEE
+from ..rounds.types import FULL_HEALTH
+from ..senses import TeamView
+from ..senses.scene import Record
+from .steering import go_to, look_at, nearest_in_sight
+
+ROAM, STAND, FLEE, CHASE = range(4)
+STEADINESS = 2.0  # log odds by which standing is likelier than chasing
+MOST_RESPECT = 2.0  # log odds that a model may add or take, so that no choice becomes certain
+HEALTH_WEIGHT = 3.0  # log odds lost between full health and none
+FLEE_SECONDS, CHASE_SECONDS, ROAM_SECONDS = 3.0, 4.0, 20.0
+NEAR, WORTH_A_WALK = 500.0, 1 / 12_000  # a pick-up draws by its worth / (distance + NEAR)
+CREEP_WITHIN = 600.0  # of an opponent who is heard
+
+MEMORY = np.dtype(
+    [
+        ("until", "f8"),  # when the present mode or goal lapses
+        ("nerve", "f8"),  # drawn once for each encounter; the bot is bold while its boldness is higher
+        ("mode", "i8"),
+        ("goal", "i8"),
+        ("rival", "i8"),  # the player last met, or -1
+    ]
+)
+
+
+class Arena(NamedTuple):
+    layout: Layout
+    sight: np.ndarray
+    posts: np.ndarray  # cells to roam between and to hide in
+
+
+class Character(NamedTuple):
+    liking: np.ndarray  # (classes,) the logarithm of its own preference
+    boldness: float  # log odds
+    alertness: float
+    step: float
+
+
+@kernel
+def fight(
+    rows: np.ndarray,
+    view: TeamView,
+    ground: Ground,
+    arena: Arena,
+    character: Character,
+    success: np.ndarray,
+    memory: np.ndarray,
+    stream: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    for game in range(len(rows)):
+        for mate in range(rows.shape[1]):
+            row, mind, action = rows[game, mate], memory[game, mate], actions[game, mate]
+            if view.fresh[game] or not view.alive[game, mate]:
+                mind.mode, mind.until = ROAM, 0.0
+            if not view.alive[game, mate]:
+                mind.rival = view.killed_by[game, mate] if view.killed_by[game, mate] >= 0 else mind.rival
+                continue
+            enemy = nearest_in_sight(view, game, mate)
+            if enemy >= 0:
+                if mind.mode in (ROAM, CHASE) or mind.rival != view.sighting_identity[game, enemy]:
+                    luck = uniform(stream, game) * 0.999998 + 1e-6
+                    mind.mode, mind.nerve = STAND, math.log(luck / (1 - luck))
+                mind.rival = view.sighting_identity[game, enemy]
+            model = success[game, mate, mind.rival if mind.rival >= 0 else _anyone(success, game, mate)]
+            bold = boldness(character, model, view.health[game, mate]) - mind.nerve
+            if enemy >= 0:
+                speed = _meet(view, game, mate, enemy, ground, arena, mind, bold)
+            else:
+                speed = _search(row, view, game, mate, ground, arena, character, model, mind, bold, stream)
+                # Drawing takes a step, so it is not done under fire.
+                action[WEAPON] = 1 + best_weapon(row, character, model)
+            go_to(action, view, game, mate, ground, mind.goal, speed, character.step)
+            action[FIRE] = AT_WILL * (uniform(stream, game) < character.alertness)
+            _watch(action, row, view, game, mate, enemy)
+
+
+@part
+def _anyone(success: np.ndarray, game: int, mate: int) -> int:
+    """Before the first encounter, it prepares for the opponent of whom its model says most."""
+    best, most = 0, 0.0
+    for player in range(success.shape[2]):
+        for weapon in range(WEAPON_CLASSES):
+            if abs(success[game, mate, player, weapon]) > most:
+                best, most = player, abs(success[game, mate, player, weapon])
+    return best
+
+
+@part
+def best_weapon(row: np.ndarray, character: Character, model: np.ndarray) -> int:
+    """First use: hold the weapon with the highest product of preference and success value."""
+    best = MELEE
+    for weapon in range(WEAPON_CLASSES):
+        if (
+            row[CARRIES + weapon]
+            and character.liking[weapon] + model[weapon] > character.liking[best] + model[best]
+        ):
+            best = weapon
+    return best
+
+
+@part
+def _best_pickup(
+    row: np.ndarray,
+    cell: int,
+    health: float,
+    ground: Ground,
+    layout: Layout,
+    character: Character,
+    model: np.ndarray,
+) -> int:
+    """Second use: a weapon is worth seeking by how far that product exceeds the best one carried."""
+    held = best_weapon(row, character, model)
+    best, most = -1, WORTH_A_WALK
+    for pickup in range(len(layout.cells)):
+        kind = layout.kinds[pickup]
+        gain = character.liking[kind] + model[kind] - character.liking[held] - model[held]
+        worth = 1.0 - health / FULL_HEALTH if kind == HEALTH else 1.0 - math.exp(min(-gain, 0.0))
+        draw = row[READY + pickup] * worth / (ground.travel[layout.cells[pickup], cell] + NEAR)
+        if draw > most:
+            best, most = layout.cells[pickup], draw
+    return best
+
+
+@part
+def boldness(character: Character, model: np.ndarray, health: float) -> float:
+    """Third use: the log odds of chasing grow with the product of all success values against the opponent."""
+    total = 0.0
+    for weapon in range(WEAPON_CLASSES):
+        total += model[weapon]
+    respect = min(max(total, -MOST_RESPECT), MOST_RESPECT)
+    return character.boldness + respect - HEALTH_WEIGHT * (1.0 - health / FULL_HEALTH)
+
+
+@part
+def _meet(
+    view: TeamView, game: int, mate: int, enemy: int, ground: Ground, arena: Arena, mind: Record, bold: float
+) -> int:
+    """With an opponent in sight: stand and fire, or back away to cover. Returns the speed."""
+    cell, there = view.cell[game, mate], view.sighting_cell[game, enemy]
+    if bold + STEADINESS < 0:
+        mind.mode, mind.until = FLEE, view.time[game] + FLEE_SECONDS
+        mind.goal = _cover(ground, arena, cell, there)
+        return RUN
+    mind.mode, mind.goal = STAND, there
+    return RUN if view.weapon[game, mate] == MELEE and ground.travel[there, cell] > MELEE_REACH / 2 else 0
+
+
+@part
+def _cover(ground: Ground, arena: Arena, cell: int, there: int) -> int:
+    """A near post out of the opponent's sight, on the side away from them."""
+    best, least = cell, math.inf
+    for post in arena.posts:
+        cost = 2.0 * ground.travel[post, cell] - ground.travel[post, there]
+        if cost < least and not arena.sight[there, post >> 6] & bit(post):
+            best, least = post, cost
+    return best
+
+
+@part
+def _search(
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    arena: Arena,
+    character: Character,
+    model: np.ndarray,
+    mind: Record,
+    bold: float,
+    stream: np.ndarray,
+) -> int:
+    """With nobody in sight: finish a chase or a flight, or else gather, follow a sound, or roam."""
+    cell, time = view.cell[game, mate], view.time[game]
+    if mind.mode == STAND:
+        chases = bold > 0 and view.deaths[game] == 0
+        mind.mode, mind.until = (CHASE, time + CHASE_SECONDS) if chases else (ROAM, 0.0)
+    if time >= mind.until or cell == mind.goal:
+        mind.mode, mind.until = ROAM, time + ROAM_SECONDS
+        mind.goal = arena.posts[below(stream, game, len(arena.posts))]
+    if mind.mode != ROAM:
+        return RUN
+    pickup = _best_pickup(row, cell, view.health[game, mate], ground, arena.layout, character, model)
+    if pickup >= 0:
+        mind.goal = pickup
+    elif row[SOUND + 2] > 0 and bold > 0:
+        distance = HALF_FAR * row[SOUND + 2] / (1.0 - row[SOUND + 2])
+        angle = math.radians(view.yaw[game, mate]) + math.atan2(row[SOUND + 1], row[SOUND])
+        x, y = view.position[game, mate, 0], view.position[game, mate, 1]
+        mind.goal = _post_near(ground, arena, x + distance * math.cos(angle), y + distance * math.sin(angle))
+        return WALK if distance < CREEP_WITHIN else RUN
+    return RUN
+
+
+@part
+def _post_near(ground: Ground, arena: Arena, x: float, y: float) -> int:
+    best, least = 0, math.inf
+    for post in arena.posts:
+        square = (ground.centers[post, 0] - x) ** 2 + (ground.centers[post, 1] - y) ** 2
+        if square < least:
+            best, least = post, square
+    return best
+
+
+@part
+def _watch(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, enemy: int) -> None:
+    """Face the opponent in sight, or else a sound, or else one whom a teammate sees."""
+    if enemy >= 0:
+        x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
+        look_at(action, view, game, mate, x, y)
+    elif row[SIGHTED + 2] > 0 or row[SOUND + 2] > 0:
+        at = SOUND if row[SOUND + 2] > 0 else SIGHTED
+        action[TURN] = turn_choice(math.degrees(math.atan2(row[at + 1], row[at])))
