@@ -24,6 +24,7 @@ def play(
     map_name: Annotated[
         str | None, typer.Option("--map", help="A stored map, a drawing, or a bundled name.")
     ] = None,
+    level: Annotated[int | None, typer.Option(help="In the course, a level from 1 to 100.")] = None,
     role: Annotated[str | None, typer.Option("--as", help="Your side or slot, such as ct or t_2.")] = None,
     mates: Annotated[str, typer.Option("--with", help="The bot that plays your teammates.")] = "scripted",
     against: Annotated[
@@ -55,7 +56,18 @@ def play(
     out = out or Path("played") / f"{game}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}.parquet"
     settings = read_settings(rules) if rules else {}
     console.print("Setting up. The first start compiles the game, and may take a minute.")
-    env = seat_person(game, map_name, role, mates, against or ["scripted"], belief, senses, settings)
+    opponents = against or ["scripted"]
+    env = seat_person(
+        game,
+        map_name,
+        level=level,
+        role=role,
+        mates=mates,
+        opponents=opponents,
+        belief=belief,
+        senses=senses,
+        settings=settings,
+    )
     earlier, played = _earlier_rounds(out), Rounds()
     for one in Session(env, name, speed=speed, size=size).rounds(count, seed):
         played += [one]

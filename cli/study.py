@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
-from ._shared import JsonFlag, MapOption, SeedOption, emit, output
+from ._shared import JsonFlag, SeedOption, emit, output
 from ._tables import print_table
+from .view import BeliefsOption, RoundsMapOption, TrainOption
 
 study = typer.Typer(no_args_is_help=True, help="Make studies for people to take, and score their answers.")
 
@@ -26,7 +27,7 @@ ExperienceOption = Annotated[
 def guess(
     rounds: Annotated[Path, typer.Argument(help="The rounds to draw from: test rounds, not training ones.")],
     out: PageOption,
-    map_name: MapOption = "default",
+    map_name: RoundsMapOption = None,
     count: Annotated[int, typer.Option(min=1, help="Rounds to annotate.")] = 6,
     practice: Annotated[int, typer.Option(min=0, help="Further rounds, for practice.")] = 1,
     side: Annotated[str | None, typer.Option(help="The side to watch. By default they take turns.")] = None,
@@ -38,11 +39,12 @@ def guess(
 ) -> None:
     """Make a page on which people mark where they think hidden opponents are."""
     from ..evaluation.studies_guess import guess_study
-    from ..maps import load_map
     from ..rounds import read_rounds
+    from ._showing import map_of
 
     _check_page(out)
-    game_map, played = load_map(map_name), read_rounds(rounds)
+    played = read_rounds(rounds)
+    game_map = map_of(played, map_name)
     page = guess_study(
         game_map,
         played,
@@ -65,31 +67,26 @@ def guess(
 def score_guess(
     answers: AnswersArgument,
     rounds: Annotated[Path, typer.Option(help="The rounds that the study was made from.")],
-    map_name: MapOption = "default",
+    map_name: RoundsMapOption = None,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help="Store the merged guesses, for `belief score`.")
     ] = None,
-    belief: Annotated[
-        list[str] | None,
-        typer.Option(help="A stored belief, a model's name or module:Class. Repeat it for more."),
-    ] = None,
-    train: Annotated[
-        Path | None, typer.Option(help="Rounds to fit named models on, in place of scripted play.")
-    ] = None,
+    belief: BeliefsOption = None,
+    train: TrainOption = None,
     experience: ExperienceOption = 0.0,
     as_json: JsonFlag = False,
 ) -> None:
     """Merge participants' guesses, and rank their PAE against predictors on the same frames."""
     from ..evaluation.studies_guess import merge_guesses, rank_guesses
-    from ..maps import load_map
     from ..rounds import read_rounds
-    from ._beliefs import named_beliefs
+    from ._showing import map_of, named_beliefs
 
     if out is not None and out.resolve() in [path.resolve() for path in answers]:
         raise InputError(f"{out} is one of the participants' files. Give -o another name.")
-    game_map = load_map(map_name)
-    merged, played = merge_guesses(answers, game_map), read_rounds(rounds)
-    predictors = named_beliefs(belief or [], game_map, train, merged.senses)
+    played = read_rounds(rounds)
+    game_map = map_of(played, map_name)
+    merged = merge_guesses(answers, game_map)
+    predictors = named_beliefs(belief or [], game_map, played[0], train, merged.senses)
     result = rank_guesses(game_map, played, merged, predictors, experience)
     if out is not None:
         merged.guesses.save(out)
@@ -115,7 +112,7 @@ def spot(
         list[str], typer.Option(help="Rounds that bots played, as PATH or NAME=PATH. Repeat it for more.")
     ],
     out: PageOption,
-    map_name: MapOption = "default",
+    map_name: RoundsMapOption = None,
     lineups: Annotated[int, typer.Option(min=0, help="Line-ups for each bot.")] = 3,
     clips: Annotated[int, typer.Option(min=0, help="Clips of each bot; people get as many.")] = 4,
     lineup_seconds: Annotated[float, typer.Option(min=1, max=600, help="The length of a line-up.")] = 60.0,
@@ -128,17 +125,18 @@ def spot(
 ) -> None:
     """Make a page on which people try to tell bots from people, and its key."""
     from ..evaluation.studies_lineup import spot_study
-    from ..maps import load_map
     from ..rounds import Rounds, read_rounds
+    from ._showing import map_of
 
     _check_page(out)
     named: dict[str, Rounds] = {}
     for given in bots:
         name, path = given.split("=", 1) if "=" in given and not Path(given).exists() else ("", given)
         named[name] = named.get(name, Rounds()) + read_rounds(path)
+    people = read_rounds(humans)
     made = spot_study(
-        load_map(map_name),
-        read_rounds(humans),
+        map_of(people, map_name),
+        people,
         named,
         lineups=lineups,
         clips=clips,

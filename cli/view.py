@@ -8,23 +8,30 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._base.errors import InputError
-from ._shared import JsonFlag, MapOption, emit, output
+from ._shared import JsonFlag, emit, output
 
 if TYPE_CHECKING:
     from ..rounds import Rounds
+
+RoundsMapOption = Annotated[
+    str | None,
+    typer.Option("--map", help="The rounds' map. A bundled map or a course level is found without it."),
+]
+BeliefsOption = Annotated[
+    list[str] | None,
+    typer.Option(help="A stored belief, a model's name or module:Class. Repeat it for more."),
+]
+TrainOption = Annotated[
+    Path | None, typer.Option(help="Rounds to fit named models on, in place of scripted play.")
+]
 
 
 def view(
     rounds: Annotated[Path, typer.Argument(help="Stored rounds, a log, or a folder of logs.")],
     out: Annotated[Path, typer.Option("-o", "--out", help="The .html page or .gif to write.")],
-    map_name: MapOption = "default",
-    belief: Annotated[
-        list[str] | None,
-        typer.Option(help="A stored belief, a model's name or module:Class. Repeat it for more."),
-    ] = None,
-    train: Annotated[
-        Path | None, typer.Option(help="Rounds to fit named models on, in place of scripted play.")
-    ] = None,
+    map_name: RoundsMapOption = None,
+    belief: BeliefsOption = None,
+    train: TrainOption = None,
     match: Annotated[str | None, typer.Option(help="Keep the matches whose id contains this.")] = None,
     number: Annotated[
         list[int] | None, typer.Option("--round", help="Keep the round of this number. Repeat it for more.")
@@ -40,24 +47,23 @@ def view(
 ) -> None:
     """Make a replay page that works offline, or a GIF of one round."""
     from .._base.files import atomic_path
-    from ..maps import load_map
     from ..rounds import read_rounds
     from ..viewer import replay_page, round_gif
-    from ._beliefs import named_beliefs
+    from ._showing import map_of, named_beliefs
 
     kind = out.suffix.lower()
     if kind not in (".html", ".htm", ".gif"):
         raise InputError(f"{out} ends in neither .html nor .gif. Name the file for what you want.")
     if kind != ".gif" and (side, start, end) != (None, 0.0, None):
         raise InputError("--side, --start and --end are for a GIF. A page has its own controls for them.")
-    game_map = load_map(map_name)
     chosen = _choose(read_rounds(rounds), rounds, match, number)
+    game_map = map_of(chosen, map_name)
     game_map.check_rounds(chosen)
     if kind == ".gif" and len(chosen) > 1:
         raise InputError(f"A GIF shows one round, not {len(chosen)}. Pick it with --round and --match.")
     if kind == ".gif" and len(belief or ()) > 1:
         raise InputError("A GIF shows one belief. Give --belief once, or write an .html page.")
-    beliefs = named_beliefs(belief or [], game_map, train, senses or "sight")
+    beliefs = named_beliefs(belief or [], game_map, chosen[0], train, senses or "sight")
     if kind == ".gif":
         predictor = next(iter(beliefs.values()), None)
         gif = round_gif(game_map, chosen[0], side, predictor, width=width, speed=speed, start=start, end=end)

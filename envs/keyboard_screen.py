@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..games.deathmatch import Deathmatch
 from ..games.game import Game
 from ..rounds.types import TELEPORT_SPEED, Weapon, wrap_degrees
 from ..senses import BombState, TeamView
@@ -58,7 +59,7 @@ class Screen:
             self._marks.append(Mark("shot", time, time + step / 2, view.position[mate], reach=reach))
         for text in view_notices(game.game_map, self._before, view):
             self._notice = (time, text)
-        self._markers = game.scenery(0).get("markers", {})
+        self._markers = game.scenery(0, self.side).get("markers", {})
 
     def pixel(self, point: Any) -> np.ndarray:
         """Where a world point is in the window."""
@@ -121,9 +122,13 @@ class Screen:
         parts = [f"{'Fuse ' * bool(view.bomb_state == BombState.PLANTED)}{left // 60}:{left % 60:02d}"]
         if game.name == "defuse":
             parts.append(f"{view.alive.sum()} v {view.opponents_alive}")
+        if isinstance(game, Deathmatch):
+            parts.append(f"Score {game.match.score[0, self.side]} of {rules.score_limit}")
         if not view.alive[self.mate]:
             return [*parts, "Dead: hold Tab to hurry"]
         parts.append(f"Health {view.health[self.mate]:.0f}")
+        if game.name == "course":
+            return parts
         names = {
             weapon: f"{weapon + 1} {weapon.name.lower()}"
             for weapon in Weapon

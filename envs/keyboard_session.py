@@ -31,6 +31,8 @@ HUMAN_TEAM = "human"
 def seat_person(
     game: str,
     map: Any = None,
+    *,
+    level: int | None = None,
     role: str | None = None,
     mates: Any = "scripted",
     opponents: Sequence[Any] = ("scripted",),
@@ -45,13 +47,13 @@ def seat_person(
     if game not in GAMES:
         raise InputError(f"There is no game {game!r}. Choose from {', '.join(GAMES)}.")
     batch_env = importlib.import_module(f".{game}_v0", __package__).batch_env
-    empty = batch_env(1, map)
+    empty = batch_env(1, map, level=level)
     known = [rule.name for rule in fields(empty.rules)]
     for name in settings or ():
         if name not in known:
             raise InputError(f"{game} has no rule {name!r}. It has {', '.join(known)}.")
     if settings:
-        empty = batch_env(1, map, rules=replace(empty.rules, **settings))
+        empty = batch_env(1, empty.game_map, rules=replace(empty.rules, **settings))
     slots = {name: team.start for name, team in empty.teams.items()}
     slots |= {name: slot for slot, name in enumerate(empty.agents)}
     if role is not None and role.lower() not in slots:
@@ -114,7 +116,7 @@ class Session:
                 yield played
                 if not stayed:
                     return
-                self._wait([outcome(played), "Enter goes on. Esc quits."])
+                self._wait([outcome(played), *_figures(played), "Enter goes on. Esc quits."])
                 number += 1
         except Quit:
             return
@@ -187,3 +189,16 @@ class Session:
         conditions = {"speed": self.speed, "aid": self._aid.name if self._aid and self._aid_used else None}
         extra = {**played.extra, "play": conditions}
         return replace(played, match=self.match, number=number, players=tuple(players), extra=extra)
+
+
+def _figures(played: Round) -> list[str]:
+    """What else there is to say about a round that has ended."""
+    if "scores" in played.extra:
+        return [
+            ", ".join(
+                f"{side} {score}" for side, score in zip(played.sides, played.extra["scores"], strict=True)
+            )
+        ]
+    if played.reason == "goal":
+        return [f"{played.duration:.1f} s, where {played.extra['ideal_time']:.1f} s is ideal"]
+    return []

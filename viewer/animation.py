@@ -16,7 +16,7 @@ from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Round
 from ..senses.vision import FIELD_OF_VIEW
 from .frames import Painter
 from .knowledge import BeliefTrack, follow, observing_sides, side_index, watch
-from .marks import mark_layers, round_marks, side_name, with_sightings
+from .marks import fixture_marks, mark_layers, round_marks, side_name, with_sightings
 
 FRAMES_PER_SECOND = 10
 MAX_PIXELS = 1_000_000_000  # of all frames together, a byte each until they are written
@@ -91,7 +91,9 @@ class Film:
             self.title = f"{side_name(one, side)} " + (
                 f"believes ({predictor.name})" if predictor else "knows"
             )
-        self.marks = self.knowledge.marks if self.knowledge else round_marks(one)
+        self.marks = fixture_marks(game_map, one) + (
+            self.knowledge.marks if self.knowledge else round_marks(one)
+        )
 
     def frames(self, times: np.ndarray) -> Iterator[np.ndarray]:
         """An (H, W, 3) frame for each time."""

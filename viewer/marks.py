@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..maps import GameMap
 from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Event, Round, Weapon
 
 FOREVER = 1e9
@@ -30,6 +31,16 @@ _NOTICES = {
     Event.EXPLODE: "The bomb exploded",
     Event.INTERACT: "{actor} reached {label}",
 }
+#: By game, the first words of the map's markers that are drawn, and as what.
+_FIXTURES = {
+    "course": {kind: kind for kind in ("goal", "switch", "door", "health", "hazard")},
+    "deathmatch": {
+        "health": "health",
+        **dict.fromkeys(("weapon", "smg", "shotgun", "rifle", "sniper"), "weapon"),
+    },
+}
+_MARKERS = ("sound", "fire", "trace", "open_door", "weapon", *_FIXTURES["course"])
+_PATCH_CELLS = 3  # how far from where it was used a door or a pack of several cells may reach
 _SHOT_SECONDS, _HIT_SECONDS = 0.3, 0.5
 
 
@@ -72,6 +83,26 @@ def round_marks(one: Round) -> list[Mark]:
     return [*marks, *_gunfire(one), *_bomb(one)]
 
 
+def fixture_marks(game_map: GameMap, one: Round) -> list[Mark]:
+    """A deathmatch's pick-up places, and a course's points, of which those that get used then change."""
+    uses = one.events[(one.events["kind"] == Event.INTERACT) & (one.events["label"] >= 0)]
+    used = np.array([one.labels[label] for label in uses["label"]], str)
+    marks = []
+    for marker, cells in game_map.markers.items():
+        name = marker.lower()
+        kind = _FIXTURES.get(one.game, {}).get(name.partition(" ")[0])
+        for at in game_map.centers[cells] if kind else ():
+            near = np.linalg.norm(uses["position"] - at, axis=1) < _PATCH_CELLS * game_map.cell_size
+            its = np.isin(used, [name, name.replace("door", "switch")]) | (
+                near & np.char.startswith(used, f"{name} #")
+            )
+            until = FOREVER if kind in ("goal", "hazard") else uses["time"][its].min(initial=FOREVER)
+            marks.append(Mark(str(kind), 0.0, until, at))
+            if kind == "door" and until < FOREVER:
+                marks.append(Mark("open_door", until, FOREVER, at))
+    return marks
+
+
 def round_notices(one: Round) -> list[Notice]:
     """The kill feed, the bomb's story and the result."""
     notices = []
@@ -90,6 +121,8 @@ def round_notices(one: Round) -> list[Notice]:
 
 def outcome(one: Round) -> str:
     """Such as "CT won (defused)"."""
+    if one.game == "course":
+        return {"goal": "Reached the goal", "died": "Died", "time": "Out of time"}.get(one.reason, "Ended")
     result = f"{side_name(one, one.winner)} won" if one.winner >= 0 else "Ended"
     return result if one.reason == "unknown" else f"{result} ({one.reason})"
 
@@ -103,9 +136,7 @@ def mark_layers(marks: Sequence[Mark]) -> dict[str, Any]:
     layers: dict[str, Any] = {
         "smokes": [mark.at for mark in marks if mark.kind == "smoke"],
         "shots": [(mark.at, end(mark)) for mark in marks if mark.kind in ("shot", "hit")],
-        "markers": {
-            kind: [end(mark) for mark in marks if mark.kind == kind] for kind in ("sound", "fire", "trace")
-        },
+        "markers": {kind: [end(mark) for mark in marks if mark.kind == kind] for kind in _MARKERS},
     }
     for mark in marks:
         if mark.kind in ("bomb", "planted"):

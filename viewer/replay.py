@@ -15,7 +15,7 @@ from ..predictors import Predictor, as_predictor
 from ..rounds import Round, Rounds, read_rounds
 from .colours import heat_levels
 from .knowledge import BeliefTrack, follow, observing_sides, watch
-from .marks import outcome, round_marks, round_notices, side_name
+from .marks import fixture_marks, outcome, round_marks, round_notices, side_name
 from .page import Changes, Page, pack
 from .payload import clip_data, condition_data, knowledge_data, marks_data, page_data
 from .plan import Plan
@@ -94,6 +94,7 @@ def _pack_round(plan: Plan, one: Round, predictors: Sequence[Predictor], senses:
             "names": [player.name for player in one.players],
         },
         "marks": marks_data(plan, round_marks(one)),
+        "fixtures": marks_data(plan, fixture_marks(game_map, one)),
         "notices": round_notices(one),
         "deaths": list(zip(one.time[frames + 1].round(2), one.side[fallen], strict=True)),
         "views": views,

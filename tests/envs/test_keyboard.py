@@ -10,7 +10,9 @@ from fogstrike.envs import keyboard_session
 from fogstrike.envs.keyboard import Controls
 from fogstrike.envs.keyboard_session import Session, seat_person
 from fogstrike.games import actions as act
+from fogstrike.maps import load_map
 from fogstrike.rounds import Event, Weapon, read_rounds
+from fogstrike.viewer.marks import fixture_marks
 from fogstrike.viewer.window import Window
 
 pygame = pytest.importorskip("pygame")
@@ -213,3 +215,55 @@ def test_bad_options_are_named_before_a_window_opens(
     assert main(["play", "--map", "tiny", *arguments]) == 1
     assert message in capsys.readouterr().err and not frames
     assert [file.name for file in tmp_path.iterdir()] == ["rules.toml"]
+
+
+def test_deathmatch_seats_several_bots_and_marks_only_the_person(script, tmp_path):
+    (tmp_path / "rules.json").write_text('{"players": 3, "round_seconds": 2}')
+    script([tap("RETURN") + down("w"), *[[]] * 8])
+    command = ["play", "--game", "deathmatch", "--as", "blue", "--rules", tmp_path / "rules.json"]
+    assert main([*command, "--against", "scripted", "--against", "random", "-o", tmp_path / "a.parquet"]) == 0
+    (one,) = read_rounds(tmp_path / "a.parquet")
+    assert [(player.team, player.human) for player in one.players] == [
+        ("scripted", False),
+        ("human", True),
+        ("random", False),
+    ]
+    assert (one.game, one.duration) == ("deathmatch", 2)
+
+
+def test_a_course_is_run_through_a_door_to_the_goal_and_replays(script, tmp_path):
+    (tmp_path / "lane.txt").write_text(
+        "#########\n#S..D..G#\n#########\nS = spawn\nD = marker door\nG = marker goal"
+    )
+    script([tap("RETURN") + down("d", "e"), *[[]] * 20])
+    assert (
+        main(["play", "--game", "course", "--map", tmp_path / "lane.txt", "-o", tmp_path / "a.parquet"]) == 0
+    )
+    (one,) = read_rounds(tmp_path / "a.parquet")
+    assert (one.source, one.reason) == ("human", "goal")
+    marks = fixture_marks(load_map(tmp_path / "lane.txt"), one)
+    shown = [sorted(mark.kind for mark in marks if mark.shows(time)) for time in (0, one.duration)]
+    assert shown == [["door", "goal"], ["goal", "open_door"]]
+
+
+def test_a_level_is_found_again_by_view(script, tmp_path):
+    (tmp_path / "rules.toml").write_text("round_seconds = 1")
+    script([tap("RETURN"), *[[]] * 4])
+    assert (
+        main(
+            [
+                "play",
+                "--game",
+                "course",
+                "--level",
+                "7",
+                "--rules",
+                tmp_path / "rules.toml",
+                "-o",
+                tmp_path / "a",
+            ]
+        )
+        == 0
+    )
+    assert read_rounds(tmp_path / "a")[0].extra["level"] == 7
+    assert main(["view", tmp_path / "a", "-o", tmp_path / "a.html"]) == 0

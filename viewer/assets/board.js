@@ -234,6 +234,10 @@ class Board {
     this.pen.fill();
   }
 
+  tile([x, y], fillStyle, size = this.scale) {
+    Object.assign(this.pen, { fillStyle }).fillRect(x - size / 2, y - size / 2, size, size);
+  }
+
   cloud(at, radius, colour) {
     const fill = this.pen.createRadialGradient(...at, radius * 0.7, ...at, radius * 1.15);
     fill.addColorStop(0, colour);
@@ -281,6 +285,23 @@ const target = (board, mark) => board.toScreen({ x: mark.toX, y: mark.toY });
 
 /** How each kind of mark is drawn, at a point of the screen. */
 const MARKS = {
+  door: (board, at) => board.tile(at, "#f0e442e6"),
+  open_door: (board, at) => board.tile(at, "#f0e44233"),
+  hazard: (board, at) => board.tile(at, "#e8702a8c"),
+  goal: (board, at) => board.tile(at, "#1fc596cc"),
+  switch(board, at) {
+    board.ring(at, board.radius * 0.8, "#f0e442", 2);
+    board.disc(at, board.radius * 0.35, "#f0e442");
+  },
+  health(board, [x, y]) {
+    const half = board.radius * 0.65;
+    board.line([x - half, y], [x + half, y], "#1fc596", board.radius / 2);
+    board.line([x, y - half], [x, y + half], "#1fc596", board.radius / 2);
+  },
+  weapon(board, at) {
+    board.tile(at, INK.text, board.radius * 1.3);
+    board.tile(at, INK.void, board.radius * 0.6);
+  },
   smoke: (board, at) => board.cloud(at, board.units(DATA.smokeRadius), INK.smoke + "a0"),
   fire: (board, at) => board.cloud(at, board.units(120), "#e8702a90"),
   flash: (board, at, { age }) => board.cloud(at, board.units(60 + 120 * age), faded("#ffffff", 0.9 - age)),

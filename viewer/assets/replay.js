@@ -33,6 +33,7 @@ async function openRound(index) {
     ? [element("select", { id: "view", ariaLabel: "View", onchange: (event) => setView(event.target.selectedIndex - 1) }, ...labels.map((label) => new Option(label)))]
     : labels.map((label, at) => element("button", { onclick: () => setView(at - 1) }, label));
   $("views").replaceChildren($("views").firstChild, ...choices);
+  $("views").hidden = $("truth").hidden = !round.views.length;
   $("scrub").max = round.duration;
   update({ time: 0, view: Math.min(state.view, round.views.length - 1) });
 }
@@ -71,6 +72,7 @@ function showMoment() {
     const scene = known
       ? teamScene(round.clip, known, time, state.truth)
       : { players: playersAt(round.clip, time), marks: marksAt(round.marks, time) };
+    scene.marks.unshift(...marksAt(round.fixtures, time));
     setText(`caption-${slot}`, belief ? addBelief(scene, belief, DATA.beliefs[state.beliefs[slot]]) : "");
     boards[slot].draw({ ...scene, names: state.names, places: state.places, particles: state.particles });
   });
