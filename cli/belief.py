@@ -10,6 +10,7 @@ import typer
 from .._base.errors import InputError
 from ._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
 from ._tables import print_table
+from ._track import register_track
 
 Senses = Annotated[str, typer.Option(metavar="sight|all", help="`all` adds sounds, hits and the kill feed.")]
 Test = Annotated[Path, typer.Option(help="Rounds to score on, from other matches than the training rounds.")]
@@ -27,6 +28,7 @@ def register(app: typer.Typer) -> None:
     )
     for command in (fit, score, sweep):
         group.command()(command)
+    register_track(group)
     app.add_typer(group, name="belief")
 
 

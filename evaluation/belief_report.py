@@ -121,7 +121,8 @@ def _people(scores: BeliefScores) -> Document:
     ]
     rows += [(model, scores.value(model, MEAN, "guessed_pae")) for model in scores.models]
     ranking = [(name, show(pae)) for name, pae in sorted(rows, key=lambda row: row[1])]
-    return page.figure(figure).table(["Who", "PAE on the guessed frames"], ranking)
+    page.figure(figure).table(["Who", "PAE on the guessed frames"], ranking)
+    return page.note("Predictors are scored on all participants' frames, and each participant on their own.")
 
 
 def _example(scores: BeliefScores, predictors: dict[str, Predictor], animation: bool) -> Document:
@@ -156,8 +157,9 @@ def _snapshot(scores: BeliefScores, predictors: dict[str, Predictor], one: Round
         for view in trial.views[: last + 1]:
             belief.update(view)
         density, points = belief.density()[0], belief.points()[0]
-        scale = PowerNorm(0.5, 0, max(float(np.quantile(density, 0.998)), 1e-3))
-        plot_map(ax, game_map, np.where(density > 1e-4 * scale.vmax, density, np.nan), title=name, norm=scale)
+        darkest = max(float(np.quantile(density, 0.998)), 1e-3)
+        scale = PowerNorm(0.5, 0, darkest)
+        plot_map(ax, game_map, np.where(density > 1e-4 * darkest, density, np.nan), title=name, norm=scale)
         marks = (
             (view.position[0][view.alive[0]], "o", PALETTE[1], "observing team"),
             (trial.truth.position[last, 0][trial.living[last, 0]], "o", "white", "true opponents"),

@@ -109,7 +109,7 @@ class SweepResult:
         """
         rows = []
         for side in self.sides:
-            own = [
+            own: list[dict[str, Any]] = [
                 {"side": side, "type": one.type, "grid": one.grid, "order": one.order}
                 | {"share": one.share or "uniform", **self._errors(str(one), side), "pareto": False}
                 for one in self._configurations

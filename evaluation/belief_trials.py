@@ -137,7 +137,7 @@ class Trial:
         since = np.searchsorted(SINCE_LIMITS, np.where(sighted_at > dead_at, time - sighted_at, np.inf))
         planted = np.stack([view.bomb_state == BombState.PLANTED for view in self.views])[..., None]
         phase = np.where(planted, 2, time >= OPENING_SECONDS)
-        groups = [True, ~self.truth.sighted]
+        groups = [self.living, ~self.truth.sighted]
         groups += [phase == index for index in range(len(PHASES))]
         groups += [since == index for index in range(len(SINCE))]
         members = np.stack([group & (self.cells >= 0) for group in groups]).transpose(2, 0, 1, 3)

@@ -106,13 +106,15 @@ def _read_file(file: Path) -> Guesses:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is cut short or is not JSON ({error}). Give a file of guesses.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError(f"{file} is not a file of {FORMAT}. Give one that the study page saved.")
-    if not isinstance(content.get("version"), int) or content["version"] > VERSION:
+        raise InputError(f"{file} is not a file of {FORMAT}. Give one that `fogstrike study` stored.")
+    version = content.get("version")
+    if isinstance(version, int | float) and version > VERSION:
         raise InputError(
-            f"{file} holds guesses of format version {content.get('version')}, and this fogstrike reads "
-            f"up to {VERSION}. Upgrade fogstrike."
+            f"{file} holds guesses of format version {version}, and this fogstrike reads up to {VERSION}. "
+            "Upgrade fogstrike."
         )
     try:
+        _number(content["version"], "version")
         return Guesses(str(content["map_hash"]), tuple(_frames(content["participants"])))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"an entry lacks {error}" if isinstance(error, KeyError) else str(error)
@@ -123,7 +125,8 @@ def _frames(participants: Any) -> Iterator[Guess]:
     for person in participants:
         years = _number(person.get("experience_years") or 0, "experience_years")
         for one in person["rounds"]:
-            if not isinstance(one["side"], int) or one["side"] < 0:
+            side = _number(one["side"], "side")
+            if side < 0 or not side.is_integer():
                 raise ValueError(f"side is {one['side']!r}, not a side's number")
             for frame in one["frames"]:
                 points = tuple(
@@ -132,7 +135,7 @@ def _frames(participants: Any) -> Iterator[Guess]:
                 if any(len(point) != 3 for point in points):
                     raise ValueError("a point is not [x, y, z]")
                 time = _number(frame["time"], "time")
-                yield Guess(str(person["id"]), years, str(one["fingerprint"]), one["side"], time, points)
+                yield Guess(str(person["id"]), years, str(one["fingerprint"]), int(side), time, points)
 
 
 def _number(value: Any, what: str) -> float:

@@ -11,13 +11,14 @@ import numpy as np
 from .._base.bits import pack
 from .._base.errors import InputError
 from .._base.streams import game_seeds
+from ..rounds import Weapon
+from ..senses import TeamView
 from .protocol import Belief, Predictor
 from .registry import as_predictor
 
 if TYPE_CHECKING:
     from ..maps import GameMap
     from ..rounds import Rounds
-    from ..senses import TeamView
 
 GAMES = 3
 MOST_STEPS = 40
@@ -107,12 +108,17 @@ class _Checks:
         """Opponents who teleport, and vanish while nearly all of the map, or all of it, is in sight."""
         rng, cells = np.random.default_rng(0), self.game_map.n_cells
         changed = [view.copy() for view in views]
+        latest = np.full_like(views[0].last_sighting, -1)
         for index, view in enumerate(changed):
             seen = rng.random((GAMES, cells)) < (0.5, 0.98, 1.0, 0.0)[index % 4]
             view.sightings[:] = np.minimum(view.opponents_alive, rng.integers(0, 3, GAMES))
             sighted = np.arange(self.opponents) < view.sightings[:, None]
             view.sighting_cell[:] = np.where(sighted, rng.integers(cells, size=sighted.shape), -1)
             view.sighting_position[:] = self.game_map.centers[view.sighting_cell] * sighted[..., None]
+            view.sighting_weapon[:] = np.where(sighted, Weapon.RIFLE, -1)
+            view.sighting_viewers[:], view.sighting_yaw[:], view.sighting_identity[:] = sighted, 0, -1
+            latest[sighted[:, 0]] = np.column_stack([view.sighting_position[:, 0], view.time])[sighted[:, 0]]
+            view.last_sighting[:] = latest
             seen[sighted.nonzero()[0], view.sighting_cell[sighted]] = True
             view.seen[:] = pack(seen)
         return changed
@@ -126,4 +132,4 @@ class _Checks:
 
 
 def _games(view: TeamView, games: list[int]) -> TeamView:
-    return view._make(field[games] for field in view)
+    return TeamView(*(field[games] for field in view))

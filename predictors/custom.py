@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.errors import InputError
+from ..senses import TeamView
 from .protocol import DEFAULT_STEP, Belief, Predictor
 
 if TYPE_CHECKING:
     from ..maps import GameMap
     from ..rounds import Rounds
-    from ..senses import TeamView
 
 SHARED_BYTES = 1 << 18  # fitted arrays larger than this are shared by the games' copies
 
@@ -203,7 +203,10 @@ class Batched(_Checked):
         return self.shaped(method, getattr(self.inner, method)(*arguments), (self.games, *shape))
 
     def zone_mass(self, out: np.ndarray) -> None:
-        (self.inner if "zone_mass" in self.offers else super()).zone_mass(out)
+        if "zone_mass" in self.offers:
+            self.inner.zone_mass(out)
+        else:
+            super().zone_mass(out)
 
 
 class Singles(_Checked):
@@ -234,7 +237,7 @@ class Singles(_Checked):
                     member.reset, self.name, self.game_map, self.side, self.opponents, self.generators[game]
                 )
                 self.begun[game] = True
-            member.update(view._make([field[game] for field in view]))
+            member.update(TeamView(*[field[game] for field in view]))
 
     def ask(self, method: str, shape: tuple[int, ...], *arguments: Any) -> np.ndarray:
         return np.stack(
@@ -249,7 +252,7 @@ class Singles(_Checked):
 
 def _shared_parts(model: Any, game_map: GameMap) -> dict[int, Any]:
     """A memo for `deepcopy`: the map, and large arrays, locked so that no game writes to another's."""
-    shared = {id(part): part for part in (game_map, *vars(game_map).values())}
+    shared: dict[int, Any] = {id(part): part for part in (game_map, *vars(game_map).values())}
     for value in getattr(model, "__dict__", {}).values():
         items = (
             value.values()

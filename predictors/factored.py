@@ -13,7 +13,7 @@ import numpy as np
 from .._base.errors import InputError
 from .motion import SHARES, Motion, is_sound, learn_motion, read_tracks
 from .protocol import Belief, Predictor
-from .roster import Evidence, evidence_of, new_roster
+from .roster import ANYWHERE, Evidence, evidence_of, new_roster
 from .squares import Squares, lay_squares
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ class FactoredPredictor(Predictor):
 
     def prepare(self, game_map: GameMap, side: int) -> tuple[Squares, Motion]:
         self.check_map(game_map)
-        return lay_squares(game_map, self.grid), self.motions[side % len(self.motions)]
+        motion = self.motions[side % len(self.motions)]
+        return lay_squares(game_map, self.grid, motion.prior[ANYWHERE]), motion
 
     def check_tables(self, game_map: GameMap) -> None:
         squares = lay_squares(game_map, self.grid)

@@ -6,6 +6,7 @@ import importlib
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,7 @@ def predictor_from_arrays(
             from .scouting import Scout
 
             predictor: Predictor = Scout.from_arrays(
-                header, arrays, lambda *part: predictor_from_arrays(*part, game_map, source)
+                header, arrays, partial(predictor_from_arrays, game_map=game_map, source=source)
             )
         else:
             predictor = _model_class(header["name"]).from_arrays(header, arrays)

@@ -80,13 +80,19 @@ def _import_module(name: str) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path before the colon.")
-    # Named after the whole path, so that it hides no installed module and no other file's.
-    name = f"_belief_{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
+    path = path.resolve()
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    importlib.invalidate_caches()
+    # Under its own name, other processes can unpickle its classes. But it must hide no other module.
+    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if found is not None and found.origin == str(path):
+        return _import_module(path.stem)
+    name = f"_belief_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
         sys.modules[name] = importlib.util.module_from_spec(spec)
-        sys.path.append(str(path.resolve().parent))
         try:
             spec.loader.exec_module(sys.modules[name])
         except BaseException as error:

@@ -29,7 +29,8 @@ class Squares(NamedTuple):
         return len(self.middle)
 
 
-def lay_squares(game_map: GameMap, size: float) -> Squares:
+def lay_squares(game_map: GameMap, size: float, visits: np.ndarray | None = None) -> Squares:
+    """Of stacked cells at a square's centre, the one with most `visits` stands for it."""
     smallest = min(game_map.cell_size, GRID)  # equation 5.2 needs squares no smaller than the cells
     if not isinstance(size, Real) or not smallest <= size <= LARGEST_GRID:
         raise InputError(f"grid is {size!r}; give a size from {smallest:g} to {LARGEST_GRID} world units.")
@@ -37,7 +38,7 @@ def lay_squares(game_map: GameMap, size: float) -> Squares:
     index, of_cell = np.unique(np.floor(place).astype(np.int64), axis=0, return_inverse=True)
     of_cell = of_cell.ravel()
     off_centre = np.linalg.norm(place - index[of_cell] - 0.5, axis=1)
-    order = np.lexsort((off_centre, of_cell))
+    order = np.lexsort((np.zeros(len(of_cell)) if visits is None else -visits, off_centre, of_cell))
     middle = order[np.searchsorted(of_cell[order], np.arange(len(index)))]
     return Squares(float(size), of_cell.astype(np.int32), index, middle.astype(np.int32))
 

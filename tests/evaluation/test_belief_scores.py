@@ -3,6 +3,7 @@
 import itertools
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -234,3 +235,17 @@ def test_bad_guess_files_are_named(tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"mine.json.*{message}"):
         read_guesses(path)
+
+
+def test_version_1_guesses_open():
+    guesses = read_guesses(Path(__file__).parents[1] / "fixtures" / "made-up-guesses-v1.json")
+    assert guesses.map_hash == "a5ed348b32650f5b" and len(guesses.frames) == 2
+    assert guesses.frames[1][:5] == ("made-up", 2.0, "4925b55d1fc8afc0ab14144d82f74186", 1, 2.5)
+    assert guesses.frames[1].points[4] == (288, 224, 0)
+
+
+@pytest.mark.slow
+def test_the_thesis_on_dust2(dust2, dust2_train, dust2_test):
+    scores = score_beliefs(dust2, dust2_test, "hsmm,uniform", dust2_train)
+    assert scores.value("clock") < scores.value("hsmm") < scores.value("uniform")
+    assert 1100 < scores.value("hsmm") < 1450  # Hladky's best, on his own logs, was 1145

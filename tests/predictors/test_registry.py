@@ -1,6 +1,9 @@
 """Fitting by name, storage, scouting, and users' own predictors."""
 
+import pickle
 import runpy
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,6 +49,17 @@ def test_a_stored_belief_behaves_as_the_fitted_one(tiny, rounds, tmp_path, name)
     stored = as_predictor(str(tmp_path / "my (old) belief"), tiny)
     assert stored.describe() == fitted.describe() and stored.senses == "all"
     assert np.array_equal(final_density(stored, tiny, rounds), final_density(fitted, tiny, rounds))
+
+
+@pytest.mark.parametrize(("name", "order"), [("hsmm", 2), ("pf", 1)])
+def test_version_1_files_open(name, order):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    game_map = load_map(fixtures / "map-v1.map")
+    predictor = load_predictor(fixtures / f"{name}-v1.belief", game_map)
+    assert (predictor.name, predictor.grid, len(predictor.trained_on)) == (name, 128, 6)
+    assert [motion.stay.shape for motion in predictor.motions] == [(5, 40, 10)] * 2
+    assert (len(predictor.motions[0].state_square) > 40) == (order == 2)
+    assert final_density(predictor, game_map, wandering_rounds(game_map, 3, steps=2)).sum() > 10
 
 
 def test_bad_files_are_named(tiny, rounds, tmp_path):
@@ -176,6 +190,21 @@ def test_a_class_is_fitted_here_and_an_instance_is_left_alone(tiny, rounds, monk
         as_predictor(spec, tiny)
     with pytest.raises(InputError, match="cannot be stored"):
         predictor.to_arrays()
+
+
+@pytest.mark.slow
+def test_a_class_from_a_file_reaches_another_process(tiny, rounds):
+    predictor = as_predictor(f"{EXAMPLE}:Drift", tiny, lambda: rounds)
+    code = f"import pickle, sys; sys.path = {sys.path!r}; print(pickle.load(sys.stdin.buffer).name)"
+    child = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(predictor), capture_output=True)
+    assert child.stdout.strip() == predictor.name.encode()
+
+
+def test_a_file_named_like_an_installed_module_hides_nothing(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "json.py").write_text("class Mine:\n    def start(self, *_): ...")
+    assert type(as_predictor(f"{tmp_path}/json.py:Mine", tiny).model).__name__ == "Mine"
+    assert hasattr(sys.modules["json"], "loads")
 
 
 def test_the_example_conforms(capsys):

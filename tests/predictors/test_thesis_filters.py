@@ -3,6 +3,7 @@
 import itertools
 import pickle
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -296,6 +297,15 @@ def test_any_sides_with_respawns_in_a_large_batch_or_alone(name):
         assert np.array_equal(batch.probabilities()[17:], alone.probabilities())
         assert np.array_equal(batch.points()[17:], alone.points())
     assert respawns > 5
+
+
+def test_stacked_floors_share_a_square_and_the_busier_one_is_named(room):
+    below, above = room.centers, room.centers + np.float32([0, 0, 300])
+    stacked = replace(room, centers=np.vstack([below, above]))
+    for visits, floor in (([2, 1], 0), ([1, 2], 1)):
+        squares = lay_squares(stacked, GRID, np.repeat(visits, room.n_cells))
+        assert np.array_equal(*squares.of_cell.reshape(2, -1))
+        assert (squares.middle // room.n_cells == floor).all()
 
 
 def test_matching_agrees_with_scipy():
