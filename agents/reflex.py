@@ -39,7 +39,7 @@ TOO_CLOSE = 0.3  # of a hazard's closeness: within the next step
 
 
 class Reflex(Bot):
-    """Uses what is in reach, runs at what it wants, and else goes straight on until something is in the way."""
+    """Uses what is in reach, runs at what it wants, and else goes straight on until it is blocked."""
 
     name = "reflex"
     reads_seen_cells = False

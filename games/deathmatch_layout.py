@@ -57,7 +57,8 @@ def _marked(game_map: GameMap) -> list[tuple[int, int]]:
     ]
     if len(pickups) > MAX_PICKUPS:
         raise InputError(
-            f"The map {game_map.name} marks {len(pickups)} pick-ups; deathmatch takes {MAX_PICKUPS}. Remove some."
+            f"The map {game_map.name} marks {len(pickups)} pick-ups; deathmatch takes {MAX_PICKUPS}. "
+            "Remove some."
         )
     return pickups
 

@@ -1,0 +1,49 @@
+"""The headline figures of rounds of deathmatch or the course, and the measures of Kronis et al."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..rounds import Event, Round, Rounds
+from .runs import course_runs
+
+
+def summarise_game(rounds: Rounds) -> dict[str, float]:
+    """Figures of rounds of one game, whoever played them. A mean of nothing is NaN."""
+    seconds = {"round_seconds": float(np.mean([one.duration for one in rounds]))}
+    if rounds[0].game == "course":
+        scores = [run.score for run in course_runs(rounds) if run.completed]
+        return {
+            "goal_rate": len(scores) / len(rounds),
+            "death_rate": float(np.mean([one.reason == "died" for one in rounds])),
+            "time_score": float(np.mean(scores)) if scores else np.nan,
+            **seconds,
+        }
+    wins = {
+        f"{name}_win_rate": float(np.mean([one.winner == side for one in rounds]))
+        for side, name in enumerate(rounds[0].sides)
+    }
+    kills = [np.count_nonzero(one.events["kind"] == Event.KILL) for one in rounds]
+    return {**wins, "kills_per_round": float(np.mean(kills)), **seconds}
+
+
+MEASURES = ("seconds_alive", "first_life", "kills")
+
+
+def performance(rounds: Rounds, sides: Sequence[int] | None = None) -> np.ndarray:
+    """(rounds, MEASURES) means over the players of `sides`, or of all (Kronis et al., figure 5)."""
+    return np.array(
+        [_lives(one)[np.isin(one.side, one.side if sides is None else sides)].mean(axis=0) for one in rounds]
+    )
+
+
+def _lives(one: Round) -> np.ndarray:
+    """(players, MEASURES). A first life that outlasts the round counts as the round's length."""
+    spans = np.diff(one.time, append=max(one.duration, one.time[-1]))
+    kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["actor"] >= 0)]
+    kills = kills[one.side[kills["actor"]] != one.side[kills["target"]]]
+    unbroken = np.logical_and.accumulate(one.alive, axis=0)
+    scored = np.bincount(kills["actor"], minlength=len(one.players))
+    return np.column_stack([spans @ one.alive, spans @ unbroken, scored])
