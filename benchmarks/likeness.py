@@ -39,9 +39,9 @@ def candidates(game_map: GameMap, train: Rounds, bots: list[str]) -> Iterator[tu
 
 def controls(game_map: GameMap, train: Rounds, test: Rounds, bots: list[str]) -> None:
     print("| Against the test humans | Detector AUC | Opening accuracy | Occupancy EMD (floor) ", end="")
-    print("| Copied | Least variety | Strongest tell |\n" + "|---" * 7 + "|")
+    print("| Copied | Least variety | In band, consistent | Strongest tell |\n" + "|---" * 8 + "|")
     for name, rounds in candidates(game_map, train, bots):
-        measures = ("detector", "openings", "occupancy", "copies")
+        measures = ("detector", "openings", "occupancy", "copies", "consistency")
         found = compare(game_map, test, rounds, train=train, measures=measures).to_dict()
         if found["detector_auc"] is None or found["opening_accuracy"] is None:
             raise SystemExit(" ".join(found["skipped"].values()))
@@ -54,6 +54,7 @@ def controls(game_map: GameMap, train: Rounds, test: Rounds, bots: list[str]) ->
             f"{found['occupancy_emd']:.0f} ({found['occupancy_emd_floor']:.0f})",
             f"{found['copy_check']['copied']:.0%}",
             f"{min(found['copy_check']['variety'].values()):.2f}",
+            "{within_band:.0%}, {consistent:.0%}".format(**found["consistency"]["bots"]),
             "{feature}, {auc:.2f}".format(**found["tells"][0]),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -77,6 +77,11 @@ def _streak(flags: np.ndarray) -> np.ndarray:
     return total - np.maximum.accumulate(np.where(flags, 0, total), axis=0)
 
 
+def _anyone(pairs: np.ndarray) -> np.ndarray:
+    """From (frames, players, other players) to whether it holds for any of the others."""
+    return np.asarray(pairs.any(axis=2))
+
+
 def _angle(vectors: np.ndarray) -> np.ndarray:
     """Bearings in degrees, of vectors held as complex numbers."""
     return np.angle(vectors, deg=True)
@@ -190,7 +195,7 @@ class Motion:
         off_course = _apart(self.yaw, _angle(velocity))
         view = self.terrain.view[self.play.cell, self.play.facing]
         turning_on = (self._unbroken > 2) & (turn != 0) & (_earlier(turn, 1) != 0)
-        exposed = self._visible_opponents.any(axis=2)
+        exposed = _anyone(self._visible_opponents)
         aim = np.where(self._visible_opponents, self._off_aim, np.inf).min(axis=2)
         nearest = np.where(self._opponents, self._walk, np.inf).argmin(axis=2)[..., None]
         blind_aim = np.take_along_axis(self._off_aim, nearest, axis=2)[..., 0]
@@ -212,13 +217,13 @@ class Motion:
             "share of time facing a wall": _mean(view <= self.map.cell_size, self.present),
             "angle to an opponent in sight (degrees)": _mean(aim, exposed),
             "angle to the nearest hidden opponent (degrees)": _mean(
-                blind_aim, self._opponents.any(axis=2) & ~exposed
+                blind_aim, _anyone(self._opponents) & ~exposed
             ),
         }
 
     def _spacing(self) -> Features:
         mates = self._pairs & ~self._opponents
-        accompanied, opposed = mates.any(axis=2), self._opponents.any(axis=2)
+        accompanied, opposed = _anyone(mates), _anyone(self._opponents)
         mate = np.where(mates, self._walk, np.inf).min(axis=2)
         opponent = np.where(self._opponents, self._walk, np.inf).min(axis=2)
         team = _ratio((self._walk * mates).sum(axis=2), mates.sum(axis=2))
@@ -228,7 +233,7 @@ class Motion:
             "high distance to the nearest teammate": _quantile(mate, accompanied, 0.9),
             "mean distance to teammates": _mean(team, accompanied),
             "share of time in a teammate's cell": _mean(mate == 0, accompanied),
-            "share of time in sight of a teammate": _mean((mates & self._sight).any(axis=2), accompanied),
+            "share of time in sight of a teammate": _mean(_anyone(mates & self._sight), accompanied),
             "mean distance to the nearest opponent": _mean(opponent, opposed),
             "least distance to an opponent": _quantile(opponent, opposed, 0.0),
         }
@@ -262,7 +267,7 @@ class Motion:
     def _survival(self) -> Features:
         return {
             "time alive (s)": self.play.alive.sum(axis=0) * self.step,
-            "share of time in an opponent's sight": _mean(self._visible_opponents.any(axis=2), self.present),
+            "share of time in an opponent's sight": _mean(_anyone(self._visible_opponents), self.present),
         }
 
     def _gunplay(self) -> Features:
@@ -271,7 +276,7 @@ class Motion:
         in_view = self._visible_opponents
         if "yaw" not in self.footing.lacking:
             in_view = in_view & (self._off_aim <= HALF_VIEW)
-        facing_one = in_view.any(axis=2)
+        facing_one = _anyone(in_view)
         target = facing_one | _earlier(facing_one, 1)
         frame, killer, victim = play.kills.T
         kills = np.bincount(killer, minlength=len(play.side))

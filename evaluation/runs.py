@@ -103,7 +103,7 @@ def match_runs(plays: Sequence[Play], footing: Footing, ideal: dict[int, float])
     runs = []
     for play in plays:
         seconds = (len(play.cell) - 1) * footing.step
-        for player in np.flatnonzero(play.role >= 0):
+        for player in np.flatnonzero(play.role >= 0).tolist():
             role, won = int(play.role[player]), bool(play.side[player] == play.winner)
             score = time_score(play.health[player], FULL_HEALTH, seconds, ideal.get(role, 0.0))
             edges = _match_edges(play, player, footing) if won else ()

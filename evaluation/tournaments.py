@@ -41,8 +41,9 @@ class Tournament:
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values. The bots come in order of rating."""
         rounds = self.t_score.shape[1]
-        rating, advantage = ratings(*self.pairings.T, self.t_score.sum(axis=1), rounds)
-        redrawn = np.array([ratings(*self.pairings.T, self.t_score @ w, rounds)[0] for w in self._redraws])
+        t, ct = self.pairings.T
+        rating, advantage = ratings(t, ct, self.t_score.sum(axis=1), rounds)
+        redrawn = np.array([ratings(t, ct, self.t_score @ w, rounds)[0] for w in self._redraws])
         bots = {}
         for bot in np.argsort(-rating, kind="stable"):
             others = [other for other in range(len(self.names)) if other != bot]
@@ -127,7 +128,8 @@ class Tournament:
         return found
 
     def _kronis(self, bot: int) -> dict[str, Any]:
-        by_seed = sum(self.totals[self.pairings[:, side] == bot, :, side].sum(axis=0) for side in range(2))
+        pairing, side = np.nonzero(self.pairings == bot)
+        by_seed = self.totals[pairing, :, side].sum(axis=0)
         found: dict[str, Any] = {}
         for key, (total, count) in zip(KRONIS_MEASURES, np.moveaxis(by_seed, 0, -1), strict=True):
             found[key] = found[f"{key}_interval"] = None
