@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import count_bits
-from .._base.compiled import kernel, part
+from .._base.compiled import kernel, part, pinned
 from .lanes import accessors, bit_counter, prefetch
 from .roster import HIDDEN, Evidence, Roster, list_reports, manage, prior_row
 
@@ -70,7 +70,7 @@ class State(NamedTuple):
     weights: np.ndarray  # (squares,) of one restart; it has no lanes
 
 
-@kernel
+@pinned
 def advance(tables: Tables, state: State, roster: Roster, evidence: Evidence) -> None:
     """One step of every game, in the order of section 5.2."""
     games = len(roster.alive)

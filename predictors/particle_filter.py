@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import count_bits, lowest_bit
-from .._base.compiled import kernel, part
+from .._base.compiled import kernel, part, pinned
 from .._base.streams import below, random_bits, uniform
 from .roster import HIDDEN, Evidence, Roster, list_reports, manage, prior_row
 
@@ -65,7 +65,7 @@ class Cloud(NamedTuple):
     sums: np.ndarray  # (cells,)
 
 
-@kernel
+@pinned
 def advance(tables: Tables, cloud: Cloud, roster: Roster, evidence: Evidence) -> None:
     """One step of every game, in the order of section 5.2."""
     games, models = roster.alive.shape

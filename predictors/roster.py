@@ -32,8 +32,14 @@ class Evidence(NamedTuple):
     death_cell: np.ndarray
 
 
+_EVIDENCE_TYPES = dict(zip(Evidence._fields, (np.bool_, np.float32, np.uint64, *[np.int32] * 5), strict=True))
+
+
 def evidence_of(view: TeamView) -> Evidence:
-    return Evidence._make([getattr(view, field) for field in Evidence._fields])
+    """In the types that the kernels are pinned to, even if someone has sliced the view or built their own."""
+    return Evidence(
+        *[np.ascontiguousarray(getattr(view, name), kind) for name, kind in _EVIDENCE_TYPES.items()]
+    )
 
 
 class Roster(NamedTuple):

@@ -290,7 +290,7 @@ def test_any_sides_with_respawns_in_a_large_batch_or_alone(name):
     alone, respawns = predictor.start(game_map, 4, 6, logged.seeds[17:]), 0
     for step, (view, _) in enumerate(logged):
         batch.update(view)
-        alone.update(view._make(field[17:] for field in view))
+        alone.update(view._make(field[17:] for field in view)._replace(sightings=view.sightings[17:] * 1.0))
         batch = pickle.loads(pickle.dumps(batch)) if step == 10 else batch
         respawns += view.respawns.sum()
         assert batch.density().sum(axis=1) == pytest.approx(view.opponents_alive, abs=1e-3)
