@@ -36,7 +36,9 @@ class Screen:
         self.game, self.slot = game, slot
         self.side = next(side for side, team in enumerate(game.teams) if team.start <= slot < team.stop)
         self.mate = slot - game.teams[self.side].start
-        self.painter = Painter(game.game_map, size[0], max_height=size[1] - BAR_HEIGHT)
+        self.painter = Painter(
+            game.game_map, size[0], max_height=size[1] - BAR_HEIGHT, places=game.name != "course"
+        )
         self.width = max(self.painter.width, min(MIN_WIDTH, size[0]))
         self._left = (self.width - self.painter.width) // 2
         self.heat: np.ndarray | None = None
@@ -80,7 +82,7 @@ class Screen:
         team = [position, yaw, np.full(len(yaw), self.side), view.alive, view.health]
         players, _ = with_sightings(team, np.ones(len(yaw), bool), marks)
         layers = mark_layers(marks)
-        layers["markers"] = {**self._markers, **layers["markers"]}
+        layers["markers"] |= self._markers
         if view.bomb_state == BombState.CARRIED:
             layers["bomb"] = position[view.bomb_carrier]
         picture = self.painter.draw(

@@ -153,7 +153,7 @@ def view_notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterato
         return f" at {game_map.place_names[game_map.place[cell]]}" if cell >= 0 else ""
 
     for cell in view.cell[before.alive & ~view.alive]:
-        yield f"A teammate died{place(cell)}"
+        yield f"{'A teammate died' if len(view.alive) > 1 else 'Died'}{place(cell)}"
     for cell in view.death_cell[: view.deaths]:
         yield f"An opponent died{place(cell)}"
     if view.bomb_state == BombState.PLANTED and before.bomb_state != BombState.PLANTED:

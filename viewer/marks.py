@@ -31,16 +31,10 @@ _NOTICES = {
     Event.EXPLODE: "The bomb exploded",
     Event.INTERACT: "{actor} reached {label}",
 }
-#: By game, the first words of the map's markers that are drawn, and as what.
-_FIXTURES = {
-    "course": {kind: kind for kind in ("goal", "switch", "door", "health", "hazard")},
-    "deathmatch": {
-        "health": "health",
-        **dict.fromkeys(("weapon", "smg", "shotgun", "rifle", "sniper"), "weapon"),
-    },
-}
-_MARKERS = ("sound", "fire", "trace", "open_door", "weapon", *_FIXTURES["course"])
-_PATCH_CELLS = 3  # how far from where it was used a door or a pack of several cells may reach
+#: The first words of the markers that make a course.
+_COURSE_POINTS = ("goal", "switch", "door", "health", "hazard")
+_MARKERS = ("sound", "fire", "trace", "open_door", "weapon", *_COURSE_POINTS)
+_PATCH_CELLS = 2.5  # how far, on foot, from where it was used a door or a pack of several cells may reach
 _SHOT_SECONDS, _HIT_SECONDS = 0.3, 0.5
 
 
@@ -84,20 +78,32 @@ def round_marks(one: Round) -> list[Mark]:
 
 
 def fixture_marks(game_map: GameMap, one: Round) -> list[Mark]:
-    """A deathmatch's pick-up places, and a course's points, of which those that get used then change."""
+    """A course's points, or else the places at which anything is picked up in the round."""
+    if one.game == "course":
+        return _course_marks(game_map, one)
+    taken = one.events[(one.events["kind"] == Event.PICKUP) & (one.events["label"] >= 0)]
+    places = {tuple(event["position"]): one.labels[event["label"]] for event in taken}
+    return [Mark("health" if name == "health" else "weapon", 0.0, FOREVER, at) for at, name in places.items()]
+
+
+def _course_marks(game_map: GameMap, one: Round) -> list[Mark]:
+    """Switches and packs go once they are used, and doors open."""
     uses = one.events[(one.events["kind"] == Event.INTERACT) & (one.events["label"] >= 0)]
     used = np.array([one.labels[label] for label in uses["label"]], str)
-    marks = []
+    where, marks = game_map.locate(uses["position"]), []
     for marker, cells in game_map.markers.items():
         name = marker.lower()
-        kind = _FIXTURES.get(one.game, {}).get(name.partition(" ")[0])
-        for at in game_map.centers[cells] if kind else ():
-            near = np.linalg.norm(uses["position"] - at, axis=1) < _PATCH_CELLS * game_map.cell_size
+        kind = name.partition(" ")[0]
+        for cell in cells if kind in _COURSE_POINTS else ():
+            at, near = (
+                game_map.centers[cell],
+                game_map.distance[cell, where] < _PATCH_CELLS * game_map.cell_size,
+            )
             its = np.isin(used, [name, name.replace("door", "switch")]) | (
                 near & np.char.startswith(used, f"{name} #")
             )
             until = FOREVER if kind in ("goal", "hazard") else uses["time"][its].min(initial=FOREVER)
-            marks.append(Mark(str(kind), 0.0, until, at))
+            marks.append(Mark(kind, 0.0, until, at))
             if kind == "door" and until < FOREVER:
                 marks.append(Mark("open_door", until, FOREVER, at))
     return marks

@@ -9,7 +9,11 @@ from fogstrike.cli import main
 from fogstrike.envs import keyboard_session
 from fogstrike.envs.keyboard import Controls
 from fogstrike.envs.keyboard_session import Session, seat_person
+from fogstrike.envs.simulation import simulate_game
+from fogstrike.evaluation import compare
+from fogstrike.games import CourseRules
 from fogstrike.games import actions as act
+from fogstrike.games.course import Course
 from fogstrike.maps import load_map
 from fogstrike.rounds import Event, Weapon, read_rounds
 from fogstrike.viewer.marks import fixture_marks
@@ -27,6 +31,7 @@ HALL = """
 #BB.....CCCCC................#
 ##############################
 """
+LANE = "#########\n#S..D..G#\n#########\nS = spawn\nD = marker door\nG = marker goal"
 
 
 def down(*keys):
@@ -232,15 +237,17 @@ def test_deathmatch_seats_several_bots_and_marks_only_the_person(script, tmp_pat
 
 
 def test_a_course_is_run_through_a_door_to_the_goal_and_replays(script, tmp_path):
-    (tmp_path / "lane.txt").write_text(
-        "#########\n#S..D..G#\n#########\nS = spawn\nD = marker door\nG = marker goal"
-    )
-    script([tap("RETURN") + down("d", "e"), *[[]] * 20])
+    (tmp_path / "lane.txt").write_text(LANE)
+    frames = script([tap("RETURN") + down("d", "e"), *[[]] * 20])
     assert (
         main(["play", "--game", "course", "--map", tmp_path / "lane.txt", "-o", tmp_path / "a.parquet"]) == 0
     )
     (one,) = read_rounds(tmp_path / "a.parquet")
     assert (one.source, one.reason) == ("human", "goal")
+    door_pixels = [
+        ((frame[:-80, :, 1] > 200) & (frame[:-80, :, 2] < 90)).sum() for frame in (frames[1], frames[-1])
+    ]
+    assert door_pixels[0] > 5 * door_pixels[1]
     marks = fixture_marks(load_map(tmp_path / "lane.txt"), one)
     shown = [sorted(mark.kind for mark in marks if mark.shows(time)) for time in (0, one.duration)]
     assert shown == [["door", "goal"], ["goal", "open_door"]]
@@ -267,3 +274,15 @@ def test_a_level_is_found_again_by_view(script, tmp_path):
     )
     assert read_rounds(tmp_path / "a")[0].extra["level"] == 7
     assert main(["view", tmp_path / "a", "-o", tmp_path / "a.html"]) == 0
+
+
+def test_several_people_s_runs_make_the_human_band(script, tmp_path):
+    (tmp_path / "lane.txt").write_text(LANE)
+    for delay in range(4):
+        script([tap("RETURN"), *[[]] * 4 * delay, down("d", "e"), *[[]] * 20])
+        command = ["play", "--game", "course", "--map", tmp_path / "lane.txt", "--name", f"p{delay}"]
+        assert main([*command, "-o", tmp_path / "sent" / f"{delay}.parquet"]) == 0
+    runner = simulate_game(Course, load_map(tmp_path / "lane.txt"), CourseRules(), "scripted", 1, 0)
+    band = compare(None, tmp_path / "sent", runner).to_dict()["consistency"]["humans"]
+    # Each is set against the other three, so the quickest and the slowest fall outside.
+    assert (band["judged"], band["within_band"]) == (4, 0.5)
