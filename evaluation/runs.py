@@ -84,8 +84,10 @@ def _course_run(one: Round) -> Run:
     most_health = one.extra.get("max_health", FULL_HEALTH)
     score = time_score(one.health[-1, 0], most_health, one.duration, one.extra["ideal_time"])
     completed = one.reason == "goal"
+    # A person's runs share their habits. One bot's runs, as a reference, stand for a crowd.
+    owner = one.players[0].id if one.source != "simulated" else f"{one.match} {one.number}"
     return Run(
-        str(one.extra["level"]), one.players[0].id, completed, score, graph_edges(visits, one.duration)
+        str(one.extra["level"]), owner, completed, score, graph_edges(visits, one.duration)
     )
 
 

@@ -12,10 +12,12 @@ from scipy.spatial.distance import cdist
 
 from fogstrike._base.errors import InputError
 from fogstrike.cli import main
+from fogstrike.envs.simulation import simulate_game
 from fogstrike.evaluation import compare
 from fogstrike.evaluation.consistency import best_clustering, criterion
 from fogstrike.evaluation.footing import Footing
 from fogstrike.evaluation.runs import course_runs, edit_distances, match_runs, quickest_wins, time_score
+from fogstrike.games.course import Course
 from fogstrike.rounds import Event, Player, Round, Rounds
 from fogstrike.rounds.types import EVENT_DTYPE
 
@@ -121,3 +123,16 @@ def test_a_match_run_passes_places_and_the_bomb(yard, walkers):
     planter = runs[2 * rounds[0].winner]
     assert {edge[1] for edge in planter.edges} - set(yard.place_names) == {"(PLANT)", "(end)"}
     assert sum(edge[2] for edge in planter.edges) == rounds[0].duration * 10
+
+
+@pytest.mark.slow
+def test_runs_recorded_in_the_course_are_judged():
+    def runs(bot, seed):
+        level = Course.choose_maps(None, 12)[0]
+        return simulate_game(Course, level, Course.rules_type(), bot, 12, seed)
+
+    reference = runs("scripted", 0)
+    assert all(len(run.edges) > 1 and 100 < run.score <= 200 for run in course_runs(reference))
+    alike = compare(None, reference, runs("scripted", 1)).to_dict()["consistency"]["bots"]
+    assert alike["judged"] == 12 and alike["within_band"] > 0.5
+    assert not compare(None, reference, runs("random", 1)).to_dict()["consistency"]["bots"]["within_band"]
