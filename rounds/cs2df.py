@@ -228,16 +228,10 @@ class _Match:
         """The tick of each frame, once the tracks are known to have that many."""
         start, step, count = replay.start_tick, replay.tick_step, replay.frame_count
         for track in replay.players:
-            columns: tuple[Sequence[object], ...] = (
-                track.x,
-                track.y,
-                track.z,
-                track.yaw,
-                track.hp,
-                track.weapon,
-                track.flags,
-            )
-            if any(len(values) != count for values in (*columns, *filter(None, (track.place, track.flash)))):
+            lengths = set(map(len, (track.x, track.y, track.z, track.yaw)))
+            lengths |= {len(track.hp), len(track.weapon), len(track.flags)}
+            lengths |= {len(track.place) or count, len(track.flash) or count}
+            if lengths != {count}:
                 raise InputError(
                     f"round {header.round_number} of its replay has a track that is not {count} frames "
                     "long. Export the match again."
