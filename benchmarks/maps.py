@@ -85,8 +85,8 @@ def main() -> None:
     if data is None:
         parser.error("give the folder of real matches, or set FOGSTRIKE_DATA")
     print(
-        "| Map | Cells | Positions on a cell | Walkable steps | Gun kills in sight | Shuffled pairs | All cell pairs "
-        "| Plants on a site | CPU (clock) | Memory |\n" + "|---" * 10 + "|"
+        "| Map | Cells | Positions on a cell | Walkable steps | Gun kills in sight | Shuffled pairs "
+        "| All cell pairs | Plants on a site | CPU (clock) | Memory |\n" + "|---" * 10 + "|"
     )
     for name in ("nuke", "mirage", "dust2"):
         nav, train = data / name / f"de_{name}.nav.json", data / name / "train"
@@ -101,8 +101,9 @@ def main() -> None:
     if nav.with_suffix(".vis").exists():
         print(f"Sight from the CS:GO mesh against the engine's: {compare_with_engine(nav)}")
     print(
-        "\nTargets: 99.5% of positions on a cell; on dust2, 90% of kills in sight with at most 13% of cell pairs, "
-        "built in 2 minutes and 2 GB; elsewhere, 80% of kills with at most 25% of shuffled pairs; F1 0.85."
+        "\nTargets: 99.5% of positions on a cell; F1 0.85; on dust2, 90% of kills in sight with at most 13% "
+        "of cell pairs, built in 2 minutes and 2 GB; elsewhere, 80% of kills with at most 25% of shuffled "
+        "pairs."
     )
 
 

@@ -30,6 +30,8 @@ CLEAR_RAYS = 3  # of the 25 between two cells; chosen on held-out training match
 TRACKS_MARGIN = 16.0  # how far short of the walls players' tracks stop
 STRAY = 512.0  # a track this far from every cell is a spectator's, or a glitch
 FEW_CELLS = 20
+MOST_ROUNDS = 1000
+FRAME_SECONDS = 0.125
 EYES = np.array([0.0, 0.0, EYE_HEIGHT])
 
 File = str | PathLike[str]
@@ -67,6 +69,7 @@ def build_map(
     mesh = None if nav is None else read_nav(Path(nav))
     played = Rounds() if rounds is None else read_rounds(rounds)
     _check_one_map(played, source)
+    played = _thinned(played)
 
     if mesh is not None:
         ground, margin, title = ground_of_mesh(mesh, spacing, source), mesh.margin, mesh.name
@@ -104,8 +107,20 @@ def _check_one_map(rounds: Rounds, source: str) -> None:
     if len(names) > 1:
         listed = ", ".join(f"{name} ({count})" for name, count in names.most_common())
         raise InputError(
-            f"{source}: the rounds are from several maps: {listed}. Keep one with `fogstrike import --only-map`."
+            f"{source}: the rounds are from several maps: {listed}. Keep one with "
+            "`fogstrike import --only-map`."
         )
+
+
+def _thinned(rounds: Rounds) -> Rounds:
+    """Evenly spread rounds at a modest rate: more of either would cost memory and teach nothing."""
+    picked = np.linspace(0, len(rounds) - 1, min(len(rounds), MOST_ROUNDS)).round().astype(int)
+    return Rounds(
+        played.resample(FRAME_SECONDS)
+        if len(played.time) > 2 * played.duration / FRAME_SECONDS + 2
+        else played
+        for played in rounds[picked]
+    )
 
 
 def _guess_sight(

@@ -251,7 +251,7 @@ def _standing_points(
     known = of_point >= 0
     points, weight, cell = points[known], weight[known], of_point[known]
     mean = np.column_stack([np.bincount(cell, (weight + 1e-3) * axis, len(middles)) for axis in points.T])
-    mean /= np.bincount(cell, weight + 1e-3, len(middles)).clip(1e-3)[:, None]
+    mean = mean / np.bincount(cell, weight + 1e-3, len(middles)).clip(1e-3)[:, None]
     chosen = []
     for spot in (mean, *(np.column_stack([middles + corner * cell_size, mean[:, 2]]) for corner in CORNERS)):
         order = np.lexsort((np.linalg.norm(points - spot[cell], axis=1), weight == 0, cell))

@@ -93,8 +93,8 @@ def parse_drawing(text: str, source: str) -> Drawing:
                 and set(title) <= set().union(*rows.values(), entries)
             ):
                 raise InputError(
-                    f"{source}, line {number}: {title[:40]!r} may be a title or a row. Start a title with //, or "
-                    "put a row of # above the map."
+                    f"{source}, line {number}: {title[:40]!r} may be a title or a row. Start a title "
+                    "with //, or put a row of # above the map."
                 )
     rows = _join_fields(rows, source)
     width = max(map(len, rows.values()))

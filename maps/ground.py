@@ -12,6 +12,8 @@ from .walking import components
 STEP_HEIGHT = 20.0  # a little over the highest stair that a player walks up
 SPACING = 8.0  # between points, at the default cell size
 
+Route = tuple[int, list[np.ndarray], int]  # a point, waypoints in the air, and a point
+
 
 @dataclass(frozen=True)
 class Ground:
@@ -105,7 +107,7 @@ def ground_of_mesh(mesh: NavMesh, spacing: float, source: str) -> Ground:
     walked = (a * len(samples) + b)[mutual & (a != b)], (b * len(samples) + a)[mutual & (a != b)]
     leaps = mesh.links[~np.isin(linked, np.concatenate(walked))]
     first = np.searchsorted(area, np.arange(len(samples)))
-    routes = []
+    routes: list[Route] = []
     for start, end in leaps:
         gaps, nearest = KDTree(samples[end]).query(samples[start])
         best = int(np.argmin(gaps))
@@ -129,7 +131,7 @@ def _sample_polygon(polygon: np.ndarray, spacing: float) -> np.ndarray:
             s, t = (x * by - y * bx) / turn, (ax * y - ay * x) / turn
             z = np.where((s >= -1e-9) & (t >= -1e-9) & (s + t <= 1 + 1e-9), s * az + t * bz, z)
     inside = np.column_stack([x, y, z])[np.isfinite(z)] + polygon[0]
-    # The outline keeps slivers connected. It is drawn in a little, to stay out of columns that it only touches.
+    # The outline keeps slivers connected. Drawn in a little, it stays out of columns that it only touches.
     drawn_in = polygon + 1e-3 * (polygon.mean(axis=0) - polygon)
     outline, _ = subdivide(drawn_in, np.roll(drawn_in, -1, axis=0), spacing * 1.25)
     return np.concatenate(
@@ -141,9 +143,7 @@ def _lattice(low: float, high: float, spacing: float) -> np.ndarray:
     return (np.arange(np.ceil(low / spacing - 0.5), np.floor(high / spacing - 0.5) + 1) + 0.5) * spacing
 
 
-def _with_routes(
-    ground: Ground, routes: list[tuple[int, list[np.ndarray], int]], spacing: float, source: str
-) -> Ground:
+def _with_routes(ground: Ground, routes: list[Route], spacing: float, source: str) -> Ground:
     """Add one-way routes through the air, each from a point, by way of waypoints, to a point."""
     count, points, steps = len(ground.points), [np.empty((0, 3))], [np.empty((0, 2), np.intp)]
     for start, waypoints, end in routes:

@@ -151,8 +151,8 @@ def given_cell(game_map: GameMap, point: Sequence[float], what: str) -> int:
     if aside.min() > 2 * game_map.cell_size:
         low, high = game_map.centers.min(axis=0), game_map.centers.max(axis=0)
         raise InputError(
-            f"{what} at ({point[0]:g}, {point[1]:g}) is on no floor of the map, which spans x {low[0]:.0f} to "
-            f"{high[0]:.0f} and y {low[1]:.0f} to {high[1]:.0f}. `fogstrike map show` draws it with axes."
+            f"{what} at ({point[0]:g}, {point[1]:g}) is on no floor of the map, which spans "
+            f"x {low[0]:.0f} to {high[0]:.0f} and y {low[1]:.0f} to {high[1]:.0f}. See `fogstrike map show`."
         )
     if len(point) == 3:
         return int(game_map.locate(point))

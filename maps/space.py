@@ -15,7 +15,7 @@ VOXEL_HEIGHT = 8.0
 SKY = 128.0  # of space kept above the highest floor
 HEADROOM = 72.0  # the least that two floors of one spot are apart
 SLAB = 16.0  # the thickness of a floor that has another beneath it
-THICKEST_WALL = 64.0
+THICKEST_WALL = 64.0  # of an upper floor, that is still told from a stairwell or a yard
 SAME_FLOOR = 128.0  # a floor is not widened over another that is this close in height
 MOST_FLOORS = 6
 CARVED = range(-1, 4)  # voxels about a line of sight: what blocked it was a low obstacle, so more goes above
@@ -36,7 +36,7 @@ class Space:
             self.clear[x, y, np.clip(z + rise, 0, self.clear.shape[2] - 1)] = True
 
     def sight(self, eyes: np.ndarray, needed: int) -> np.ndarray:
-        """(cells, cells) bool: whether `needed` of the rays between two cells' eyes (cells, k, 3) are clear."""
+        """For each pair of cells, whether `needed` rays between their eyes (cells, k, 3) are clear."""
         seen = np.eye(len(eyes), dtype=bool)
         at = np.ascontiguousarray(
             np.clip((eyes - self.low) / self.voxel, 0, np.array(self.clear.shape) - 1e-3)
@@ -51,10 +51,11 @@ def space_over(floor: np.ndarray, margin: float, spacing: float, source: str) ->
     voxel = np.array([spacing, spacing, VOXEL_HEIGHT])
     low = (np.floor((floor.min(axis=0) - margin) / voxel) - 1) * voxel
     shape = ((floor.max(axis=0) + np.array([margin, margin, SKY]) - low) / voxel).astype(np.intp) + 2
-    if np.prod(shape + (0, 0, 16 * MOST_FLOORS), dtype=float) > MAX_VOXELS:
+    working = 16 * MOST_FLOORS  # bytes a pixel, for four tables of heights
+    if np.prod(shape + (0, 0, working), dtype=float) > MAX_VOXELS:
         raise InputError(
-            f"{source}: the map spans {' by '.join(f'{size:,.0f}' for size in shape * voxel)} units, too much "
-            "to trace sight through. Check its units, or use larger cells."
+            f"{source}: the map spans {' by '.join(f'{size:,.0f}' for size in shape * voxel)} units, "
+            "too much to trace sight through. Check its units, or use larger cells."
         )
     floors = _stack_floors((floor - low) / (spacing, spacing, 1), shape)
     for turn in range(round(margin / spacing)):

@@ -108,7 +108,7 @@ def _on_foot(played: Round, steps: np.ndarray) -> np.ndarray:
 def _trace(
     rounds: Sequence[Round], top_speed: float, longest: float, spacing: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The small cubes that some rounds pass through: keys, a point in each, seconds spent, and steps by key."""
+    """The small cubes that rounds pass through: keys, a point in each, seconds spent, and steps by key."""
     starts, ends, firm, seconds = [], [], [], []
     for played in rounds:
         steps = real_steps(played, top_speed)
@@ -168,7 +168,7 @@ def _some_feet(played: Round) -> np.ndarray:
 def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, plan: bool) -> Rounds:
     """Refuse rounds that were played elsewhere, and return them with heights that suit the ground.
 
-    The players of a log with no heights are put on the nearest floor. `plan` says that the ground is a floor plan.
+    The players of a log with no heights are put on the nearest floor. `plan` only words the remedy.
     """
     from scipy.spatial import KDTree
 
@@ -186,8 +186,8 @@ def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, plan: bool) ->
     for match, landed in near.items():
         if landed and np.mean(landed) < LEAST_SHARE_ON_MAP:
             raise InputError(
-                f"{source}: the rounds of match {match} do not lie on this map: only {np.mean(landed):.0%} of "
-                "their positions are near its floor. Give rounds that were played on it"
+                f"{source}: the rounds of match {match} do not lie on this map: only "
+                f"{np.mean(landed):.0%} of their positions are near its floor. Give rounds played on it"
                 + (", or check --plan-scale and --plan-origin." if plan else ".")
             )
     return rounds

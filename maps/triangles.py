@@ -13,11 +13,11 @@ EDGE = 1e-7  # of overlap, so that no ray slips between two triangles
 
 
 def sight_among_triangles(triangles: np.ndarray, eyes: np.ndarray, needed: int, source: str) -> np.ndarray:
-    """(cells, cells) bool: whether `needed` of the rays between two cells' eyes (cells, k, 3) hit nothing."""
+    """For each pair of cells, whether `needed` rays between their eyes (cells, k, 3) hit nothing."""
     low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
     if ((eyes[:, 0, :2] >= low[:2]) & (eyes[:, 0, :2] <= high[:2])).all(axis=1).mean() < 0.01:
         raise InputError(
-            f"{source}: the triangles lie away from the map's floor. Give the mesh of this map, in world units "
+            f"{source}: the triangles lie away from the map's floor. Give this map's mesh, in world units "
             "with z up."
         )
     triangles, boxes = _build_tree(triangles)

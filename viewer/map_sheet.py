@@ -11,7 +11,7 @@ import numpy as np
 from .._base.bits import unpack
 from .._base.errors import InputError
 from .._base.files import atomic_path
-from ..maps.fit import gun_kills
+from ..maps.fit import gun_kills, on_floor
 from ..maps.game_map import ANY_SIDE, GameMap
 from ..rounds import Round
 from .document import Document
@@ -123,6 +123,7 @@ def _draw_sight(ax: Axes, game_map: GameMap, floors: np.ndarray, floor: int, vie
 def _draw_fit(ax: Axes, game_map: GameMap, floors: np.ndarray, floor: int, rounds: Sequence[Round]) -> None:
     from matplotlib.collections import LineCollection
 
+    rounds = [on_floor(game_map, played) for played in rounds]
     points = np.concatenate([played.position[played.alive & played.valid] for played in rounds])
     landed = game_map.on_map(points)
     visits = np.bincount(game_map.locate(points[landed]), minlength=game_map.n_cells)

@@ -17,9 +17,8 @@ def files(hairpin, walk, tmp_path, monkeypatch):
 
 
 def test_build_then_show(capsys):
-    assert (
-        main(["map", "build", "--nav", "level.json", "--rounds", "play.parquet", "--site", "A=900,170", "-o", "a.map", "--json"]) == 0
-    )
+    options = "--nav level.json --rounds play.parquet --site A=900,170 -o a.map --json"
+    assert main(["map", "build", *options.split()]) == 0
     built = json.loads(capsys.readouterr().out)
     assert built["hash"] == load_map("a.map").hash and built["sites"] == ["A"]
     assert main(["map", "show", "a.map", "--rounds", "play.parquet", "--from", "60,75", "--json"]) == 0
