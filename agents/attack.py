@@ -6,16 +6,17 @@ import numpy as np
 
 from .._base.compiled import part
 from .._base.streams import below, uniform
-from ..games.actions import FLASH, INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
+from ..games.actions import INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
 from ..games.bomb import CT, T
+from ..games.defuse import WORK
 from ..games.ground import Ground
 from ..senses import TeamView
 from ..senses.sensing import DROPPED, PLANTED
 from .plans import (
-    FLASHES,
     RUNNING,
     SMOKES,
     Team,
+    check_angles,
     dawdle,
     engage,
     follow_lane,
@@ -28,17 +29,17 @@ from .plans import (
 from .playbook import SITE_AREA, Playbook
 from .steering import go_to
 
-EARLIEST, LATEST = 0.25, 0.8  # shares of the round's clock between which the attack is set
-TOGETHER = 0.6  # the chance that a player takes the team's main lane
+RETURN_SECONDS = 12.0  # before the attack, at which lurkers head back
 SPARE_SECONDS = 8.0  # with less to spare, the carrier does not stop to fight
-SWITCH_MARGIN = 0.5  # fewer defenders expected at another site, to go there instead
 
 
 @part
 def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
-    plan, now = team.plans[game], view.time[game]
+    plan, now, tactics = team.plans[game], view.time[game], team.tactics
     if view.fresh[game]:
-        plan.go_at = team.round_seconds * (EARLIEST + (LATEST - EARLIEST) * uniform(team.stream, game))
+        plan.go_at = team.round_seconds * (
+            tactics.earliest + (tactics.latest - tactics.earliest) * uniform(team.stream, game)
+        )
         _assign_lanes(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
     if view.bomb_state[game] == PLANTED:
         if not plan.planted:
@@ -48,16 +49,31 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
                 role.site, role.lane = view.bomb_site[game], mate % book.lanes[CT, view.bomb_site[game]]
                 take_post(role, book.posts, CT, team, game)
         return
+    for mate in range(view.alive.shape[1] if now > plan.go_at - RETURN_SECONDS else 0):
+        if team.roles[game, mate].site != plan.site:
+            _take_lane(
+                view,
+                game,
+                mate,
+                ground,
+                book,
+                team,
+                plan.site,
+                _nearest_lane(view.cell[game, mate], ground, book, plan.site),
+            )
     if view.opponents_alive[game] <= 1:
         plan.go_at = min(plan.go_at, now)
     if len(team.site_threat) and not plan.going and now < plan.go_at:
         weakest = np.argmin(team.site_threat[game])
-        if team.site_threat[game, weakest] + SWITCH_MARGIN < team.site_threat[game, plan.site] and now > 20.0:
+        if (
+            team.site_threat[game, weakest] + tactics.switch_margin < team.site_threat[game, plan.site]
+            and now > 20.0
+        ):
             plan.going = True
             _assign_lanes(view, game, ground, book, team, weakest)
     needed = _seconds_to_plant(view, game, ground, book.sites[plan.site])
     plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
-    hopeless = view.opponents_alive[game] >= living(view, game) + 3
+    hopeless = view.opponents_alive[game] > living(view, game) + tactics.hopeless
     plan.saving = (hopeless and now > team.round_seconds / 2) or now + 0.7 * needed > team.round_seconds
 
 
@@ -66,13 +82,35 @@ def _assign_lanes(view: TeamView, game: int, ground: Ground, book: Playbook, tea
     team.plans[game].site = site
     main = below(team.stream, game, book.lanes[T, site])
     for mate in range(view.alive.shape[1]):
-        role, other = team.roles[game, mate], below(team.stream, game, book.lanes[T, site])
-        stays = uniform(team.stream, game) < TOGETHER or mate == view.bomb_carrier[game]
-        role.site, role.lane, role.progress = site, main if stays else other, 0
-        path, cell = book.path[T, site, role.lane], view.cell[game, mate]
-        for place in range(book.staging[T, site, role.lane] + 1):
-            if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
-                role.progress = place
+        if uniform(team.stream, game) < team.tactics.together or mate == view.bomb_carrier[game]:
+            _take_lane(view, game, mate, ground, book, team, site, main)
+        else:
+            lurks = view.fresh[game] and uniform(team.stream, game) < team.tactics.lurk
+            own = (site + lurks) % len(book.sites)
+            _take_lane(
+                view, game, mate, ground, book, team, own, below(team.stream, game, book.lanes[T, own])
+            )
+
+
+@part
+def _take_lane(
+    view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team, site: int, lane: int
+) -> None:
+    role, path, cell = team.roles[game, mate], book.path[T, site, lane], view.cell[game, mate]
+    role.site, role.lane, role.progress = site, lane, 0
+    for place in range(book.staging[T, site, lane] + 1):
+        if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
+            role.progress = place
+
+
+@part
+def _nearest_lane(cell: int, ground: Ground, book: Playbook, site: int) -> int:
+    nearest, least = 0, np.inf
+    for lane in range(book.lanes[T, site]):
+        distance = ground.travel[book.path[T, site, lane, book.staging[T, site, lane]], cell]
+        if distance < least:
+            nearest, least = lane, float(distance)
+    return nearest
 
 
 @part
@@ -107,7 +145,7 @@ def attack(
     elif now < plan.go_at:
         staging = book.staging[T, role.site, role.lane]
         # Running is heard, so the last stretch is walked if there is time.
-        quiet = role.progress > 0.55 * staging and now < plan.go_at - 12.0
+        quiet = role.progress > team.tactics.quiet_from * staging and now < plan.go_at - 12.0
         follow_lane(
             action, view, game, mate, ground, book, team, max(staging - mate, 0), WALK if quiet else RUN
         )
@@ -117,11 +155,11 @@ def attack(
         follow_lane(
             action, view, game, mate, ground, book, team, book.length[T, role.site, role.lane] - 1, RUN
         )
+        check_angles(action, view, game, mate, ground, book.gaze[T, role.site])
         left = ground.travel[site, cell] / (SITE_AREA * book.scale)
-        if left < 1.1 and row[FLASHES] > 0 and uniform(team.stream, game) < 0.3:
-            action[USE] = FLASH
         if view.bomb_carrier[game] == mate and left < 0.2:
-            action[USE] = INTERACT
+            calm = now > view.last_sighting[game, 3] + team.tactics.calm_seconds or row[WORK] > 0
+            action[USE] = INTERACT * (calm or now > team.round_seconds - SPARE_SECONDS)
         elif left < 0.4 and view.bomb_carrier[game] != mate:
             lane = role.lane
             role.lane = mate % book.lanes[CT, role.site]
@@ -143,5 +181,5 @@ def react_in_attack(
     action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
 ) -> None:
     late = view.time[game] > team.round_seconds - SPARE_SECONDS and view.bomb_carrier[game] == mate
-    if engage(action, row, view, game, mate, late) and not late and action[USE] == INTERACT:
+    if engage(action, row, view, game, mate, team, late) and not late and action[USE] == INTERACT:
         action[USE] = 0

@@ -8,43 +8,50 @@ import numpy as np
 
 from .._base.compiled import part
 from .._base.streams import below, uniform
-from ..games.actions import FLASH, INTERACT, RUN, SPEED, USE
-from ..games.bomb import REACH, T
+from ..games.actions import INTERACT, RUN, SPEED, USE
+from ..games.bomb import CT, REACH, T
 from ..games.ground import Ground
 from ..senses import TeamView
-from ..senses.hearing import HIT
+from ..senses.hearing import FOOTSTEP, HIT, RANGE
 from ..senses.sensing import PLANTED
-from .plans import FLASHES, RUNNING, Team, engage, hide_at, hold_post, living, nearest_to, take_post
-from .playbook import SITE_AREA, STAGING, Playbook
+from .plans import (
+    RUNNING,
+    Team,
+    check_angles,
+    engage,
+    hide_at,
+    hold_post,
+    living,
+    nearest_to,
+    take_post,
+)
+from .playbook import STAGING, Playbook
 from .steering import go_to
 
-FORWARD = 0.25  # the chance that a player starts at an outpost
-ALARM_RANGE = 0.36  # of the playbook's scale: contact this near a site is evidence of an attack
-ALARM, ALARM_MEMORY, ROTATION_SECONDS = 3.0, 6.0, 25.0
-EXPECTED_ATTACKERS = 1.6  # near a site by the belief's forecast, to rotate on
+ALARM_MEMORY, ROTATION_SECONDS = 6.0, 25.0
 DEFUSE_SECONDS = 8.0  # to allow for, not knowing who will live to defuse
 
 
 @part
 def plan_defence(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
-    plan, now = team.plans[game], view.time[game]
+    plan, now, tactics = team.plans[game], view.time[game], team.tactics
     if view.fresh[game]:
         plan.site, plan.alarm = -1, 0.0
-        _spread(view, game, book, team, FORWARD)
+        _spread(view, game, book, team, tactics.forward)
     if view.bomb_state[game] == PLANTED:
         _plan_retake(view, game, ground, book, team)
         return
-    site, evidence = _evidence(view, game, ground, book)
+    site, evidence = _evidence(view, game, ground, book, team)
     if len(team.site_threat):
         likeliest = np.argmax(team.site_threat[game])
-        if team.site_threat[game, likeliest] > EXPECTED_ATTACKERS:
-            site, evidence = likeliest, evidence * (site == likeliest) + ALARM * team.step
+        if team.site_threat[game, likeliest] > tactics.expected_attackers:
+            site, evidence = likeliest, evidence * (site == likeliest) + tactics.alarm * team.step
     plan.alarm *= math.exp(-team.step / ALARM_MEMORY)
     if evidence > 0:
         plan.alarm += evidence if site == plan.site else -evidence
         if plan.alarm < 0:
             plan.site, plan.alarm, plan.going = site, -plan.alarm, False
-    if plan.alarm > ALARM:
+    if plan.alarm > tactics.alarm:
         plan.go_at = now + ROTATION_SECONDS
         if not plan.going:
             plan.going = True
@@ -71,24 +78,26 @@ def _spread(view: TeamView, game: int, book: Playbook, team: Team, forward: floa
             role.site, role.fall_back_at = turn % sites, math.inf
             role.lane = turn // sites % book.lanes[T, role.site]
             if uniform(team.stream, game) < forward:
-                role.fall_back_at = team.round_seconds * (0.2 + 0.4 * uniform(team.stream, game))
+                role.fall_back_at = (
+                    team.round_seconds * team.tactics.forward_until * (0.5 + uniform(team.stream, game))
+                )
                 take_post(role, book.outposts, T, team, game)
             else:
                 take_post(role, book.posts, T, team, game)
 
 
 @part
-def _evidence(view: TeamView, game: int, ground: Ground, book: Playbook) -> tuple[int, float]:
+def _evidence(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> tuple[int, float]:
     """The site near which most was seen, heard or suffered in this step, and how much."""
-    best, most, near = 0, 0.0, ALARM_RANGE * book.scale
+    best, most, near = 0, 0.0, team.tactics.alarm_range * book.scale
     for site, centre in enumerate(book.sites):
         weight = 0.0
         for slot in range(view.sightings[game]):
-            weight += 0.7 * (ground.travel[centre, view.sighting_cell[game, slot]] < near)
+            weight += ground.travel[centre, view.sighting_cell[game, slot]] < near
         for slot in range(view.sounds[game]):
             listener = view.cell[game, view.sound_listener[game, slot]]
-            close = view.sound_kind[game, slot] == HIT or view.sound_distance[game, slot] < near / 2
-            weight += 0.3 * (close and ground.travel[centre, listener] < SITE_AREA * book.scale)
+            close = view.sound_kind[game, slot] == HIT or view.sound_distance[game, slot] < RANGE[FOOTSTEP]
+            weight += team.tactics.sound_weight * (close and ground.travel[centre, listener] < near)
         if weight > most:
             best, most = site, weight
     return best, most
@@ -113,8 +122,12 @@ def _plan_retake(view: TeamView, game: int, ground: Ground, book: Playbook, team
         view.opponents_alive[game],
     )
     spare = team.fuse_seconds - view.bomb_time[game] - nearest / RUNNING - DEFUSE_SECONDS
-    plan.going |= theirs == 0 or spare < 12.0 or furthest < 1.2 * STAGING * book.scale
-    plan.saving = theirs > 0 and nearest > 3 * ground.cell_size and (theirs > ours + 1 or spare < -4.0)
+    plan.going |= theirs == 0 or spare < team.tactics.retake_seconds or furthest < 1.2 * STAGING * book.scale
+    plan.saving = (
+        theirs > 0
+        and nearest > 3 * ground.cell_size
+        and (theirs > ours + team.tactics.retake_margin or spare < -4.0)
+    )
 
 
 @part
@@ -135,6 +148,8 @@ def defend(
             role.fall_back_at = math.inf
             take_post(role, book.posts, T, team, game)
         hold_post(action, view, game, mate, role, ground, team)
+        if plan.going and ground.travel[role.post, cell] > 5 * ground.cell_size:
+            check_angles(action, view, game, mate, ground, book.gaze[CT, role.site])
         return
     goal = _bomb_goal(view, game, book)
     left = ground.travel[goal, cell]
@@ -142,14 +157,13 @@ def defend(
         hide_at(action, view, game, mate, ground, book.sites[(plan.site + 1) % len(book.sites)], team)
         return
     go_to(action, view, game, mate, ground, goal, RUN, team.step)
+    check_angles(action, view, game, mate, ground, book.gaze[CT, plan.site])
     if not plan.going and left < STAGING * book.scale:
         action[SPEED] = 0
     elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal)[0] == mate:
         action[USE] = INTERACT
     elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal)[0] != mate:
         hide_at(action, view, game, mate, ground, np.int64(cell), team)
-    elif left < SITE_AREA * book.scale and row[FLASHES] > 0 and uniform(team.stream, game) < 0.3:
-        action[USE] = FLASH
 
 
 @part
@@ -157,5 +171,5 @@ def react_in_defence(
     action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
 ) -> None:
     late = view.bomb_time[game] > team.fuse_seconds - DEFUSE_SECONDS - 3.0 and action[USE] == INTERACT
-    if engage(action, row, view, game, mate, late) and not late and action[USE] == INTERACT:
+    if engage(action, row, view, game, mate, team, late) and not late and action[USE] == INTERACT:
         action[USE] = 0

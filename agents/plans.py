@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.compiled import part
 from .._base.streams import below, uniform
-from ..games.actions import FIRE, RUN, SPEED, TURN, WALK, WEAPON, turn_choice
+from ..games.actions import FIRE, FLASH, RUN, SPEED, TURN, TURNS, USE, WALK, WEAPON, turn_choice
+from ..games.grenades import FLASH_RANGE, FLASH_THROW
 from ..games.ground import Ground
-from ..games.observation import COMMON_BLOCKS, HALF_FAR, SELF
+from ..games.observation import COMMON_BLOCKS, HALF_FAR, SECTORS, SELF, THREAT
 from ..games.state import PISTOL, SNIPER
 from ..senses import TeamView
 from ..senses.hearing import HIT
 from ..senses.scene import Record
 from .playbook import POSTS, Playbook
-from .steering import go_to, look_at, nearest_in_sight, range_to
+from .steering import angle_to, go_to, look_at, nearest_in_sight, range_to
+from .tactics import Tactics
 
 BEST_WEAPON, SMOKES, FLASHES = (
     SELF + COMMON_BLOCKS["self"].index(name) for name in ("best_weapon", "smokes", "flashes")
 )
-ATTENTION_RANGE, ATTENTION_SECONDS = 1100.0, 3.0
-PISTOL_RANGE = 1400.0  # beyond it, a pistol is not worth stopping for
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
+FLASH_SECONDS = 1.5
 RUNNING = 210.0  # units a second, allowing for corners
 
 PLAN = np.dtype(
@@ -31,6 +33,7 @@ PLAN = np.dtype(
         ("site", "i8"),  # T: the site to take. CT: the site under attack, or -1
         ("go_at", "f8"),  # T: when to leave the staging points. CT: when the alarm lapses
         ("alarm", "f8"),  # CT: the weight of recent evidence at `site`
+        ("flashed_until", "f8"),  # no second flash is thrown before then
         ("planted", "?"),  # the team has reacted to the plant
         ("going", "?"),  # CT: the retake has begun
         ("saving", "?"),  # the round is given up, to stay alive
@@ -64,6 +67,7 @@ class Team(NamedTuple):
     plans: np.ndarray  # (games,) PLAN
     roles: np.ndarray  # (games, players) ROLE
     stream: np.ndarray
+    tactics: Tactics
     site_threat: np.ndarray  # (games, sites) opponents expected near each site; no games without a belief
 
 
@@ -114,9 +118,9 @@ def follow_lane(
 
 
 @part
-def attend(action: np.ndarray, view: TeamView, game: int, mate: int, role: Record) -> None:
+def attend(action: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> None:
     """Face the nearest opponent that the team has just seen or heard, for a few seconds."""
-    least = ATTENTION_RANGE
+    role, least = team.roles[game, mate], team.tactics.attention_range
     for slot in range(view.sounds[game] + view.sightings[game]):
         if slot < view.sounds[game]:
             bearing = np.radians(view.sound_bearing[game, slot])
@@ -135,13 +139,15 @@ def attend(action: np.ndarray, view: TeamView, game: int, mate: int, role: Recor
             distance = range_to(view, game, mate, x, y)
         if distance < least:
             least, role.attention_x, role.attention_y = distance, x, y
-            role.attention_until = view.time[game] + ATTENTION_SECONDS
+            role.attention_until = view.time[game] + team.tactics.attention_seconds
     if view.time[game] < role.attention_until:
         look_at(action, view, game, mate, role.attention_x, role.attention_y)
 
 
 @part
-def engage(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, hurry: bool) -> bool:
+def engage(
+    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team, hurry: bool
+) -> bool:
     """Keep the best gun out, and stop to shoot at the nearest opponent in sight. Says if there is one."""
     best = int(row[BEST_WEAPON] * SNIPER + 0.5)
     action[FIRE], action[WEAPON] = 1, (1 + best) * (view.weapon[game, mate] != best)
@@ -150,9 +156,38 @@ def engage(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate:
         return False
     x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
     look_at(action, view, game, mate, x, y)
-    if not hurry and (best > PISTOL or range_to(view, game, mate, x, y) < PISTOL_RANGE):
+    reach = team.tactics.gun_range if best > PISTOL else team.tactics.pistol_range
+    if not hurry and range_to(view, game, mate, x, y) < reach:
         action[SPEED] = 0
+    aimed = math.cos(math.radians(angle_to(view, game, mate, x, y))) > 0.95
+    if row[FLASHES] > 0 and view.sightings[game] > team.tactics.flash_crowd and aimed and not hurry:
+        near = range_to(view, game, mate, x, y) < FLASH_THROW + FLASH_RANGE
+        if near and view.time[game] >= team.plans[game].flashed_until:
+            action[USE], team.plans[game].flashed_until = FLASH, view.time[game] + FLASH_SECONDS
     return True
+
+
+@part
+def check_angles(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, gaze: np.ndarray
+) -> None:
+    cell = gaze[view.cell[game, mate]]
+    if cell >= 0:
+        look_at(action, view, game, mate, ground.centers[cell, 0], ground.centers[cell, 1])
+
+
+@part
+def heed_belief(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, team: Team) -> None:
+    """Look where the likeliest threat would come into view (Hladky 7.3), and tread softly near it."""
+    cos, sin, mass = row[THREAT + SECTORS], row[THREAT + SECTORS + 1], row[THREAT + SECTORS + 2]
+    angle = math.degrees(math.atan2(sin, cos))
+    # A post's own angle is exact, and the belief's is not: it is only left for a threat well to the side.
+    aside = abs((angle - TURNS[action[TURN]] + 180.0) % 360.0 - 180.0)
+    if mass > team.tactics.watch_mass and (action[SPEED] > 0 or aside > team.tactics.glance_angle):
+        action[TURN] = turn_choice(angle)
+    unhurried = view.bomb_time[game] < 0 and view.time[game] < 0.8 * team.round_seconds
+    if mass > team.tactics.careful_mass and unhurried:
+        action[SPEED] = min(action[SPEED], WALK)
 
 
 @part

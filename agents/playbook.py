@@ -30,6 +30,7 @@ class Playbook(NamedTuple):
         np.ndarray
     )  # (2, sites, LANES, POSTS, 2) a cell from which to meet that side, and the cell to watch
     outposts: np.ndarray  # likewise, but far forward, where both sides can first meet
+    gaze: np.ndarray  # (2, sites, cells) the cell to look at while closing in on a site, or -1
     sites: np.ndarray  # (sites,) cells
     homes: np.ndarray  # (2,) a cell of each side's spawn
     scale: float  # the mean walk from the attackers' spawn to a site
@@ -66,6 +67,7 @@ class _Planner:
             staging=np.zeros(shape, np.int64),
             posts=np.zeros((*shape, POSTS, 2), np.int64),
             outposts=np.zeros((*shape, POSTS, 2), np.int64),
+            gaze=np.zeros((2, len(self.sites), self.map.n_cells), np.int64),
             sites=self.sites.astype(np.int64),
             homes=self.homes.astype(np.int64),
             scale=self.scale,
@@ -76,7 +78,22 @@ class _Planner:
             book.posts[at] = self._posts(path, self.map.distance[self.sites[site]] <= SITE_AREA * self.scale)
             book.outposts[at] = self._outposts(path, side)
             book.staging[at] = self._staging(path, book.posts[at][:, 0])
+        for side, site in np.ndindex(shape[:2]):
+            book.gaze[side, site] = self._gaze(self.sites[site], book.posts[side, site, ..., 0].ravel())
         return book
+
+    def _gaze(self, site: int, posts: np.ndarray) -> np.ndarray:
+        """Of the places where opponents wait, those about to come into view; and of them, the middle one."""
+        hops, spots = self.ground.hops["cell"], np.append(posts, [site] * 3)
+        onward = hops[np.arange(len(hops)), self.map.travel[site, hops].argmin(axis=1)]
+        shows = unpack(self.map.sight[spots], self.map.n_cells)[:, onward[onward]].T
+        offset = self.map.centers[spots, :2] - self.map.centers[:, None, :2]
+        way = (
+            offset / (np.linalg.norm(offset, axis=-1, keepdims=True) + self.map.cell_size) * shows[..., None]
+        )
+        agreement = (way * way.sum(axis=1, keepdims=True)).sum(axis=-1)
+        near = self.map.travel[site] < 2 * SITE_AREA * self.scale
+        return np.where(near & (agreement.max(axis=1) > 0.5), spots[agreement.argmax(axis=1)], -1)
 
     def _path(self, start: int, goal: int) -> np.ndarray:
         cells = np.empty(self.map.n_cells, np.int64)
@@ -96,7 +113,7 @@ class _Planner:
             path = np.concatenate([there, on[1:]])
             turns_back = distance[before, after] < 0.7 * (float(distance[before, via]) + distance[via, after])
             trespasses = distance[np.ix_(avoided, path)].min() < 0.1 * self.scale
-            apart = min(distance[np.ix_(path, lane)].min(axis=1).max() for lane in lanes)
+            apart = min(distance[np.ix_(path[len(path) // 2 :], lane)].min(axis=1).max() for lane in lanes)
             if not (turns_back or trespasses) and apart > LANES_APART * self.scale and len(lanes) < LANES:
                 lanes.append(path)
         return lanes

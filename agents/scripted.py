@@ -16,8 +16,9 @@ from ..senses import TeamView
 from .attack import attack, plan_attack, react_in_attack
 from .bot import Bot, Policy, Seat
 from .defence import defend, plan_defence, react_in_defence
-from .plans import PLAN, ROLE, Team, attend
+from .plans import PLAN, ROLE, Team, attend, heed_belief
 from .playbook import Playbook, playbook
+from .tactics import Tactics
 
 
 class Scripted(Bot):
@@ -29,7 +30,7 @@ class Scripted(Bot):
 
 
 class ScriptedPolicy:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, tactics: Tactics | None = None) -> None:
         self.seat, self.ground, self.book = seat, make_ground(seat.game_map), playbook(seat.game_map)
         rules, shape = cast(Rules, seat.rules), seat.view.alive.shape
         self.team = Team(
@@ -40,6 +41,7 @@ class ScriptedPolicy:
             plans=np.zeros(shape[0], PLAN),
             roles=np.zeros(shape, ROLE),
             stream=streams(seat.seeds),
+            tactics=tactics or Tactics(),
             site_threat=np.zeros((0, len(self.book.sites))),
         )
 
@@ -69,7 +71,9 @@ def _play(
                 attack(action, row, view, game, mate, ground, book, team)
             else:
                 defend(action, row, view, game, mate, ground, book, team)
-            attend(action, view, game, mate, team.roles[game, mate])
+            if len(team.site_threat):
+                heed_belief(action, row, view, game, team)
+            attend(action, view, game, mate, team)
             if team.side == T:
                 react_in_attack(action, row, view, game, mate, team)
             else:
@@ -80,6 +84,7 @@ def _play(
 def _forget(team: Team, game: int) -> None:
     plan = team.plans[game]
     plan.planted = plan.going = plan.saving = False
+    plan.flashed_until = 0.0
     for role in team.roles[game]:
         role.post = -1
         role.wait_until = role.attention_until = 0.0

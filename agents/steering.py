@@ -7,8 +7,18 @@ import math
 import numpy as np
 
 from .._base.compiled import part
-from ..games.actions import CLIMB, DIRECTION, SPEED, SPEEDS, TURN, direction_choice, speed_choice, turn_choice
-from ..games.ground import Ground, next_waypoint
+from ..games.actions import (
+    CLIMB,
+    DIRECTION,
+    DIRECTIONS,
+    SPEED,
+    SPEEDS,
+    TURN,
+    direction_choice,
+    speed_choice,
+    turn_choice,
+)
+from ..games.ground import Ground, next_hop, next_waypoint, walk
 from ..senses import TeamView
 
 NO_DOORS = np.zeros((0, 0), np.uint64)
@@ -39,15 +49,25 @@ def go_to(
     step: float,
 ) -> None:
     """Set the move that leads to `goal` at no more than the choice `speed`, and face that way."""
-    waypoint, climb = next_waypoint(ground, NO_DOORS, np.int64(view.cell[game, mate]), np.int64(goal))
-    x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-    distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)
-    action[CLIMB], action[SPEED] = climb, 0
-    if distance > ARRIVED:
-        # Short of the goal, running a little past the waypoint costs less than slowing for it.
-        allowed = distance + (0.0 if waypoint == goal else 0.4 * ground.cell_size)
-        action[SPEED] = speed_choice(min(SPEEDS[speed], allowed / step))
-        action[DIRECTION], action[TURN] = direction_choice(angle), turn_choice(angle)
+    cell = np.int64(view.cell[game, mate])
+    start = (view.position[game, mate, 0], view.position[game, mate, 1], cell)
+    far, climb = next_waypoint(ground, NO_DOORS, cell, np.int64(goal))
+    # From the edge of a cell, the straight line may pass on the wrong side of a thin wall.
+    near = next_hop(ground, cell, np.int64(goal))[0]
+    for waypoint, share in ((far, 1.0), (near, 1.0), (near, 0.75), (cell, 1.0)):
+        x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
+        distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)
+        action[CLIMB] = climb * (waypoint != cell)
+        action[SPEED] = speed_choice(min(SPEEDS[speed], share * distance / step)) if distance > ARRIVED else 0
+        action[DIRECTION] = direction_choice(angle)
+        if waypoint == far and action[SPEED]:
+            action[TURN] = turn_choice(angle)
+        heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
+        length = SPEEDS[action[SPEED]] * step
+        dx, dy = np.float32(length * math.cos(heading)), np.float32(length * math.sin(heading))
+        _, _, reached, touched = walk(ground, NO_DOORS, np.int64(-1), start, dx, dy, action[CLIMB])
+        if ground.travel[goal, reached] < ground.travel[goal, cell] or (reached == cell and not touched):
+            return
 
 
 @part

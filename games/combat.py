@@ -28,11 +28,18 @@ class Arms(NamedTuple):
     hit: np.ndarray
     damage: np.ndarray
     damage_spread: np.ndarray
+    noise: np.ndarray
 
 
 def make_arms(physics: Physics) -> Arms:
     speeds = np.array(physics.speeds, np.float32)
-    return Arms(speeds, physics.hit.as_array(), physics.damage.as_array(), np.array(physics.damage_spread))
+    return Arms(
+        speeds,
+        physics.hit.as_array(),
+        physics.damage.as_array(),
+        np.array(physics.damage_spread),
+        physics.noise.as_array(),
+    )
 
 
 @part
@@ -89,6 +96,11 @@ def _score(weights: np.ndarray, gun: int, features: Features) -> float:
 
 
 @part
+def _chance(log_odds: float) -> float:
+    return 1.0 / (1.0 + math.exp(-log_odds))
+
+
+@part
 def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step: float) -> None:
     """Every shot is aimed first; hits then land in random order, and the dead's later ones are void."""
     pending = np.uint64(0)
@@ -119,13 +131,15 @@ def _shoot(state: State, game: int, index: int, arms: Arms, step: float) -> None
         damage = MELEE_DAMAGE
     else:
         gun, features = shooter.weapon - PISTOL, duel_features(players, state.gear, game, index, other)
-        chance = 1.0 / (1.0 + math.exp(-_score(arms.hit, gun, features)))
+        chance = _chance(_score(arms.hit, gun, features))
         damage = math.exp(
             _score(arms.damage, gun, features) + arms.damage_spread[gun] * normal(state.luck, game)
         )
-        shooter.fired = True
+        # People hold their fire in many of the steps in which they do not hit.
+        shooter.fired |= uniform(state.luck, game) < _chance(_score(arms.noise, gun, features))
     if uniform(state.luck, game) >= (1.0 - chance) ** (step / FITTED_STEP):
         gear.target, gear.damage, gear.moment = other, math.ceil(damage), uniform(state.luck, game)
+        shooter.fired = shooter.weapon != MELEE
 
 
 @part

@@ -26,6 +26,7 @@ class Duels(NamedTuple):
     features: np.ndarray  # (rows, FEATURES) as `duel_features` gives them
     damage: np.ndarray  # dealt to opponents in sight; 0 for a miss
     killed: np.ndarray  # if so, the damage was cut short by the victim's health
+    fired: np.ndarray
     match: np.ndarray
 
     def design(self) -> np.ndarray:
@@ -73,7 +74,14 @@ def _duels(game_map: GameMap, one: Round) -> Duels:
     features = np.empty((np.count_nonzero(chances), FEATURES))
     _describe(players, gears, np.ascontiguousarray(np.argwhere(chances)), features)
     gun = players["weapon"][chances] - Weapon.PISTOL
-    return Duels(gun, features, damage[chances], killed[chances], np.full(len(gun), one.match))
+    return Duels(
+        gun,
+        features,
+        damage[chances],
+        killed[chances],
+        players["fired"][chances],
+        np.full(len(gun), one.match),
+    )
 
 
 def _is_gun(weapon: np.ndarray) -> np.ndarray:

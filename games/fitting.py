@@ -33,8 +33,14 @@ def fit_physics(map: Any, rounds: Any) -> Physics:
         )
     hit = fit_logistic(duels.design(), duels.damage > 0, default.hit.as_array())
     damage, spread = _fit_damage(Duels(*(column[duels.damage > 0] for column in duels)), default)
+    missed = duels.damage == 0
+    noise = fit_logistic(duels.design()[missed], duels.fired[missed], default.noise.as_array())
     return Physics(
-        _top_speeds(rounds, default), DuelWeights.from_array(hit), DuelWeights.from_array(damage), spread
+        speeds=_top_speeds(rounds, default),
+        hit=DuelWeights.from_array(hit),
+        damage=DuelWeights.from_array(damage),
+        damage_spread=spread,
+        noise=DuelWeights.from_array(noise),
     )
 
 

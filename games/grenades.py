@@ -45,11 +45,11 @@ def throw_grenades(
         if not gear.smokes | gear.flashes or not player.alive:
             continue
         if use == FLASH and gear.flashes:
-            gear.flashes -= 1
+            gear.flashes, gear.drawing = gear.flashes - 1, True
             gear.event, gear.event_cell = FLASH_EVENT, _landing(optics, columns, player, FLASH_THROW)
             _dazzle(state, game, player.side, gear.event_cell, optics, rules)
         elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
-            gear.smokes -= 1
+            gear.smokes, gear.drawing = gear.smokes - 1, True
             cell = _landing(optics, columns, player, NEAR_THROW if use == SMOKE_NEAR else FAR_THROW)
             add_smoke(state, game, gear, cell, optics, rules)
 

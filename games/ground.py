@@ -85,8 +85,6 @@ def walk(
 ) -> tuple[float, float, int, bool]:
     """From `start` (x, y, cell), go by (dx, dy), sliding along walls. Also says if one was touched."""
     x, y, cell = np.float32(start[0]), np.float32(start[1]), np.int64(start[2])
-    ladder = _exit(ground, closed, game, cell, climb, STAY)
-    cell = ladder if ladder >= 0 else cell
     half, limit = ground.cell_size * np.float32(0.5), ground.cell_size * INSIDE
     strides = max(int(max(abs(dx), abs(dy)) / (ground.cell_size * STRIDE)) + 1, 2)
     share, touched = np.float32(1.0) / np.float32(strides), False
@@ -106,7 +104,9 @@ def walk(
             x = min(max(x, ground.centers[entered, 0] - limit), ground.centers[entered, 0] + limit)
             y = min(max(y, ground.centers[entered, 1] - limit), ground.centers[entered, 1] + limit)
         cell = entered
-    return x, y, cell, touched
+    # A ladder is taken by climbing without leaving its column.
+    ladder = _exit(ground, closed, game, cell, climb, STAY)
+    return x, y, ladder if (ladder >= 0) & (cell == start[2]) else cell, touched
 
 
 @part

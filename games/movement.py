@@ -24,8 +24,9 @@ def move_players(
         if not player.alive:
             continue
         wanted = actions[game, index, WEAPON] - 1
-        gear.drawing = (wanted >= 0) & (wanted != player.weapon) & (gear.weapons >> max(wanted, 0) & 1)
-        player.weapon += (wanted - player.weapon) * gear.drawing
+        draws = (wanted >= 0) & (wanted != player.weapon) & (gear.weapons >> max(wanted, 0) & 1)
+        player.weapon += (wanted - player.weapon) * draws
+        gear.drawing |= draws
         x, y, cell = player.x, player.y, np.int64(player.cell)
         if not gear.busy:
             length = min(SPEEDS[actions[game, index, SPEED]], speeds[player.weapon]) * step

@@ -44,13 +44,18 @@ class DuelWeights:
 
 
 def _default_hit() -> DuelWeights:
-    base, distance = (-1.464, -0.481, -0.87, -1.874), (-1.371, -1.159, -1.24, -1.187)
-    return DuelWeights(base, distance, -1.616, 0.569, 1.147, -0.027, 1.541, -5.413)
+    base, distance = (-1.471, -0.484, -0.876, -1.881), (-1.374, -1.155, -1.24, -1.183)
+    return DuelWeights(base, distance, -1.624, 0.565, 1.155, -0.028, 1.562, -5.404)
 
 
 def _default_damage() -> DuelWeights:
-    base, distance = (4.042, 3.783, 4.237, 5.25), (-0.206, -0.481, -0.308, -0.306)
-    return DuelWeights(base, distance, -0.784, 0.13, 0.02, 0.069, -0.152, -0.731)
+    base, distance = (4.039, 3.779, 4.236, 5.25), (-0.207, -0.484, -0.308, -0.309)
+    return DuelWeights(base, distance, -0.78, 0.131, 0.021, 0.069, -0.153, -0.735)
+
+
+def _default_noise() -> DuelWeights:
+    base, distance = (-0.893, -0.843, -0.919, -2.307), (-0.639, -0.466, -0.454, -0.268)
+    return DuelWeights(base, distance, -0.91, 0.475, 0.989, -0.295, 1.675, -2.885)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Physics:
         0.943,
         0.608,
     )  # that logarithm's deviation, by gun class
+    noise: DuelWeights = field(default_factory=_default_noise)  # with no hit, the log odds of a shot
 
     def __post_init__(self) -> None:
         _check_numbers(self, "speeds", GUNS + 1, least=0.0)
@@ -89,7 +95,7 @@ class Physics:
             )
         try:
             duels: dict[str, Any] = {
-                key: DuelWeights(**settings[key]) for key in ("hit", "damage") if key in settings
+                key: DuelWeights(**settings[key]) for key in ("hit", "damage", "noise") if key in settings
             }
             return cls(**{**settings, **duels})
         except (TypeError, InputError) as error:

@@ -93,12 +93,12 @@ def _drive(
             if before.alive:
                 action[WEAPON] = (1 + goal.weapon) * (goal.weapon != before.weapon)
                 action[TURN] = turn_choice(goal.yaw - before.yaw)
-                _choose_move(before, goal, ground, closed, top, step, after, action)
+                choose_move(before, goal, ground, closed, top, step, after, action)
             face(after, int(before.yaw + TURNS[action[TURN]]))
 
 
 @part
-def _choose_move(
+def choose_move(
     before: Record,
     goal: Record,
     ground: Ground,

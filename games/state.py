@@ -32,7 +32,7 @@ GEAR = np.dtype(
         ("smokes", "i1"),
         ("flashes", "i1"),
         ("busy", "?"),  # neither moves nor fires in this step
-        ("drawing", "?"),  # changes weapon in this step, and cannot fire
+        ("drawing", "?"),  # changes weapon or throws in this step, and cannot fire
         # This step's shot.
         ("target", "i1"),
         ("damage", "f4"),

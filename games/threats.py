@@ -36,7 +36,7 @@ class Threats(NamedTuple):
 def make_threats(game_map: GameMap, ground: Ground) -> Threats:
     zones = game_map.zone_centers
     entries = np.empty((game_map.n_cells, len(zones)), np.int32)
-    _find_entries(ground, game_map.sight, zones, entries, np.empty((2, game_map.n_cells), np.int32))
+    find_entries(ground, game_map.sight, zones, entries, np.empty((2, game_map.n_cells), np.int32))
     offset = game_map.centers[entries] - game_map.centers[:, None]
     weight, bearing = np.zeros((2, game_map.n_cells, ZONES), np.float32)
     weight[:, : len(zones)] = np.exp(game_map.travel[entries, zones] / -APPROACH) * offset.any(axis=-1)
@@ -61,7 +61,7 @@ def site_weights(game_map: GameMap) -> np.ndarray:
 
 
 @kernel
-def _find_entries(
+def find_entries(
     ground: Ground, sight: np.ndarray, zones: np.ndarray, entries: np.ndarray, scratch: np.ndarray
 ) -> None:
     """Where someone who walks from each zone to each cell first comes into its sight (Hladky 7.3)."""
