@@ -1,0 +1,170 @@
+"""From intents to the env's actions."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._base.compiled import kernel, part
+from ..games import actions as parts
+from ..games.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
+from ..games.ground import next_waypoint
+from ..games.observation import SIGHTINGS
+from ..games.retracing import choose_move
+from ..games.state import MELEE, SNIPER
+from ..maps.game_map import DOWN, LEVEL, UP
+from ..senses.scene import Record
+from . import policy_intents as intents
+from . import policy_memory as seen
+from .policy_guides import Guides, step_along
+from .policy_inputs import ALERT_SECONDS, Squad
+from .policy_intents import FOLLOW, GAZE, GLANCES, GO, ITEM, LOOK, PACE, PACES, SIGHTS, TRIGGER, WAYS
+from .policy_memory import FARNESS, Chart, cell_at, distance_of, world_point
+
+USES = np.array([parts.NOTHING, parts.INTERACT, parts.SMOKE_NEAR, parts.SMOKE_FAR, parts.FLASH])
+UNBOUNDED = 1000.0
+OVERSHOOT = 0.4  # cells: running a little past a waypoint costs less than slowing for it
+LEVEL_WITH, LEFT_BEHIND = 15.0, 1200.0  # a teammate is waited for, who lags by something between these
+
+
+@part
+def _bearing(me: Record, dx: float, dy: float) -> float:
+    """Degrees anticlockwise from the facing."""
+    return math.degrees(math.atan2(dy, dx)) - me.yaw
+
+
+@part
+def _pointed(row: np.ndarray, at: int) -> float:
+    return math.degrees(math.atan2(np.float64(row[at + 1]), np.float64(row[at])))
+
+
+@part
+def way_of(choice: int, row: np.ndarray, me: Record, chart: Chart) -> None:
+    """Work out a choice of `go`: an angle from the facing, the furthest to walk that way, and a climb."""
+    me.way_angle, me.way_reach, me.way_climb, me.way_left = 0.0, 0.0, LEVEL, 0.0
+    if choice == intents.ONWARD:
+        me.way_angle, me.way_reach = _pointed(row, seen.VELOCITY), UNBOUNDED
+    elif choice >= intents.SIDESTEP:
+        me.way_angle, me.way_reach = (choice - intents.SIDESTEP) * 360.0 / intents.SIDESTEPS, UNBOUNDED
+    elif choice == intents.TO_BOMB:
+        rise = row[seen.BOMB + seen.ROUTE_CLIMB]
+        me.way_angle, me.way_climb = _pointed(row, seen.BOMB), UP if rise > 0 else DOWN if rise < 0 else LEVEL
+        me.way_reach = me.way_left = distance_of(row[seen.BOMB + FARNESS])
+    elif choice != intents.HOLD:
+        ground, goal = chart.ground, _goal(choice, row, me, chart)
+        if goal >= 0 and goal != me.cell:
+            waypoint, me.way_climb = next_waypoint(ground, chart.closed, np.int64(me.cell), goal)
+            dx, dy = ground.centers[waypoint, 0] - me.x, ground.centers[waypoint, 1] - me.y
+            me.way_angle, me.way_left = _bearing(me, dx, dy), math.hypot(dx, dy) + ground.travel[goal, waypoint]
+            me.way_reach = math.hypot(dx, dy) + OVERSHOOT * ground.cell_size * (waypoint != goal)
+
+
+@part
+def _goal(choice: int, row: np.ndarray, me: Record, chart: Chart) -> int:
+    if choice == intents.TO_LAST_SIGHTING:
+        x, y = world_point(row, seen.LAST_SIGHTING, me)
+        return cell_at(chart, x, y, me.z, me.cell)
+    if choice == intents.TO_LEADER:
+        return np.int64(me.leader)
+    if choice == intents.TO_LIKELIEST:
+        return np.int64(me.likeliest)
+    if choice == intents.TO_THEIR_SPAWN:
+        return np.int64(chart.spawns[1 - me.side])
+    return np.int64(chart.sites[choice - intents.TO_SITE_0])
+
+
+@part
+def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Chart) -> float:
+    """A choice of `look` as a turn in degrees, for a player whose move ends at `after`."""
+    if choice >= intents.GLANCE:
+        return np.float64(GLANCES[choice - intents.GLANCE]) if me.since_decision == 0 else 0.0
+    if choice == intents.AT_COURSE and math.hypot(after.x - me.x, after.y - me.y) > 1.0:
+        return _bearing(me, after.x - me.x, after.y - me.y)
+    if choice == intents.AT_THREAT:
+        return _pointed(row, seen.THREAT)
+    if choice == intents.AT_THEIR_SPAWN:
+        return _way_they_come(me, after, chart)
+    if choice == intents.AT_SOUND:
+        return _bearing(me, me.sound_x - after.x, me.sound_y - after.y)
+    if choice in (intents.AT_SIGHTING, intents.AT_LAST_SIGHTING):
+        sighted = choice == intents.AT_SIGHTING and row[seen.SIGHTING + FARNESS] > 0
+        x, y = world_point(row, _target(row) if sighted else seen.LAST_SIGHTING, me)
+        return _bearing(me, x - after.x, y - after.y)
+    return 0.0
+
+
+@part
+def _way_they_come(me: Record, after: Record, chart: Chart) -> float:
+    point = chart.ground.centers[chart.lookouts[1 - me.side, me.cell]]
+    return _bearing(me, point[0] - after.x, point[1] - after.y)
+
+
+@part
+def _target(row: np.ndarray) -> int:
+    """The first column of the player's own sighting that is nearest the crosshair, or else of the team's nearest."""
+    best = seen.SIGHTING
+    for at in range(seen.SIGHTING, seen.SIGHTING + SIGHTINGS * seen.SIGHTING_WIDTH, seen.SIGHTING_WIDTH):
+        if row[at + seen.MINE] > 0 and row[at] > row[best]:
+            best = at
+    return best
+
+
+@kernel
+def carry_out(rows: np.ndarray, squad: Squad, chart: Chart, guides: Guides, actions: np.ndarray) -> None:
+    """Fill `actions` (games, players, parts), which come zeroed."""
+    goal, after = squad.scratch[0], squad.scratch[1]
+    for game in range(len(rows)):
+        team = squad.bodies[game]
+        for mate in range(len(team)):
+            way_of(team[mate].intent[GO], rows[game, mate], team[mate], chart)
+        for mate in range(len(team)):
+            me, row, action = team[mate], rows[game, mate], actions[game, mate]
+            if not me.alive:
+                continue
+            weapon = int(row[seen.BEST_WEAPON] * SNIPER + 0.5)
+            after.x, after.y = me.x, me.y
+            if me.intent[FOLLOW]:
+                step_along(guides, me, goal, chart.step)
+                # People run with the knife out, which is faster.
+                weapon = MELEE if goal.weapon == MELEE and me.since_alert >= ALERT_SECONDS else weapon
+                choose_move(me, goal, chart.ground, chart.closed, chart.speeds[weapon], chart.step, after, action)
+            else:
+                _walk(action, team, me, after, chart.speeds[weapon], chart)
+            turn = goal.yaw - me.yaw if me.intent[GAZE] else turn_of(me.intent[LOOK], row, me, after, chart)
+            action[TURN], action[WEAPON] = parts.turn_choice(turn), (1 + weapon) * (weapon != me.weapon)
+            sprays = me.intent[FOLLOW] and guides.frames[me.frame].sprays
+            action[FIRE] = parts.SPRAY if sprays else me.intent[TRIGGER] == intents.SHOOT
+            if me.since_decision == 0 or me.intent[ITEM] == intents.WORK_ON_BOMB:
+                action[USE] = USES[me.intent[ITEM]]
+
+
+@part
+def _walk(action: np.ndarray, team: np.ndarray, me: Record, after: Record, top: float, chart: Chart) -> None:
+    speed = min(PACES[me.intent[PACE]], me.way_reach / chart.step)
+    for other in team:
+        ahead = other.way_left - me.way_left
+        if me.intent[PACE] == intents.ABREAST and other.intent[GO] == me.intent[GO] and LEVEL_WITH < ahead < LEFT_BEHIND:
+            speed = min(speed, max(top - ahead / chart.step, 0.0))
+    action[SPEED], action[CLIMB] = parts.speed_choice(speed), me.way_climb * (speed > 0)
+    action[DIRECTION] = parts.direction_choice(me.way_angle)
+    length, heading = min(SPEEDS[action[SPEED]], top) * chart.step, math.radians(me.yaw + me.way_angle)
+    after.x, after.y = me.x + length * math.cos(heading), me.y + length * math.sin(heading)
+
+
+@kernel
+def list_outcomes(
+    rows: np.ndarray, squad: Squad, chart: Chart, moves: np.ndarray, ways: np.ndarray, turns: np.ndarray
+) -> None:
+    """For cloning: the angle and reach of every `go`, and the turn of every `look` after the logged `moves`."""
+    after = squad.scratch[0]
+    for game in range(len(rows)):
+        for mate in range(rows.shape[1]):
+            me, row = squad.bodies[game, mate], rows[game, mate]
+            if me.alive:
+                after.x, after.y = me.x + moves[game, mate, 0], me.y + moves[game, mate, 1]
+                for choice in range(WAYS):
+                    way_of(np.int8(choice), row, me, chart)
+                    ways[game, mate, choice, 0], ways[game, mate, choice, 1] = me.way_angle, me.way_reach
+                for choice in range(SIGHTS):
+                    turns[game, mate, choice] = turn_of(np.int8(choice), row, me, after, chart)

@@ -1,0 +1,44 @@
+"""What a trained policy chooses: where to go, what to watch and what to use, rather than degrees and speeds.
+
+An intent has seven heads. It is held for two seconds, or until something happens, and
+`policy_actions` turns it into the env's actions at every step. Choice 0 of each head is always on offer.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+FOLLOW, GAZE, GO, PACE, LOOK, TRIGGER, ITEM = range(7)
+
+PACES = np.array([250.0, 180.0, 130.0, 60.0, 250.0], np.float32)  # 130 is the fastest silent one
+ABREAST = 4  # this pace waits for teammates who are going to the same place
+SIDESTEPS = 8  # directions from the facing, on offer near opponents
+GLANCES = np.array([20.0, -20.0, 70.0, -70.0, 180.0], np.float32)  # degrees anticlockwise
+
+_WAYS = ("hold", "onward", "site_0", "site_1", "bomb", "leader", "last_sighting", "their_spawn", "likeliest")
+_SIGHTS = ("keep", "course", "sighting", "last_sighting", "sound", "threat", "their_spawn")
+HOLD, ONWARD, TO_SITE_0, TO_SITE_1, TO_BOMB, TO_LEADER, TO_LAST_SIGHTING, TO_THEIR_SPAWN = range(8)
+TO_LIKELIEST, SIDESTEP = 8, 9  # the district in which the belief has most opponents; the first sidestep
+KEEP, AT_COURSE, AT_SIGHTING, AT_LAST_SIGHTING, AT_SOUND, AT_THREAT, AT_THEIR_SPAWN, GLANCE = range(8)
+SHOOT, WAIT = range(2)
+NO_ITEM, WORK_ON_BOMB, NEAR_SMOKE, FAR_SMOKE, FLASHBANG = range(5)
+
+HEADS: dict[str, tuple[str, ...]] = {
+    "follow": ("own_way", "guide"),
+    "gaze": ("own_gaze", "guide"),
+    "go": (*_WAYS, *(f"sidestep_{k}" for k in range(SIDESTEPS))),
+    "pace": ("run", "jog", "walk", "creep", "abreast"),
+    "look": (*_SIGHTS, *(f"glance_{glance:g}" for glance in GLANCES)),
+    "trigger": ("shoot", "wait"),
+    "item": ("nothing", "bomb", "near_smoke", "far_smoke", "flash"),
+}
+HEAD_SIZES = np.array([len(choices) for choices in HEADS.values()])
+HEAD_STARTS = np.cumsum(HEAD_SIZES) - HEAD_SIZES
+CHOICES = int(HEAD_SIZES.sum())
+WAYS, SIGHTS = len(HEADS["go"]), len(HEADS["look"])
+FOLLOW_AT, GAZE_AT, GO_AT, PACE_AT, LOOK_AT, TRIGGER_AT, ITEM_AT = HEAD_STARTS.tolist()
+
+
+def head_slice(head: int) -> slice:
+    """Where a head's choices lie among all the choices."""
+    return slice(HEAD_STARTS[head], HEAD_STARTS[head] + HEAD_SIZES[head])

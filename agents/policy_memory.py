@@ -1,0 +1,267 @@
+"""What each player of a trained policy works out from its observations, and remembers of them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.compiled import part
+from ..games.bomb import CT, T
+from ..games.defuse import Defuse
+from ..games.ground import Ground, make_ground, site_centres
+from ..games.observation import COMMON_BLOCKS, HALF_FAR, MATES, SITES, TOP_SPEED, make_survey
+from ..games.rules import Rules
+from ..games.threats import find_entries
+from ..maps import GameMap
+from ..maps.game_map import DISTRICTS
+from ..senses.scene import Record
+from .policy_intents import HEADS
+
+OBSERVED = [
+    f"{block}.{name}"
+    for block, names in {**COMMON_BLOCKS, "objectives": Defuse.objectives}.items()
+    for name in names
+]
+
+
+def _columns(block: str, names: str) -> list[int]:
+    return [OBSERVED.index(f"{block}.{name}") for name in names.split()]
+
+
+ALIVE, SIDE, X, FACING, VELOCITY, HIT = _columns("self", "alive side x facing_x ahead_speed hit")
+SMOKES, FLASHES, BEST_WEAPON, IN_HAND = _columns("self", "smokes flashes best_weapon melee")
+CLOCK, PLANTED, FUSE, DROPPED, HAS_BOMB = _columns("objectives", "clock planted fuse dropped has_bomb")
+CAN_WORK, WORK, BOMB, SITE_0, SITE_1 = _columns("objectives", "can_work work bomb_cos site_0_cos site_1_cos")
+(TEAMMATE,), (OPPONENTS,) = _columns("teammates", "cos_0"), _columns("counts", "opponents_alive")
+(SIGHTING,), (LAST_SIGHTING,) = _columns("sightings", "cos_0"), _columns("last_sighting", "cos")
+(SOUND,), (THREAT,), (PLACES,) = _columns("sound", "cos"), _columns("threat", "cos"), _columns("places", "site_0")
+# Offsets within a point's columns.
+FARNESS, MINE, ROUTE_CLIMB, SITE_PLANTED = 2, 3, 3, 4
+TEAMMATE_WIDTH, SIGHTING_WIDTH = 4, 5
+
+LONG_AGO = 1000.0
+ALERT_RANGE = 1000.0
+CLOSE_RANGE = 600.0
+
+BODY = np.dtype(
+    [
+        *((name, "f4") for name in ("x", "y", "z", "yaw", "facing_x", "facing_y", "velocity_x", "velocity_y")),
+        ("cell", "i4"),
+        ("side", "i1"),
+        ("weapon", "i1"),
+        ("alive", "?"),
+        ("carries", "?"),
+        ("phase", "i1"),  # 0, or 1 + the site at which the bomb is planted
+        ("clock", "f4"),  # seconds since the phase began
+        ("lean", "f4"),  # how much more the belief expects at the first site than at the second
+        ("opponents", "f4"),
+        ("mates", "f4"),
+        ("close_mates", "f4"),
+        ("nearest_mate", "f4"),  # a farness
+        ("team_x", "f4"),  # the mean of the living team
+        ("team_y", "f4"),
+        ("leader", "i4"),  # the cell of the teammate to gather on, or -1
+        ("since_contact", "f4"),  # seconds since the player saw an opponent or was hit
+        ("since_alert", "f4"),  # or the team sensed one nearby
+        ("since_sound", "f4"),
+        ("sound_x", "f4"),
+        ("sound_y", "f4"),
+        ("slack", "f4"),  # seconds to spare, after walking to where the bomb needs the player
+        ("on_duty", "?"),  # the bomb needs this player now
+        ("situation", "i4"),  # bits; a change calls for a decision
+        ("since_decision", "f4"),
+        ("intent", "i1", (len(HEADS),)),
+        ("way_angle", "f4"),  # what its `go` comes to in this step, as `way_of` gives it
+        ("way_reach", "f4"),
+        ("way_climb", "i1"),
+        ("way_left", "f4"),  # the whole walk that remains
+        ("likeliest", "i4"),  # the middle of the district in which the belief has most opponents, or -1
+        ("frame", "i4"),  # of the guides, or -1
+        ("switch_in", "f4"),  # seconds until another guide is sought
+        ("offset_x", "f4"),  # from the guide; it fades
+        ("offset_y", "f4"),
+        ("offset_yaw", "f4"),
+    ],
+    align=True,
+)
+# What a team has agreed on for the round: a site, and when to be there.
+PLAN = np.dtype([("target", "i1"), ("strike", "f4")], align=True)
+
+
+class Chart(NamedTuple):
+    """What players know of the map and the rules."""
+
+    ground: Ground
+    closed: np.ndarray  # no doors
+    grid: np.ndarray
+    origin: np.ndarray
+    frame: np.ndarray  # as in `Survey`
+    district: np.ndarray  # (cells,)
+    middles: np.ndarray  # (DISTRICTS,) cells
+    sites: np.ndarray  # (2,) cells; a lone site stands twice
+    spawns: np.ndarray  # (2,) a cell of each side's spawn
+    lookouts: np.ndarray  # (2, cells) where one who walks from that spawn to the cell would come into sight
+    speeds: np.ndarray  # by weapon class
+    step: float
+    round_seconds: float
+    fuse_seconds: float
+
+
+def make_chart(game_map: GameMap, rules: Rules) -> Chart:
+    ground = make_ground(game_map)
+    spawns = [game_map.locate(game_map.spawns[game_map.spawn_side == side, :3]) for side in (T, CT)]
+    district = game_map.district[game_map.zone]
+
+    def middle(cells: np.ndarray) -> int:
+        return cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()] if len(cells) else 0
+
+    homes = np.array([middle(cells) for cells in spawns], np.int32)
+    lookouts = np.empty((game_map.n_cells, 2), np.int32)
+    find_entries(ground, game_map.sight, homes, lookouts, np.empty((2, game_map.n_cells), np.int32))
+    return Chart(
+        ground=ground,
+        closed=np.zeros((0, 0), np.uint64),
+        grid=game_map.grid,
+        origin=game_map.origin,
+        frame=make_survey(game_map, ground).frame,
+        district=district,
+        middles=np.array([middle(np.flatnonzero(district == k)) for k in range(DISTRICTS)], np.int32),
+        sites=np.resize(site_centres(game_map), 2),
+        spawns=homes,
+        lookouts=lookouts.T.copy(),
+        speeds=np.array(rules.physics.speeds, np.float32),
+        step=float(rules.step),
+        round_seconds=float(rules.round_seconds),
+        fuse_seconds=float(rules.fuse_seconds),
+    )
+
+
+@part
+def distance_of(farness: float) -> float:
+    return HALF_FAR * farness / max(1.0 - farness, 1e-3)
+
+
+@part
+def world_point(row: np.ndarray, at: int, me: Record) -> tuple[float, float]:
+    """Where the point whose columns begin at `at` lies."""
+    distance = distance_of(row[at + FARNESS])
+    return (
+        me.x + distance * (row[at] * me.facing_x - row[at + 1] * me.facing_y),
+        me.y + distance * (row[at] * me.facing_y + row[at + 1] * me.facing_x),
+    )
+
+
+@part
+def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
+    """The cell in a point's own column that is nearest in height."""
+    ix, iy = int((x - chart.origin[0]) / chart.ground.cell_size), int((y - chart.origin[1]) / chart.ground.cell_size)
+    best, least = np.int64(otherwise), math.inf
+    if 0 <= ix < chart.grid.shape[0] and 0 <= iy < chart.grid.shape[1]:
+        for layer in range(chart.grid.shape[2]):
+            cell = chart.grid[ix, iy, layer]
+            if cell >= 0 and abs(chart.ground.centers[cell, 2] - z) < least:
+                best, least = cell, abs(chart.ground.centers[cell, 2] - z)
+    return best
+
+
+@part
+def forget(me: Record) -> None:
+    me.since_contact = me.since_alert = me.since_sound = me.since_decision = LONG_AGO
+    me.frame = me.situation = -1
+    me.switch_in = 0.0
+    for head in range(len(me.intent)):
+        me.intent[head] = 0
+
+
+@part
+def recall(row: np.ndarray, me: Record, chart: Chart) -> None:
+    """Bring a player's record up to date from its own observation."""
+    me.alive, me.side = row[ALIVE] > 0, row[SIDE] > 0
+    if me.alive:
+        _read_pose(row, me, chart)
+        _read_team(row, me)
+        _read_opponents(row, me, chart.step)
+        _read_belief(row, me, chart)
+        me.carries = row[HAS_BOMB] > 0
+        if row[PLANTED] > 0:
+            me.phase, me.clock = 1 + (row[SITE_1 + SITE_PLANTED] > 0), (1 - row[FUSE]) * chart.fuse_seconds
+        else:
+            me.phase, me.clock = 0, (1 - row[CLOCK]) * chart.round_seconds
+
+
+@part
+def _read_pose(row: np.ndarray, me: Record, chart: Chart) -> None:
+    frame = chart.frame
+    me.x, me.y = row[X] / frame[1, 0] + frame[0, 0], row[X + 1] / frame[1, 1] + frame[0, 1]
+    me.z = row[X + 2] / frame[1, 2] + frame[0, 2]
+    me.cell = cell_at(chart, me.x, me.y, me.z, me.cell)
+    me.facing_x, me.facing_y = row[FACING], row[FACING + 1]
+    me.yaw = math.degrees(math.atan2(me.facing_y, me.facing_x))
+    ahead, left = row[VELOCITY] * TOP_SPEED, row[VELOCITY + 1] * TOP_SPEED
+    me.velocity_x = ahead * me.facing_x - left * me.facing_y
+    me.velocity_y = ahead * me.facing_y + left * me.facing_x
+    for weapon in range(5):
+        if row[IN_HAND + weapon] > 0:
+            me.weapon = weapon
+
+
+@part
+def _read_team(row: np.ndarray, me: Record) -> None:
+    me.mates, me.close_mates, me.nearest_mate, total_x, total_y = 0.0, 0.0, 1.0, me.x, me.y
+    for at in range(TEAMMATE, TEAMMATE + MATES * TEAMMATE_WIDTH, TEAMMATE_WIDTH):
+        if row[at + TEAMMATE_WIDTH - 1] > 0:
+            x, y = world_point(row, at, me)
+            total_x, total_y, me.mates = total_x + x, total_y + y, me.mates + 1
+            me.close_mates += distance_of(row[at + FARNESS]) < CLOSE_RANGE
+            me.nearest_mate = min(me.nearest_mate, row[at + FARNESS])
+    me.team_x, me.team_y = total_x / (me.mates + 1), total_y / (me.mates + 1)
+
+
+@part
+def _read_opponents(row: np.ndarray, me: Record, step: float) -> None:
+    me.opponents = row[OPPONENTS] * (MATES + 1)
+    contact = row[SIGHTING + MINE] > 0 or row[HIT] > 0
+    sighted, heard = distance_of(row[SIGHTING + FARNESS]), distance_of(row[SOUND + FARNESS])
+    alert = contact or 0 < sighted < ALERT_RANGE or 0 < heard < ALERT_RANGE
+    me.since_contact = 0.0 if contact else me.since_contact + step
+    me.since_alert = 0.0 if alert else me.since_alert + step
+    me.since_sound = 0.0 if heard > 0 else me.since_sound + step
+    if heard > 0:
+        me.sound_x, me.sound_y = world_point(row, SOUND, me)
+
+
+@part
+def _read_belief(row: np.ndarray, me: Record, chart: Chart) -> None:
+    me.lean, me.likeliest, most = row[PLACES] - row[PLACES + 1], -1, np.float32(0.0)
+    for district in range(DISTRICTS):
+        if row[PLACES + SITES + district] > most:
+            me.likeliest, most = chart.middles[district], row[PLACES + SITES + district]
+
+
+RUNNING = 200.0  # units a second, allowing for corners
+PLANT_MARGIN, BOMB_NEARBY = 15.0, 500.0
+
+
+@part
+def share_duties(rows: np.ndarray, team: np.ndarray, chart: Chart) -> None:
+    """Name the leader, who is the bomb's carrier or else the first alive, and whom the bomb needs."""
+    leader = nearest = -1
+    for mate in range(len(team)):
+        if team[mate].alive and (leader < 0 or team[mate].carries):
+            leader = mate
+        if team[mate].alive and (nearest < 0 or rows[mate, BOMB + FARNESS] < rows[nearest, BOMB + FARNESS]):
+            nearest = mate
+    for mate in range(len(team)):
+        me, row = team[mate], rows[mate]
+        me.leader = team[leader].cell if leader >= 0 and leader != mate else -1
+        to_bomb = distance_of(row[BOMB + FARNESS])
+        if me.phase:
+            me.slack = chart.fuse_seconds - me.clock - to_bomb / RUNNING
+            me.on_duty = me.side == CT and (to_bomb < BOMB_NEARBY or me.opponents == 0)
+        else:
+            to_site = min(chart.ground.travel[chart.sites[0], me.cell], chart.ground.travel[chart.sites[1], me.cell])
+            me.slack = chart.round_seconds - me.clock - to_site / RUNNING
+            fetches = row[DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
+            me.on_duty = fetches or (me.carries and me.slack < PLANT_MARGIN)

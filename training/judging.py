@@ -1,0 +1,58 @@
+"""How often a bot wins, and how like the reference rounds it plays."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from .._base.streams import game_seeds
+from ..envs.batch import BatchEnv
+from ..envs.simulation import simulate
+from ..evaluation import Comparison, compare
+from ..evaluation.intervals import wilson
+from ..games.actions import SIZES
+from ..games.defuse import Defuse
+from .material import Material
+from .rollouts import SIDES
+
+ROUNDS_PER_GAME = 8
+LIKENESS_ROUNDS = 120
+FRESH = 2**41  # added to a seed, to reach rounds that neither training nor a user's `simulate` has played
+
+
+def win_rates(material: Material, bot: Any, rival: Any, count: int, seed: int, threads: int = 1) -> dict[str, Any]:
+    """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals."""
+
+    def wins(side: int) -> int:
+        bots = {SIDES[side]: bot, SIDES[1 - side]: rival}
+        return int(np.count_nonzero(_winners(material, bots, count, seed) == side))
+
+    with ThreadPoolExecutor(threads) as pool:
+        won = dict(zip(SIDES, pool.map(wins, range(len(SIDES))), strict=True))
+    tallies = {side: (number, count) for side, number in won.items()} | {"mean": (sum(won.values()), 2 * count)}
+    rates = {name: number / played for name, (number, played) in tallies.items()}
+    return {"rounds": count, **rates, **{f"{name}_interval": wilson(*tally) for name, tally in tallies.items()}}
+
+
+def _winners(material: Material, bots: dict[str, Any], count: int, seed: int) -> np.ndarray:
+    """Each game plays a set number of rounds: taking the first to end would favour quick ones."""
+    games = -(-count // ROUNDS_PER_GAME)
+    owed = np.array([len(share) for share in np.array_split(np.arange(count), games)])
+    batch = BatchEnv(Defuse, games, material.game_map, rules=material.rules, bots=bots)
+    batch.seed_games(game_seeds(FRESH + seed, games))
+    batch.reset()
+    idle, winners = np.zeros((games, len(batch.agents), len(SIZES)), np.int64), []
+    while (owed > 0).any():
+        info = batch.step(idle)[-1]
+        winners += info["winner"][owed[info["ended"]] > 0].tolist()
+        owed[info["ended"]] -= 1
+    return np.array(winners)
+
+
+def likeness(material: Material, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any) -> Comparison:
+    """The bot against itself, beside the test rounds; or beside the training rounds, if there are none."""
+    played = simulate(material.game_map, bot, bot, count, FRESH + seed, rules=material.rules)
+    reference = material.test if len(material.test) else material.train
+    return compare(material.game_map, reference, played, train=material.train, seed=seed, **options)

@@ -1,0 +1,148 @@
+"""One bot's training in a folder: cloning, PPO, logs, and checkpoints to resume from."""
+
+from __future__ import annotations
+
+import json
+import platform
+import sys
+import time
+from contextlib import closing
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from .._base.errors import InputError
+from .._base.files import atomic_path, load_arrays, save_arrays
+from .._base.progress import progress
+from ..agents.policy import PolicyBot
+from ..agents.registry import load_bot
+from .cloning import clone
+from .lessons import prepare
+from .material import SENSES, Material
+from .networks import Actor
+from .ppo import Learner
+from .settings import Settings
+
+BOT, CHECKPOINT, RECORD, LOGS = "bot", "checkpoint", "run.json", "tensorboard"
+CHECKPOINT_VERSION = RECORD_VERSION = 1
+CHECKPOINT_SECONDS = 20.0
+PACKAGES = ("fogstrike", "numpy", "numba", "torch", "stable-baselines3")
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Run:
+    """A folder with an unfinished run of the same recipe is resumed; one with another's is refused."""
+
+    def __init__(
+        self, folder: Path, material: Material, belief: str, settings: Settings, name: str, restart: bool = False
+    ) -> None:
+        self.folder, self.material, self.settings, self.name = folder, material, settings, name
+        self.recipe = {"settings": asdict(settings), "belief": belief, "data": material.describe()}
+        self.facts: dict[str, Any] = {}  # of the clone
+        self.curve: list[dict[str, Any]] = []
+        self._saved: dict[str, Any] | None = None
+        if (folder / CHECKPOINT).exists() and not restart:
+            self._open_checkpoint()
+
+    def _open_checkpoint(self) -> None:
+        try:
+            header, self._saved = load_arrays(self.folder / CHECKPOINT, CHECKPOINT, CHECKPOINT_VERSION)
+        except InputError as error:
+            raise InputError(f"{error} Or give --restart.") from None
+        if other := [key for key, value in self.recipe.items() if header.get(key) != value]:
+            raise InputError(
+                f"{self.folder} holds an unfinished run with other {' and '.join(other)}. Resume it with its own "
+                "command, give another --out, or give --restart to replace it."
+            )
+        self.facts, self.curve = header["clone"], header["curve"]
+
+    def train(self, belief: Any, threads: int = 1) -> PolicyBot:
+        """The finished bot. After Ctrl-C, the folder holds the bot so far and a checkpoint."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(1)  # a second thread gains little here, and would change the sums
+        try:
+            learner = self._begin(belief) if self._saved is None else self._resume(self._saved)
+            self._learn(learner, threads)
+        finally:
+            torch.set_num_threads(before)
+        return learner.bot
+
+    def _begin(self, belief: Any) -> Learner:
+        game_map, rules, settings = self.material.game_map, self.material.rules, self.settings
+        lessons, frames = prepare(game_map, self.material.to_clone(), belief, rules, settings.seed)
+        actor, self.facts = clone(lessons, settings)
+        bot = PolicyBot(actor.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step)
+        bot.name, bot.belief, bot.senses = self.name, belief, SENSES
+        bot.map_name, bot.map_hash = game_map.name, game_map.hash
+        for old in (self.folder / CHECKPOINT, self.folder / "report.html", *(self.folder / LOGS).glob("events.out.*")):
+            old.unlink(missing_ok=True)
+        return Learner(game_map, rules, bot, actor, settings)
+
+    def _resume(self, saved: dict[str, Any]) -> Learner:
+        say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
+        game_map = self.material.game_map
+        bot = cast(PolicyBot, load_bot(self.folder / BOT, game_map))
+        learner = Learner(game_map, self.material.rules, bot, Actor(self.settings.width), self.settings)
+        learner.restore(saved, self.curve)
+        return learner
+
+    def _learn(self, learner: Learner, threads: int) -> None:
+        # An interrupt can leave the learner halfway through an update, so its last whole state is kept apart.
+        whole, due = (learner.to_arrays(), list(learner.curve)), time.monotonic() + CHECKPOINT_SECONDS
+        self._save(learner.bot, *whole)
+        try:
+            with closing(SummaryWriter(self.folder / LOGS, purge_step=len(learner.curve) + 1)) as log:
+                for done in progress(range(len(learner.curve), self.settings.updates), "PPO updates"):
+                    for name, value in learner.update(threads).items():
+                        log.add_scalar(name, value, done + 1)
+                    whole = learner.to_arrays(), list(learner.curve)
+                    if time.monotonic() >= due:
+                        self._save(learner.bot, *whole)
+                        due = time.monotonic() + CHECKPOINT_SECONDS
+        except KeyboardInterrupt:
+            self._save(learner.bot, *whole)
+            say(f"Stopped after {len(self.curve)} updates. {self.folder / BOT} plays; the same command resumes.")
+            raise
+        self._save(learner.bot, *whole)
+
+    def _save(self, bot: PolicyBot, arrays: dict[str, Any], curve: list[dict[str, Any]]) -> None:
+        self.curve = curve
+        versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+        decisions = sum(update["decisions"] for update in curve)
+        done = {"clone": self.facts, "updates_done": len(curve), "decisions": decisions}
+        bot.training = self.recipe | {"versions": versions} | done
+        bot.save(self.folder / BOT)
+        header = self.recipe | {"clone": self.facts, "curve": curve}
+        save_arrays(self.folder / CHECKPOINT, CHECKPOINT, CHECKPOINT_VERSION, header, arrays)
+        write_record(self.folder / RECORD, bot.training)
+
+    def finish(self, record: dict[str, Any]) -> None:
+        """Write the final record. There is then nothing to resume."""
+        write_record(self.folder / RECORD, record)
+        (self.folder / CHECKPOINT).unlink()
+
+    def finished_bot(self) -> PolicyBot | None:
+        """The folder's bot, if this very recipe has been trained to its end."""
+        if not (self.folder / BOT).is_file():
+            return None
+        try:
+            bot = load_bot(self.folder / BOT, self.material.game_map)
+        except InputError:
+            return None
+        wanted = self.recipe | {"updates_done": self.settings.updates}
+        return bot if isinstance(bot, PolicyBot) and wanted.items() <= bot.training.items() else None
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """JSON for people and programs to read. Figures that could not be taken are null."""
+    plain = json.loads(json.dumps(record, default=lambda value: value.tolist()), parse_constant=lambda _: None)
+    with atomic_path(path) as temporary:
+        text = json.dumps({"format": "fogstrike run", "version": RECORD_VERSION, **plain}, indent=2)
+        temporary.write_text(text + "\n", encoding="utf-8")

@@ -1,0 +1,83 @@
+"""The settings of a training run, and the presets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from .._base.errors import InputError
+from .._base.files import PathLike
+from .._base.text import read_settings
+
+SELF, PAST = "self", "past"  # as opponents: the learner on both sides, and its earlier weights
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides what bot comes of given rounds and a belief. docs/training.md describes each."""
+
+    seed: int = 0
+    follow: float = 0.0
+    drill: float = 0.95
+    team_drill: float = 0.9
+    explore: float = 0.08
+    clone_epochs: int = 3
+    width: int = 64
+    likeness: float = 0.01
+    updates: int = 150
+    games: int = 128
+    steps: int = 64
+    epochs: int = 2
+    batch: int = 1024
+    rate: float = 1e-3
+    discount: float = 0.997
+    trace: float = 0.9
+    temperature: float = 1.0
+    pool: dict[str, float] = field(default_factory=lambda: {"scripted": 1.0})
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value, whole = getattr(self, item.name), item.type == "int"
+            least, most = _RANGES.get(item.name, (1, math.inf))
+            if item.type in ("int", "float") and not (
+                isinstance(value, int if whole else int | float) and least <= value <= most and value < math.inf
+            ):
+                span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
+                raise InputError(f"{item.name} is {value!r}; it must be a {'whole ' * whole}number {span}.")
+        shares = list(self.pool.values()) if isinstance(self.pool, dict) else []
+        if not shares or not all(isinstance(share, int | float) and 0 < share < math.inf for share in shares):
+            raise InputError(f"pool is {self.pool!r}; give each opponent a share above 0, as in {{scripted = 1}}.")
+
+
+_RANGES = {
+    "seed": (0, 2**32 - 1),
+    "updates": (0, math.inf),
+    "likeness": (0, math.inf),
+    "steps": (24, math.inf),
+    "batch": (2, math.inf),
+    "temperature": (0.01, 100),
+    **dict.fromkeys(("follow", "drill", "team_drill", "explore", "rate", "discount", "trace"), (0, 1)),
+}
+PRESETS = {"quick": Settings()}
+
+
+def choose_settings(preset: str, changes: dict[str, Any]) -> Settings:
+    """A preset, with the changes that are not None."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+    names = [item.name for item in fields(Settings)]
+    if unknown := [name for name in changes if name not in names]:
+        raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(names)}.")
+    return replace(PRESETS[preset], **{name: value for name, value in changes.items() if value is not None})
+
+
+def read_changes(path: PathLike) -> dict[str, Any]:
+    """The settings in a TOML or JSON file: at its top, or under `settings` as in a run's record."""
+    written = read_settings(path)
+    changes = written["settings"] if isinstance(written.get("settings"), dict) else written
+    try:
+        choose_settings("quick", changes)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return changes
