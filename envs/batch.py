@@ -22,10 +22,13 @@ from ..games.rules import CommonRules
 from ..games.state import TALLIES
 from ..rounds.types import REASONS, Round, Rounds
 from ..senses import TeamView
+from .guests import Guest
+from .images import SHAPE
 from .lineup import make_lineup
+from .options import ActionSpace
 from .recycler import Recycler
 from .rendering import Renderer
-from .table import TERMINATED, TRUNCATED, Endings, Results, Table
+from .table import ABANDONED, TERMINATED, TRUNCATED, Endings, Results, Table
 
 MATCH_ROUNDS = 20
 Info = dict[str, Any]
@@ -33,7 +36,7 @@ Value = TypeVar("Value")
 
 
 class BatchEnv:
-    """`num_envs` games that step together and reset themselves. See docs/envs.md.
+    """`num_envs` games that step together and reset themselves. See docs/rl.md.
 
     Args:
         map: a bundled name, a path or a `GameMap`; or a list of them, which share the games equally.
@@ -41,6 +44,7 @@ class BatchEnv:
         belief: None, a model's name, a stored belief, or a predictor; or a dict of them by side.
         bots: who plays without being asked, as a dict by side or agent. Their rows of the actions
             are ignored, and `learners` lists the others.
+        images: add `info["image"]`, a picture of the map around each learner.
         max_steps: a cap that truncates rounds.
         record: keep each finished round for `take_rounds`.
         logs: start rounds from logged ones, and let players follow their tracks.
@@ -60,6 +64,7 @@ class BatchEnv:
         rules: CommonRules | None = None,
         senses: str = "all",
         bots: Any = None,
+        images: bool = False,
         threads: int = 1,
         max_steps: int | None = None,
         record: bool = False,
@@ -91,6 +96,9 @@ class BatchEnv:
                 self.tables.append(Table(game, lineup, max_steps, record, replay))
                 self._spans.append(slice(int(share[0]), int(share[-1]) + 1))
         self._describe(self.tables[0])
+        self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
+        for table in self.tables if images else ():
+            table.pictured = self.learners
         self._rounds: list[Round] = []
         self._recorded, self._label = 0, ""
         self._started = self._over = False
@@ -105,8 +113,9 @@ class BatchEnv:
         )
         self.observation_slices, self.feature_names = block_slices(game.blocks), game.feature_names
         self.reward_weights = game.reward_weights.copy()
+        self.reward_weights.flags.writeable = False  # a change would reach no game
         self.single_observation_space = spaces.Box(-1.0, 1.0, (game.features,), np.float32)
-        self.single_action_space = spaces.MultiDiscrete(SIZES)
+        self.single_action_space = ActionSpace(SIZES)
         self.single_state_space = spaces.Box(
             -1.0, 1.0, game.true_state(game.every_game[:1]).shape[1:], np.float32
         )
@@ -124,7 +133,7 @@ class BatchEnv:
         for table, span in zip(self.tables, self._spans, strict=True):
             table.restart(table.game.every_game)
             table.observe(out.observation[span], out.mask[span])
-        self._over = False
+        self._over, out.events[:] = False, 0.0
         return out.observation, self._info(out)
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
@@ -135,7 +144,7 @@ class BatchEnv:
         self._recorded, self._label = 0, f"simulated-{seeds[0].entropy}"
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        """Actions (games, agents, parts) -> observations, then (games, agents) rewards and endings, and info."""
+        """Actions (games, agents, parts) -> observations, (games, agents) rewards and endings, and info."""
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
         actions, out = self._checked(actions), self._new_results()
@@ -148,7 +157,6 @@ class BatchEnv:
                 )
             )
         info = self._info(out)
-        info["events"] = out.events
         terminated, truncated = np.zeros((2, *self._shape), bool)
         if any(endings):
             terminated[out.status == TERMINATED], truncated[out.status == TRUNCATED] = True, True
@@ -182,7 +190,13 @@ class BatchEnv:
         )
 
     def _checked(self, given: Any) -> np.ndarray:
-        actions, wanted = np.asarray(given), (*self._shape, len(SIZES))
+        wanted = (*self._shape, len(SIZES))
+        try:
+            actions = np.asarray(given)
+        except ValueError:
+            raise InputError(
+                f"Actions are ragged; they need the shape {wanted}: games, agents, parts."
+            ) from None
         if actions.shape != wanted:
             raise InputError(f"Actions have shape {actions.shape}; they need {wanted}: games, agents, parts.")
         if actions.dtype.kind not in "iu":
@@ -192,13 +206,18 @@ class BatchEnv:
         if not in_range(actions):
             game, agent, part = np.argwhere((actions < 0) | (actions >= SIZES))[0]
             raise InputError(
-                f"{self.agents[agent]}'s {ACTION_PARTS[part]} is {actions[game, agent, part]} in game {game}; "
-                f"it must be from 0 to {SIZES[part] - 1}."
+                f"{self.agents[agent]}'s {ACTION_PARTS[part]} is {actions[game, agent, part]} "
+                f"in game {game}; it must be from 0 to {SIZES[part] - 1}."
             )
         return actions
 
     def _info(self, out: Results) -> Info:
-        return {"alive": out.observation[..., 0] > 0, "action_mask": out.mask, **self._no_endings}
+        self._mask, self._events = out.mask, out.events
+        info = {"alive": out.observation[..., 0] > 0, "action_mask": out.mask, "events": out.events}
+        if self.single_image_space is not None:
+            info["image"] = np.concatenate(self._each_table(lambda one, _: one.images(one.game.every_game)))
+            info["terminal_image"] = info["image"][:0].copy()
+        return info | self._no_endings
 
     @property
     def _no_endings(self) -> Info:
@@ -208,6 +227,8 @@ class BatchEnv:
         found = [(ending, span.start) for ending, span in zip(endings, self._spans, strict=True) if ending]
         info["ended"] = np.concatenate([ending.games + first for ending, first in found])
         info["terminal_observation"] = np.concatenate([ending.observation for ending, _ in found])
+        if "image" in info:
+            info["terminal_image"] = np.concatenate([np.asarray(ending.image) for ending, _ in found])
         info["terminal_state"] = np.concatenate([ending.state for ending, _ in found])
         info["winner"] = np.concatenate([ending.winner for ending, _ in found], dtype=np.int64)
         info["reason"] = _REASONS[np.concatenate([ending.reason for ending, _ in found])]
@@ -222,8 +243,35 @@ class BatchEnv:
         rounds, self._rounds = Rounds(self._rounds), []
         return rounds
 
+    def abandon(self, games: np.ndarray) -> None:
+        """Let the rounds of these games, (games,) bool, end with their next step, unrecorded."""
+        for table, span in zip(self.tables, self._spans, strict=True):
+            table.ages[games[span]] = ABANDONED
+
+    def action_masks(self) -> np.ndarray:
+        """(games, agents, choices) the legal choices of every part of the action, end to end."""
+        self._check_started()
+        return self._mask
+
+    def events(self) -> np.ndarray:
+        """(games, agents, events) how much of each of `event_names` happened in the last step."""
+        self._check_started()
+        return self._events
+
+    def reward_terms(self) -> np.ndarray:
+        """(games, agents, events) what each of `event_names` added to the last reward."""
+        return self.events() * self.reward_weights
+
+    def policy(self, bot: Any, side: str) -> Guest:
+        """Any bot as a function from `obs[:, teams[side]]` to those agents' actions. It moves nobody itself.
+
+        It begins with the next `reset`, or now if nothing has been stepped since the last.
+        """
+        return Guest(bot, self._side(side, running=False), self.tables, self._spans)
+
     def state(self) -> np.ndarray:
         """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""
+        self._check_started()
         return np.concatenate([table.game.true_state(table.game.every_game) for table in self.tables])
 
     def view(self, side: str) -> TeamView:
@@ -240,12 +288,16 @@ class BatchEnv:
             raise InputError(f"The side {side} has no belief. Make the env with belief=...")
         return _stack([mind.belief.probabilities() for mind in minds if mind])
 
-    def _side(self, side: str) -> int:
+    def _side(self, side: str, running: bool = True) -> int:
         if side not in self.sides:
             raise InputError(f"There is no side {side!r}. Choose from {', '.join(self.sides)}.")
-        if not self._started:
-            raise InputError("Call reset() first: no round is under way.")
+        if running:
+            self._check_started()
         return self.sides.index(side)
+
+    def _check_started(self) -> None:
+        if not self.tables[0].observed:
+            raise InputError("Call reset() first: no round is under way.")
 
     def render(self, game: int = 0) -> np.ndarray | None:
         """One game with nothing hidden: an RGB frame, or None after showing it in a window."""

@@ -9,36 +9,35 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from .._base.errors import InputError
-from ..games.actions import MASK_WIDTH, SIZES
+from ..games.actions import SIZES
+from .adapter import Adapter, ObservationsToActions, checked_actions, vector_of
 from .batch import BatchEnv
 
 Indices = int | Sequence[int] | None
 
 
-class SB3VecEnv(VecEnv):
+class SB3VecEnv(Adapter, VecEnv):
     """One slot for each learner of each game: slot `game * learners + k` is agent `batch.learners[k]`.
 
     A slot's episode is the whole round. A dead player keeps the slot, has one legal action, and is
     paid the team's result at the end. The last info has `terminal_observation`, `TimeLimit.truncated`,
-    `episode` (so that no monitor is needed), `is_success`, `winner` and `reason`.
+    `episode` (so that no monitor is needed), `is_success`, `winner`, `reason` and `terminal_state`.
     """
 
     def __init__(self, batch: BatchEnv) -> None:
-        if not len(batch.learners):
-            raise InputError("Bots play every agent, so there is nobody to train. Leave one out of `bots`.")
+        self._adopt(batch)
         if not batch.autoreset:
             raise InputError("A VecEnv resets itself. Make the batch with autoreset=True.")
-        self.batch, self.render_mode = batch, batch.render_mode
         everybody = len(batch.learners) == len(batch.agents)
         self._learners = slice(None) if everybody else batch.learners
         self._per_game = len(batch.learners)
         sides = [side for side, team in enumerate(batch.teams.values()) for _ in range(team.start, team.stop)]
         self._sides = np.array(sides)[batch.learners].tolist()
         slots = batch.num_envs * self._per_game
-        super().__init__(slots, batch.single_observation_space, batch.single_action_space)
+        VecEnv.__init__(self, slots, self._observation_space(), batch.single_action_space)
+        self.metadata = self._metadata()
         self._seed: int | None = None
         self._actions = np.zeros((batch.num_envs, len(batch.agents), len(SIZES)), np.int64)
-        self._masks = np.ones((batch.num_envs, len(batch.agents), MASK_WIDTH), bool)
         self._returns, self._lengths = np.zeros(slots), np.zeros(batch.num_envs, np.int64)
 
     def seed(self, seed: int | None = None) -> list[int]:
@@ -46,38 +45,39 @@ class SB3VecEnv(VecEnv):
         self._seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         return [self._seed] * self.num_envs
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         observation, info = self.batch.reset(seed=self._seed)
-        self._seed, self._masks = None, info["action_mask"]
+        self._seed = None
         self._returns[:] = self._lengths[:] = 0
-        return self._slots(observation)
+        self._show()
+        return self._observation(observation, info)
 
     def step_async(self, actions: np.ndarray) -> None:
-        actions, wanted = np.asarray(actions), (self.num_envs, len(SIZES))
-        if actions.shape != wanted or actions.dtype.kind not in "iu":
-            raise InputError(
-                f"Actions are {actions.dtype} of shape {actions.shape}; they must be integers of shape "
-                f"{wanted}: slots, parts."
-            )
+        actions = checked_actions(actions, self.num_envs, "slots")
         self._actions[:, self._learners] = actions.reshape(-1, self._per_game, len(SIZES))
 
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observation, reward, terminated, truncated, info = self.batch.step(self._actions)
-        self._masks, rewards = info["action_mask"], self._slots(reward)
+        rewards = self._by_agent(reward)
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for ending, game in enumerate(info["ended"].tolist()):
             self._close_episodes(game, bool(truncated[game, 0]), info, ending, infos)
-        return self._slots(observation), rewards, self._slots(terminated | truncated), infos
+        self._show()
+        return self._observation(observation, info), rewards, self._by_agent(terminated | truncated), infos
 
     def _close_episodes(
         self, game: int, truncated: bool, info: dict[str, Any], ending: int, infos: list[dict[str, Any]]
     ) -> None:
         last, winner = info["terminal_observation"][ending, self._learners], int(info["winner"][ending])
         for k, slot in enumerate(range(game * self._per_game, (game + 1) * self._per_game)):
+            seen: Any = last[k].copy()
+            if "image" in info:
+                seen = {"observation": seen, "image": info["terminal_image"][ending, self.batch.learners[k]]}
             infos[slot] = {
-                "terminal_observation": last[k].copy(),
+                "terminal_observation": seen,
+                "terminal_state": info["terminal_state"][ending],
                 "TimeLimit.truncated": truncated,
                 "episode": {"r": float(self._returns[slot]), "l": int(self._lengths[game])},
                 "is_success": winner == self._sides[k],
@@ -87,12 +87,21 @@ class SB3VecEnv(VecEnv):
             self._returns[slot] = 0.0
         self._lengths[game] = 0
 
-    def _slots(self, values: np.ndarray) -> np.ndarray:
+    def _by_agent(self, values: np.ndarray) -> np.ndarray:
         return values[:, self._learners].reshape(self.num_envs, *values.shape[2:])
 
-    def action_masks(self) -> np.ndarray:
-        """(slots, choices) the legal choices of every part, end to end, as MaskablePPO takes them."""
-        return self._slots(self._masks)
+    def policy(self, bot: Any, side: str) -> ObservationsToActions:
+        """Any bot as a function from every slot's observation to actions: zeros but for `side`'s slots."""
+        guest, learners = self._guest(bot, side), self.batch.learners
+        own = np.isin(learners, guest.slots)
+
+        def act(observations: Any) -> np.ndarray:
+            by_game = np.reshape(vector_of(observations), (self.batch.num_envs, len(learners), -1))
+            actions = np.zeros((*by_game.shape[:2], len(SIZES)), np.int64)
+            actions[:, own] = guest.act(learners[own].tolist(), by_game[:, own])
+            return actions.reshape(self.num_envs, -1)
+
+        return act
 
     def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
         """`action_masks` gives each slot its own; any other method is the batch's, and is called once."""

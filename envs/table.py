@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,15 @@ from ..maps.game_map import ZONES
 from ..predictors.protocol import Predictor
 from ..rounds.types import Player, Round
 from .beliefs import CheatingOracle, TrueBelief
+from .images import SHAPE, Plan, belief_shades, draw_team, make_plan
 from .lineup import Entry, Lineup
+
+if TYPE_CHECKING:
+    from .guests import Chair
 
 Seeds = Sequence[np.random.SeedSequence]
 PLAYING, TERMINATED, TRUNCATED = range(3)
+ABANDONED = np.iinfo(np.int64).max - 1  # an age at which a round ends with its next step, unrecorded
 
 
 class Results(NamedTuple):
@@ -48,6 +54,7 @@ class Endings(NamedTuple):
     winner: np.ndarray
     reason: np.ndarray
     rounds: list[Round]  # if they were recorded
+    image: np.ndarray | None
 
 
 class Mind:
@@ -88,14 +95,21 @@ class Table:
         self.minds: list[Mind | None] = []
         self.seated: list[Seated] = []
         self.observations: list[np.ndarray] = []  # what each seated bot is to act on
+        self.guests: list[Chair] = []
+        self.pictured = np.zeros(0, np.int64)  # the players who get images
+        self.seeds: Seeds = []
+        self.observed = False  # since the seeds were given
 
     def seed(self, seeds: Seeds) -> None:
         game, lineup = self.game, self.lineup
         game.seed(seeds, lineup.senses)
+        self.seeds, self.observed = seeds, False
+        for guest in self.guests:
+            guest.leave()
         if self.replay:
             self.replay.seed(branch(seeds, LOG_STREAM))
         self.minds = [self._mind(side, predictor, seeds) for side, predictor in enumerate(lineup.beliefs)]
-        self.seated = [self._seat(entry, seeds) for entry in lineup.entries]
+        self.seated = [self.seat(entry, seeds) for entry in lineup.entries]
         watching = [entry.side for entry in lineup.entries if entry.belief or entry.bot.reads_seen_cells]
         self.watching = [
             senses for side, senses in enumerate(game.senses) if self.minds[side] or side in watching
@@ -104,7 +118,7 @@ class Table:
     def _mind(self, side: int, predictor: Predictor | None, seeds: Seeds) -> Mind | None:
         return Mind(self.game, side, predictor, branch(seeds, BELIEF_STREAM, side)) if predictor else None
 
-    def _seat(self, entry: Entry, seeds: Seeds) -> Seated:
+    def seat(self, entry: Entry, seeds: Seeds) -> Seated:
         game, own = self.game, self._mind(entry.side, entry.belief, seeds)
         mind = self.minds[entry.side] if entry.shares_belief else own
         seat = Seat(
@@ -133,6 +147,8 @@ class Table:
     def play(self, actions: np.ndarray, out: Results) -> Endings | None:
         """Step every game. Ended ones wait for `restart`, and all for `observe`."""
         game = self.game
+        for guest in self.guests:
+            guest.think()
         if self.seated or self.replay:
             actions = self._with_bots(actions)
         game.play(actions)
@@ -144,7 +160,10 @@ class Table:
 
     def bot_actions(self, index: int) -> np.ndarray:
         """What seated bot `index` does now with each player of its side."""
-        (entry, _, policy, _), observations = self.seated[index], self.observations[index]
+        return self.checked_actions(self.seated[index], self.observations[index])
+
+    def checked_actions(self, seated: Seated, observations: np.ndarray) -> np.ndarray:
+        entry, _, policy, _ = seated
         actions = np.asarray(policy(observations))
         wanted = (*observations.shape[:2], len(SIZES))
         if actions.shape != wanted or actions.dtype.kind not in "iu":
@@ -179,10 +198,12 @@ class Table:
         )
         for senses in game.senses:
             senses.update(games)
-        self._fill(games, observation, mask)
-        rounds = [self.recorder.finish(index, self.players()) for index in games] if self.recorder else []
+        self.fill(games, observation, mask)
+        played = games[self.ages[games] < ABANDONED]
+        rounds = [self.recorder.finish(index, self.players()) for index in played] if self.recorder else []
+        image = self.images(games) if len(self.pictured) else None
         winner, reason = game.state.outcome["winner"][games], game.state.outcome["reason"][games]
-        return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds)
+        return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds, image)
 
     def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
         """Sense, update the beliefs, and fill everybody's observation and mask."""
@@ -194,16 +215,35 @@ class Table:
         for mind in self.minds:
             if mind:
                 mind.update()
-        self._fill(game.every_game, observation, mask)
-        self.observations = [self._bots_observation(seated, observation, mask) for seated in self.seated]
+        self.fill(game.every_game, observation, mask)
+        self.observations = [self.bots_observation(seated, observation, mask) for seated in self.seated]
+        self.observed = True
+        for guest in self.guests:
+            guest.observe(observation, mask)
 
-    def _fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+    def images(self, games: np.ndarray) -> np.ndarray:
+        """(games, players, *SHAPE) pictures; black for those who are not `pictured`."""
+        game = self.game
+        out = np.zeros((len(games), len(game.agents), *SHAPE), np.uint8)
+        for team, senses, mind in zip(game.teams, game.senses, self.minds, strict=True):
+            slots = self.pictured[(team.start <= self.pictured) & (self.pictured < team.stop)]
+            if len(slots):
+                senses.update_seen()
+                shades = belief_shades(mind.belief.density() if mind else np.zeros((game.games, 0)))
+                draw_team(self._plan, senses.view, shades, games, slots, team.start, out)
+        return out
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.game.game_map)
+
+    def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
         for side, mind in enumerate(self.minds):
             self.game.observe(side, games, observation, mask)
             if mind:
                 mind.observe(games, self.game.teams[side].start, observation)
 
-    def _bots_observation(self, seated: Seated, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def bots_observation(self, seated: Seated, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
         team = self.game.teams[seated.entry.side]
         own = observation[:, team].copy()
         seated.seat.masks[:] = mask[:, team]

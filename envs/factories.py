@@ -1,0 +1,83 @@
+"""The functions that every env module has, made once for all of the games."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Unpack
+
+from pettingzoo.utils import OrderEnforcingWrapper
+
+from ..games.game import Game
+from .aec import AECEnv
+from .batch import BatchEnv
+from .options import Options
+from .parallel import ParallelEnv
+
+if TYPE_CHECKING:
+    from .sb3 import SB3VecEnv
+
+
+class Factories:
+    """Makes one game's envs. Their arguments are in `Options` and docs/rl.md."""
+
+    def __init__(self, game_type: type[Game]) -> None:
+        self._game_type = game_type
+
+    def batch_env(
+        self,
+        num_envs: int = 64,
+        map: Any = None,
+        belief: Any = None,
+        *,
+        autoreset: bool = True,
+        **options: Unpack[Options],
+    ) -> BatchEnv:
+        """`num_envs` games in arrays, (games, agents, ...), that step together and reset themselves.
+
+        Args:
+            map: a bundled name, a path or a `GameMap`; or a list of them, which share the games equally.
+            belief: None, a model's name, a stored belief, or a predictor; or a dict of them by side.
+            autoreset: with False, which needs one game, a finished round stays until `reset`.
+            options: level, rules, senses, bots, images, max_steps, record, logs, render_mode, threads.
+        """
+        return BatchEnv(self._game_type, num_envs, map, belief, autoreset=autoreset, **options)
+
+    def parallel_env(
+        self,
+        map: Any = None,
+        belief: Any = None,
+        *,
+        max_cycles: int | None = None,
+        **options: Unpack[Options],
+    ) -> ParallelEnv:
+        """PettingZoo's parallel API, with `batch_env`'s arguments; `max_cycles` is `max_steps`."""
+        return ParallelEnv(self._game_type, map, belief, max_cycles, **options)
+
+    def raw_env(
+        self,
+        map: Any = None,
+        belief: Any = None,
+        *,
+        max_cycles: int | None = None,
+        **options: Unpack[Options],
+    ) -> AECEnv:
+        """One game in PettingZoo's turn-by-turn API, with no wrapper. It takes `parallel_env`'s arguments."""
+        return AECEnv(self.parallel_env(map, belief, max_cycles=max_cycles, **options))
+
+    def env(
+        self,
+        map: Any = None,
+        belief: Any = None,
+        *,
+        max_cycles: int | None = None,
+        **options: Unpack[Options],
+    ) -> OrderEnforcingWrapper:
+        """`raw_env`, in PettingZoo's wrapper that catches calls out of order."""
+        return OrderEnforcingWrapper(self.raw_env(map, belief, max_cycles=max_cycles, **options))
+
+    def vec_env(
+        self, num_envs: int = 64, map: Any = None, belief: Any = None, **options: Unpack[Options]
+    ) -> SB3VecEnv:
+        """`num_envs` games as a Stable-Baselines3 `VecEnv`, with a slot per learner. It loads torch."""
+        from .sb3 import SB3VecEnv
+
+        return SB3VecEnv(self.batch_env(num_envs, map, belief, **options))
