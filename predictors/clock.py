@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 HORIZON = 240  # seconds; all later ones share a row
 LEAST_BLUR = 0.5  # seconds
-BLUR_GROWTH = 0.1  # the blur in time, as a share of the time since the start
+BLUR_GROWTH = 0.2  # the blur in time, as a share of the time since the start
 SPREAD = 0.3  # the share of each visit that goes to the cells next to it
 STRAY_VISITS = 1.0  # per row, spread as over the whole round, for seconds that few rounds reach
-ANYWHERE = 0.002  # the share of the belief that is spread over all cells
+ANYWHERE = 0.01  # the share of the belief that is spread over all cells
 
 
 def observing_sides(rounds: Sequence[Round]) -> range:

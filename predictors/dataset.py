@@ -63,7 +63,7 @@ def belief_dataset(
     senses: str = "sight",
     step: float = DEFAULT_STEP,
 ) -> BeliefDataset:
-    """What the observing `side`, a name or an index, sensed in `rounds`: anything that `read_rounds` takes."""
+    """What the observing `side`, a name or an index, sensed in anything that `read_rounds` takes."""
     from ..rounds import read_rounds
 
     game_map, played = load_map(game_map), read_rounds(rounds)

@@ -33,10 +33,13 @@ def spread_cells(distance: np.ndarray, count: int) -> np.ndarray:
     return np.array(chosen, np.int32)
 
 
-def decode_team(game_map: GameMap, probabilities: np.ndarray) -> np.ndarray:
+def decode_team(
+    game_map: GameMap, probabilities: np.ndarray, shuffles: np.ndarray | None = None
+) -> np.ndarray:
     """(games, opponents, cells) -> (games, opponents) cells, and a -1 at the end for each row of zeros.
 
-    The same belief always gives the same points.
+    The same belief always gives the same points. `shuffles`, (opponents, SAMPLES), says which sampled
+    team gets each quantile of each opponent; by default opponents are independent.
     """
     if game_map not in _landmarks:
         cells = spread_cells(game_map.distance, LANDMARKS)
@@ -46,7 +49,7 @@ def decode_team(game_map: GameMap, probabilities: np.ndarray) -> np.ndarray:
     points = np.full((games, opponents), -1, np.int32)
     _decode(
         np.ascontiguousarray(probabilities, np.float32),
-        _shuffles(opponents),
+        _shuffles(opponents) if shuffles is None else shuffles,
         game_map.distance,
         game_map.exits,
         landmarks,

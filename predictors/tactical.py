@@ -42,7 +42,7 @@ class Tactical(Predictor):
         step, hears, models = check_step(step), senses == "all", []
         for side in progress(observing_sides(rounds), "Fitting tactical"):
             views = LoggedViews(game_map, rounds, side, senses, step)
-            models.append(fit_model(game_map, views, split(rounds), step, Detail(hears), Evidence(hears)))
+            models.append(fit_model(game_map, views, split(rounds), step, Detail(hears), Evidence(hears))[0])
         return cls(models, senses, step)
 
     def start(
@@ -84,23 +84,23 @@ def split(rounds: Sequence[Round]) -> np.ndarray:
 
 def fit_model(
     game_map: GameMap, views: LoggedViews, fold: np.ndarray, step: float, detail: Detail, evidence: Evidence
-) -> Model:
+) -> tuple[Model, Examples | None]:
     """Fit the chain on all rounds, and the cues on what chains made of rounds that were new to them.
 
     On its own training rounds a chain is too good, and cues fitted there would trust it too far.
     """
     tracks = read_tracks(views)
     patches = lay_patches(game_map, tracks)
-    model, beliefs = Model(fit_motion(game_map, *patches, tracks, step, detail), no_weights()), []
+    motion, beliefs = fit_motion(game_map, *patches, tracks, step, detail), []
     if len(fold) < FOLDS or not tracks.known.any():
-        return model
+        return Model(motion, no_weights()), None
     for held_out in range(FOLDS):
         partial = Model(
             fit_motion(game_map, *patches, tracks.of(fold != held_out), step, detail), no_weights()
         )
         beliefs.append(TacticalBelief(game_map, views.opponents, views.games, partial, evidence, step))
     examples = collect_examples(game_map, views, fold, beliefs)
-    return model._replace(weights=fit_weights(examples, spread_tables(game_map), len(fold)))
+    return Model(motion, fit_weights(examples, spread_tables(game_map), len(fold))), examples
 
 
 def read_tracks(views: LoggedViews) -> Tracks:

@@ -44,9 +44,16 @@ def survey(game_map: GameMap, motion: Motion) -> Terrain:
         patch_area=(np.bincount(motion.patch) / np.bincount(game_map.zone)[patch_zone]).astype(np.float32),
         state_patch=state_patch.astype(np.uint16),
         zone_first_state=np.searchsorted(patch_zone[state_patch], np.arange(ZONES + 1)).astype(np.uint32),
+        site_cell=np.array(
+            [_middle_cell(game_map, site) for site in range(len(game_map.site_names))], np.int32
+        ),
         sight=game_map.sight,
         zone=game_map.zone,
     )
+
+
+def _middle_cell(game_map: GameMap, site: int) -> int:
+    return int(game_map.distance[game_map.site == site].sum(axis=0).argmin())
 
 
 def _zeros(*shape: int) -> np.ndarray:

@@ -36,13 +36,16 @@ TRACES = (
     (SMOKE, 20.0),
 )
 TRACE_CUE = np.array([cue for cue, _ in TRACES])
+HIDDEN_TRACE = TRACES.index((HIDDEN, 0.0))
 SPREADS = 4  # not at all, near, far, and along lines of sight
 GATES = 8  # numbers that sum up the round, on which every weight depends linearly
 FAINT = 1e-3  # a fainter trace is dropped
-STEEPEST = 12.0  # no zone is tilted further than this below the best, in nats
+STEEPEST = (
+    3.0  # nats; the tilt levels off here, so that play unlike any in training cannot overrule the filter
+)
 
 BATCH, BATCHES, LEARNING_RATE = 256, 160, 0.02
-CAUTION = 0.4  # the penalty on squared weights, per round
+CAUTION = 0.3  # the penalty on squared weights, per round
 
 
 class Examples(NamedTuple):
@@ -125,11 +128,14 @@ def weigh_traces(
         for zone in range(ZONES):
             logit = logit + load_zones(spreads, spread * ZONES + zone) * splat_zones(tilt[zone])
     store_zones(tilt, 0, logit)
-    best = tilt[0]
+    middle, total = np.float32(0), np.float32(1e-20)
     for zone in range(ZONES):
-        best = max(best, tilt[zone])
+        hidden = traces[HIDDEN_TRACE, zone] * traces[HIDDEN_TRACE, zone]
+        middle += hidden * tilt[zone]
+        total += hidden
     for zone in range(ZONES):
-        tilt[zone] = math.exp(max(tilt[zone] - best, np.float32(-STEEPEST)))
+        lead = tilt[zone] - middle / total
+        tilt[zone] = math.exp(lead / np.sqrt(np.float32(1) + lead * lead / np.float32(STEEPEST**2)))
 
 
 def no_weights() -> np.ndarray:
@@ -163,10 +169,23 @@ def loss_gradient(weights: np.ndarray, spreads: np.ndarray, batch: Examples) -> 
     steps, flat = len(batch.gates), spreads.reshape(-1, ZONES)
     gated = (batch.gates @ weights.reshape(-1, GATES).T).reshape(steps, SPREADS, -1)
     logit = (gated @ batch.traces).reshape(steps, -1) @ flat
-    tilted = batch.hidden * np.exp(np.maximum(logit - logit.max(axis=1, keepdims=True), -STEEPEST))[:, None]
-    tilted /= tilted.sum(axis=2, keepdims=True) + 1e-20
+    tilted, by_lead = tilt_beliefs(logit, batch)
     density = tilted.sum(axis=1)
     surprise = batch.truth / (density + 1e-5)
-    by_logit = ((tilted @ surprise[..., None]) * tilted).sum(axis=1) - surprise * density
+    by_lead *= ((tilted @ surprise[..., None]) * tilted).sum(axis=1) - surprise * density
+    by_logit = by_lead - _hidden_shares(batch) * by_lead.sum(axis=1, keepdims=True)
     by_gated = (by_logit @ flat.T).reshape(steps, SPREADS, ZONES) @ batch.traces.transpose(0, 2, 1)
     return (by_gated.reshape(steps, -1).T @ batch.gates).reshape(weights.shape) / batch.truth.sum()
+
+
+def tilt_beliefs(logit: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """The hidden opponents' beliefs under (steps, ZONES) logits, and the slope of the levelling off."""
+    lead = logit - (logit * _hidden_shares(batch)).sum(axis=1, keepdims=True)
+    easing = 1 / np.sqrt(1 + (lead / STEEPEST) ** 2)
+    tilted = batch.hidden * np.exp(lead * easing)[:, None]
+    return tilted / (tilted.sum(axis=2, keepdims=True) + 1e-20), easing * easing * easing
+
+
+def _hidden_shares(batch: Examples) -> np.ndarray:
+    hidden = batch.traces[:, HIDDEN_TRACE] ** 2
+    return hidden / (hidden.sum(axis=1, keepdims=True) + 1e-20)

@@ -41,6 +41,7 @@ class Terrain(NamedTuple):
     patch_area: np.ndarray  # (patches,) f4, as a share of the zone's
     state_patch: np.ndarray  # (states,) u2
     zone_first_state: np.ndarray  # (ZONES + 1,) u4
+    site_cell: np.ndarray  # (sites,) i4, the middle of each
     sight: np.ndarray  # the map's
     zone: np.ndarray  # the map's
 

@@ -26,7 +26,7 @@ HOLD_SECONDS, HOLD_REACH = 5.0, 70.0  # and holds who will not
 STATE_SECONDS = 16.0  # a gait seen for less time than this in a patch counts there as drifting
 LEAST_CHANCE = 0.008  # a rarer move is pruned
 # How many steps of data it takes to outweigh the broader estimate.
-GUESS_CAUTION, ZONE_CAUTION, MOVE_CAUTION = 3.0, 6.0, 2.0
+GUESS_CAUTION, ZONE_CAUTION, MOVE_CAUTION = 5.0, 6.0, 2.0
 KINSHIPS = (0.7, 0.25)  # the weight of the next phase's data, in a broad pass and then a narrow one
 
 
@@ -93,6 +93,7 @@ def fit_motion(
 
     arrived = known & ~np.pad(known, ((0, 0), (1, 0), (0, 0)))[:, :-1]
     anywhere = np.bincount(index[patch, DRIFT], minlength=states) / game_map.n_cells
+    unexplored = max(4 / (4 + len(known)), 0.1)  # few rounds leave much of the map untrodden
     lately = kinships[0] @ visits if kinships else 0 * visits
     cell_visits = spread_visits(game_map, np.bincount(tracks.cell[known], minlength=len(patch)), 0.2) + 2
     ran = np.bincount(state[known], running[known], states)
@@ -106,7 +107,7 @@ def fit_motion(
         first_move=np.searchsorted(target, np.arange(states + 1)).astype(np.uint32),
         source=source.astype(np.uint16),
         chance=_fit_phases(counts, overall, source, courses, kinships).astype(np.float32),
-        usual=_blend(lately, _blend(visits.sum(axis=0), anywhere, 0.1), 0.1).astype(np.float32),
+        usual=_blend(lately, _blend(visits.sum(axis=0), anywhere, unexplored), 0.1).astype(np.float32),
         spawn=_blend(np.bincount(state[arrived], minlength=states), anywhere, 0).astype(np.float32),
     )
 

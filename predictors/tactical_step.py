@@ -186,9 +186,11 @@ def _note_view(
             cues.noted[cue.BLINDED, zone] += view.blind[game, mate]
         elif were_alive & bit(mate):
             cues.noted[cue.LOST, zone] += 1
-    planted = view.bomb_time[game] >= 0
-    if view.bomb_cell[game] >= 0 and view.bomb_carrier[game] < 0:
-        cues.noted[cue.PLANTED if planted else cue.DROPPED, terrain.zone[view.bomb_cell[game]]] = 1
+    planted, bomb = view.bomb_time[game] >= 0, view.bomb_cell[game]
+    if bomb < 0 and view.bomb_site[game] >= 0:
+        bomb = terrain.site_cell[view.bomb_site[game]]
+    if bomb >= 0 and view.bomb_carrier[game] < 0:
+        cues.noted[cue.PLANTED if planted else cue.DROPPED, terrain.zone[bomb]] = 1
     for smoke in range(view.smokes[game]):
         cues.noted[cue.SMOKE, terrain.zone[smoke_cell[smoke]]] = 1
     engaged = 0.0
