@@ -91,7 +91,7 @@ class Controls:
             action[act.DIRECTION] = act.direction_choice(math.degrees(math.atan2(*self.move[::-1])) - yaw)
         action[act.TURN] = act.turn_choice(aim - yaw)
         action[act.CLIMB] = self.climb
-        action[act.FIRE] = self._choice({FIRE: 1}, 0)
+        action[act.FIRE] = self._choice({FIRE: act.SPRAY}, act.HOLD_FIRE)
         action[act.WEAPON] = self._choice({key: int(key) for key in WEAPON_KEYS}, 0)
         # Using goes on while its key is held, but each throw takes a press of its own.
         action[act.USE] = self._choice(USES, act.NOTHING, while_held={"e"})

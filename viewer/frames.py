@@ -120,7 +120,7 @@ class Painter:
         visible = np.ones(len(spots), dtype=bool) if shown is None else np.asarray(shown, bool)
         share = np.ones(len(spots)) if health is None else np.asarray(health) / FULL_HEALTH
         facing = np.asarray(yaw, dtype=float)
-        for player in np.flatnonzero(visible & ~living):
+        for player in np.flatnonzero(visible & ~living).tolist():
             raster.cross(image, spots[player], self._radius * 0.6, 2, colours[player])
         for player in np.flatnonzero(visible & living).tolist():
             at, colour = spots[player], colours[player]

@@ -25,7 +25,12 @@ def import_pygame() -> Any:
 
 def fitting_size() -> tuple[int, int]:
     """The largest window, in pixels, that sits well on this desktop."""
-    width, height = _open_display().get_desktop_sizes()[0]
+    display = _open_display()
+    # With no desktop, SDL falls back on a driver that shows nothing, and play would wait for ever.
+    if display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
+        display.quit()
+        raise InputError("There is no screen to open a window on. Run this on a desktop.")
+    width, height = display.get_desktop_sizes()[0]
     return min(int(0.95 * width), LARGEST[0]), min(int(0.85 * height), LARGEST[1])
 
 
@@ -35,10 +40,6 @@ def _open_display() -> Any:
         pygame.display.init()
     except pygame.error as error:
         raise InputError(f"Cannot open a window ({error}). Run this on a desktop.") from None
-    # With no desktop, SDL falls back on a driver that shows nothing, and play would wait for ever.
-    if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
-        pygame.display.quit()
-        raise InputError("There is no screen to open a window on. Run this on a desktop.")
     return pygame.display
 
 

@@ -131,7 +131,7 @@ def test_a_quick_click_counts_and_a_held_grenade_key_throws_once():
     controls.read(click + down("f"))
     assert controls.aim(np.array([10, 50]), 0) == 90
     actions = [controls.take_action(0, 0, 0.5)[[act.FIRE, act.USE]].tolist() for _ in range(2)]
-    assert actions == [[1, act.FLASH], [0, act.NOTHING]]
+    assert actions == [[act.SPRAY, act.FLASH], [act.HOLD_FIRE, act.NOTHING]]
 
 
 def test_a_round_records_what_was_pressed(hall, script):

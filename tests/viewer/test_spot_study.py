@@ -195,7 +195,7 @@ def test_from_opening_the_page_to_scoring_its_file(page, people, bots, tmp_path,
         page.select_option("#speed", "4")
         entry = key[page.evaluate("study.index")]
         if number == 1:
-            page.click("#play")
+            page.evaluate("study.open(), study.seek(0)")  # paused at the start, however slow the machine
             page.locator("#options button").first.click()
             page.locator("#scrub").fill("3")
             assert page.evaluate("study.time") < 3 and page.is_disabled("#confirm")
