@@ -74,7 +74,9 @@ class PolicyBot(StoredBot):
             raise InputError("The bot's network is damaged. Copy it or train it again.")
         columns = {name: arrays[GUIDE_PREFIX + name] for name in FRAME.names or ()}
         frames = frames_from_columns(columns, header["cells"])
-        return cls(weights, frames, header["cells"], header["step"], header["temperature"], header["training"])
+        return cls(
+            weights, frames, header["cells"], header["step"], header["temperature"], header["training"]
+        )
 
 
 def _layout() -> dict[str, Any]:
@@ -85,7 +87,12 @@ class Controller:
     """A `PolicyBot` at play in a batch of games. `fresh` (games,) marks, in place, where a round begins."""
 
     def __init__(
-        self, bot: PolicyBot, game_map: GameMap, rules: Rules, seeds: list[np.random.SeedSequence], fresh: np.ndarray
+        self,
+        bot: PolicyBot,
+        game_map: GameMap,
+        rules: Rules,
+        seeds: list[np.random.SeedSequence],
+        fresh: np.ndarray,
     ) -> None:
         if rules.step != bot.step:
             raise InputError(

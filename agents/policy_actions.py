@@ -10,7 +10,6 @@ from .._base.compiled import kernel, part
 from ..games import actions as parts
 from ..games.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
 from ..games.ground import next_waypoint
-from ..games.observation import SIGHTINGS
 from ..games.retracing import choose_move
 from ..games.state import MELEE, SNIPER
 from ..maps.game_map import DOWN, LEVEL, UP
@@ -56,7 +55,10 @@ def way_of(choice: int, row: np.ndarray, me: Record, chart: Chart) -> None:
         if goal >= 0 and goal != me.cell:
             waypoint, me.way_climb = next_waypoint(ground, chart.closed, np.int64(me.cell), goal)
             dx, dy = ground.centers[waypoint, 0] - me.x, ground.centers[waypoint, 1] - me.y
-            me.way_angle, me.way_left = _bearing(me, dx, dy), math.hypot(dx, dy) + ground.travel[goal, waypoint]
+            me.way_angle, me.way_left = (
+                _bearing(me, dx, dy),
+                math.hypot(dx, dy) + ground.travel[goal, waypoint],
+            )
             me.way_reach = math.hypot(dx, dy) + OVERSHOOT * ground.cell_size * (waypoint != goal)
 
 
@@ -83,13 +85,15 @@ def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Char
         return _bearing(me, after.x - me.x, after.y - me.y)
     if choice == intents.AT_THREAT:
         return _pointed(row, seen.THREAT)
+    if choice == intents.AT_UNCOVERED:
+        return np.float64(me.uncovered)
     if choice == intents.AT_THEIR_SPAWN:
         return _way_they_come(me, after, chart)
     if choice == intents.AT_SOUND:
         return _bearing(me, me.sound_x - after.x, me.sound_y - after.y)
     if choice in (intents.AT_SIGHTING, intents.AT_LAST_SIGHTING):
         sighted = choice == intents.AT_SIGHTING and row[seen.SIGHTING + FARNESS] > 0
-        x, y = world_point(row, _target(row) if sighted else seen.LAST_SIGHTING, me)
+        x, y = world_point(row, np.int64(me.quarry) if sighted else seen.LAST_SIGHTING, me)
         return _bearing(me, x - after.x, y - after.y)
     return 0.0
 
@@ -98,16 +102,6 @@ def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Char
 def _way_they_come(me: Record, after: Record, chart: Chart) -> float:
     point = chart.ground.centers[chart.lookouts[1 - me.side, me.cell]]
     return _bearing(me, point[0] - after.x, point[1] - after.y)
-
-
-@part
-def _target(row: np.ndarray) -> int:
-    """The first column of the player's own sighting that is nearest the crosshair, or else of the team's nearest."""
-    best = seen.SIGHTING
-    for at in range(seen.SIGHTING, seen.SIGHTING + SIGHTINGS * seen.SIGHTING_WIDTH, seen.SIGHTING_WIDTH):
-        if row[at + seen.MINE] > 0 and row[at] > row[best]:
-            best = at
-    return best
 
 
 @kernel
@@ -128,7 +122,9 @@ def carry_out(rows: np.ndarray, squad: Squad, chart: Chart, guides: Guides, acti
                 step_along(guides, me, goal, chart.step)
                 # People run with the knife out, which is faster.
                 weapon = MELEE if goal.weapon == MELEE and me.since_alert >= ALERT_SECONDS else weapon
-                choose_move(me, goal, chart.ground, chart.closed, chart.speeds[weapon], chart.step, after, action)
+                choose_move(
+                    me, goal, chart.ground, chart.closed, chart.speeds[weapon], chart.step, after, action
+                )
             else:
                 _walk(action, team, me, after, chart.speeds[weapon], chart)
             turn = goal.yaw - me.yaw if me.intent[GAZE] else turn_of(me.intent[LOOK], row, me, after, chart)
@@ -144,7 +140,11 @@ def _walk(action: np.ndarray, team: np.ndarray, me: Record, after: Record, top: 
     speed = min(PACES[me.intent[PACE]], me.way_reach / chart.step)
     for other in team:
         ahead = other.way_left - me.way_left
-        if me.intent[PACE] == intents.ABREAST and other.intent[GO] == me.intent[GO] and LEVEL_WITH < ahead < LEFT_BEHIND:
+        if (
+            me.intent[PACE] == intents.ABREAST
+            and other.intent[GO] == me.intent[GO]
+            and LEVEL_WITH < ahead < LEFT_BEHIND
+        ):
             speed = min(speed, max(top - ahead / chart.step, 0.0))
     action[SPEED], action[CLIMB] = parts.speed_choice(speed), me.way_climb * (speed > 0)
     action[DIRECTION] = parts.direction_choice(me.way_angle)

@@ -65,7 +65,9 @@ def index_guides(frames: np.ndarray, cells: int) -> Guides:
     place = np.arange(len(first)) - np.searchsorted(team[by_team], team[by_team])
     starts = np.full((2, played.max(initial=-1) + 1, place.max(initial=0) + 1), -1, np.int64)
     starts[side[by_team], played[by_team], place] = first[by_team]
-    return Guides(frames, joinable[order], np.searchsorted(key[order], np.arange(2 * PHASES * cells + 1)), starts)
+    return Guides(
+        frames, joinable[order], np.searchsorted(key[order], np.arange(2 * PHASES * cells + 1)), starts
+    )
 
 
 def frames_from_columns(columns: Mapping[str, np.ndarray], cells: int) -> np.ndarray:

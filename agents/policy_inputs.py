@@ -14,7 +14,8 @@ from . import policy_intents as intents
 from . import policy_memory as seen
 from .policy_guides import Guides, begin_together, seek_guide, still_guides
 from .policy_intents import CHOICES, FOLLOW, GO, GO_AT, HEAD_STARTS, HEADS, ITEM_AT, LOOK, LOOK_AT, WAYS
-from .policy_memory import BODY, FARNESS, OBSERVED, PLAN, Chart, forget, recall, share_duties
+from .policy_memory import BODY, FARNESS, OBSERVED, PLAN, Chart, forget, recall
+from .policy_teamwork import share_angles, share_duties
 
 HOLD_SECONDS = 2.0  # between decisions, if nothing happens
 DEAD_SECONDS = 10.0  # the dead have nothing to choose, but a critic follows their team's fortunes
@@ -26,7 +27,7 @@ COPIED = np.array([column for column, name in enumerate(OBSERVED) if not name.st
 _DERIVED = (
     *("target", "nearest_mate", "close_mates", "team_farness", "leads", "leader_farness", "slack", "on_duty"),
     *("contact", "alert", "sound", "off_sighting", "off_threat", "speed", "towards_site_0", "towards_site_1"),
-    *("towards_bomb", "followed", "likeliest_farness"),
+    *("towards_bomb", "followed", "likeliest_farness", "exposed", "place_in_line"),
 )
 INPUTS = (
     *(OBSERVED[column] for column in COPIED),
@@ -66,7 +67,9 @@ def make_squad(stream: np.ndarray, players: int) -> Squad:
 
 
 @kernel
-def perceive(rows: np.ndarray, fresh: np.ndarray, always: bool, squad: Squad, chart: Chart, guides: Guides) -> None:
+def perceive(
+    rows: np.ndarray, fresh: np.ndarray, always: bool, squad: Squad, chart: Chart, guides: Guides
+) -> None:
     """Take in observations (games, players, features). With `always`, every living player is due."""
     for game in range(len(rows)):
         team, plan = squad.bodies[game], squad.plans[game]
@@ -75,6 +78,7 @@ def perceive(rows: np.ndarray, fresh: np.ndarray, always: bool, squad: Squad, ch
                 forget(team[mate])
             recall(rows[game, mate], team[mate], chart)
         share_duties(rows[game], team, chart)
+        share_angles(rows[game], team)
         if fresh[game]:
             begin_together(guides, team, plan, squad.stream, game)
         for mate in range(len(team)):
@@ -83,7 +87,12 @@ def perceive(rows: np.ndarray, fresh: np.ndarray, always: bool, squad: Squad, ch
             due = squad.due[game, mate] = _is_due(row, me) or (always and me.alive)
             free = me.alive and me.since_contact >= CONTACT_SECONDS and not me.on_duty
             guided = free and still_guides(guides, me)
-            if free and len(guides.order) and (due or me.intent[FOLLOW]) and (me.switch_in <= 0 or not guided):
+            if (
+                free
+                and len(guides.order)
+                and (due or me.intent[FOLLOW])
+                and (me.switch_in <= 0 or not guided)
+            ):
                 seek_guide(guides, me, plan, chart, squad.stream, game)
                 guided = still_guides(guides, me)
             if due or (me.intent[FOLLOW] and not guided):
@@ -97,6 +106,7 @@ def _is_due(row: np.ndarray, me: Record) -> bool:
     facts = (
         me.since_contact < CONTACT_SECONDS,
         me.since_alert < ALERT_SECONDS,
+        me.exposed,
         me.phase > 0,
         me.carries,
         me.on_duty,
@@ -105,7 +115,7 @@ def _is_due(row: np.ndarray, me: Record) -> bool:
     before, me.situation = me.situation, me.alive
     for fact in facts:
         me.situation = 2 * me.situation + (fact and me.alive)
-    urgent = me.since_contact == 0 or (row[seen.CAN_WORK] > 0 and row[seen.WORK] == 0)
+    urgent = me.since_contact == 0 or me.exposed or (row[seen.CAN_WORK] > 0 and row[seen.WORK] == 0)
     if not me.alive:
         return me.situation != before or me.since_decision >= DEAD_SECONDS
     return me.situation != before or urgent or me.since_decision >= HOLD_SECONDS
@@ -130,7 +140,9 @@ def _put_offers(offers: np.ndarray, row: np.ndarray, me: Record, guided: bool) -
     offers[LOOK_AT + intents.AT_THREAT] = row[seen.THREAT + 2] > 0
     offers[intents.TRIGGER_AT + intents.WAIT] = row[seen.SIGHTING + seen.MINE] > 0
     offers[ITEM_AT + intents.WORK_ON_BOMB] = row[seen.CAN_WORK] > 0
-    offers[ITEM_AT + intents.NEAR_SMOKE] = offers[ITEM_AT + intents.FAR_SMOKE] = alert and row[seen.SMOKES] > 0
+    offers[ITEM_AT + intents.NEAR_SMOKE] = offers[ITEM_AT + intents.FAR_SMOKE] = (
+        alert and row[seen.SMOKES] > 0
+    )
     offers[ITEM_AT + intents.FLASHBANG] = alert and row[seen.FLASHES] > 0
     for start in HEAD_STARTS:
         offers[start] = True
@@ -170,7 +182,7 @@ def _put_inputs(inputs: np.ndarray, row: np.ndarray, me: Record, plan: Record, c
         math.exp(-me.since_contact / 2.0),
         math.exp(-me.since_alert / 4.0),
         math.exp(-me.since_sound / 4.0),
-        _off_aim(row, seen.SIGHTING),
+        _off_aim(row, np.int64(me.quarry)),
         _off_aim(row, seen.THREAT),
         np.float64(math.hypot(row[seen.VELOCITY], row[seen.VELOCITY + 1])),
         _towards(row, seen.SITE_0),
@@ -178,6 +190,8 @@ def _put_inputs(inputs: np.ndarray, row: np.ndarray, me: Record, plan: Record, c
         _towards(row, seen.BOMB),
         1.0 * me.intent[FOLLOW],
         to_likeliest / (to_likeliest + 1000.0),
+        1.0 * me.exposed,
+        min(me.covering / 2.0, 1.0),
     )
     for at in range(len(derived)):
         inputs[len(COPIED) + at] = derived[at]

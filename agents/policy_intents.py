@@ -16,10 +16,12 @@ SIDESTEPS = 8  # directions from the facing, on offer near opponents
 GLANCES = np.array([20.0, -20.0, 70.0, -70.0, 180.0], np.float32)  # degrees anticlockwise
 
 _WAYS = ("hold", "onward", "site_0", "site_1", "bomb", "leader", "last_sighting", "their_spawn", "likeliest")
-_SIGHTS = ("keep", "course", "sighting", "last_sighting", "sound", "threat", "their_spawn")
+_SIGHTS = ("keep", "course", "sighting", "last_sighting", "sound", "threat", "their_spawn", "uncovered")
 HOLD, ONWARD, TO_SITE_0, TO_SITE_1, TO_BOMB, TO_LEADER, TO_LAST_SIGHTING, TO_THEIR_SPAWN = range(8)
 TO_LIKELIEST, SIDESTEP = 8, 9  # the district in which the belief has most opponents; the first sidestep
-KEEP, AT_COURSE, AT_SIGHTING, AT_LAST_SIGHTING, AT_SOUND, AT_THREAT, AT_THEIR_SPAWN, GLANCE = range(8)
+KEEP, AT_COURSE, AT_SIGHTING, AT_LAST_SIGHTING, AT_SOUND, AT_THREAT, AT_THEIR_SPAWN, AT_UNCOVERED, GLANCE = (
+    range(9)
+)
 SHOOT, WAIT = range(2)
 NO_ITEM, WORK_ON_BOMB, NEAR_SMOKE, FAR_SMOKE, FLASHBANG = range(5)
 

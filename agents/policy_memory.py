@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.bits import has_bit
 from .._base.compiled import part
 from ..games.bomb import CT, T
 from ..games.defuse import Defuse
 from ..games.ground import Ground, make_ground, site_centres
-from ..games.observation import COMMON_BLOCKS, HALF_FAR, MATES, SITES, TOP_SPEED, make_survey
+from ..games.observation import COMMON_BLOCKS, HALF_FAR, MATES, SIGHTINGS, SITES, TOP_SPEED, make_survey
 from ..games.rules import Rules
 from ..games.threats import find_entries
 from ..maps import GameMap
@@ -36,7 +37,12 @@ CLOCK, PLANTED, FUSE, DROPPED, HAS_BOMB = _columns("objectives", "clock planted 
 CAN_WORK, WORK, BOMB, SITE_0, SITE_1 = _columns("objectives", "can_work work bomb_cos site_0_cos site_1_cos")
 (TEAMMATE,), (OPPONENTS,) = _columns("teammates", "cos_0"), _columns("counts", "opponents_alive")
 (SIGHTING,), (LAST_SIGHTING,) = _columns("sightings", "cos_0"), _columns("last_sighting", "cos")
-(SOUND,), (THREAT,), (PLACES,) = _columns("sound", "cos"), _columns("threat", "cos"), _columns("places", "site_0")
+(SOUND,), (THREAT,), (PLACES,) = (
+    _columns("sound", "cos"),
+    _columns("threat", "cos"),
+    _columns("places", "site_0"),
+)
+(SECTOR,), (RAY,) = _columns("threat", "sector_0"), _columns("geometry", "free_0")
 # Offsets within a point's columns.
 FARNESS, MINE, ROUTE_CLIMB, SITE_PLANTED = 2, 3, 3, 4
 TEAMMATE_WIDTH, SIGHTING_WIDTH = 4, 5
@@ -47,7 +53,10 @@ CLOSE_RANGE = 600.0
 
 BODY = np.dtype(
     [
-        *((name, "f4") for name in ("x", "y", "z", "yaw", "facing_x", "facing_y", "velocity_x", "velocity_y")),
+        *(
+            (name, "f4")
+            for name in ("x", "y", "z", "yaw", "facing_x", "facing_y", "velocity_x", "velocity_y")
+        ),
         ("cell", "i4"),
         ("side", "i1"),
         ("weapon", "i1"),
@@ -63,6 +72,10 @@ BODY = np.dtype(
         ("team_x", "f4"),  # the mean of the living team
         ("team_y", "f4"),
         ("leader", "i4"),  # the cell of the teammate to gather on, or -1
+        ("quarry", "i4"),  # the first column of the sighting to aim at
+        ("exposed", "?"),  # no wall hides the player from that opponent, whichever way they face
+        ("uncovered", "f4"),  # degrees to the most dangerous direction that no teammate nearby watches
+        ("covering", "i1"),  # how many of those teammates there are
         ("since_contact", "f4"),  # seconds since the player saw an opponent or was hit
         ("since_alert", "f4"),  # or the team sensed one nearby
         ("since_sound", "f4"),
@@ -95,6 +108,7 @@ class Chart(NamedTuple):
 
     ground: Ground
     closed: np.ndarray  # no doors
+    sight: np.ndarray
     grid: np.ndarray
     origin: np.ndarray
     frame: np.ndarray  # as in `Survey`
@@ -123,6 +137,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
     return Chart(
         ground=ground,
         closed=np.zeros((0, 0), np.uint64),
+        sight=game_map.sight,
         grid=game_map.grid,
         origin=game_map.origin,
         frame=make_survey(game_map, ground).frame,
@@ -156,7 +171,10 @@ def world_point(row: np.ndarray, at: int, me: Record) -> tuple[float, float]:
 @part
 def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
     """The cell in a point's own column that is nearest in height."""
-    ix, iy = int((x - chart.origin[0]) / chart.ground.cell_size), int((y - chart.origin[1]) / chart.ground.cell_size)
+    ix, iy = (
+        int((x - chart.origin[0]) / chart.ground.cell_size),
+        int((y - chart.origin[1]) / chart.ground.cell_size),
+    )
     best, least = np.int64(otherwise), math.inf
     if 0 <= ix < chart.grid.shape[0] and 0 <= iy < chart.grid.shape[1]:
         for layer in range(chart.grid.shape[2]):
@@ -182,6 +200,7 @@ def recall(row: np.ndarray, me: Record, chart: Chart) -> None:
     if me.alive:
         _read_pose(row, me, chart)
         _read_team(row, me)
+        _pick_quarry(row, me, chart)
         _read_opponents(row, me, chart.step)
         _read_belief(row, me, chart)
         me.carries = row[HAS_BOMB] > 0
@@ -220,11 +239,26 @@ def _read_team(row: np.ndarray, me: Record) -> None:
 
 
 @part
+def _pick_quarry(row: np.ndarray, me: Record, chart: Chart) -> None:
+    """One that the player sees, or else could see by turning, nearest the crosshair; or else the nearest."""
+    me.quarry, me.exposed, most = SIGHTING, False, -math.inf
+    for at in range(SIGHTING, SIGHTING + SIGHTINGS * SIGHTING_WIDTH, SIGHTING_WIDTH):
+        if row[at + FARNESS] > 0:
+            x, y = world_point(row, at, me)
+            in_line = row[at + MINE] > 0 or has_bit(chart.sight[me.cell], cell_at(chart, x, y, me.z, me.cell))
+            if in_line and row[at] + 2 * row[at + MINE] > most:
+                me.quarry, me.exposed, most = at, True, row[at] + 2 * row[at + MINE]
+
+
+@part
 def _read_opponents(row: np.ndarray, me: Record, step: float) -> None:
-    me.opponents = row[OPPONENTS] * (MATES + 1)
+    opponents = row[OPPONENTS] * (MATES + 1)
+    if opponents < me.opponents - 0.5:  # a fight is over: what was seen and heard of it no longer matters
+        me.since_contact = me.since_sound = LONG_AGO
+    me.opponents = opponents
     contact = row[SIGHTING + MINE] > 0 or row[HIT] > 0
     sighted, heard = distance_of(row[SIGHTING + FARNESS]), distance_of(row[SOUND + FARNESS])
-    alert = contact or 0 < sighted < ALERT_RANGE or 0 < heard < ALERT_RANGE
+    alert = contact or me.exposed or 0 < sighted < ALERT_RANGE or 0 < heard < ALERT_RANGE
     me.since_contact = 0.0 if contact else me.since_contact + step
     me.since_alert = 0.0 if alert else me.since_alert + step
     me.since_sound = 0.0 if heard > 0 else me.since_sound + step
@@ -238,30 +272,3 @@ def _read_belief(row: np.ndarray, me: Record, chart: Chart) -> None:
     for district in range(DISTRICTS):
         if row[PLACES + SITES + district] > most:
             me.likeliest, most = chart.middles[district], row[PLACES + SITES + district]
-
-
-RUNNING = 200.0  # units a second, allowing for corners
-PLANT_MARGIN, BOMB_NEARBY = 15.0, 500.0
-
-
-@part
-def share_duties(rows: np.ndarray, team: np.ndarray, chart: Chart) -> None:
-    """Name the leader, who is the bomb's carrier or else the first alive, and whom the bomb needs."""
-    leader = nearest = -1
-    for mate in range(len(team)):
-        if team[mate].alive and (leader < 0 or team[mate].carries):
-            leader = mate
-        if team[mate].alive and (nearest < 0 or rows[mate, BOMB + FARNESS] < rows[nearest, BOMB + FARNESS]):
-            nearest = mate
-    for mate in range(len(team)):
-        me, row = team[mate], rows[mate]
-        me.leader = team[leader].cell if leader >= 0 and leader != mate else -1
-        to_bomb = distance_of(row[BOMB + FARNESS])
-        if me.phase:
-            me.slack = chart.fuse_seconds - me.clock - to_bomb / RUNNING
-            me.on_duty = me.side == CT and (to_bomb < BOMB_NEARBY or me.opponents == 0)
-        else:
-            to_site = min(chart.ground.travel[chart.sites[0], me.cell], chart.ground.travel[chart.sites[1], me.cell])
-            me.slack = chart.round_seconds - me.clock - to_site / RUNNING
-            fetches = row[DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
-            me.on_duty = fetches or (me.carries and me.slack < PLANT_MARGIN)

@@ -67,15 +67,23 @@ def decide(weights: Weights, temperature: float, space: np.ndarray, squad: Squad
             _apply(weights.second, space[0], 0.0, space[1])
             _apply(weights.last, space[1], 0.0, space[2])
             for head in range(len(HEAD_SIZES)):
-                first, stop, matters = HEAD_STARTS[head], HEAD_STARTS[head] + HEAD_SIZES[head], _matters(head, chosen)
+                first, stop, matters = (
+                    HEAD_STARTS[head],
+                    HEAD_STARTS[head] + HEAD_SIZES[head],
+                    _matters(head, chosen),
+                )
                 for choice in range(first + 1, stop):
                     offers[choice] &= matters
-                chosen[head] = _draw(space[2], offers, first, stop, temperature, uniform(squad.stream, game)) - first
+                chosen[head] = (
+                    _draw(space[2], offers, first, stop, temperature, uniform(squad.stream, game)) - first
+                )
                 squad.bodies[game, mate].intent[head] = chosen[head]
 
 
 @part
-def _draw(logits: np.ndarray, offers: np.ndarray, first: int, stop: int, temperature: float, luck: float) -> int:
+def _draw(
+    logits: np.ndarray, offers: np.ndarray, first: int, stop: int, temperature: float, luck: float
+) -> int:
     """A choice on offer, by the softmax of `logits`, which are overwritten."""
     top, total = logits[first], 0.0
     for choice in range(first, stop):

@@ -22,9 +22,12 @@ def train(
     out: Annotated[Path, typer.Option("-o", "--out", help="The folder for the bot and its report.")] = Path(
         "runs/latest"
     ),
-    seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same bot.", show_default="0")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="The same seed gives the same bot.", show_default="0")
+    ] = None,
     likeness: Annotated[
-        float | None, typer.Option(min=0, help="The penalty for leaving the clone: more is more like the rounds.")
+        float | None,
+        typer.Option(min=0, help="The penalty for leaving the clone: more is more like the rounds."),
     ] = None,
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,

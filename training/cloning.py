@@ -51,7 +51,12 @@ def clone(lessons: Lessons, settings: Settings) -> tuple[Actor, dict[str, float]
             optimizer.step()
             schedule.step()
         best = min(best, (*held_out(), copy.deepcopy(actor)), key=lambda epoch: epoch[0])
-    facts = {"steps": len(trained), "held_out_matches": len(held), "untrained_loss": untrained, "loss": best[1]}
+    facts = {
+        "steps": len(trained),
+        "held_out_matches": len(held),
+        "untrained_loss": untrained,
+        "loss": best[1],
+    }
     return best[2], facts
 
 

@@ -24,30 +24,30 @@ def drill(inputs: np.ndarray, offers: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     def first(*rules: tuple[np.ndarray | bool, int], otherwise: np.ndarray | int) -> np.ndarray:
         """The choice of the first rule that applies and is on offer."""
-        return np.select([when & offers[:, choice] for when, choice in rules], [c for _, c in rules], otherwise)
+        return np.select(
+            [when & offers[:, choice] for when, choice in rules], [c for _, c in rules], otherwise
+        )
 
-    defends, on_duty, sees = value("self.side") > 0, value("on_duty") > 0, value("sightings.mine_0") > 0
-    fights, alert, planted = value("contact") > RECENT, value("alert") > RECENT, value("objectives.planted") > 0
-    works = offers[:, ITEM_AT + intents.WORK_ON_BOMB]
+    defends, on_duty, exposed = value("self.side") > 0, value("on_duty") > 0, value("exposed") > 0
+    fights, alert = exposed | (value("contact") > RECENT), value("alert") > RECENT
     go = first(
         (fights, GO_AT + intents.HOLD),
-        (on_duty | planted, GO_AT + intents.TO_BOMB),
-        (defends, GO_AT + intents.TO_LEADER),
-        (defends & (value("last_sighting.recency") > 0.5), GO_AT + intents.TO_LAST_SIGHTING),
+        (True, GO_AT + intents.TO_BOMB),
+        (defends, GO_AT + intents.TO_LIKELIEST),
         (defends, GO_AT + intents.TO_THEIR_SPAWN),
         otherwise=GO_AT + intents.TO_SITE_0 + (value("target") > 0),
     )
     look = first(
-        (alert, LOOK_AT + intents.AT_SIGHTING),
-        (fights & (value("self.hit") == 0), LOOK_AT + intents.AT_LAST_SIGHTING),
-        (alert, LOOK_AT + intents.AT_SOUND),
-        (True, LOOK_AT + intents.AT_THREAT),
-        otherwise=LOOK_AT + np.where(defends, intents.AT_THEIR_SPAWN, intents.AT_COURSE),
+        (exposed, LOOK_AT + intents.AT_SIGHTING),
+        (alert & (value("sound") > RECENT), LOOK_AT + intents.AT_SOUND),
+        (fights, LOOK_AT + intents.AT_LAST_SIGHTING),
+        (value("place_in_line") == 0, LOOK_AT + intents.AT_THREAT),
+        otherwise=LOOK_AT + intents.AT_UNCOVERED,
     )
+    far = value("sightings.mine_0") * value("sightings.farness_0") > FLASH_FARNESS
     item = first(
-        (sees & (value("sightings.farness_0") > FLASH_FARNESS), ITEM_AT + intents.FLASHBANG),
-        (~sees, ITEM_AT + intents.WORK_ON_BOMB),
-        otherwise=ITEM_AT,
+        (far, ITEM_AT + intents.FLASHBANG), (~exposed, ITEM_AT + intents.WORK_ON_BOMB), otherwise=ITEM_AT
     )
-    choices = np.broadcast_arrays(go, PACE_AT, look, TRIGGER_AT + intents.SHOOT, item)
-    return np.column_stack(choices), fights | on_duty | works
+    pace = PACE_AT + np.where(on_duty, 0, intents.ABREAST)
+    choices = np.broadcast_arrays(go, pace, look, TRIGGER_AT + intents.SHOOT, item)
+    return np.column_stack(choices), fights | on_duty | offers[:, ITEM_AT + intents.WORK_ON_BOMB]

@@ -74,11 +74,18 @@ def train(
         scored = helper.submit(_score, material, belief, carried)
         say(f"Training the {preset} bot, with the belief {belief}.")
         bot = run.train(carried, workers)
-        say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and comparing the bot's play with the rounds.")
+        say(
+            f"Playing {count} rounds a side against {' and '.join(rivals)}, and comparing the bot's play with the rounds."
+        )
         compared = helper.submit(_compare, material, bot, chosen.seed, min(count, LIKENESS_ROUNDS))
         rates = {rival: win_rates(material, bot, rival, count, chosen.seed) for rival in rivals}
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored.result(), compared.result()
-    record = {"bot": str(folder / BOT), "report": str(folder / REPORT), "notes": material.notes, "win_rates": rates}
+    record = {
+        "bot": str(folder / BOT),
+        "report": str(folder / REPORT),
+        "notes": material.notes,
+        "win_rates": rates,
+    }
     record |= bot.training | {"beliefs": belief_figures, "likeness": likeness_figures}
     if isinstance(carried, Predictor):
         carried.save(folder / BELIEF)
@@ -137,7 +144,9 @@ def _helper(workers: int) -> Iterator[Executor]:
 
     # POT would spend seconds importing torch, which the helper never needs.
     quiet = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POT_BACKEND_DISABLE_PYTORCH"), "1")
-    helper = ProcessPoolExecutor(1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=quiet)
+    helper = ProcessPoolExecutor(
+        1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=quiet
+    )
     try:
         yield helper
     finally:

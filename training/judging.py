@@ -22,7 +22,9 @@ LIKENESS_ROUNDS = 120
 FRESH = 2**41  # added to a seed, to reach rounds that neither training nor a user's `simulate` has played
 
 
-def win_rates(material: Material, bot: Any, rival: Any, count: int, seed: int, threads: int = 1) -> dict[str, Any]:
+def win_rates(
+    material: Material, bot: Any, rival: Any, count: int, seed: int, threads: int = 1
+) -> dict[str, Any]:
     """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals."""
 
     def wins(side: int) -> int:
@@ -31,9 +33,15 @@ def win_rates(material: Material, bot: Any, rival: Any, count: int, seed: int, t
 
     with ThreadPoolExecutor(threads) as pool:
         won = dict(zip(SIDES, pool.map(wins, range(len(SIDES))), strict=True))
-    tallies = {side: (number, count) for side, number in won.items()} | {"mean": (sum(won.values()), 2 * count)}
+    tallies = {side: (number, count) for side, number in won.items()} | {
+        "mean": (sum(won.values()), 2 * count)
+    }
     rates = {name: number / played for name, (number, played) in tallies.items()}
-    return {"rounds": count, **rates, **{f"{name}_interval": wilson(*tally) for name, tally in tallies.items()}}
+    return {
+        "rounds": count,
+        **rates,
+        **{f"{name}_interval": wilson(*tally) for name, tally in tallies.items()},
+    }
 
 
 def _winners(material: Material, bots: dict[str, Any], count: int, seed: int) -> np.ndarray:
@@ -51,7 +59,9 @@ def _winners(material: Material, bots: dict[str, Any], count: int, seed: int) ->
     return np.array(winners)
 
 
-def likeness(material: Material, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any) -> Comparison:
+def likeness(
+    material: Material, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any
+) -> Comparison:
     """The bot against itself, beside the test rounds; or beside the training rounds, if there are none."""
     played = simulate(material.game_map, bot, bot, count, FRESH + seed, rules=material.rules)
     reference = material.test if len(material.test) else material.train

@@ -45,7 +45,9 @@ class Lessons(NamedTuple):
     match: np.ndarray  # (steps,) an index into `Rounds.matches`
 
 
-def prepare(game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules, seed: int) -> tuple[Lessons, np.ndarray]:
+def prepare(
+    game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules, seed: int
+) -> tuple[Lessons, np.ndarray]:
     """The lessons of `rounds`, and their tracks as frames for guides."""
     rng, matches = np.random.default_rng(seed), list(rounds.matches)
     rounds = rounds[np.sort(rng.permutation(len(rounds))[:MOST_ROUNDS]).tolist()]
@@ -87,7 +89,9 @@ class _Reader:
         eventful = alert | squad.bodies["on_duty"] | (rows[..., seen.CAN_WORK] > 0)
         kept = known & (eventful | (self.rng.random(known.shape) < CALM_SHARE))
         moves, fits = _explain(rows, actions, squad, self.chart, kept)
-        return Lessons(squad.inputs[kept], squad.offers[kept], moves, fits, alert[kept], match[kept.nonzero()[0]])
+        return Lessons(
+            squad.inputs[kept], squad.offers[kept], moves, fits, alert[kept], match[kept.nonzero()[0]]
+        )
 
     def frames(self, first_round: int) -> np.ndarray:
         bodies, known, fires, sees = (np.stack(part, axis=-1) for part in zip(*self.history, strict=True))

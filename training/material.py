@@ -46,7 +46,12 @@ class Material:
             }
             for name, rounds in (("train", self.train), ("test", self.test))
         }
-        return {"map": self.game_map.name, "map_hash": self.game_map.hash, "rules": _digest(repr(self.rules)), **sets}
+        return {
+            "map": self.game_map.name,
+            "map_hash": self.game_map.hash,
+            "rules": _digest(repr(self.rules)),
+            **sets,
+        }
 
     def to_clone(self) -> Rounds:
         """The training rounds, or scripted play if they cannot be cloned."""
@@ -64,7 +69,9 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     notes = []
     if dataset is not None:
         if not (map is None and rounds is None and test is None):
-            raise InputError("A data set brings its own map and rounds. Give --dataset, or --map and --rounds.")
+            raise InputError(
+                "A data set brings its own map and rounds. Give --dataset, or --map and --rounds."
+            )
         map, rounds, test = load_dataset(dataset)
         notes.append(CREDIT)
     if rounds is None and test is not None:
@@ -73,13 +80,18 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     make_deck(game_map, rules)  # refuses a map without sites or spawns
     if rounds is None:
         which = "the bundled map" if map is None else "the map"
-        notes.append(f"No rounds were given, so this run uses {which} {game_map.name} and simulated, scripted play.")
+        notes.append(
+            f"No rounds were given, so this run uses {which} {game_map.name} and simulated, scripted play."
+        )
         played = simulate(game_map, count=SCRIPTED_TRAIN + SCRIPTED_TEST, seed=SCRIPTED_SEED, rules=rules)
         return Material(game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes))
     train, test = _read(rounds, game_map), None if test is None else _read(test, game_map)
     if test is None:
         held = train.matches[-max(len(train.matches) // HELD_OUT, 1) :] if len(train.matches) > 1 else []
-        train, test = train.filter(lambda one: one.match not in held), train.filter(lambda one: one.match in held)
+        train, test = (
+            train.filter(lambda one: one.match not in held),
+            train.filter(lambda one: one.match in held),
+        )
         notes.append(
             f"No test rounds were given, so the last {len(held)} of the matches are held out."
             if held
@@ -88,7 +100,9 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     if len(test):
         check_rounds(game_map, test, train)
     if any(len(one.sides) != 2 for one in train):
-        raise InputError("The training rounds do not have two sides, which defuse needs. Give rounds of defuse.")
+        raise InputError(
+            "The training rounds do not have two sides, which defuse needs. Give rounds of defuse."
+        )
     if cause := unfit_to_clone(train):
         notes.append(f"The bot is cloned from scripted play, not from the training rounds: {cause}.")
     return Material(game_map, rules, train, test, tuple(notes))

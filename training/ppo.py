@@ -36,7 +36,9 @@ class Learner:
     so rollouts are gathered apart and handed to `PPO.train`.
     """
 
-    def __init__(self, game_map: GameMap, rules: Rules, bot: PolicyBot, clone: Actor, settings: Settings) -> None:
+    def __init__(
+        self, game_map: GameMap, rules: Rules, bot: PolicyBot, clone: Actor, settings: Settings
+    ) -> None:
         self.game_map, self.rules, self.bot, self.clone, self.settings = game_map, rules, bot, clone, settings
         self.actor = copy.deepcopy(clone)
         self.model = _make_model(self.actor, settings)
@@ -49,8 +51,12 @@ class Learner:
         settings, done, model = self.settings, len(self.curve), self.model
         self.bot.weights = self.actor.export()
         if self._pool is None:
-            self._pool = Pool(self.game_map, self.rules, self.bot, settings.pool, settings.games, (settings.seed, done))
-        self._pool.past.weights = self.past[np.random.default_rng([settings.seed, done]).integers(len(self.past))]
+            self._pool = Pool(
+                self.game_map, self.rules, self.bot, settings.pool, settings.games, (settings.seed, done)
+            )
+        self._pool.past.weights = self.past[
+            np.random.default_rng([settings.seed, done]).integers(len(self.past))
+        ]
         rollout = self._pool.play(settings.steps, threads)
         model.rollout_buffer = self._buffer(rollout)
         model._current_progress_remaining = 1 - done / settings.updates
@@ -63,7 +69,11 @@ class Learner:
         figures = {name: float(value) for name, value in model.logger.name_to_value.items()}
         figures["train/kl_from_clone"] = figures.pop("train/entropy_loss")
         self.curve.append(
-            {"decisions": model.rollout_buffer.size(), "kl": figures["train/kl_from_clone"], "wins": rollout.wins}
+            {
+                "decisions": model.rollout_buffer.size(),
+                "kl": figures["train/kl_from_clone"],
+                "wins": rollout.wins,
+            }
         )
         return figures | {f"win_rate/{name}": won / played for name, (won, played) in rollout.wins.items()}
 
@@ -74,14 +84,22 @@ class Learner:
         known = torch.hstack([inputs, torch.from_numpy(decisions.truth)])
         values = self.model.policy.critic(known)[:, 0].numpy()
         # What happens after a death is the team's luck, so the critic's word is taken for it.
-        returns = lambda_returns(rollout, values, settings.discount, settings.trace * decisions.inputs[:, IS_ALIVE])
+        returns = lambda_returns(
+            rollout, values, settings.discount, settings.trace * decisions.inputs[:, IS_ALIVE]
+        )
         kept = np.flatnonzero(~np.isnan(returns))
         kept = kept[len(kept) % settings.batch :] if len(kept) > settings.batch else kept
-        taken = self.actor(inputs, offers).gather(1, torch.from_numpy(decisions.chosen + HEAD_STARTS)).sum(dim=1)
+        taken = (
+            self.actor(inputs, offers).gather(1, torch.from_numpy(decisions.chosen + HEAD_STARTS)).sum(dim=1)
+        )
         buffer = RolloutBuffer(0, self.model.observation_space, self.model.action_space, "cpu")
         buffer.observations = torch.hstack([known, offers, self.clone(inputs, offers)]).numpy()[kept]
         buffer.actions, buffer.log_probs = decisions.chosen[kept], taken.numpy()[kept]
-        buffer.values, buffer.returns, buffer.advantages = values[kept], returns[kept], (returns - values)[kept]
+        buffer.values, buffer.returns, buffer.advantages = (
+            values[kept],
+            returns[kept],
+            (returns - values)[kept],
+        )
         buffer.buffer_size, buffer.full, buffer.generator_ready = len(kept), True, True
         return buffer
 
@@ -92,14 +110,19 @@ class Learner:
         tensors |= {f"clone.{name}": value for name, value in self.clone.state_dict().items()}
         for index, moments in policy.optimizer.state_dict()["state"].items():
             tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
-        past = {f"past.{name}": np.stack(layers) for name, *layers in zip(Weights._fields, *self.past, strict=True)}
+        past = {
+            f"past.{name}": np.stack(layers)
+            for name, *layers in zip(Weights._fields, *self.past, strict=True)
+        }
         return {name: value.numpy().copy() for name, value in tensors.items()} | past
 
     def restore(self, arrays: dict[str, np.ndarray], curve: list[dict[str, Any]]) -> None:
         """The inverse of `to_arrays`. Games under way are not kept: new ones begin."""
 
         def under(prefix: str) -> dict[str, torch.Tensor]:
-            return {name[len(prefix) :]: torch.tensor(arrays[name]) for name in arrays if name.startswith(prefix)}
+            return {
+                name[len(prefix) :]: torch.tensor(arrays[name]) for name in arrays if name.startswith(prefix)
+            }
 
         policy = self.model.policy
         policy.load_state_dict(under("policy."))

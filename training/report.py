@@ -40,13 +40,18 @@ def training_report(
         f"The bot's belief: {record['belief']}."
     )
     page.heading("Skill").table(*win_table(record["win_rates"]))
-    page.paragraph("The rounds are fresh ones, with spawns and loadouts that training never saw. Brackets hold 95% intervals.")
+    page.paragraph(
+        "The rounds are fresh ones, with spawns and loadouts that training never saw. Brackets hold 95% intervals."
+    )
     page.heading("Learning", 3).paragraph(
         f"The network was first fitted to {clone['steps']:,} logged steps and to the drill's rules of thumb, with "
         f"{clone['held_out_matches']} of the matches held out. PPO then learned from {record['decisions']:,} decisions."
     )
     if curve:
-        page.figure(_learning_curve(curve), "Rounds won during training, and how far the policy has moved from its start.")
+        page.figure(
+            _learning_curve(curve),
+            "Rounds won during training, and how far the policy has moved from its start.",
+        )
     page.extend(beliefs).extend(likeness).heading("Settings and versions")
     return page.code(json.dumps({key: record[key] for key in ("settings", "versions")}, indent=2))
 
@@ -68,7 +73,13 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:
             won, played = np.array([tallies[span].sum(axis=0) for span in spans]).T
             rates = 100 * won / np.where(played > 0, played, np.nan)
             label = f"as {side.upper()} against {rival}".replace("$", r"\$")
-            skill.plot([millions[span].mean() for span in spans], rates, dashes, color=PALETTE[index % len(PALETTE)], label=label)
+            skill.plot(
+                [millions[span].mean() for span in spans],
+                rates,
+                dashes,
+                color=PALETTE[index % len(PALETTE)],
+                label=label,
+            )
     skill.axhline(50, color="grey", linestyle=":", zorder=0)
     skill.set(xlabel="Decisions (millions)", ylabel="Rounds won (%)", ylim=(0, 100))
     if rivals:

@@ -23,7 +23,14 @@ from .settings import PAST, SELF
 
 SIDES = ("t", "ct")
 # A player's own fights are paid well above the env's default: they say far sooner what a choice was worth.
-REWARDS = {"result": 1.0, "damage_dealt": 0.003, "damage_taken": -0.002, "kills": 0.1, "deaths": -0.1, "objective": 0.2}
+REWARDS = {
+    "result": 1.0,
+    "damage_dealt": 0.003,
+    "damage_taken": -0.002,
+    "kills": 0.1,
+    "deaths": -0.1,
+    "objective": 0.2,
+}
 ALIVE, X, Y, HEALTH, WEAPON, BLIND = map(PLAYER_STATE.index, ("alive", "x", "y", "health", "weapon", "blind"))
 REACHES = (0.15, 0.3, 0.6)  # in halves of the map
 
@@ -48,7 +55,13 @@ class Pool:
     """Games against each opponent, with the learner on either side. Against itself, both sides learn."""
 
     def __init__(
-        self, game_map: GameMap, rules: Rules, learner: PolicyBot, shares: dict[str, float], games: int, seed: Sequence[int]
+        self,
+        game_map: GameMap,
+        rules: Rules,
+        learner: PolicyBot,
+        shares: dict[str, float],
+        games: int,
+        seed: Sequence[int],
     ) -> None:
         self.past = copy.copy(learner)  # its weights are set before each rollout
         self.venues: list[_Venue] = []
@@ -67,11 +80,15 @@ class Pool:
     def play(self, steps: int, threads: int = 1) -> Rollout:
         wins: dict[str, list[int]] = defaultdict(lambda: [0, 0])  # each venue has keys of its own
         with ThreadPoolExecutor(threads) as pool:
-            parts = [part for some in pool.map(lambda venue: venue.play(steps, wins), self.venues) for part in some]
+            parts = [
+                part for some in pool.map(lambda venue: venue.play(steps, wins), self.venues) for part in some
+            ]
         firsts = np.cumsum([0, *(rewards.shape[1] for _, rewards, _ in parts)])
         taken = [one._replace(slot=one.slot + first) for (one, *_), first in zip(parts, firsts, strict=False)]
         decisions = Decisions(*map(np.concatenate, zip(*taken, strict=True)))
-        return Rollout(decisions, *(np.hstack([part[k] for part in parts]) for k in (1, 2)), dict(sorted(wins.items())))
+        return Rollout(
+            decisions, *(np.hstack([part[k] for part in parts]) for k in (1, 2)), dict(sorted(wins.items()))
+        )
 
 
 class _Venue:
@@ -129,7 +146,9 @@ def summarise_truth(states: np.ndarray, side: int, mate: np.ndarray) -> np.ndarr
     return np.vstack(facts).T.astype(np.float32)
 
 
-TRUTHS = summarise_truth(np.zeros((1, 2 * MAX_TEAM * len(PLAYER_STATE) + 8), np.float32), 0, np.zeros(1, int)).shape[1]
+TRUTHS = summarise_truth(
+    np.zeros((1, 2 * MAX_TEAM * len(PLAYER_STATE) + 8), np.float32), 0, np.zeros(1, int)
+).shape[1]
 
 
 def lambda_returns(rollout: Rollout, values: np.ndarray, discount: float, trace: np.ndarray) -> np.ndarray:

@@ -41,7 +41,13 @@ class Run:
     """A folder with an unfinished run of the same recipe is resumed; one with another's is refused."""
 
     def __init__(
-        self, folder: Path, material: Material, belief: str, settings: Settings, name: str, restart: bool = False
+        self,
+        folder: Path,
+        material: Material,
+        belief: str,
+        settings: Settings,
+        name: str,
+        restart: bool = False,
     ) -> None:
         self.folder, self.material, self.settings, self.name = folder, material, settings, name
         self.recipe = {"settings": asdict(settings), "belief": belief, "data": material.describe()}
@@ -78,10 +84,16 @@ class Run:
         game_map, rules, settings = self.material.game_map, self.material.rules, self.settings
         lessons, frames = prepare(game_map, self.material.to_clone(), belief, rules, settings.seed)
         actor, self.facts = clone(lessons, settings)
-        bot = PolicyBot(actor.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step)
+        bot = PolicyBot(
+            actor.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step
+        )
         bot.name, bot.belief, bot.senses = self.name, belief, SENSES
         bot.map_name, bot.map_hash = game_map.name, game_map.hash
-        for old in (self.folder / CHECKPOINT, self.folder / "report.html", *(self.folder / LOGS).glob("events.out.*")):
+        for old in (
+            self.folder / CHECKPOINT,
+            self.folder / "report.html",
+            *(self.folder / LOGS).glob("events.out.*"),
+        ):
             old.unlink(missing_ok=True)
         return Learner(game_map, rules, bot, actor, settings)
 
@@ -108,7 +120,9 @@ class Run:
                         due = time.monotonic() + CHECKPOINT_SECONDS
         except KeyboardInterrupt:
             self._save(learner.bot, *whole)
-            say(f"Stopped after {len(self.curve)} updates. {self.folder / BOT} plays; the same command resumes.")
+            say(
+                f"Stopped after {len(self.curve)} updates. {self.folder / BOT} plays; the same command resumes."
+            )
             raise
         self._save(learner.bot, *whole)
 
@@ -142,7 +156,9 @@ class Run:
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
     """JSON for people and programs to read. Figures that could not be taken are null."""
-    plain = json.loads(json.dumps(record, default=lambda value: value.tolist()), parse_constant=lambda _: None)
+    plain = json.loads(
+        json.dumps(record, default=lambda value: value.tolist()), parse_constant=lambda _: None
+    )
     with atomic_path(path) as temporary:
         text = json.dumps({"format": "fogstrike run", "version": RECORD_VERSION, **plain}, indent=2)
         temporary.write_text(text + "\n", encoding="utf-8")

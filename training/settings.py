@@ -41,13 +41,17 @@ class Settings:
             value, whole = getattr(self, item.name), item.type == "int"
             least, most = _RANGES.get(item.name, (1, math.inf))
             if item.type in ("int", "float") and not (
-                isinstance(value, int if whole else int | float) and least <= value <= most and value < math.inf
+                isinstance(value, int if whole else int | float)
+                and least <= value <= most
+                and value < math.inf
             ):
                 span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
                 raise InputError(f"{item.name} is {value!r}; it must be a {'whole ' * whole}number {span}.")
         shares = list(self.pool.values()) if isinstance(self.pool, dict) else []
         if not shares or not all(isinstance(share, int | float) and 0 < share < math.inf for share in shares):
-            raise InputError(f"pool is {self.pool!r}; give each opponent a share above 0, as in {{scripted = 1}}.")
+            raise InputError(
+                f"pool is {self.pool!r}; give each opponent a share above 0, as in {{scripted = 1}}."
+            )
 
 
 _RANGES = {
