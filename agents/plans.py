@@ -9,10 +9,10 @@ import numpy as np
 
 from .._base.compiled import part
 from .._base.streams import below, uniform
-from ..games.actions import FIRE, FLASH, RUN, SPEED, TURN, TURNS, USE, WALK, WEAPON, turn_choice
+from ..games.actions import FIRE, FLASH, RUN, SPEED, TURN, USE, WALK, WEAPON, turn_choice
 from ..games.grenades import FLASH_RANGE, FLASH_THROW
 from ..games.ground import Ground
-from ..games.observation import COMMON_BLOCKS, HALF_FAR, SECTORS, SELF, THREAT
+from ..games.observation import COMMON_BLOCKS, HALF_FAR, SELF
 from ..games.state import PISTOL, SNIPER
 from ..senses import TeamView
 from ..senses.hearing import HIT
@@ -174,20 +174,6 @@ def check_angles(
     cell = gaze[view.cell[game, mate]]
     if cell >= 0:
         look_at(action, view, game, mate, ground.centers[cell, 0], ground.centers[cell, 1])
-
-
-@part
-def heed_belief(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, team: Team) -> None:
-    """Look where the likeliest threat would come into view (Hladky 7.3), and tread softly near it."""
-    cos, sin, mass = row[THREAT + SECTORS], row[THREAT + SECTORS + 1], row[THREAT + SECTORS + 2]
-    angle = math.degrees(math.atan2(sin, cos))
-    # A post's own angle is exact, and the belief's is not: it is only left for a threat well to the side.
-    aside = abs((angle - TURNS[action[TURN]] + 180.0) % 360.0 - 180.0)
-    if mass > team.tactics.watch_mass and (action[SPEED] > 0 or aside > team.tactics.glance_angle):
-        action[TURN] = turn_choice(angle)
-    unhurried = view.bomb_time[game] < 0 and view.time[game] < 0.8 * team.round_seconds
-    if mass > team.tactics.careful_mass and unhurried:
-        action[SPEED] = min(action[SPEED], WALK)
 
 
 @part

@@ -16,7 +16,7 @@ from ..senses import TeamView
 from .attack import attack, plan_attack, react_in_attack
 from .bot import Bot, Policy, Seat
 from .defence import defend, plan_defence, react_in_defence
-from .plans import PLAN, ROLE, Team, attend, heed_belief
+from .plans import PLAN, ROLE, Team, attend
 from .playbook import Playbook, playbook
 from .tactics import Tactics
 
@@ -71,8 +71,6 @@ def _play(
                 attack(action, row, view, game, mate, ground, book, team)
             else:
                 defend(action, row, view, game, mate, ground, book, team)
-            if len(team.site_threat):
-                heed_belief(action, row, view, game, team)
             attend(action, view, game, mate, team)
             if team.side == T:
                 react_in_attack(action, row, view, game, mate, team)

@@ -38,6 +38,18 @@ def range_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
 
 
 @part
+def foresee(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, step: float
+) -> tuple[float, float, int, bool]:
+    """Where an action's move would end, as `walk` gives it."""
+    heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
+    length = SPEEDS[action[SPEED]] * step
+    dx, dy = np.float32(length * math.cos(heading)), np.float32(length * math.sin(heading))
+    start = (view.position[game, mate, 0], view.position[game, mate, 1], np.int64(view.cell[game, mate]))
+    return walk(ground, NO_DOORS, np.int64(-1), start, dx, dy, action[CLIMB])
+
+
+@part
 def go_to(
     action: np.ndarray,
     view: TeamView,
@@ -50,7 +62,6 @@ def go_to(
 ) -> None:
     """Set the move that leads to `goal` at no more than the choice `speed`, and face that way."""
     cell = np.int64(view.cell[game, mate])
-    start = (view.position[game, mate, 0], view.position[game, mate, 1], cell)
     far, climb = next_waypoint(ground, NO_DOORS, cell, np.int64(goal))
     # From the edge of a cell, the straight line may pass on the wrong side of a thin wall.
     near = next_hop(ground, cell, np.int64(goal))[0]
@@ -62,10 +73,7 @@ def go_to(
         action[DIRECTION] = direction_choice(angle)
         if waypoint == far and action[SPEED]:
             action[TURN] = turn_choice(angle)
-        heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
-        length = SPEEDS[action[SPEED]] * step
-        dx, dy = np.float32(length * math.cos(heading)), np.float32(length * math.sin(heading))
-        _, _, reached, touched = walk(ground, NO_DOORS, np.int64(-1), start, dx, dy, action[CLIMB])
+        _, _, reached, touched = foresee(action, view, game, mate, ground, step)
         if ground.travel[goal, reached] < ground.travel[goal, cell] or (reached == cell and not touched):
             return
 

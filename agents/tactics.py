@@ -29,8 +29,7 @@ class Tactics(NamedTuple):
     gun_range: float = 3300.0  # likewise any other gun
     flash_crowd: float = 1.5  # with more opponents than this in the team's sight, a flash is worth a shot
     # With a belief
-    watch_mass: float = 0.1  # the threat that is worth looking towards
-    glance_angle: float = 40.0  # degrees; a standing player does not turn by less
-    careful_mass: float = 0.4  # and worth walking for, unheard and ready to shoot
+    watch_mass: float = 0.015  # the threat that is worth looking towards
+    careful_mass: float = 0.2  # and worth walking for, unheard and ready to shoot
     switch_margin: float = 0.5  # fewer defenders expected at another site, for T to go there instead
     expected_attackers: float = 1.6  # near a site by the forecast, for CT to rotate there

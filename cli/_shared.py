@@ -6,6 +6,7 @@ import json
 import math
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +19,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on
 MapOption = Annotated[str, typer.Option("--map", help="A stored map, a drawing, or a bundled map's name.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 WorkersOption = Annotated[int, typer.Option(min=1, help="Processes to use.")]
+PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]
 RayOption = Annotated[str | None, typer.Option("--ray", help="The address of a Ray cluster to run on.")]
 
 

@@ -7,39 +7,66 @@ from typing import Annotated
 
 import typer
 
-from ._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, emit, output
+from ._shared import JsonFlag, PhysicsOption, RayOption, SeedOption, WorkersOption, emit, output
+from ._tables import print_table
 
 BOT_HELP = "A built-in name (random, scripted, hunter, rusher), a stored bot, or module:factory."
+BOTS_HELP = "In deathmatch or the course: one bot for everybody, or one for each player, with commas."
 
 
 def simulate(
-    map: MapOption = "default",
+    map: Annotated[
+        str | None, typer.Option("--map", help="A stored map, a drawing, a bundled name, or level-N.")
+    ] = None,
     t: Annotated[str, typer.Option("--t", help=BOT_HELP)] = "scripted",
     ct: Annotated[str, typer.Option("--ct", help="Likewise, for the defenders.")] = "scripted",
     count: Annotated[int, typer.Option(min=1, help="Rounds to play; a new match starts every 20.")] = 100,
     seed: SeedOption = 0,
     out: Annotated[Path | None, typer.Option("-o", "--out", help="Store the rounds in this file.")] = None,
-    physics: Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")] = None,
+    game: Annotated[str, typer.Option(help="defuse, deathmatch or course.")] = "defuse",
+    bots: Annotated[str | None, typer.Option(help=BOTS_HELP)] = None,
+    physics: PhysicsOption = None,
     belief: Annotated[str | None, typer.Option(help="The belief that a module:factory bot observes.")] = None,
     workers: WorkersOption = 1,
     ray: RayOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Play rounds of defuse between two bots."""
+    """Play rounds between bots."""
+    from .._base.errors import InputError
     from ..envs import simulation
-    from ..games import Physics, Rules
+    from ..evaluation.arena_summary import summarise_game
+    from ..games import Physics
+    from ..games.catalogue import game_named
+    from ..predictors.specs import split_specs
 
-    rules = Rules(physics=Physics.load(physics)) if physics else Rules()
+    named = split_specs(bots or "")
+    if named and game == "defuse":
+        raise InputError("--bots is for deathmatch and the course. In defuse, give --t and --ct.")
+    settings: dict = {"physics": Physics.load(physics)} if physics else {}
+    if len(named) > 1 and game == "deathmatch":
+        settings["players"] = len(named)
+    rules = game_named(game).rules_type(**settings)
+    if len(named) > len(rules.sides()):
+        raise InputError(f"--bots names {len(named)} bots, but {game} has one player.")
+    chosen = dict(zip(rules.sides(), named, strict=True)) if len(named) > 1 else bots
     rounds = simulation.simulate(
-        map, t, ct, count, seed, rules=rules, belief=belief, workers=workers, ray_address=ray
+        map,
+        t,
+        ct,
+        count,
+        seed,
+        game=game,
+        bots=chosen,
+        rules=rules,
+        belief=belief,
+        workers=workers,
+        ray_address=ray,
     )
     if out:
         rounds.save(out)
-    figures = simulation.summarise(rounds)
-    output(as_json).print(
-        f"{count} simulated rounds of {t} (T) against {ct} (CT): T wins {figures['t_win_rate']:.1%} and plants in "
-        f"{figures['plant_rate']:.1%}; {figures['kills_per_round']:.2f} kills and {figures['round_seconds']:.1f} s a round."
-    )
+    figures = simulation.summarise(rounds) if game == "defuse" else summarise_game(rounds)
+    rows = [(name.replace("_", " "), f"{value:.3g}") for name, value in figures.items()]
+    print_table(output(as_json), (f"{count} simulated rounds", ""), rows)
     emit({"rounds": count, **figures}, as_json)
 
 

@@ -11,10 +11,10 @@ from .._base.jobs import run_jobs
 from .._base.progress import progress
 from .._base.streams import game_seeds
 from ..games.actions import SIZES
-from ..games.defuse import Defuse
+from ..games.catalogue import game_named
 from ..games.game import Game
-from ..games.rules import CommonRules, Rules
-from ..maps import GameMap, load_map
+from ..games.rules import CommonRules
+from ..maps import GameMap
 from ..rounds.types import Event, Round, Rounds
 from .batch import BatchEnv, numbered
 
@@ -22,25 +22,35 @@ JOB_ROUNDS = 100
 
 
 def simulate(
-    map: Any = "default",
+    map: Any = None,
     t: Any = "scripted",
     ct: Any = "scripted",
     count: int = 100,
     seed: int = 0,
     *,
-    rules: Rules | None = None,
+    game: str = "defuse",
+    bots: Any = None,
+    rules: CommonRules | None = None,
     belief: Any = None,
     senses: str = "all",
     workers: int = 1,
     ray_address: str | None = None,
 ) -> Rounds:
-    """Play `count` rounds of defuse, with a new match every 20.
+    """Play `count` rounds between bots, with a new match every 20.
 
-    A seed gives the same spawns and loadouts whichever bots play. `belief` is for bots that are
-    plain functions or models; the others bring their own.
+    `t` and `ct` play defuse. `bots` serves every game, in their place: one bot for everybody, or a
+    dict by side or agent. A seed gives the same spawns and loadouts whichever bots play. `belief` is
+    for bots that are plain functions or models; the others bring their own.
     """
-    options = {"belief": belief, "senses": senses, "workers": workers, "ray_address": ray_address}
-    return simulate_game(Defuse, load_map(map), rules or Rules(), {"t": t, "ct": ct}, count, seed, **options)
+    game_type = game_named(game)
+    if game != "defuse" and (t, ct) != ("scripted", "scripted"):
+        raise InputError(f"Only defuse has T and CT. Name the bots of {game} with bots.")
+    if bots is None:
+        bots = {"t": t, "ct": ct} if game == "defuse" else "scripted"
+    game_map, rules = game_type.choose_maps(map)[0], rules or game_type.rules_type()
+    return simulate_game(
+        game_type, game_map, rules, bots, count, seed, workers, ray_address, belief=belief, senses=senses
+    )
 
 
 def simulate_game(

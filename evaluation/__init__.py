@@ -3,6 +3,7 @@
 from .belief_scores import score_beliefs
 from .belief_tables import BeliefScores
 from .comparison import Comparison
+from .fidelity import check_fidelity
 from .likeness import compare
 from .openings import analyse_openings
 from .sweep import sweep_beliefs
@@ -12,6 +13,7 @@ __all__ = [
     "BeliefScores",
     "Comparison",
     "analyse_openings",
+    "check_fidelity",
     "compare",
     "score_beliefs",
     "sweep_beliefs",

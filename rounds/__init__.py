@@ -1,6 +1,7 @@
 """Rounds of human or simulated play: the type, its readers and its storage."""
 
+from .._base.errors import InputError
 from .reading import read_rounds
 from .types import Event, Player, Round, Rounds, Weapon
 
-__all__ = ["Event", "Player", "Round", "Rounds", "Weapon", "read_rounds"]
+__all__ = ["Event", "InputError", "Player", "Round", "Rounds", "Weapon", "read_rounds"]

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -44,3 +45,21 @@ def dust2(data_dir, dust2_train):
     from fogstrike.maps import build_map
 
     return build_map(nav=data_dir / "dust2" / "de_dust2.nav.json", rounds=dust2_train)
+
+
+@pytest.fixture(scope="session")
+def hall():
+    """One long room, the same from both ends but for its site, in which everybody sees everybody."""
+    from fogstrike.maps import draw_map
+
+    wall, floor = "#" * 62, "#T" + "." * 58 + "C#"
+    return draw_map(
+        "\n".join([wall, floor, floor, floor[:45] + "AAA" + floor[48:], floor, floor, wall]), name="hall"
+    )
+
+
+@pytest.fixture(scope="session")
+def at(hall):
+    """The x and y of the nth cell along the hall's middle."""
+    low, middle = hall.centers[:, 0].min(), hall.centers[:, 1].mean()
+    return lambda cell: np.array([low + 64.0 * cell, middle])

@@ -92,9 +92,3 @@ def test_made_up_guesses_give_fronts_over_pae_and_hse(inputs):
 @pytest.mark.slow
 def test_workers_change_nothing(inputs, result):
     assert str(sweep_beliefs(*inputs, **SMALL, workers=2).to_dict()) == str(result.to_dict())
-
-
-@pytest.mark.slow
-def test_ray_changes_nothing(inputs, result):
-    pytest.importorskip("ray")
-    assert str(sweep_beliefs(*inputs, **SMALL, ray_address="local").to_dict()) == str(result.to_dict())

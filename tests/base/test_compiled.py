@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fogstrike._base.compiled import pinned
+
+CALLER = """
+from fogstrike._base.compiled import kernel
+from callee import scaled
+
+@kernel
+def total(x):
+    return scaled(x) + 1
+
+print(total(10), sum(total.stats.cache_hits.values()))
+"""
+CALLEE = """
+import numpy as np
+from fogstrike._base.compiled import {decorator}
+
+TABLE = np.array([{entry}])
+
+@{decorator}
+def scaled(x):
+    return x * TABLE[0] + {constant}
+"""
+
+
+@pytest.mark.parametrize("decorator", ["part", pytest.param("inline", marks=pytest.mark.slow)])
+def test_an_edit_in_another_file_never_runs_a_stale_kernel(tmp_path, decorator):
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def run(entry, constant):
+        (tmp_path / "callee.py").write_text(
+            CALLEE.format(decorator=decorator, entry=entry, constant=constant)
+        )
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        return subprocess.check_output(
+            [sys.executable, "caller.py"], cwd=tmp_path, env=environment, text=True
+        )
+
+    assert run(2, 0).split() == ["21", "0"]
+    assert run(2, 0).split() == ["21", "1"]
+    assert run(3, 0).split() == ["31", "0"]
+    assert run(3, 5).split() == ["36", "0"]
+
+
+@pinned
+def _last(array):
+    return array[len(array) - 1]
+
+
+def test_a_pinned_kernel_tells_types_and_layouts_apart():
+    assert _last(np.arange(6)) == 5
+    assert _last(np.arange(6)[::2]) == 4
+    assert _last(np.arange(6) / 2) == 2.5
