@@ -13,7 +13,7 @@ from ..games.deathmatch_layout import make_layout
 from ..games.ground import make_ground
 from ..rounds.types import Weapon
 from .bot import Bot, Policy, Seat
-from .fighter_tactics import MEMORY, Arena, Character, fight
+from .fighter_tactics import MEMORY, USES, Arena, Character, fight
 
 WEAPONS = tuple(weapon.name.lower() for weapon in Weapon if weapon != Weapon.OTHER)
 PREFERENCES = (0.1, 0.4, 0.7, 1.0, 0.8)  # by weapon class
@@ -31,6 +31,7 @@ class Fighter(Bot):
 
     name = "scripted"
     reads_seen_cells = False
+    uses: tuple[str, ...] = ()  # the decisions that draw on opponent models
 
     def __init__(self, favourite: str | None = None, aggression: float = 0.5, alertness: float = 1.0) -> None:
         if favourite is not None and favourite not in WEAPONS:
@@ -57,7 +58,8 @@ class FighterPolicy:
         pairs = zip(WEAPONS, PREFERENCES, strict=True)
         liking = np.log([FAVOURITE if name == bot.favourite else usual for name, usual in pairs])
         odds = np.clip(bot.aggression, 1e-6, 1 - 1e-6)
-        self.character = Character(liking, float(np.log(odds / (1 - odds))), bot.alertness, float(rules.step))
+        boldness, uses = float(np.log(odds / (1 - odds))), np.isin(USES, bot.uses)
+        self.character = Character(liking, boldness, bot.alertness, float(rules.step), uses)
         self.memory = np.zeros(shape, MEMORY)
         self.memory["rival"] = -1
         self.success = np.zeros((*shape, len(seat.agents), len(WEAPONS)))

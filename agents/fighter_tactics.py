@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from .._base.streams import below, uniform
 from ..games.actions import AT_WILL, FIRE, RUN, TURN, WALK, WEAPON, WEAPON_CLASSES, turn_choice
 from ..games.combat import MELEE_REACH
@@ -23,6 +23,8 @@ from ..senses.scene import Record
 from .steering import go_to, look_at, nearest_in_sight
 
 ROAM, STAND, FLEE, CHASE = range(4)
+USES = ("hold", "seek", "chase")
+HOLD, SEEK, DARE = range(len(USES))
 STEADINESS = 2.0  # log odds by which standing is likelier than chasing
 MOST_RESPECT = 2.0  # log odds that a model may add or take, so that no choice becomes certain
 HEALTH_WEIGHT = 3.0  # log odds lost between full health and none
@@ -52,9 +54,10 @@ class Character(NamedTuple):
     boldness: float  # log odds
     alertness: float
     step: float
+    uses: np.ndarray  # (USES,) whether each draws on the models
 
 
-@kernel
+@pinned
 def fight(
     rows: np.ndarray,
     view: TeamView,
@@ -87,7 +90,7 @@ def fight(
             else:
                 speed = _search(row, view, game, mate, ground, arena, character, model, mind, bold, stream)
                 # Drawing takes a step, so it is not done under fire.
-                action[WEAPON] = 1 + best_weapon(row, character, model)
+                action[WEAPON] = 1 + best_weapon(row, character, model, np.int64(HOLD))
             go_to(action, view, game, mate, ground, mind.goal, speed, character.step)
             action[FIRE] = AT_WILL * (uniform(stream, game) < character.alertness)
             _watch(action, row, view, game, mate, enemy)
@@ -105,15 +108,18 @@ def _anyone(success: np.ndarray, game: int, mate: int) -> int:
 
 
 @part
-def best_weapon(row: np.ndarray, character: Character, model: np.ndarray) -> int:
-    """First use: hold the weapon with the highest product of preference and success value."""
-    best = MELEE
+def _appeal(character: Character, model: np.ndarray, use: int, weapon: int) -> float:
+    """The logarithm of the product of the bot's own preference and the success value."""
+    return character.liking[weapon] + character.uses[use] * model[weapon]
+
+
+@part
+def best_weapon(row: np.ndarray, character: Character, model: np.ndarray, use: int) -> int:
+    """First use: hold the carried weapon that appeals most."""
+    best, most = MELEE, -math.inf
     for weapon in range(WEAPON_CLASSES):
-        if (
-            row[CARRIES + weapon]
-            and character.liking[weapon] + model[weapon] > character.liking[best] + model[best]
-        ):
-            best = weapon
+        if row[CARRIES + weapon] and _appeal(character, model, use, weapon) > most:
+            best, most = weapon, _appeal(character, model, use, weapon)
     return best
 
 
@@ -127,12 +133,12 @@ def _best_pickup(
     character: Character,
     model: np.ndarray,
 ) -> int:
-    """Second use: a weapon is worth seeking by how far that product exceeds the best one carried."""
-    held = best_weapon(row, character, model)
+    """Second use: a weapon is worth seeking by how much more it appeals than the best one carried."""
+    held = _appeal(character, model, np.int64(SEEK), best_weapon(row, character, model, np.int64(SEEK)))
     best, most = -1, WORTH_A_WALK
     for pickup in range(len(layout.cells)):
         kind = layout.kinds[pickup]
-        gain = character.liking[kind] + model[kind] - character.liking[held] - model[held]
+        gain = _appeal(character, model, np.int64(SEEK), kind) - held
         worth = 1.0 - health / FULL_HEALTH if kind == HEALTH else 1.0 - math.exp(min(-gain, 0.0))
         draw = row[READY + pickup] * worth / (ground.travel[layout.cells[pickup], cell] + NEAR)
         if draw > most:
@@ -147,7 +153,7 @@ def boldness(character: Character, model: np.ndarray, health: float) -> float:
     for weapon in range(WEAPON_CLASSES):
         total += model[weapon]
     respect = min(max(total, -MOST_RESPECT), MOST_RESPECT)
-    return character.boldness + respect - HEALTH_WEIGHT * (1.0 - health / FULL_HEALTH)
+    return character.boldness + character.uses[DARE] * respect - HEALTH_WEIGHT * (1.0 - health / FULL_HEALTH)
 
 
 @part

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from ..games.deathmatch_layout import make_layout
 from ..games.ground import Ground, make_ground, next_waypoint, site_centres
 from ..maps import GameMap
@@ -86,7 +86,7 @@ def sector_of(dx: Any, dy: Any) -> Any:
     return np.floor(np.arctan2(dx, dy) * SECTORS / (2 * np.pi) + 0.5) % SECTORS + 1
 
 
-@kernel
+@pinned
 def _fill(
     view: TeamView,
     mass: np.ndarray,

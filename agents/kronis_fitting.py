@@ -20,7 +20,7 @@ from ..rounds import Event, Rounds, read_rounds
 from ..rounds.types import TELEPORT_SPEED
 from ..senses.logs import LoggedViews
 from ..senses.staging import event_steps, player_slots, side_sizes
-from .kronis import OUTPUTS, KronisBot, standardised
+from .kronis import OUTPUTS, Habits, KronisBot, standardised
 from .kronis_features import ENEMY, IN_OWN_SIGHT, Features, sector_of
 from .kronis_networks import FOLDS, HIDDEN_SIZES, Network, cross_validate, fit_network
 
@@ -28,6 +28,7 @@ GAMES = ("defuse", "deathmatch")
 PAPERS_DECISIONS = 8000  # what the paper had; cross-validation takes no more
 MOST_DECISIONS, FINAL_ITERATIONS = 60_000, 400
 LEAST_DECISIONS = 50
+HORIZON = 5.0  # the paper's sampling period
 
 
 class Decisions(NamedTuple):
@@ -48,6 +49,7 @@ def fit_kronis_bot(
     belief: Any = "hsmm",
     hidden: Sequence[int] = HIDDEN_SIZES,
     folds: int = FOLDS,
+    horizon: float = HORIZON,
     greedy: bool = False,
     seed: int = 0,
     workers: int = 1,
@@ -57,13 +59,14 @@ def fit_kronis_bot(
     Args:
         game: what the bot will play, "defuse" or "deathmatch"; by default the rounds' own game.
         belief: a model's name, which is fitted on the same rounds, a predictor, or None for sightings alone.
+        horizon: seconds that a move lasts, outside fights.
     """
     game_map, rounds = load_map(map), read_rounds(rounds)
-    _check(rounds, game, hidden, folds)
+    _check(rounds, game, hidden, folds, horizon)
     game_map.check_rounds(rounds)
     game = game or (rounds[0].game if rounds[0].game in GAMES else "deathmatch")
     predictor = None if belief is None else as_predictor(belief, game_map, lambda: rounds, "all")
-    decisions = read_decisions(game_map, rounds, predictor)
+    decisions = read_decisions(game_map, rounds, predictor, horizon)
     if len(decisions.move) < max(LEAST_DECISIONS, folds):
         raise InputError(f"These rounds hold only {len(decisions.move)} decisions. Give more rounds.")
     spread = decisions.features.std(axis=0, dtype=np.float64)
@@ -73,14 +76,16 @@ def fit_kronis_bot(
     networks, table = {}, {}
     for name, (inputs, targets) in _lessons(decisions, scale).items():
         networks[name], table[name] = _best_network(name, inputs, targets, hidden, folds, seed, workers)
-    moving = decisions.speed[decisions.move > 0]
+    moving = decisions.speed[decisions.speed >= STANDING_SPEED]
     training = {
-        "source": rounds.source,
+        "source": "human" if _has_people(rounds) else rounds.source,
         "rounds": len(rounds),
         "decisions": len(decisions.move),
         "networks": table,
     }
-    bot = KronisBot(networks, scale, float(np.median(moving)) if len(moving) else 0.0, training, greedy)
+    speed = float(np.quantile(moving, 0.75)) if len(moving) else 0.0
+    habits = Habits(speed, float(horizon), float(decisions.shoot.mean()))
+    bot = KronisBot(networks, scale, habits, training, greedy)
     bot.game, bot.map_name, bot.map_hash = game, game_map.name, game_map.hash
     # A belief knows the sides that it was fitted on, so in another game the env fits one by the same name.
     by_name = isinstance(belief, str) and not os.path.exists(belief) and game != rounds[0].game
@@ -88,7 +93,7 @@ def fit_kronis_bot(
     return bot
 
 
-def _check(rounds: Rounds, game: str | None, hidden: Sequence[int], folds: int) -> None:
+def _check(rounds: Rounds, game: str | None, hidden: Sequence[int], folds: int, horizon: float) -> None:
     if not len(rounds):
         raise InputError("There are no rounds to learn from. Give at least one.")
     if game is not None and game not in GAMES:
@@ -99,8 +104,14 @@ def _check(rounds: Rounds, game: str | None, hidden: Sequence[int], folds: int) 
         or not all(isinstance(n, int) and n > 0 for n in hidden)
     ):
         raise InputError(f"hidden is {hidden!r}; give a list of whole numbers of at least 1.")
+    if not 0 < horizon <= 60:
+        raise InputError(f"horizon is {horizon}; it must be above 0 and at most 60 seconds.")
     if folds < 2:
         raise InputError(f"folds is {folds}; cross-validation needs at least 2.")
+
+
+def _has_people(rounds: Rounds) -> bool:
+    return any(player.human for one in rounds for player in one.players)
 
 
 def _lessons(decisions: Decisions, scale: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -138,15 +149,20 @@ def _best_network(
     return fit_network(inputs[many], targets[many], units, seed, FINAL_ITERATIONS), facts
 
 
-def read_decisions(game_map: GameMap, rounds: Rounds, predictor: Predictor | None) -> Decisions:
+def read_decisions(
+    game_map: GameMap, rounds: Rounds, predictor: Predictor | None, horizon: float = HORIZON
+) -> Decisions:
+    """Where people and bots played together, only the people's decisions are taken."""
     sizes, step = side_sizes(rounds), predictor.step if predictor else DEFAULT_STEP
-    shots, sides = _shots(rounds, sizes, step), [side for side, size in enumerate(sizes) if size]
-    parts = [
-        _read_side(
-            game_map, rounds, predictor, side, step, shots[..., sum(sizes[:side]) :][..., : sizes[side]]
-        )
-        for side in progress(sides, "Reading decisions")
-    ]
+    shots, teaches = _shots(rounds, sizes, step), np.zeros((len(rounds), sum(sizes)), bool)
+    people_only = _has_people(rounds)
+    for row, one in zip(teaches, rounds, strict=True):
+        row[player_slots(one, sizes)] = [player.human or not people_only for player in one.players]
+    teams = {side: slice(sum(sizes[:side]), sum(sizes[: side + 1])) for side in range(len(sizes))}
+    parts = []
+    for side in progress([side for side, team in teams.items() if teaches[:, team].any()], "Reading sides"):
+        steps = _read_side(game_map, rounds, predictor, side, step, shots[..., teams[side]])
+        parts.append(_decisions(steps, teaches[:, teams[side]], step, max(round(horizon / step), 1)))
     numbers, *columns = map(np.concatenate, zip(*parts, strict=True))
     decisions = Decisions(*(column[np.argsort(numbers, kind="stable")] for column in columns))
     if not shots.any():
@@ -171,7 +187,7 @@ def _shots(rounds: Rounds, sizes: list[int], step: float) -> np.ndarray:
 def _read_side(
     game_map: GameMap, rounds: Rounds, predictor: Predictor | None, side: int, step: float, shots: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """Each row's round, then the columns of `Decisions`."""
+    """(rounds, steps, team, ...) features, presence, position, weapon and shots."""
     views = LoggedViews(game_map, rounds, side, "all", step)
     belief = predictor.start(game_map, side, views.opponents, views.seeds) if predictor else None
     features, steps = Features(game_map, rounds[0].game, (views.games, views.team), step), []
@@ -180,11 +196,26 @@ def _read_side(
             belief.update(view)
         rows = features.update(view, belief, np.ascontiguousarray(shots[:, index]))
         present = view.alive & ~view.blind & truth.active[:, None]
-        steps.append((rows, present, view.position.copy(), view.weapon.copy()))
-    rows, present, position, weapon = (np.stack(column, axis=1) for column in zip(*steps, strict=True))
-    dx, dy, _ = np.moveaxis(np.diff(position, axis=1), -1, 0)
-    speed = np.hypot(dx, dy) / step
-    kept = present[:, :-1] & present[:, 1:] & (speed < TELEPORT_SPEED)
-    move = np.where(speed < STANDING_SPEED, 0, sector_of(dx, dy)).astype(np.int64)
-    columns = (rows[:, :-1], move, weapon[:, 1:], shots[:, 1 : len(steps)], speed)
+        steps.append((rows, present, view.position.copy(), view.weapon.copy(), shots[:, index]))
+    return tuple(np.stack(column, axis=1) for column in zip(*steps, strict=True))
+
+
+def _decisions(
+    steps: tuple[np.ndarray, ...], teaches: np.ndarray, step: float, ahead: int
+) -> tuple[np.ndarray, ...]:
+    """Each row's round, then the columns of `Decisions`. A move spans `ahead` steps, or up to a fight."""
+    rows, present, position, weapon, shots = steps
+    moves = np.diff(position[..., :2], axis=1)
+    speed = np.linalg.norm(moves, axis=-1) / step
+    kept = present[:, :-1] & present[:, 1:] & (speed < TELEPORT_SPEED) & teaches[:, None]
+    offset, seconds, unbroken = np.zeros_like(moves), np.zeros_like(speed), kept.copy()
+    calm = rows[:, :-1, :, ENEMY + 1] < IN_OWN_SIGHT
+    for later in range(min(ahead, kept.shape[1])):
+        now = slice(kept.shape[1] - later)
+        unbroken[:, now] &= kept[:, later:] & (calm[:, now] & calm[:, later:] | (later == 0))
+        offset[:, now] += moves[:, later:] * unbroken[:, now, :, None]
+        seconds[:, now] += step * unbroken[:, now]
+    stands = np.linalg.norm(offset, axis=-1) < STANDING_SPEED * seconds
+    move = np.where(stands, 0, sector_of(offset[..., 0], offset[..., 1])).astype(np.int64)
+    columns = (rows[:, :-1], move, weapon[:, 1:], shots[:, 1:], speed)
     return np.nonzero(kept)[0], *(column[kept] for column in columns)

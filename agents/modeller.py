@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..games.deathmatch import VICTIM
 from ..games.deathmatch_rules import MAX_PLAYERS
 from .bot import Policy, Seat, StoredBot
 from .fighter import WEAPONS, Fighter, FighterPolicy
+from .fighter_tactics import USES
 from .modeller_history import OpponentModels
 
 
@@ -21,6 +22,7 @@ class Modeller(Fighter, StoredBot):
     Args:
         models: what it knows at the start. To carry on from a match, give `models.learn(rounds, player)`.
         names: who plays each slot, such as {"blue_0": "Ann"}. A slot that is left out goes by its own name.
+        uses: the decisions that draw on the models, among "hold", "seek" and "chase".
     """
 
     name = kind = "modeller"
@@ -33,23 +35,27 @@ class Modeller(Fighter, StoredBot):
         alertness: float = 1.0,
         models: OpponentModels | None = None,
         names: Mapping[str, str] | None = None,
+        uses: Sequence[str] = USES,
     ) -> None:
         super().__init__(favourite, aggression, alertness)
         if not isinstance(models, OpponentModels | None) or not isinstance(names, Mapping | None):
             raise InputError("models must be an OpponentModels, and names a dict from slots to names.")
+        uses = [uses] if isinstance(uses, str) else uses
+        if not isinstance(uses, Sequence) or not all(use in USES for use in uses):
+            raise InputError(f"uses is {uses!r}; choose among {', '.join(USES)}.")
+        self.uses = tuple(uses)
         self.models, self.names = models or OpponentModels(), dict(names or {})
 
     def start(self, seat: Seat) -> Policy:
         return ModellerPolicy(seat, self)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {"character": self.character(), "models": self.models.to_dict(), "names": self.names}, {}
+        settings = self.character() | {"names": self.names, "uses": self.uses}
+        return {"settings": settings, "models": self.models.to_dict()}, {}
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Modeller:
-        return cls(
-            **header["character"], models=OpponentModels.from_dict(header["models"]), names=header["names"]
-        )
+        return cls(**header["settings"], models=OpponentModels.from_dict(header["models"]))
 
 
 class ModellerPolicy(FighterPolicy):

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._base.bits import pack
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from ..games.actions import (
     CLIMB,
     DIRECTION,
@@ -130,7 +130,7 @@ def _plan(ground: Ground, points: Points, rules: CourseRules, name: str) -> Legs
     return Legs(np.array(stops), length, corner, pack(locked))
 
 
-@kernel
+@pinned
 def _run(
     view: TeamView,
     ground: Ground,

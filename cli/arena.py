@@ -28,7 +28,8 @@ def kronis_fit(
     hidden: Annotated[
         str, typer.Option(help="Hidden sizes to choose among.")
     ] = "5,10,15,20,25,30,35,40,45,50",
-    greedy: Annotated[bool, typer.Option("--greedy", help="Take the highest outputs; do not draw.")] = False,
+    horizon: Annotated[float, typer.Option(help="Seconds that a move lasts, outside fights.")] = 5.0,
+    greedy: Annotated[bool, typer.Option("--greedy", help="Take the best move; do not draw one.")] = False,
     seed: SeedOption = 0,
     workers: WorkersOption = 1,
     as_json: JsonFlag = False,
@@ -39,7 +40,15 @@ def kronis_fit(
     _check_folder(out)
     chosen, sizes = None if belief.lower() == "none" else belief, _numbers(hidden, "--hidden")
     bot = fit_kronis_bot(
-        map, rounds, game, belief=chosen, hidden=sizes, greedy=greedy, seed=seed, workers=workers
+        map,
+        rounds,
+        game,
+        belief=chosen,
+        hidden=sizes,
+        horizon=horizon,
+        greedy=greedy,
+        seed=seed,
+        workers=workers,
     )
     bot.save(out)
     training, console = bot.training, output(as_json)
@@ -130,6 +139,7 @@ def modeller_experiment(
     ] = None,
     rival: Annotated[str, typer.Option(help="The bot in every other slot.")] = "scripted",
     players: Annotated[int, typer.Option(min=2)] = 2,
+    uses: Annotated[str, typer.Option(help="The decisions that draw on the models.")] = "hold,seek,chase",
     matches: Annotated[int, typer.Option(min=2, help="Matches in a series.")] = 10,
     score_limit: ScoreLimit = 100,
     series: SeriesOption = 10,
@@ -141,7 +151,8 @@ def modeller_experiment(
     from ..evaluation.arena_modelling import WEAKER, modelling_experiment
     from ..maps import load_map
 
-    options = {
+    options: dict[str, Any] = {
+        "uses": [use.strip() for use in uses.split(",")],
         "matches": matches,
         "score_limit": score_limit,
         "series": series,

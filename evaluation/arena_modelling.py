@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._base.errors import InputError
 from .._base.jobs import run_jobs
 from .._base.progress import progress
 from ..agents.fighter import WEAPONS, Fighter
+from ..agents.fighter_tactics import USES
 from ..agents.modeller import Modeller, ModellerPolicy
 from ..agents.modeller_history import OpponentModels
 from ..agents.registry import load_bot
@@ -66,6 +68,7 @@ def modelling_experiment(
     rival: Any = RIVALS[0],
     players: int = 2,
     *,
+    uses: Sequence[str] = USES,
     matches: int = 10,
     score_limit: int = 100,
     series: int = 10,
@@ -80,7 +83,8 @@ def modelling_experiment(
         raise InputError(f"There are {matches} matches in {series} series; a t-test needs 2 of each.")
     character = _character(weaker, game_map)
     shared = (rival, players, score_limit, (series, matches))
-    jobs = [(game_map, bot(**character), *shared, 2 * seed + k) for k, bot in enumerate((Fighter, Modeller))]
+    bots = (Fighter(**character), Modeller(**character, uses=uses))
+    jobs = [(game_map, bot, *shared, 2 * seed + k) for k, bot in enumerate(bots)]
     played = list(
         progress(run_jobs(play_series, jobs, workers), "Playing without and with models", len(jobs))
     )

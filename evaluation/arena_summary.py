@@ -8,6 +8,7 @@ import numpy as np
 
 from ..rounds import Event, Round, Rounds
 from .runs import course_runs
+from .skill import kronis_totals
 
 
 def summarise_game(rounds: Rounds) -> dict[str, float]:
@@ -34,16 +35,10 @@ MEASURES = ("seconds_alive", "first_life", "kills")
 
 def performance(rounds: Rounds, sides: Sequence[int] | None = None) -> np.ndarray:
     """(rounds, MEASURES) means over the players of `sides`, or of all (Kronis et al., figure 5)."""
-    return np.array(
-        [_lives(one)[np.isin(one.side, one.side if sides is None else sides)].mean(axis=0) for one in rounds]
-    )
+    return np.array([_means(one, np.isin(one.side, one.side if sides is None else sides)) for one in rounds])
 
 
-def _lives(one: Round) -> np.ndarray:
-    """(players, MEASURES). A first life that outlasts the round counts as the round's length."""
-    spans = np.diff(one.time, append=max(one.duration, one.time[-1]))
-    kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["actor"] >= 0)]
-    kills = kills[one.side[kills["actor"]] != one.side[kills["target"]]]
-    unbroken = np.logical_and.accumulate(one.alive, axis=0)
-    scored = np.bincount(kills["actor"], minlength=len(one.players))
-    return np.column_stack([spans @ one.alive, spans @ unbroken, scored])
+def _means(one: Round, players: np.ndarray) -> np.ndarray:
+    """A first life that outlasts the round counts as the round's length, so that every round has one."""
+    (alive, count), (first, died), (kills, _) = kronis_totals(one, players)
+    return np.array([alive, first + (count - died) * one.duration, kills]) / count

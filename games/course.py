@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.bits import pack
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from .._base.errors import InputError
 from ..maps import GameMap, load_map
 from ..rounds.types import FULL_HEALTH
@@ -102,7 +102,7 @@ class Course(Game):
         }
 
 
-@kernel
+@pinned
 def _observe(
     view: TeamView,
     state: State,

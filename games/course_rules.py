@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import kernel, part, pinned
 from ..rounds.types import FULL_HEALTH, REASONS, Event
 from ..senses.scene import Record
 from .actions import INTERACT, USE
@@ -63,7 +63,7 @@ def deal(state: State, points: Points, health: float, games: np.ndarray) -> None
         player.health, gear.weapons = health, 1 << MELEE
 
 
-@kernel
+@pinned
 def play(
     state: State, actions: np.ndarray, world: World, points: Points, progress: Progress, ideal: float
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import part, pinned
 from ..maps import GameMap
 from ..senses.scene import Record
 from ..senses.view import TeamView
@@ -85,7 +85,7 @@ class Deathmatch(Game):
         return {"scores": self.match.score[game].tolist()}
 
 
-@kernel
+@pinned
 def _observe(
     view: TeamView,
     state: State,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import kernel, part, pinned
 from .._base.errors import InputError
 from .._base.streams import below, random_bits
 from ..rounds.types import FULL_HEALTH, REASONS, Event
@@ -102,7 +102,7 @@ def _enter(state: State, game: int, index: int, layout: Layout, spot: int) -> No
     spawn(player, gear, layout.spawns, spot, layout.spawn_cells[spot], np.int64(PISTOL))
 
 
-@kernel
+@pinned
 def play(state: State, actions: np.ndarray, world: World, match: Match, layout: Layout) -> None:
     rules = world.rules[0]
     for game in range(len(state.outcome)):
