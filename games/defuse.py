@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.compiled import part, pinned
+from .._base.memory import prefetch
 from ..maps import GameMap
 from ..senses.scene import Record
 from ..senses.sensing import CARRIED, DROPPED, PLANTED
@@ -124,6 +125,8 @@ def _observe(
                 state.gear[game, first + mate],
                 out[k, first + mate],
             )
+            prefetch(out[min(k + 2, len(games) - 1), first + mate])
+            prefetch(masks[min(k + 2, len(games) - 1), first + mate])
             carries = view.bomb_carrier[game] == mate
             able = can_work(me, carries, view.bomb_state[game], view.bomb_cell[game], world.ground, sites)
             observe_common(row, view, game, mate, me, gear, survey)

@@ -1,0 +1,80 @@
+"""The layout, the public names and the packaging."""
+
+import ast
+import importlib
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = [
+    *("_base", "rounds", "maps", "senses", "predictors", "viewer"),
+    *("games", "agents", "envs", "evaluation", "training", "cli"),
+]
+
+
+def imported_folders(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level == 2:
+            yield from [node.module.split(".")[0]] if node.module else (name.name for name in node.names)
+        elif isinstance(node, ast.ImportFrom | ast.Import):
+            names = (
+                [node.module or ""]
+                if isinstance(node, ast.ImportFrom)
+                else [name.name for name in node.names]
+            )
+            assert not any(name.startswith("fogstrike") for name in names), f"{path} needs relative imports"
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_folder_imports_only_those_above_it(folder):
+    paths = list((ROOT / folder).glob("*.py"))
+    assert paths
+    for path in paths:
+        assert set(imported_folders(path)) <= set(FOLDERS[: FOLDERS.index(folder)]), path
+
+
+def test_the_public_names_are_those_that_the_manual_lists():
+    manual = (ROOT / "docs" / "design.md").read_text(encoding="utf-8")
+    listed = {
+        folder: set(re.findall(r"`(\w+)`", names))
+        for folder, names in re.findall(r"^\| `fogstrike\.(\w+)` \| (.*) \|$", manual, re.MULTILINE)
+    }
+    modules = {folder: importlib.import_module(f"fogstrike.{folder}") for folder in FOLDERS[1:]}
+    assert listed == {folder: set(module.__all__) for folder, module in modules.items()}
+    assert all(hasattr(module, name) for module in modules.values() for name in module.__all__)
+
+
+def test_every_folder_is_packaged():
+    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+    assert sorted(packages) == sorted(["fogstrike", *(f"fogstrike.{name}" for name in found)])
+
+
+@pytest.mark.slow
+def test_the_wheel_holds_the_source_tree_and_runs_elsewhere(tmp_path):
+    source, ignore = tmp_path / "source", shutil.ignore_patterns("__pycache__")
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, source / folder, ignore=ignore)
+    for name in ("__init__.py", "train.py", "py.typed"):
+        shutil.copy(ROOT / name, source)
+    wanted = {
+        f"fogstrike/{path.relative_to(source).as_posix()}" for path in source.rglob("*") if path.is_file()
+    }
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == wanted
+        wheel.extractall(tmp_path / "site")
+    check = "import fogstrike.maps as maps; print(maps.__file__, maps.load_map('tiny').site_names)"
+    shown = subprocess.check_output([sys.executable, "-c", check], cwd=tmp_path / "site", text=True)
+    assert str(tmp_path / "site") in shown
+    assert "('A', 'B')" in shown
