@@ -85,10 +85,10 @@ class Adapter:
         return self.batch.take_rounds()
 
     def _guest(self, bot: Any, side: str) -> Guest:
-        guest = self.batch.policy(bot, side)
-        if not set(guest.slots) & set(self.batch.learners):
+        team = self.batch.teams.get(side)
+        if team and not any(team.start <= slot < team.stop for slot in self.batch.learners):
             raise InputError(f"No agent of {side} is yours to move. Name the side of one that is.")
-        return guest
+        return self.batch.policy(bot, side)
 
 
 class OneGame(Adapter):

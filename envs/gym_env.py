@@ -10,15 +10,12 @@ import numpy as np
 
 from .._base.errors import InputError
 from ..games.actions import SIZES
-from ..games.course import Course
-from ..games.deathmatch import Deathmatch
-from ..games.defuse import Defuse
+from ..games.catalogue import GAMES
 from .adapter import Adapter, ObservationsToActions, OneGame, checked_action, vector_of
 from .batch import BatchEnv
 from .options import Options
 from .rendering import RENDER_MODES
 
-GAMES = {"defuse": Defuse, "deathmatch": Deathmatch, "course": Course}
 DEFAULT_BOT = "scripted"
 
 
