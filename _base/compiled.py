@@ -21,6 +21,11 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Casts for kernels. To a type checker they give the `int` and `float` that kernels are annotated with.
+i64 = cast(Callable[[Any], int], np.int64)
+u32 = cast(Callable[[Any], int], np.uint32)
+f32 = cast(Callable[[Any], float], np.float32)
+
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from .._base.streams import below, uniform
 from ..games.actions import INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
 from ..games.bomb import CT, T
@@ -64,7 +64,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
     if view.opponents_alive[game] <= 1:
         plan.go_at = min(plan.go_at, now)
     if len(team.site_threat) and not plan.going and now < plan.go_at:
-        weakest = np.argmin(team.site_threat[game])
+        weakest = i64(np.argmin(team.site_threat[game]))
         if (
             team.site_threat[game, weakest] + tactics.switch_margin < team.site_threat[game, plan.site]
             and now > 20.0

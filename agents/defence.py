@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from .._base.streams import below, uniform
 from ..games.actions import INTERACT, RUN, SPEED, USE
 from ..games.bomb import CT, REACH, T
@@ -43,7 +43,7 @@ def plan_defence(view: TeamView, game: int, ground: Ground, book: Playbook, team
         return
     site, evidence = _evidence(view, game, ground, book, team)
     if len(team.site_threat):
-        likeliest = np.argmax(team.site_threat[game])
+        likeliest = i64(np.argmax(team.site_threat[game]))
         if team.site_threat[game, likeliest] > tactics.expected_attackers:
             site, evidence = likeliest, evidence * (site == likeliest) + tactics.alarm * team.step
     plan.alarm *= math.exp(-team.step / ALARM_MEMORY)
@@ -163,7 +163,7 @@ def defend(
     elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal)[0] == mate:
         action[USE] = INTERACT
     elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal)[0] != mate:
-        hide_at(action, view, game, mate, ground, np.int64(cell), team)
+        hide_at(action, view, game, mate, ground, i64(cell), team)
 
 
 @part

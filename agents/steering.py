@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import f32, i64, part
 from ..games.actions import (
     CLIMB,
     DIRECTION,
@@ -44,9 +44,9 @@ def foresee(
     """Where an action's move would end, as `walk` gives it."""
     heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
     length = SPEEDS[action[SPEED]] * step
-    dx, dy = np.float32(length * math.cos(heading)), np.float32(length * math.sin(heading))
-    start = (view.position[game, mate, 0], view.position[game, mate, 1], np.int64(view.cell[game, mate]))
-    return walk(ground, NO_DOORS, np.int64(-1), start, dx, dy, action[CLIMB])
+    dx, dy = f32(length * math.cos(heading)), f32(length * math.sin(heading))
+    start = (view.position[game, mate, 0], view.position[game, mate, 1], i64(view.cell[game, mate]))
+    return walk(ground, NO_DOORS, i64(-1), start, dx, dy, action[CLIMB])
 
 
 @part
@@ -61,10 +61,10 @@ def go_to(
     step: float,
 ) -> None:
     """Set the move that leads to `goal` at no more than the choice `speed`, and face that way."""
-    cell = np.int64(view.cell[game, mate])
-    far, climb = next_waypoint(ground, NO_DOORS, cell, np.int64(goal))
+    cell = i64(view.cell[game, mate])
+    far, climb = next_waypoint(ground, NO_DOORS, cell, i64(goal))
     # From the edge of a cell, the straight line may pass on the wrong side of a thin wall.
-    near = next_hop(ground, cell, np.int64(goal))[0]
+    near = next_hop(ground, cell, i64(goal))[0]
     for waypoint, share in ((far, 1.0), (near, 1.0), (near, 0.75), (cell, 1.0)):
         x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
         distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)

@@ -1,4 +1,4 @@
-"""Where to look, given a belief: at the furthest visible point of the likeliest threat's path (Hladky 7.3)."""
+"""Where to look, by a belief: at the furthest visible point of the likeliest threat's path (Hladky 7.3)."""
 
 from __future__ import annotations
 

@@ -89,7 +89,8 @@ def compare(title, reference, contenders, turns):
     for name, column in zip(contenders, rates[:, 1:].T, strict=True):
         ratios = column / rates[:, 0]
         print(
-            f"  {name:34} {np.median(column):>11,.0f}  x{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+            f"  {name:34} {np.median(column):>11,.0f}  x{np.median(ratios):.2f}"
+            f" ({ratios.min():.2f} to {ratios.max():.2f})"
         )
 
 
@@ -117,7 +118,7 @@ def against_peers(arguments, game_map):
     ours = {
         f"{name}, {play} actions": batch(env, plays[play]) for name, env in envs.items() for play in plays
     }
-    others = {name: peer(python, name) for name in ("smax", "moba") if (python := getattr(arguments, name))}
+    others = {"JaxMARL SMAX, 256 games": peer(arguments.smax, "smax")} if arguments.smax else {}
     compare("MAgent2 battle_v4", peer(arguments.peers, "magent"), ours | others, arguments.turns)
     small = peer(arguments.peers, "magent-12")
     compare("MAgent2 with 12 agents", small, {"parallel_env": one_game(game_map)}, arguments.turns)
@@ -137,7 +138,7 @@ def scaling(arguments, game_map):
     compare("2,560 games", rate(2560, 1), {"two threads": rate(2560, 2)}, arguments.turns)
     (first, last), (large, _) = memory(game_map, GAMES, 4000), memory(game_map, 2560, 20)
     print(
-        f"Memory: {first:.1f} MB for 256 games, {last:.1f} MB a million game-steps later, {large:.1f} MB for 2,560"
+        f"Memory: {first:.1f} MB for 256 games, {last:.1f} MB a million steps later, {large:.1f} MB for 2,560"
     )
     for _ in range(2):
         start = time.perf_counter()
@@ -151,7 +152,6 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", help="to fit the beliefs on")
     parser.add_argument("--peers", help="a Python with MAgent2; without it, only scaling is measured")
     parser.add_argument("--smax", help="a Python with jaxmarl==0.2.0")
-    parser.add_argument("--moba", help="a Python with pufferlib==2.0.2")
     parser.add_argument("--beliefs", nargs="*", default=["hsmm", "tactical"])
     parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""One peer simulator's agent-steps per second, on random actions. speed.py runs it in the peer's own Python."""
+"""One peer simulator's agent-steps per second, on random actions. speed.py runs it in the peer's Python."""
 
 import sys
 import time
@@ -56,23 +56,7 @@ def smax(games=256, steps=32):
     return step
 
 
-def moba(games=32):
-    from pufferlib.ocean.moba.moba import Moba
-
-    env, rng = Moba(num_envs=games, script_opponents=False), np.random.default_rng(0)
-    env.reset()
-    actions = rng.integers(
-        env.single_action_space.nvec, size=(64, env.num_agents, env.single_action_space.shape[0])
-    )
-
-    def step():
-        env.step(actions[rng.integers(len(actions))])
-        return env.num_agents
-
-    return step
-
-
-PEERS = {"magent": magent, "magent-12": lambda: magent(map_size=16), "smax": smax, "moba": moba}
+PEERS = {"magent": magent, "magent-12": lambda: magent(map_size=16), "smax": smax}
 
 if __name__ == "__main__":
     peer = PEERS[sys.argv[1]]()

@@ -265,7 +265,7 @@ class Table:
         sides = np.repeat(np.arange(len(self.game.sizes)), self.game.sizes)
         return [
             Player(agent, f"{team}/{agent}", side, team)
-            for agent, side, team in zip(self.game.agents, sides, teams, strict=True)
+            for agent, side, team in zip(self.game.agents, sides.tolist(), teams, strict=True)
         ]
 
 

@@ -50,8 +50,8 @@ def fidelity_report(result: Fidelity) -> Document:
     page = Document(f"Fidelity on {result.game_map.name}")
     totals, agreements, losses = tables(result)
     page.paragraph(
-        f"{len(result.logged)} logged rounds ({result.logged.source} play) were each replayed "
-        f"{len(result.replayed) // len(result.logged)} times: every player moves as logged, and the simulator "
+        f"{len(result.logged)} logged rounds ({result.logged.source} play) were replayed "
+        f"{len(result.replayed) // len(result.logged)} times: everybody moves as logged, and the simulator "
         "decides who hits whom. Errors of time and place are over players who die in both. A logged track "
         "ends where its player died, which itself tells the replay something."
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from .._base.streams import uniform
 from ..rounds.types import REASONS, Event
 from ..senses.scene import Record
@@ -89,14 +89,14 @@ def advance_bomb(
 ) -> None:
     now = state.scene.round[game]
     if now.bomb_state == CARRIED:
-        index = np.int64(now.bomb_carrier)
+        index = i64(now.bomb_carrier)
         carrier, gear = state.scene.players[game, index], state.gear[game, index]
         now.bomb_cell = carrier.cell
         if not carrier.alive or actions[game, index, USE] == DROP:
             now.bomb_state, now.bomb_carrier, gear.dropped_at = DROPPED, -1, now.time
             _note(gear, DROP_EVENT, carrier.cell, sites)
         elif gear.work + SOONER >= rules.plant_seconds:
-            plant(state, game, index, np.int64(sites.of_cell[carrier.cell]), sites)
+            plant(state, game, index, i64(sites.of_cell[carrier.cell]), sites)
     elif now.bomb_state == DROPPED:
         _pick_up(state, game, ground, sites)
 

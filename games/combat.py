@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, lowest_bit
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from .._base.streams import normal, uniform
 from ..senses.scene import Record
 from .actions import FIRE, HOLD_FIRE, SPRAY
@@ -152,7 +152,7 @@ def _land(state: State, game: int, index: int) -> None:
     gear.damage = min(gear.damage, victim.health)
     victim.hit_by, victim.hit_with = index, shooter.weapon
     state.tally[game, index, DAMAGE_DEALT] += gear.damage
-    hurt(state, game, np.int64(gear.target), gear.damage)
+    hurt(state, game, i64(gear.target), gear.damage)
     state.tally[game, index, KILLS] += not victim.alive
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import part, pinned
+from .._base.compiled import part, pinned, u32
 from .._base.memory import prefetch
 from ..maps import GameMap
 from ..senses.scene import Record
@@ -114,9 +114,9 @@ def _observe(
     masks: np.ndarray,
 ) -> None:
     team = view.alive.shape[1]
-    first = np.uint32(first)  # unsigned indices spare a check for negative ones
+    first = u32(first)  # unsigned indices spare a check for negative ones
     for k in range(len(games)):
-        game, workers = np.uint32(games[k]), 0
+        game, workers = u32(games[k]), 0
         for index in range(first, first + team):
             workers += (state.gear[game, index].work > 0) & state.scene.players[game, index].alive
         for mate in range(team):

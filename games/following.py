@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from ..senses.sensing import CARRIED, DROPPED, PLANTED
 from .bomb import Sites, plant
 from .game import World
@@ -50,9 +50,9 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
         if cue.follows and player.alive:
             # Their own action was to stand still, which has been counted as standing already.
             gear.still -= rules.step
-            place(player, gear, cue.x, cue.y, cue.z, np.int64(cue.cell), rules.step)
+            place(player, gear, cue.x, cue.y, cue.z, i64(cue.cell), rules.step)
             gear.turned = (cue.yaw - player.yaw + 180) % 360 - 180
-            face(player, np.int64(cue.yaw))
+            face(player, i64(cue.yaw))
             player.weapon, player.blind = cue.weapon, player.blind or cue.blind
             if cue.smoke_cell >= 0:
                 add_smoke(state, game, gear, cue.smoke_cell, world.optics, rules)
@@ -68,4 +68,4 @@ def follow_bomb(state: State, game: int, cues: np.ndarray, sites: Sites) -> None
         if cue.carries and (now.bomb_state == DROPPED or cues[game, now.bomb_carrier].follows):
             now.bomb_state, now.bomb_carrier, now.bomb_cell = CARRIED, index, player.cell
         if cue.plants >= 0 and now.bomb_carrier == index:
-            plant(state, game, index, np.int64(cue.plants), sites)
+            plant(state, game, index, i64(cue.plants), sites)

@@ -147,7 +147,7 @@ class Game(ABC):
         """(games, any) the clock and the objectives."""
 
     def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
-        """Arguments of `Painter.draw` beyond players and smokes. With `side`, markers are as it knows them."""
+        """Arguments of `Painter.draw` beyond players and smokes. With `side`, only what it knows."""
         return {}
 
     def round_extra(self, game: int) -> dict[str, Any]:
@@ -190,7 +190,7 @@ def in_range(actions: np.ndarray) -> bool:
     for game in range(actions.shape[0]):
         for player in range(actions.shape[1]):
             for index in range(len(SIZES)):
-                wrong |= np.uint64(actions[game, player, index]) >= np.uint64(SIZES[index])
+                wrong |= (actions[game, player, index] < 0) | (actions[game, player, index] >= SIZES[index])
     return not wrong
 
 

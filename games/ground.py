@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import part
+from .._base.compiled import f32, i64, part, u32
 from ..maps import GameMap
 from ..maps.game_map import LEVEL, STAY
 
-STRIDE = np.float32(0.99)  # of a cell: a walk advances by at most this much at a time
-INSIDE = np.float32(0.49)  # of a cell: how far from its centre a wall lets a player go
+STRIDE = f32(0.99)  # of a cell: a walk advances by at most this much at a time
+INSIDE = f32(0.49)  # of a cell: how far from its centre a wall lets a player go
 NO_HOP = 1 << 40
 CACHE_BITS = 15
 HOP = np.dtype([("cell", "u4"), ("length", "u2"), ("climb", "u1")], align=True)
@@ -24,7 +24,7 @@ class Ground(NamedTuple):
     hops: np.ndarray  # (cells, most) HOP: each cell's moves, padded with itself
     travel: np.ndarray  # (goal, start)
     routes: np.ndarray  # a fixed-size cache of `next_waypoint`; each entry is written whole
-    cell_size: np.float32
+    cell_size: float
 
 
 def make_ground(game_map: GameMap) -> Ground:
@@ -35,7 +35,7 @@ def make_ground(game_map: GameMap) -> Ground:
         _hops(game_map),
         game_map.travel,
         routes,
-        np.float32(game_map.cell_size),
+        f32(game_map.cell_size),
     )
 
 
@@ -67,7 +67,7 @@ def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.n
 @part
 def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, way: int) -> int:
     """The cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
-    entered = np.int64(ground.exits[np.uint32(cell), np.uint32(climb), np.uint32(way)])
+    entered = i64(ground.exits[u32(cell), u32(climb), u32(way)])
     if game >= 0 and closed.shape[1] and entered >= 0 and closed[game, entered >> 6] & bit(entered):
         return -1
     return entered
@@ -84,14 +84,14 @@ def walk(
     climb: int,
 ) -> tuple[float, float, int, bool]:
     """From `start` (x, y, cell), go by (dx, dy), sliding along walls. Also says if one was touched."""
-    x, y, cell = np.float32(start[0]), np.float32(start[1]), np.int64(start[2])
-    half, limit = ground.cell_size * np.float32(0.5), ground.cell_size * INSIDE
+    x, y, cell = f32(start[0]), f32(start[1]), i64(start[2])
+    half, limit = ground.cell_size * f32(0.5), ground.cell_size * INSIDE
     strides = max(int(max(abs(dx), abs(dy)) / (ground.cell_size * STRIDE)) + 1, 2)
-    share, touched = np.float32(1.0) / np.float32(strides), False
-    stride_x, stride_y = np.float32(dx) * share, np.float32(dy) * share
+    share, touched = f32(1.0) / f32(strides), False
+    stride_x, stride_y = f32(dx) * share, f32(dy) * share
     for _ in range(strides):
         x, y = x + stride_x, y + stride_y
-        off_x, off_y = x - ground.centers[np.uint32(cell), 0], y - ground.centers[np.uint32(cell), 1]
+        off_x, off_y = x - ground.centers[u32(cell), 0], y - ground.centers[u32(cell), 1]
         across = int(off_x >= half) - int(off_x < -half)
         along = int(off_y >= half) - int(off_y < -half)
         entered = _exit(ground, closed, game, cell, climb, STAY + 3 * across + along)
@@ -143,21 +143,21 @@ def _detour(
 @part
 def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
     """The neighbouring cell on a shortest way to `goal`, and the climb that enters it."""
-    start, row = np.uint32(cell), np.uint32(goal)
+    start, row = u32(cell), u32(goal)
     best = NO_HOP
     for index in range(ground.hops.shape[1]):
         hop = ground.hops[start, index]
-        left = np.int64(ground.travel[row, hop.cell])
+        left = i64(ground.travel[row, hop.cell])
         best = min(best, (left + hop.length) << 8 | index if left < ground.travel[row, start] else NO_HOP)
     hop = ground.hops[start, best & 0xFF if best != NO_HOP else 0]
-    return (np.int64(hop.cell), np.int64(hop.climb)) if best != NO_HOP else (np.int64(cell), np.int64(LEVEL))
+    return (i64(hop.cell), i64(hop.climb)) if best != NO_HOP else (i64(cell), i64(LEVEL))
 
 
 @part
 def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> tuple[int, int]:
     """The furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
-    key = np.int64(goal) << 20 | cell
-    slot = np.uint32((goal * 0x9E3779B1 >> 7) + cell & (1 << CACHE_BITS) - 1)
+    key = i64(goal) << 20 | cell
+    slot = u32((goal * 0x9E3779B1 >> 7) + cell & (1 << CACHE_BITS) - 1)
     entry = ground.routes[slot]
     if entry >> 22 != key:
         first, climb = next_hop(ground, cell, goal)
@@ -166,7 +166,7 @@ def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> t
         x, y, waypoint = ground.centers[cell, 0], ground.centers[cell, 1], first
         for ahead in (next_hop(ground, third, goal)[0], third, second):
             dx, dy = ground.centers[ahead, 0] - x, ground.centers[ahead, 1] - y
-            _, _, reached, touched = walk(ground, closed, np.int64(-1), (x, y, np.int64(cell)), dx, dy, climb)
+            _, _, reached, touched = walk(ground, closed, i64(-1), (x, y, i64(cell)), dx, dy, climb)
             if reached == ahead and not touched:
                 waypoint = ahead
                 break

@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import f32, i64, part
 from ..senses.scene import Record
 from .actions import CLIMB, DIRECTION, DIRECTION_COSINES, DIRECTION_SINES, SPEED, SPEEDS, TURN, TURNS, WEAPON
 from .ground import Ground, walk
 from .state import State, face
 
-STANDING_SPEED = np.float32(20.0)
+STANDING_SPEED = f32(20.0)
 
 
 @part
@@ -27,7 +27,7 @@ def move_players(
         draws = (wanted >= 0) & (wanted != player.weapon) & (gear.weapons >> max(wanted, 0) & 1)
         player.weapon += (wanted - player.weapon) * draws
         gear.drawing |= draws
-        x, y, cell = player.x, player.y, np.int64(player.cell)
+        x, y, cell = player.x, player.y, i64(player.cell)
         if not gear.busy:
             length = min(SPEEDS[actions[game, index, SPEED]], speeds[player.weapon]) * step
             dx, dy = displacement(player, actions[game, index, DIRECTION], length)
@@ -50,5 +50,5 @@ def place(player: Record, gear: Record, x: float, y: float, z: float, cell: int,
     """Put a player where this step's move ends."""
     gear.velocity_x, gear.velocity_y = (x - player.x) / step, (y - player.y) / step
     player.speed = math.sqrt(gear.velocity_x * gear.velocity_x + gear.velocity_y * gear.velocity_y)
-    gear.still = (gear.still + step) * np.float32(player.speed < STANDING_SPEED)
+    gear.still = (gear.still + step) * f32(player.speed < STANDING_SPEED)
     player.x, player.y, player.z, player.cell = x, y, z, cell

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part
+from .._base.compiled import f32, i64, kernel, part, u32
 from ..maps import GameMap
 from ..maps.game_map import DISTRICTS, DOWN, LEVEL, UP
 from ..rounds.types import FULL_HEALTH
@@ -27,8 +27,7 @@ OBSERVATION_VERSION = 1
 MATES, SIGHTINGS, RAYS, SECTORS, SITES = 4, 3, 8, 16, 2
 POINT = ("cos", "sin", "farness")
 ROUTE = (*POINT, "climb")
-F = np.float32
-HALF_FAR, TOP_SPEED, LONG_STAND, RECENT = F(1000.0), F(250.0), F(5.0), F(10.0)
+HALF_FAR, TOP_SPEED, LONG_STAND, RECENT = f32(1000.0), f32(250.0), f32(5.0), f32(10.0)
 RAY_CELLS = 16
 
 COMMON_BLOCKS: dict[str, tuple[str, ...]] = {
@@ -82,16 +81,16 @@ def make_survey(game_map: GameMap, ground: Ground) -> Survey:
 def _survey_cells(ground: Ground, closed: np.ndarray, sites: np.ndarray, outlook: np.ndarray) -> None:
     for cell in range(len(outlook)):
         for site, goal in enumerate(sites):
-            waypoint, climb = next_waypoint(ground, closed, cell, np.int64(goal))
+            waypoint, climb = next_waypoint(ground, closed, cell, i64(goal))
             route = outlook[cell].routes[site]
             route[0], route[1] = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-            route[2], route[3] = _farness(F(ground.travel[goal, cell])), _rise(climb)
+            route[2], route[3] = _farness(f32(ground.travel[goal, cell])), _rise(climb)
         for direction in range(DIRECTIONS):
             dx = DIRECTION_COSINES[direction] * ground.cell_size
             dy = DIRECTION_SINES[direction] * ground.cell_size
-            x, y, at = ground.centers[cell, 0], ground.centers[cell, 1], np.int64(cell)
+            x, y, at = ground.centers[cell, 0], ground.centers[cell, 1], i64(cell)
             for _ in range(RAY_CELLS):
-                x, y, at, touched = walk(ground, closed, np.int64(-1), (x, y, at), dx, dy, np.int64(LEVEL))
+                x, y, at, touched = walk(ground, closed, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
                 if touched:
                     break
                 outlook[cell].rays[direction] += 1
@@ -104,19 +103,19 @@ def _farness(distance: float) -> float:
 
 @part
 def _rise(climb: int) -> float:
-    return F(int(climb == UP) - int(climb == DOWN))
+    return f32(int(climb == UP) - int(climb == DOWN))
 
 
 @part
 def unit(value: float) -> float:
-    return min(max(F(value), F(-1.0)), F(1.0))
+    return min(max(f32(value), f32(-1.0)), f32(1.0))
 
 
 @part
 def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
-    dx, dy = F(x - me.x), F(y - me.y)
+    dx, dy = f32(x - me.x), f32(y - me.y)
     # The extra unit keeps the cosine and sine inside [-1, 1] despite rounding.
-    distance = math.sqrt(dx * dx + dy * dy) * F(1.00001) + F(1e-3)
+    distance = math.sqrt(dx * dx + dy * dy) * f32(1.00001) + f32(1e-3)
     row[at] = (dx * me.facing_x + dy * me.facing_y) / distance
     row[at + 1] = (dy * me.facing_x - dx * me.facing_y) / distance
     row[at + 2] = _farness(distance)
@@ -125,26 +124,26 @@ def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
 @part
 def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, closed: np.ndarray, goal: int) -> None:
     """The way to walk to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
-    waypoint, climb = next_waypoint(ground, closed, np.int64(me.cell), np.int64(goal))
+    waypoint, climb = next_waypoint(ground, closed, i64(me.cell), i64(goal))
     put_point(row, at, me, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
-    row[at + 2], row[at + 3] = _farness(F(ground.travel[goal, me.cell])), _rise(climb)
+    row[at + 2], row[at + 3] = _farness(f32(ground.travel[goal, me.cell])), _rise(climb)
 
 
 @part
 def put_short_route(row: np.ndarray, at: int, me: Record, ground: Ground, goal: int) -> None:
     """Like `put_route`, but looking only two cells ahead, which is cheaper for a goal that moves."""
-    first, climb = next_hop(ground, np.int64(me.cell), np.int64(goal))
+    first, climb = next_hop(ground, i64(me.cell), i64(goal))
     near, far = (
-        ground.centers[np.uint32(first)],
-        ground.centers[np.uint32(next_hop(ground, first, np.int64(goal))[0])],
+        ground.centers[u32(first)],
+        ground.centers[u32(next_hop(ground, first, i64(goal))[0])],
     )
-    put_point(row, at, me, F(0.5) * (near[0] + far[0]), F(0.5) * (near[1] + far[1]))
-    row[at + 2], row[at + 3] = _farness(F(ground.travel[goal, me.cell])), _rise(climb)
+    put_point(row, at, me, f32(0.5) * (near[0] + far[0]), f32(0.5) * (near[1] + far[1]))
+    row[at + 2], row[at + 3] = _farness(f32(ground.travel[goal, me.cell])), _rise(climb)
 
 
 @part
 def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int) -> None:
-    routes = survey.outlook[np.uint32(me.cell)].routes
+    routes = survey.outlook[u32(me.cell)].routes
     put_point(row, at, me, routes[site, 0], routes[site, 1])
     row[at + 2], row[at + 3] = routes[site, 2], routes[site, 3]
 
@@ -160,10 +159,10 @@ def observe_common(
     if me.alive:
         _put_self(row, mate, me, gear, survey.frame)
         _put_teammates(row, view, game, mate, me)
-        facing = int(me.yaw * F(DIRECTIONS / 360) + F(0.5))
-        rays = survey.outlook[np.uint32(me.cell)].rays
+        facing = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5))
+        rays = survey.outlook[u32(me.cell)].rays
         for ray in range(RAYS):
-            row[GEOMETRY + ray] = F(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / F(
+            row[GEOMETRY + ray] = f32(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / f32(
                 RAY_CELLS
             )
         if view.last_sighting[game, 3] >= 0:
@@ -183,24 +182,24 @@ def _put_self(row: np.ndarray, mate: int, me: Record, gear: Record, frame: np.nd
     for weapon in range(WEAPON_CLASSES):
         best = weapon if gear.weapons >> weapon & 1 else best
     values = (
-        F(1.0),
-        F(min(me.side, 1)),
-        unit(F(mate) / F(MATES)),
+        f32(1.0),
+        f32(min(me.side, 1)),
+        unit(f32(mate) / f32(MATES)),
         unit((me.x - frame[0, 0]) * frame[1, 0]),
         unit((me.y - frame[0, 1]) * frame[1, 1]),
         unit((me.z - frame[0, 2]) * frame[1, 2]),
         me.facing_x,
         me.facing_y,
-        unit(me.health / F(FULL_HEALTH)),
+        unit(me.health / f32(FULL_HEALTH)),
         unit((gear.velocity_x * me.facing_x + gear.velocity_y * me.facing_y) / TOP_SPEED),
         unit((gear.velocity_y * me.facing_x - gear.velocity_x * me.facing_y) / TOP_SPEED),
-        unit(gear.turned / F(180.0)),
+        unit(gear.turned / f32(180.0)),
         gear.still / (gear.still + LONG_STAND),
-        F(me.blind),
-        F(me.hit_by >= 0),
-        F(gear.smokes > 0),
-        F(gear.flashes > 0),
-        F(best) / F(SNIPER),
+        f32(me.blind),
+        f32(me.hit_by >= 0),
+        f32(gear.smokes > 0),
+        f32(gear.flashes > 0),
+        f32(best) / f32(SNIPER),
     )
     for feature in range(len(values)):
         row[SELF + feature] = values[feature]
@@ -217,14 +216,14 @@ def _put_teammates(row: np.ndarray, view: TeamView, game: int, mate: int, me: Re
             put_point(
                 row, TEAMMATES + 4 * k, me, view.position[game, other, 0], view.position[game, other, 1]
             )
-            row[TEAMMATES + 4 * k + 3] = unit(view.health[game, other] / F(FULL_HEALTH))
-    row[COUNTS] = F(alive) / F(MATES)
-    row[COUNTS + 1] = unit(F(view.opponents_alive[game]) / F(MATES + 1))
+            row[TEAMMATES + 4 * k + 3] = unit(view.health[game, other] / f32(FULL_HEALTH))
+    row[COUNTS] = f32(alive) / f32(MATES)
+    row[COUNTS + 1] = unit(f32(view.opponents_alive[game]) / f32(MATES + 1))
 
 
 @part
 def _nearest(points: np.ndarray, game: int, count: int, me: Record) -> int:
-    nearest, least = 0, F(np.inf)
+    nearest, least = 0, f32(np.inf)
     for slot in range(count):
         square = (points[game, slot, 0] - me.x) ** 2 + (points[game, slot, 1] - me.y) ** 2
         if square < least:
@@ -258,14 +257,14 @@ def _put_sightings(row: np.ndarray, view: TeamView, game: int, mate: int, me: Re
 @part
 def _put_sound(row: np.ndarray, view: TeamView, game: int, mate: int, me: Record) -> None:
     """The hit that the player took, or else the sound that seems to come from nearest."""
-    least = F(np.inf)
+    least = f32(np.inf)
     for slot in range(view.sounds[game]):
         kind, bearing = view.sound_kind[game, slot], int(view.sound_bearing[game, slot]) % 360
         distance = HALF_FAR if kind == HIT else view.sound_distance[game, slot]
         x = view.sound_origin[game, slot, 0] + COSINES[bearing] * distance
         y = view.sound_origin[game, slot, 1] + SINES[bearing] * distance
         mine = kind == HIT and view.sound_listener[game, slot] == mate
-        square = F(0.0) if mine else (x - me.x) ** 2 + (y - me.y) ** 2
+        square = f32(0.0) if mine else (x - me.x) ** 2 + (y - me.y) ** 2
         if square < least:
             least = square
             put_point(row, SOUND, me, x, y)

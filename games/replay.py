@@ -1,4 +1,4 @@
-"""Logs inside a game of defuse: rounds that start from a logged moment, and players who follow their tracks."""
+"""Logs inside defuse: rounds that start from a logged moment, and players who follow their tracks."""
 
 from __future__ import annotations
 
@@ -147,7 +147,7 @@ def carried_weapons(players: np.ndarray) -> np.ndarray:
 
 def _script(game: Defuse, one: Round, start: float, followers: list[int]) -> Script | None:
     step, slots = game.rules.step, player_slots(one, game.sizes)
-    scene, first = playable(game.game_map, one, step, game.sizes), int(event_steps(np.float64(start), step))
+    scene, first = playable(game.game_map, one, step, game.sizes), int(event_steps(np.array(start), step))
     if first >= len(scene.round) - 1:
         return None
     moment = Scene(*(part[first : first + 1].copy() for part in scene))
@@ -159,7 +159,7 @@ def _script(game: Defuse, one: Round, start: float, followers: list[int]) -> Scr
         moment.round["bomb_state"], moment.round["bomb_carrier"] = BombState.CARRIED, carrier
         moment.round["bomb_cell"] = moment.players["cell"][0, carrier]
     kits = np.zeros(len(game.agents), bool)
-    kits[slots] = one.flags[one.frames_at(np.float64(start))] & HAS_KIT
+    kits[slots] = one.flags[one.frames_at(np.array(start))] & HAS_KIT
     cues = _cues(game, one, scene, slots)
     cues["follows"][:, followers] = True
     return Script(moment, first, carried_weapons(scene.players), kits, cues[first:])

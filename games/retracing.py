@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import i64, kernel, part
 from .._base.progress import progress
 from ..maps import GameMap, load_map
 from ..rounds import read_rounds
@@ -109,8 +109,8 @@ def choose_move(
     action: np.ndarray,
 ) -> None:
     """Try straight at the logged point, then by way of the route to it, then fanning out; with each climb."""
-    least, start = math.inf, (before.x, before.y, np.int64(before.cell))
-    waypoint = next_waypoint(ground, closed, start[2], np.int64(goal.cell))[0]
+    least, start = math.inf, (before.x, before.y, i64(before.cell))
+    waypoint = next_waypoint(ground, closed, start[2], i64(goal.cell))[0]
     for attempt in range(8):
         x, y = (
             (ground.centers[waypoint, 0], ground.centers[waypoint, 1]) if attempt == 1 else (goal.x, goal.y)
@@ -120,7 +120,7 @@ def choose_move(
         speed = speed_choice(math.hypot(x - before.x, y - before.y) / step)
         dx, dy = displacement(before, direction, min(SPEEDS[speed], top) * step)
         for climb in range(3):
-            end_x, end_y, cell, _ = walk(ground, closed, np.int64(-1), start, dx, dy, climb)
+            end_x, end_y, cell, _ = walk(ground, closed, i64(-1), start, dx, dy, climb)
             detour = ground.travel[goal.cell, cell] - 1.5 * ground.cell_size
             error = (
                 max(math.hypot(goal.x - end_x, goal.y - end_y), detour)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part, pinned
+from .._base.compiled import f32, i64, kernel, part, pinned, u32
 from ..maps import GameMap
 from ..maps.game_map import ZONES
 from ..senses.view import TeamView
 from .actions import COSINES, SINES
 from .ground import Ground, next_hop, site_centres
-from .observation import OBJECTIVES, PLACES, SECTORS, SITES, THREAT, F
+from .observation import OBJECTIVES, PLACES, SECTORS, SITES, THREAT
 
 NEAREST_ZONES = 24
 WATCHED_ANGLE = 34  # degrees to either side of a sector's middle
@@ -69,7 +69,7 @@ def find_entries(
         for other in range(len(entries)):
             scratch[0, other] = other if sight[cell, other >> 6] & bit(other) else -1
         for zone in range(len(zones)):
-            at, walked = np.int64(zones[zone]), 0
+            at, walked = i64(zones[zone]), 0
             while scratch[0, at] < 0 and walked < len(entries):
                 scratch[1, walked] = at
                 at, walked = next_hop(ground, at, cell)[0], walked + 1
@@ -84,37 +84,37 @@ def observe_belief(
 ) -> None:
     """Fill the belief's blocks of `out[k, first:]`, for game `games[k]`, from `mass` (games, ZONES)."""
     for k in range(len(games)):
-        game, filled = np.uint32(games[k]), -1
+        game, filled = u32(games[k]), -1
         for mate in range(view.alive.shape[1]):
             if not view.alive[game, mate]:
                 continue
-            row = out[k, np.uint32(first + mate)]
+            row = out[k, u32(first + mate)]
             for feature in range(THREAT, OBJECTIVES):
                 row[feature] = 0.0
-            yaw = np.uint32(view.yaw[game, mate])
-            _put_threat(row, threats, np.uint32(view.cell[game, mate]), yaw, mass[game])
+            yaw = u32(view.yaw[game, mate])
+            _put_threat(row, threats, u32(view.cell[game, mate]), yaw, mass[game])
             if filled < 0:
                 filled = first + mate
                 _put_places(row, threats, mass[game])
             else:
                 for feature in range(PLACES, OBJECTIVES):
-                    row[feature] = out[k, np.uint32(filled), feature]
+                    row[feature] = out[k, u32(filled), feature]
 
 
 @part
 def _squash(mass: float) -> float:
-    return mass / (abs(mass) + F(1.0))
+    return mass / (abs(mass) + f32(1.0))
 
 
 @part
 def _put_places(row: np.ndarray, threats: Threats, mass: np.ndarray) -> None:
     for site in range(SITES):
-        total = F(0.0)
+        total = f32(0.0)
         for zone in range(ZONES):
             total += mass[zone] * threats.sites[site, zone]
         row[PLACES + site] = total
     for zone in range(ZONES):
-        row[np.uint32(PLACES + SITES + threats.district[zone])] += mass[zone]
+        row[u32(PLACES + SITES + threats.district[zone])] += mass[zone]
     for feature in range(PLACES, OBJECTIVES):
         row[feature] = _squash(row[feature])
 
@@ -123,23 +123,23 @@ def _put_places(row: np.ndarray, threats: Threats, mass: np.ndarray) -> None:
 def _put_threat(row: np.ndarray, threats: Threats, cell: int, yaw: int, mass: np.ndarray) -> None:
     """Threat by sector, then the mean direction and the mass around the sector that holds most."""
     for k in range(NEAREST_ZONES):
-        angle = np.uint32(threats.bearing[cell, k] + 360 - yaw)
+        angle = u32(threats.bearing[cell, k] + 360 - yaw)
         weight = threats.weight[cell, k] * mass[threats.zone[cell, k]]
-        threats.scratch[0, k], threats.scratch[1, k] = weight, F(angle)
-        row[np.uint32(THREAT + SECTOR_OF[angle])] += weight
-    best, most = 0, F(0.0)
+        threats.scratch[0, k], threats.scratch[1, k] = weight, f32(angle)
+        row[u32(THREAT + SECTOR_OF[angle])] += weight
+    best, most = 0, f32(0.0)
     for sector in range(SECTORS):
         sides = row[THREAT + (sector + 1) % SECTORS] + row[THREAT + (sector + SECTORS - 1) % SECTORS]
-        total = row[THREAT + sector] + F(0.7) * sides
+        total = row[THREAT + sector] + f32(0.7) * sides
         best, most = sector if total > most else best, max(total, most)
-    middle, near, moment = F(best * 360 / SECTORS), F(0.0), F(0.0)
+    middle, near, moment = f32(best * 360 / SECTORS), f32(0.0), f32(0.0)
     for k in range(NEAREST_ZONES):
         offset = threats.scratch[1, k] - middle
-        offset -= F(360.0) * np.rint(offset * F(1 / 360))
-        weight = threats.scratch[0, k] if abs(offset) <= F(WATCHED_ANGLE) else F(0.0)
+        offset -= f32(360.0) * np.rint(offset * f32(1 / 360))
+        weight = threats.scratch[0, k] if abs(offset) <= f32(WATCHED_ANGLE) else f32(0.0)
         near, moment = near + weight, moment + weight * offset
     if near > 0:
-        direction = np.uint32(middle + moment / near + F(360.5)) % np.uint32(360)
+        direction = u32(middle + moment / near + f32(360.5)) % u32(360)
         row[THREAT + SECTORS], row[THREAT + SECTORS + 1] = COSINES[direction], SINES[direction]
         row[THREAT + SECTORS + 2] = _squash(near)
     for sector in range(SECTORS):

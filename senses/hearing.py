@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import inline, part
+from .._base.compiled import f32, inline, part, u32
 from .._base.streams import normal
 from .scene import Record, Scene
 from .view import Sound, TeamView
@@ -45,11 +45,11 @@ def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView
 
 @part
 def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Record) -> tuple[int, float]:
-    nearest, least = -1, np.float32(np.inf)
+    nearest, least = -1, f32(np.inf)
     for listener in range(team):
-        player = scene.players[game, np.uint32(first + listener)]
+        player = scene.players[game, u32(first + listener)]
         dx, dy, dz = player.x - source.x, player.y - source.y, player.z - source.z
-        square = dx * dx + dy * dy + dz * dz if player.alive else np.float32(np.inf)
+        square = dx * dx + dy * dy + dz * dz if player.alive else f32(np.inf)
         nearest, least = listener if square < least else nearest, square if square < least else least
     return nearest, math.sqrt(least)
 
@@ -71,7 +71,7 @@ def _report(
         _put(view, game, slot, kept, view.sound_bearing[game, earlier], view.sound_distance[game, earlier])
         slot = earlier
     guess = distance * math.exp(DISTANCE_NOISE * normal(noise, game))
-    _put(view, game, slot, (np.int32(kind), np.int32(listener)), np.float32(bearing), np.float32(guess))
+    _put(view, game, slot, (np.int32(kind), np.int32(listener)), f32(bearing), f32(guess))
 
 
 @part
@@ -80,8 +80,8 @@ def _put(
     game: int,
     slot: int,
     what: tuple[np.int32, np.int32],
-    bearing: np.float32,
-    distance: np.float32,
+    bearing: float,
+    distance: float,
 ) -> None:
     view.sound_kind[game, slot], view.sound_listener[game, slot] = what
     view.sound_bearing[game, slot], view.sound_distance[game, slot] = bearing, distance

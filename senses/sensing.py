@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, lowest_bit
-from .._base.compiled import part, pinned
+from .._base.compiled import part, pinned, u32
 from .._base.errors import InputError
 from .._base.streams import streams
 from .hearing import hear
@@ -58,7 +58,7 @@ def sense(
     optics: Optics, scene: Scene, team: Team, view: TeamView, noise: np.ndarray, games: np.ndarray
 ) -> None:
     for listed in games:
-        game = np.uint32(listed)  # an unsigned index spares a check for negative ones
+        game = u32(listed)  # an unsigned index spares a check for negative ones
         view.fresh[game], view.time[game] = scene.round[game].fresh, scene.round[game].time
         _clear_lists(view, game)
         sighted = _note_teammates(scene, game, team, view)

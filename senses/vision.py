@@ -11,22 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, lowest_bit
-from .._base.compiled import part, pinned
+from .._base.compiled import f32, part, pinned, u32
 from ..maps import GameMap
 from .scene import Record, Scene
 from .wordwise import wordwise
 
 FIELD_OF_VIEW = 90.0
-SMOKE_RADIUS = np.float32(144.0)  # a ball, centred at the eyes of someone who stands where it landed
-SMOKE_SIGHT = np.float32(96.0)  # how far one sees inside smoke
+SMOKE_RADIUS = f32(144.0)  # a ball, centred at the eyes of someone who stands where it landed
+SMOKE_SIGHT = f32(96.0)  # how far one sees inside smoke
 X, Y, Z = 0, 1, 2
-ZERO = np.float32(0.0)
+ZERO = f32(0.0)
 
 
 class Optics(NamedTuple):
     sight: np.ndarray  # (cells, words) uint64
     cells: np.ndarray  # (3, words * 64) cell centres, laid out so that a word's cells vectorise
-    cone: np.float32  # cos * |cos| of half the field of view
+    cone: float  # cos * |cos| of half the field of view
 
 
 def make_optics(game_map: GameMap, field_of_view: float = FIELD_OF_VIEW) -> Optics:
@@ -34,7 +34,7 @@ def make_optics(game_map: GameMap, field_of_view: float = FIELD_OF_VIEW) -> Opti
     cells[:, : game_map.n_cells] = game_map.centers.T
     cosine = math.cos(math.radians(field_of_view / 2))
     # The margin keeps cells that lie exactly on the cone's edge from depending on rounding.
-    return Optics(game_map.sight, cells, np.float32(cosine * abs(cosine) - 1e-4))
+    return Optics(game_map.sight, cells, f32(cosine * abs(cosine) - 1e-4))
 
 
 @part
@@ -125,15 +125,15 @@ def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndar
 @part
 def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.ndarray) -> None:
     eye, cone = (viewer.x, viewer.y, viewer.z), (viewer.facing_x, viewer.facing_y, optics.cone)
-    cell, smokes = np.uint32(viewer.cell), _smokes_ahead(optics, scene, game, viewer)
+    cell, smokes = u32(viewer.cell), _smokes_ahead(optics, scene, game, viewer)
     for block in range(0, seen.shape[1], 64):
         # Most words hold nothing new; listing the others first spares as many mispredicted branches.
         words = np.uint64(0)
         for word in range(min(seen.shape[1] - block, 64)):
-            index = np.uint32(block + word)
+            index = u32(block + word)
             words |= np.uint64(optics.sight[cell, index] & ~seen[game, index] != 0) << np.uint64(word)
         while words:
-            index = np.uint32(block + lowest_bit(words))
+            index = u32(block + lowest_bit(words))
             words &= words - np.uint64(1)
             new, left = optics.sight[cell, index] & _cone_bits(optics.cells, index, eye, cone), smokes
             while left and new:
