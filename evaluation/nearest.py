@@ -158,15 +158,18 @@ def _nearest_gaps(queries: Tracks, known: Tracks, same_match: bool) -> np.ndarra
 
 
 def _variety(tracks: Tracks, rng: np.random.Generator) -> float:
-    """The mean gap between a side's tracks in two rounds, with the players paired at best."""
+    """The lower quartile of the gap between a side's tracks in two rounds, the players paired at best.
+
+    A mean would credit a bot that only tosses a coin between two distant routes.
+    """
     from scipy.optimize import linear_sum_assignment
 
     teams = np.split(tracks.values, np.flatnonzero(np.diff(tracks.played)) + 1)
     if len(teams) < 2:
         return np.nan
-    total = 0.0
+    apart = []
     for _ in range(VARIETY_PAIRS):
         first, second = rng.choice(len(teams), 2, replace=False)
         gaps = track_gaps(teams[first], teams[second])
-        total += gaps[linear_sum_assignment(gaps)].mean()
-    return float(total / VARIETY_PAIRS)
+        apart.append(gaps[linear_sum_assignment(gaps)].mean())
+    return float(np.quantile(apart, 0.25))

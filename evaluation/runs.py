@@ -86,9 +86,7 @@ def _course_run(one: Round) -> Run:
     completed = one.reason == "goal"
     # A person's runs share their habits. One bot's runs, as a reference, stand for a crowd.
     owner = one.players[0].id if one.source != "simulated" else f"{one.match} {one.number}"
-    return Run(
-        str(one.extra["level"]), owner, completed, score, graph_edges(visits, one.duration)
-    )
+    return Run(str(one.extra["level"]), owner, completed, score, graph_edges(visits, one.duration))
 
 
 def quickest_wins(plays: Sequence[Play], footing: Footing) -> dict[int, float]:

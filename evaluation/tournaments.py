@@ -47,10 +47,12 @@ class Tournament:
         bots = {}
         for bot in np.argsort(-rating, kind="stable"):
             others = [other for other in range(len(self.names)) if other != bot]
+            wins = self._wins(bot, others)
+            bounded = 0 < wins["win_rate"] < 1  # otherwise the prior alone sets the rating
             bots[self.names[bot]] = {
                 "rating": float(rating[bot]),
-                "rating_interval": percentile_interval(redrawn[:, bot]),
-                **self._wins(bot, others),
+                "rating_interval": percentile_interval(redrawn[:, bot]) if bounded else None,
+                **wins,
                 **self._kronis(bot),
                 "against": {self.names[other]: self._wins(bot, [other]) for other in others},
             }
@@ -61,7 +63,10 @@ class Tournament:
         bots = self.to_dict()["bots"]
 
         def figure(row: dict[str, Any], key: str, form: str) -> str:
-            return "–" if row[key] is None else show_interval(row[key], row[f"{key}_interval"], form)
+            value, interval = row[key], row[f"{key}_interval"]
+            if value is None:
+                return "–"
+            return show_interval(value, interval, form) if interval else f"{value:{form}} (unbounded)"
 
         standings = [
             [
@@ -102,7 +107,8 @@ class Tournament:
         )
         figure, ax = new_figure(size=(7, 1 + 0.35 * len(self.names)))
         for place, row in enumerate(found["bots"].values()):
-            ax.plot(row["rating_interval"], [place, place], row["rating"], place, "o", color=PALETTE[1])
+            span = row["rating_interval"] or (row["rating"], row["rating"])
+            ax.plot(span, [place, place], row["rating"], place, "o", color=PALETTE[1])
         ax.set_yticks(range(len(self.names)), list(found["bots"]), parse_math=False)
         ax.set(xlabel="Rating", ylim=(len(self.names) - 0.5, -0.5))
         report.table(*standings).figure(figure, "Bradley-Terry ratings: 400 points are odds of ten to one.")

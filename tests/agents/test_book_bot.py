@@ -27,9 +27,10 @@ def game_map():
 
 @pytest.fixture(scope="module")
 def hideouts(game_map):
-    """Two cells far apart, each a short walk from the T spawn."""
+    """Two cells far apart, each a short walk from the T spawn and out of the CT spawn's sight."""
     start = game_map.locate(game_map.spawns[game_map.spawn_side == 0][0, :3])
-    near = np.flatnonzero(game_map.distance[start] < 900)
+    watched = game_map.can_see(game_map.centers[:, None], game_map.spawns[game_map.spawn_side == 1, :3])
+    near = np.flatnonzero((game_map.distance[start] < 900) & ~watched.any(axis=1))
     apart = game_map.distance[np.ix_(near, near)]
     return start, near[list(np.unravel_index(apart.argmax(), apart.shape))]
 

@@ -218,6 +218,11 @@ def test_a_replayer_fails_the_copy_check_under_any_name(yard, people, walkers):
     assert result.to_dict()["copy_check"]["copied"] == 1 and "fail the copy check" in result.verdict
 
 
+def test_a_coin_toss_between_two_routes_is_no_variety(yard, people, walkers):
+    bots = walkers(3, 1, 6, goals=[0]) + walkers(4, 1, 6, goals=[yard.distance[0].argmax()])
+    assert compare(yard, people, bots, measures=["copies"]).to_dict()["copy_check"]["one_behaviour"]
+
+
 def test_renamed_twins_share_a_fold(yard, people):
     twins = Rounds(replace(one, match=one.match[::-1]) for one in people)
     assert compare(yard, people, twins, measures=["openings"]).to_dict()["opening_accuracy"] == pytest.approx(

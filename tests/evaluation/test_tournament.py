@@ -73,6 +73,7 @@ def test_the_command_takes_a_users_recurrent_bot(tmp_path, capsys):
         main(["tournament", mine, "rusher", "--map", "tiny", "--count", "10", "-o", str(page), "--json"]) == 0
     )
     bots = json.loads(capsys.readouterr().out)["bots"]
+    assert all((one["rating_interval"] is None) == (one["win_rate"] in (0, 1)) for one in bots.values())
     assert list(bots) == ["rusher", mine] and bots[mine]["kills"] == 0 and "Kronis" in page.read_text()
 
 
