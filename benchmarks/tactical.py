@@ -91,9 +91,7 @@ def main():
     scripted = simulate(game_map, count=SCRIPTED_TRAIN + SCRIPTED_TEST)
     scripted_trials, models = trials(game_map, scripted[SCRIPTED_TRAIN:]), fit_all(game_map, train)
 
-    print(
-        "| Fitted on, scored on | tactical | clock | hsmm | Of clock's | Of hsmm's |\n" + "|---" * 6 + "|"
-    )
+    print("| Fitted on, scored on | tactical | clock | hsmm | Of clock's | Of hsmm's |\n" + "|---" * 6 + "|")
     show(f"The first {FEW} training rounds, the test rounds", few, tested)
     show("Scripted play, scripted play", fit_all(game_map, scripted[:SCRIPTED_TRAIN]), scripted_trials)
     show("The training rounds, scripted play", models, scripted_trials)

@@ -270,7 +270,7 @@ def condition(work: Work, mass: np.ndarray) -> None:
 
 
 @part
-def _match(work: Work, living: np.ndarray, barred: int) -> int:
+def _match(work: Work, living: np.ndarray, barred: int | np.int64) -> int:
     """Turn `work.score` into chances over the slots that are free, and return the likeliest or -1."""
     best, total = -1, 0.0
     for slot in range(len(living)):

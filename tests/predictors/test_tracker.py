@@ -24,6 +24,8 @@ from fogstrike.rounds.types import Event
 from fogstrike.senses import BombState, Sound
 from fogstrike.senses.logs import LoggedViews
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "torch_predictor.py"
+
 
 @pytest.fixture(scope="module")
 def tiny():
@@ -255,7 +257,7 @@ def test_the_data_set_holds_what_scoring_feeds(tiny, rounds, tmp_path):
 
 @pytest.mark.slow
 def test_the_torch_example_conforms_and_learns(tiny):
-    recurrent = runpy.run_path(Path(__file__).parents[2] / "examples" / "torch_predictor.py")["Recurrent"]
+    recurrent = runpy.run_path(str(EXAMPLE))["Recurrent"]
     played, models = wandering_rounds(tiny, 40, steps=20), {}
     for name, epochs in (("untrained", 0), ("trained", 10)):
         models[name] = recurrent(epochs=epochs)
