@@ -14,6 +14,7 @@ from fogstrike.rounds import Player, Round, Rounds
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "book-v1.bot"
 OPENING_FRAME = 36  # 18 s
+GAZE = -77  # away from the CTs, since whoever sees one stops to fight
 
 
 def stand_still(observations):
@@ -27,10 +28,9 @@ def game_map():
 
 @pytest.fixture(scope="module")
 def hideouts(game_map):
-    """Two cells far apart, each a short walk from the T spawn and out of the CT spawn's sight."""
+    """Two cells far apart, each a short walk from the T spawn."""
     start = game_map.locate(game_map.spawns[game_map.spawn_side == 0][0, :3])
-    watched = game_map.can_see(game_map.centers[:, None], game_map.spawns[game_map.spawn_side == 1, :3])
-    near = np.flatnonzero((game_map.distance[start] < 900) & ~watched.any(axis=1))
+    near = np.flatnonzero(game_map.distance[start] < 900)
     apart = game_map.distance[np.ix_(near, near)]
     return start, near[list(np.unravel_index(apart.argmax(), apart.shape))]
 
@@ -51,7 +51,7 @@ def lessons(game_map, hideouts):
                 players=[Player("a")],
                 time=np.arange(45) / 2,
                 position=game_map.centers[cells, None] + [number / 4, 0, 0],
-                yaw=np.full((45, 1), 77),
+                yaw=np.full((45, 1), GAZE),
                 winner=0 if rare else 1,
             )
         )
@@ -66,7 +66,7 @@ def test_it_opens_from_the_book_and_then_plays_on(game_map, hideouts, lessons, d
     position = np.vstack([one.position[OPENING_FRAME, :5] for one in calm])
     gaps = np.linalg.norm(position[:, None] - game_map.centers[hideouts[1]], axis=2)
     assert gaps.min(axis=1).max() < 32 and gaps.argmin(axis=1).mean() == pytest.approx(share, abs=0.12)
-    assert all(np.abs(one.yaw[OPENING_FRAME, :5] - 77).max() <= 1 for one in calm)
+    assert all(np.abs(one.yaw[OPENING_FRAME, :5] - GAZE).max() <= 1 for one in calm)
     assert np.mean([one.winner == 0 for one in rounds]) > 0.7
 
 
