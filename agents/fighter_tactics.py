@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import part, pinned
+from .._base.compiled import i64, part, pinned
 from .._base.streams import below, uniform
 from ..games.actions import AT_WILL, FIRE, RUN, TURN, WALK, WEAPON, WEAPON_CLASSES, turn_choice
 from ..games.combat import MELEE_REACH
@@ -30,6 +30,7 @@ MOST_RESPECT = 2.0  # log odds that a model may add or take, so that no choice b
 HEALTH_WEIGHT = 3.0  # log odds lost between full health and none
 FLEE_SECONDS, CHASE_SECONDS, ROAM_SECONDS = 3.0, 4.0, 20.0
 NEAR, WORTH_A_WALK = 500.0, 1 / 12_000  # a pick-up draws by its worth / (distance + NEAR)
+COVER_WITHIN = 100.0  # less than a step
 CREEP_WITHIN = 600.0  # of an opponent who is heard
 
 MEMORY = np.dtype(
@@ -46,7 +47,7 @@ MEMORY = np.dtype(
 class Arena(NamedTuple):
     layout: Layout
     sight: np.ndarray
-    posts: np.ndarray  # cells to roam between and to hide in
+    posts: np.ndarray  # cells to roam between
 
 
 class Character(NamedTuple):
@@ -90,7 +91,7 @@ def fight(
             else:
                 speed = _search(row, view, game, mate, ground, arena, character, model, mind, bold, stream)
                 # Drawing takes a step, so it is not done under fire.
-                action[WEAPON] = 1 + best_weapon(row, character, model, np.int64(HOLD))
+                action[WEAPON] = 1 + best_weapon(row, character, model, i64(HOLD))
             go_to(action, view, game, mate, ground, mind.goal, speed, character.step)
             action[FIRE] = AT_WILL * (uniform(stream, game) < character.alertness)
             _watch(action, row, view, game, mate, enemy)
@@ -134,11 +135,11 @@ def _best_pickup(
     model: np.ndarray,
 ) -> int:
     """Second use: a weapon is worth seeking by how much more it appeals than the best one carried."""
-    held = _appeal(character, model, np.int64(SEEK), best_weapon(row, character, model, np.int64(SEEK)))
+    held = _appeal(character, model, i64(SEEK), best_weapon(row, character, model, i64(SEEK)))
     best, most = -1, WORTH_A_WALK
     for pickup in range(len(layout.cells)):
         kind = layout.kinds[pickup]
-        gain = _appeal(character, model, np.int64(SEEK), kind) - held
+        gain = _appeal(character, model, i64(SEEK), kind) - held
         worth = 1.0 - health / FULL_HEALTH if kind == HEALTH else 1.0 - math.exp(min(-gain, 0.0))
         draw = row[READY + pickup] * worth / (ground.travel[layout.cells[pickup], cell] + NEAR)
         if draw > most:
@@ -162,9 +163,9 @@ def _meet(
 ) -> int:
     """With an opponent in sight: stand and fire, or back away to cover. Returns the speed."""
     cell, there = view.cell[game, mate], view.sighting_cell[game, enemy]
-    if bold + STEADINESS < 0:
-        mind.mode, mind.until = FLEE, view.time[game] + FLEE_SECONDS
-        mind.goal = _cover(ground, arena, cell, there)
+    cover = _cover(ground, arena, cell, there) if bold + STEADINESS < 0 else -1
+    if cover >= 0:
+        mind.mode, mind.until, mind.goal = FLEE, view.time[game] + FLEE_SECONDS, cover
         return RUN
     mind.mode, mind.goal = STAND, there
     return RUN if view.weapon[game, mate] == MELEE and ground.travel[there, cell] > MELEE_REACH / 2 else 0
@@ -172,12 +173,11 @@ def _meet(
 
 @part
 def _cover(ground: Ground, arena: Arena, cell: int, there: int) -> int:
-    """A near post out of the opponent's sight, on the side away from them."""
-    best, least = cell, math.inf
-    for post in arena.posts:
-        cost = 2.0 * ground.travel[post, cell] - ground.travel[post, there]
-        if cost < least and not arena.sight[there, post >> 6] & bit(post):
-            best, least = post, cost
+    """The nearest cell out of the opponent's sight, or -1: running far under fire is worse than standing."""
+    best, least = -1, COVER_WITHIN
+    for other in range(len(ground.centers)):
+        if ground.travel[other, cell] < least and not arena.sight[there, other >> 6] & bit(other):
+            best, least = other, float(ground.travel[other, cell])
     return best
 
 

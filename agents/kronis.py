@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.compiled import part, pinned
+from .._base.compiled import i64, part, pinned
 from .._base.streams import streams, uniform
 from ..games.actions import (
     AT_WILL,
@@ -172,7 +172,7 @@ def _angle(sector: float) -> float:
 def _furthest(ground: Ground, cell: int, sector: int, reach: float) -> int:
     """The paper had no walls. Among them, to go north is to walk to the northmost cell in reach."""
     along_x, along_y = math.cos(math.radians(_angle(sector))), math.sin(math.radians(_angle(sector)))
-    best, most = np.int64(cell), 0.0
+    best, most = i64(cell), 0.0
     for other in range(len(ground.centers) if sector else 0):
         if ground.travel[other, cell] <= max(reach, 1.5 * ground.cell_size):
             dx, dy = (

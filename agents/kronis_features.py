@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.compiled import part, pinned
+from .._base.compiled import i64, part, pinned
 from ..games.deathmatch_layout import make_layout
 from ..games.ground import Ground, make_ground, next_waypoint, site_centres
 from ..maps import GameMap
@@ -150,7 +150,7 @@ def _put_resource(
     if view.bomb_cell[game] >= 0 and view.bomb_carrier[game] < 0:
         goal = view.bomb_cell[game]
     if goal >= 0 and goal != cell:
-        waypoint, _ = next_waypoint(ground, NO_DOORS, np.int64(cell), np.int64(goal))
+        waypoint, _ = next_waypoint(ground, NO_DOORS, i64(cell), i64(goal))
         row[RESOURCE] = ground.travel[goal, cell]
         row[RESOURCE + 1] = sector_of(
             ground.centers[waypoint, 0] - row[0], ground.centers[waypoint, 1] - row[1]

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._base.bits import pack
-from .._base.compiled import part, pinned
+from .._base.compiled import f32, i64, part, pinned
 from ..games.actions import (
     CLIMB,
     DIRECTION,
@@ -144,7 +144,7 @@ def _run(
 ) -> None:
     for game in range(len(actions)):
         x, y, z = view.position[game, 0, 0], view.position[game, 0, 1], view.position[game, 0, 2]
-        cell, point = np.int64(view.cell[game, 0]), usable(x, y, z, ground, points, used[game])
+        cell, point = i64(view.cell[game, 0]), usable(x, y, z, ground, points, used[game])
         if point >= 0:
             actions[game, 0, USE], used[game, point] = INTERACT, True
         while leg[game] < len(legs.stops) - 1:
@@ -178,13 +178,13 @@ def _best_move(
     strides: np.ndarray,
 ) -> None:
     """Try every move, and take the one that leaves least to walk."""
-    start = view.position[game, 0, 0], view.position[game, 0, 1], np.int64(view.cell[game, 0])
+    start = view.position[game, 0, 0], view.position[game, 0, 1], i64(view.cell[game, 0])
     least = math.inf
     for climb in range(3 if columns.grid.shape[2] > 1 else 1):
         for move in range(len(PACES) * DIRECTIONS):
             pace, direction = PACES[move // DIRECTIONS], move % DIRECTIONS
             angle = math.radians(view.yaw[game, 0] + direction * 360 / DIRECTIONS)
-            dx, dy = np.float32(math.cos(angle) * strides[pace]), np.float32(math.sin(angle) * strides[pace])
+            dx, dy = f32(math.cos(angle) * strides[pace]), f32(math.sin(angle) * strides[pace])
             x, y, cell, _ = walk(ground, legs.locked, leg, start, dx, dy, climb)
             cost = _left(ground, legs, leg, x, y, cell)
             for sample in range(SAMPLES if cost < least else 0):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.bits import pack
-from .._base.compiled import part, pinned
+from .._base.compiled import i64, part, pinned
 from .._base.errors import InputError
 from ..maps import GameMap, load_map
 from ..rounds.types import FULL_HEALTH
@@ -117,7 +117,7 @@ def _observe(
     for k, game in enumerate(games):
         me, gear, row = state.scene.players[game, 0], state.gear[game, 0], out[k, 0]
         able = usable(me.x, me.y, me.z, world.ground, points, done[game]) >= 0
-        observe_common(row, view, game, np.int64(0), me, gear, survey)
+        observe_common(row, view, game, i64(0), me, gear, survey)
         put_mask(masks[k, 0], me, gear, able, False)
         if me.alive:
             row[CLOCK], row[CAN_USE] = unit(1 - view.time[game] / world.rules[0].round_seconds), able

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit, pack
-from .._base.compiled import kernel
+from .._base.compiled import i64, kernel
 from .._base.errors import InputError
 from ..maps import GameMap
 from ..maps.assembly import spawns_at
@@ -43,7 +43,7 @@ def read_points(game_map: GameMap) -> tuple[Points, tuple[str, ...]]:
     start[:, :3] = onto_cells(game_map, start[:, :3], cell)
     found = _marked_points(game_map)
     if not any(kind == GOAL for _, kind, _ in found):
-        found.append(("goal", GOAL, game_map.travel[:, cell[0]].argmax(keepdims=True)))
+        found.append(("goal", GOAL, game_map.travel[:, cell[0]].argmax(axis=0, keepdims=True)))
     names = tuple(name for name, _, _ in found)
     keys = [_key_of(name, names) if kind == DOOR else -1 for name, kind, _ in found]
     for index, (name, kind, _) in enumerate(found):
@@ -114,16 +114,14 @@ def _relax(ground: Ground, closed: np.ndarray, length: np.ndarray, corner: np.nd
             cell = len(length) - 1 - index if backwards else index
             x, y = ground.centers[cell, 0], ground.centers[cell, 1]
             for move in range(0 if closed[0, cell >> 6] & bit(cell) else 27):
-                entered = np.int64(ground.exits[cell, move // 9, move % 9])
+                entered = i64(ground.exits[cell, move // 9, move % 9])
                 if entered < 0 or length[entered] >= length[cell]:
                     continue
                 for ahead in (corner[entered], entered):
                     dx, dy = ground.centers[ahead, 0] - x, ground.centers[ahead, 1] - y
                     total = length[ahead] + max(math.sqrt(dx * dx + dy * dy), 1.0)
                     if total < length[cell] - 1e-3:
-                        _, _, reached, touched = walk(
-                            ground, closed, np.int64(0), (x, y, cell), dx, dy, move // 9
-                        )
+                        _, _, reached, touched = walk(ground, closed, i64(0), (x, y, cell), dx, dy, move // 9)
                         if ahead == entered or (reached == ahead and not touched):
                             length[cell], corner[cell], changed = total, ahead, True
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part, pinned
+from .._base.compiled import i64, kernel, part, pinned
 from ..rounds.types import FULL_HEALTH, REASONS, Event
 from ..senses.scene import Record
 from .actions import INTERACT, USE
@@ -59,7 +59,7 @@ def deal(state: State, points: Points, health: float, games: np.ndarray) -> None
     for game in games:
         begin_round(state, game)
         player, gear = state.scene.players[game, 0], state.gear[game, 0]
-        spawn(player, gear, points.start, np.int64(0), points.start_cell, np.int64(MELEE))
+        spawn(player, gear, points.start, i64(0), points.start_cell, i64(MELEE))
         player.health, gear.weapons = health, 1 << MELEE
 
 
@@ -137,7 +137,7 @@ def _burn(state: State, game: int, world: World, points: Points, progress: Progr
         if points.kinds[point] == HAZARD:
             progress.done[game, point] = point == under
     if samples:
-        hurt(state, game, np.int64(0), rules.hazard_damage * rules.step * samples / SAMPLES)
+        hurt(state, game, i64(0), rules.hazard_damage * rules.step * samples / SAMPLES)
 
 
 @part
@@ -171,10 +171,10 @@ def _log(gear: Record, game: int, points: Points, progress: Progress) -> None:
 def _judge(state: State, game: int, points: Points, rules: Record, ideal: float) -> None:
     gear, time = state.gear[game, 0], state.scene.round[game].time
     if not state.scene.players[game, 0].alive:
-        end_round(state, game, np.int64(-1), np.int64(DIED))
+        end_round(state, game, i64(-1), i64(DIED))
         state.tally[game, 0, RESULT] = -1.0
     elif gear.event == INTERACT_EVENT and points.kinds[gear.event_label] == GOAL:
-        end_round(state, game, np.int64(0), np.int64(AT_GOAL))
+        end_round(state, game, i64(0), i64(AT_GOAL))
         state.tally[game, 0, OBJECTIVE] += min(ideal / time, 1.0)
     elif time + 1e-3 >= rules.round_seconds:
-        end_round(state, game, np.int64(-1), np.int64(BY_TIME))
+        end_round(state, game, i64(-1), i64(BY_TIME))

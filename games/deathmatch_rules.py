@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import bit
-from .._base.compiled import kernel, part, pinned
+from .._base.compiled import i64, kernel, part, pinned
 from .._base.errors import InputError
 from .._base.streams import below, random_bits
 from ..rounds.types import FULL_HEALTH, REASONS, Event
@@ -99,7 +99,7 @@ def deal(state: State, match: Match, layout: Layout, games: np.ndarray) -> None:
 @part
 def _enter(state: State, game: int, index: int, layout: Layout, spot: int) -> None:
     player, gear = state.scene.players[game, index], state.gear[game, index]
-    spawn(player, gear, layout.spawns, spot, layout.spawn_cells[spot], np.int64(PISTOL))
+    spawn(player, gear, layout.spawns, spot, layout.spawn_cells[spot], i64(PISTOL))
 
 
 @pinned

@@ -66,13 +66,13 @@ def test_models_tell_a_strong_rival_from_a_weak_one():
 
 def test_the_modelling_experiment(command):
     found = command(
-        "modeller", "experiment", *["--map", "tiny", "--matches", "3", "--score-limit", "6", "--series", "2"]
+        "modeller", "experiment", "--map", "tiny", "--matches", "3", "--score-limit", "6", "--series", "2"
     )
     test = stats.ttest_ind(*found["first_series"]["scores"], equal_var=False)
     assert (found["first_series"]["t"], found["first_series"]["p"]) == pytest.approx(tuple(test))
     assert (
         len(
-            command("modeller", "repeatability", *["--map", "tiny", "--score-limit", "2", "--series", "2"])[
+            command("modeller", "repeatability", "--map", "tiny", "--score-limit", "2", "--series", "2")[
                 "success_values"
             ]
         )
