@@ -110,9 +110,11 @@ def import_command(
 
 
 def _share_off_map(game_map: GameMap, rounds: Rounds) -> float:
+    from ..maps.heights import on_floor
+
     off = total = 0
     for one in rounds:
-        points = one.position[one.alive & one.valid]
+        points = on_floor(game_map, one).position[one.alive & one.valid]
         off, total = off + int((~game_map.on_map(points)).sum()), total + len(points)
     return off / max(total, 1)
 
@@ -152,11 +154,12 @@ def _show(screen: Console, rounds: Rounds, report: ImportReport, out: Path | Non
         screen.print(f"Repaired: {repair}: {count}")
     for warning in report.warnings():
         console.print(f"Warning: {warning}")
+    matches = len(rounds.matches)
     maps = Counter(one.map_name or "an unnamed map" for one in rounds)
     where = ", ".join(f"{name} ({count})" for name, count in maps.items()) if len(maps) > 1 else min(maps)
     screen.print(
-        f"Kept {len(rounds)} rounds in {len(rounds.matches)} matches of {_SOURCES[rounds.source]} "
-        f"on {where}; dropped {report.reasons.total()}."
+        f"Kept {len(rounds)} round{'s' * (len(rounds) > 1)} in {matches} match{'es' * (matches > 1)} of "
+        f"{_SOURCES[rounds.source]} on {where}; dropped {report.reasons.total()}."
     )
     if len(maps) > 1:
         screen.print("A map is built from one map's rounds: choose one with --only-map.")

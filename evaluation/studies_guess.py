@@ -12,6 +12,7 @@ from .._base.errors import InputError
 from .._base.files import PathLike
 from .._base.progress import progress
 from ..maps import GameMap
+from ..maps.heights import on_floor
 from ..rounds import Rounds
 from ..senses.scene import MAX_PLAYERS
 from ..viewer.knowledge import observing_sides, side_index, watch
@@ -58,7 +59,7 @@ def guess_study(
     distinct = list({one.fingerprint: one for one in rounds}.values())
     plan, tasks = Plan(game_map), list[str]()
     for index in np.random.default_rng(seed).permutation(len(distinct)):
-        one = distinct[index]
+        one = on_floor(game_map, distinct[index])
         sides = [each for each in observing_sides(one) if side is None or each == side_index(one, side)]
         if sides:
             knowledge = watch(game_map, one, sides[len(tasks) % len(sides)], senses)

@@ -14,6 +14,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.files import PathLike, atomic_path
 from ..maps import GameMap
+from ..maps.heights import on_floor
 from ..rounds import Player, Round, Rounds
 from ..viewer.page import Page
 from ..viewer.plan import Plan
@@ -137,7 +138,7 @@ def draw_alike(game_map: GameMap, tracks: Sequence[Track], seconds: float) -> Ro
     time = np.arange(int(seconds / STEP) + 1) * STEP
     columns = []
     for one, player in tracks:
-        even = one.resample(STEP)
+        even = on_floor(game_map, one).resample(STEP)
         frames = even.frames_at(time)
         alive = even.alive[frames, player] & (time <= one.duration)
         # The dead keep what they had when last alive, whatever their source records for them.

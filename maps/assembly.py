@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._base.errors import InputError
 from .game_map import ANY_SIDE, DISTRICTS, ZONES, GameMap
 from .regions import compact_groups, compass_names, spread_places
 from .walking import components, find_exits, moves_of, walking_tables
@@ -89,6 +90,12 @@ def with_sites(game_map: GameMap, sites: dict[str, np.ndarray]) -> GameMap:
     site = np.full(game_map.n_cells, -1, np.int8)
     for index, name in enumerate(names):
         site[sites[name]] = index
+    for index, name in enumerate(names):
+        if index not in site:
+            raise InputError(
+                f"The bomb site {name} lies wholly inside the site {names[site[sites[name][0]]]}. "
+                "Put them further apart, or give them one name."
+            )
     return replace(game_map, site=site, site_names=tuple(names))
 
 

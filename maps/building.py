@@ -18,6 +18,7 @@ from .fit import gun_kills
 from .floor_plan import read_floor_plan
 from .game_map import GameMap
 from .ground import Ground, ground_of_mesh, no_ground, spacing_for
+from .heights import is_flat, on_floor
 from .limits import check_cell_size
 from .mesh import NavMesh
 from .nav import read_nav
@@ -81,14 +82,14 @@ def build_map(
     if len(played):
         if plan is not None:
             ground = with_heights(ground, played)
+        if mesh is not None and any(map(is_flat, played)):
+            bare = _blind_map("map", cut_cells(ground, cell_size, source), cell_size)
+            played = Rounds(on_floor(bare, one) for one in played)
         if len(ground.points):
             played = check_tracks_fit(ground, played, source, plan=plan is not None)
         ground = add_tracks(ground, played, spacing, source)
     cells = cut_cells(ground, cell_size, source)
-    blind = np.empty((len(cells.column), 0), np.uint64)
-    game_map = assemble(
-        name or title or "map", cell_size, cells.origin, cells.column, cells.height, cells.moves, blind
-    )
+    game_map = _blind_map(name or title or "map", cells, cell_size)
 
     if walls is None:
         seen = _guess_sight(game_map, ground, cells, played, margin, source)
@@ -100,6 +101,11 @@ def build_map(
     return replace(
         game_map, notes=_notes(game_map, played, bool(places), walls is not None or plan is not None)
     )
+
+
+def _blind_map(name: str, cells: Cells, cell_size: float) -> GameMap:
+    blind = np.empty((len(cells.column), 0), np.uint64)
+    return assemble(name, cell_size, cells.origin, cells.column, cells.height, cells.moves, blind)
 
 
 def _check_one_map(rounds: Rounds, source: str) -> None:

@@ -1,12 +1,12 @@
 """How well rounds fit a map: whether they land on cells, walk its moves, and kill within its sight."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..rounds.types import EVENT_DTYPE, THROUGH_WALL, Event, Round, Weapon
 from .game_map import GameMap
+from .heights import on_floor
 from .tracks import pace, real_steps
 
 SHUFFLES = 20
@@ -31,15 +31,6 @@ def sight_density(game_map: GameMap) -> float:
     return np.count_nonzero(np.unpackbits(game_map.sight.view(np.uint8))) / game_map.n_cells**2
 
 
-def on_floor(game_map: GameMap, played: Round) -> Round:
-    """The round, with the heights of the map's floors if its log has none."""
-    if not played.lacks("z"):
-        return played
-    position = played.position.copy()
-    position[..., 2] = game_map.centers[game_map.locate(position), 2]
-    return replace(played, position=position)
-
-
 def measure_fit(game_map: GameMap, rounds: Sequence[Round]) -> dict[str, float]:
     """Counts and shares, which are NaN where there is nothing to count.
 
@@ -48,9 +39,10 @@ def measure_fit(game_map: GameMap, rounds: Sequence[Round]) -> dict[str, float]:
     see. `shuffled_in_sight`: the same with killers and victims paired at random, which should be low.
     `plants_on_site`: plants that the map would allow.
     """
+    rounds = [on_floor(game_map, played) for played in rounds]
     top_speed, _ = pace(rounds)
     landed, walked, planted = ([np.empty(0, bool)] for _ in range(3))
-    for played in (on_floor(game_map, played) for played in rounds):
+    for played in rounds:
         landed.append(game_map.on_map(played.position[played.alive & played.valid]))
         cells = game_map.locate(played.position)
         moved = real_steps(played, top_speed) & (cells[1:] != cells[:-1])

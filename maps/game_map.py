@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
 from .._base.files import save_arrays
+from .heights import on_floor
 from .locating import REACH_ABOVE, REACH_BELOW, locate_points
 
 if TYPE_CHECKING:
@@ -110,9 +111,7 @@ class GameMap:
         landed: dict[tuple[str, str], list[np.ndarray]] = {}
         for played in rounds:
             frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
-            points = played.position[frames][played.alive[frames] & played.valid[frames]]
-            if played.lacks("z"):
-                points[:, 2] = self.centers[self.locate(points), 2]
+            points = on_floor(self, played).position[frames][played.alive[frames] & played.valid[frames]]
             landed.setdefault((played.match, played.map_name), []).append(self.on_map(points))
         for (match, map_name), parts in landed.items():
             on_map = np.concatenate(parts)

@@ -25,6 +25,7 @@ NO_WALL_BETWEEN = 24.0  # players are 32 wide, so feet this close are on one sid
 JUMP_HEIGHT = 80.0
 HEIGHT_VOTES = 7  # outvote a player in mid-jump
 ROUNDS_AT_ONCE = 32
+LENT_HEIGHTS = (1.0, 1.0, 0.4)  # they are only as exact as a cell, so they count for less
 
 
 def add_tracks(ground: Ground, rounds: Sequence[Round], spacing: float, source: str) -> Ground:
@@ -168,15 +169,16 @@ def _some_feet(played: Round) -> np.ndarray:
 def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, plan: bool) -> Rounds:
     """Refuse rounds that were played elsewhere, and return them with heights that suit the ground.
 
-    The players of a log with no heights are put on the nearest floor. `plan` only words the remedy.
+    The players of a log with no heights are put on the ground, at about the heights that `on_floor`
+    lent them. `plan` only words the remedy.
     """
     from scipy.spatial import KDTree
 
     floor = ground.points[ground.firm]
     if any(played.lacks("z") for played in rounds):
-        from_above = KDTree(floor[:, :2])
+        squashed = KDTree(floor * LENT_HEIGHTS)
         rounds = Rounds(
-            _grounded(played, floor, from_above) if played.lacks("z") else played for played in rounds
+            _grounded(played, floor, squashed) if played.lacks("z") else played for played in rounds
         )
     tree, near = KDTree(floor), defaultdict(list)
     for played in rounds:
@@ -193,8 +195,8 @@ def check_tracks_fit(ground: Ground, rounds: Rounds, source: str, plan: bool) ->
     return rounds
 
 
-def _grounded(played: Round, floor: np.ndarray, from_above: "KDTree") -> Round:
+def _grounded(played: Round, floor: np.ndarray, squashed: "KDTree") -> Round:
     position, events = played.position.copy(), played.events.copy()
     for points in (position, events["position"], events["target_position"]):
-        points[..., 2] = floor[from_above.query(points[..., :2])[1], 2]
+        points[..., 2] = floor[squashed.query(points * LENT_HEIGHTS)[1], 2]
     return replace(played, position=position, events=events)

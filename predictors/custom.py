@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.errors import InputError
+from ..maps.heights import on_floor
+from ..rounds import Rounds
 from ..senses import TeamView
 from .protocol import DEFAULT_STEP, Belief, Predictor
 
 if TYPE_CHECKING:
     from ..maps import GameMap
-    from ..rounds import Rounds
 
 SHARED_BYTES = 1 << 18  # fitted arrays larger than this are shared by the games' copies
 
@@ -39,7 +40,7 @@ def adopt(
     if inspect.isclass(given) and hasattr(given, "fit"):
         if rounds_factory is None:
             raise InputError(f"{name} has to be fitted. Give training rounds, or a fitted instance.")
-        rounds = rounds_factory()
+        rounds = Rounds(on_floor(game_map, one) for one in rounds_factory())
         model = _fit(given, options, name, game_map, rounds, senses)
         trained_on = tuple(one.fingerprint for one in rounds)
     elif inspect.isclass(given) or (callable(given) and not _is_predictor(given)):

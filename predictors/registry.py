@@ -14,12 +14,13 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.files import PathLike, load_arrays
+from ..maps.heights import on_floor
+from ..rounds import Rounds
 from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, Predictor, check_map
 from .specs import import_target, is_import_path, parse_spec
 
 if TYPE_CHECKING:
     from ..maps import GameMap
-    from ..rounds import Rounds
 
 # Each is imported on first use, and has the class methods `fit` and `from_arrays`.
 _CLASSES = {
@@ -48,6 +49,7 @@ def fit_predictor(
         raise InputError(f"There are no rounds to fit {name} on. Give at least one.")
     if len(rounds):
         game_map.check_rounds(rounds)
+    rounds = Rounds(on_floor(game_map, one) for one in rounds)
     team = options.pop("team", None)
     _check_options(name, model.fit, options)
     if team is None:
@@ -115,8 +117,6 @@ def as_predictor(
     if target in MODELS:
         if rounds_factory is None and target != "uniform":
             raise InputError(f"{target} has to be fitted. Give training rounds, or a stored belief.")
-        from ..rounds import Rounds
-
         rounds = rounds_factory() if rounds_factory else Rounds()
         return fit_predictor(given, game_map, rounds, senses)
     if is_import_path(target):

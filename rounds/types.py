@@ -210,6 +210,7 @@ class Round:
         frames = self.frames_at(seconds)
         present = self.alive[frames] & self.valid[frames]
         points = np.rint(self.position[frames]).astype("<i8") * present[..., None]
+        points[..., 2] *= not self.lacks("z")  # a map may have lent it heights
         return hashlib.sha256(np.sort(points, axis=1).tobytes()).hexdigest()[:32]
 
     def frames_at(self, times: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.progress import progress
 from ..maps import GameMap, load_map
+from ..maps.heights import on_floor
 from ..predictors import as_predictor
 from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Round
 from ..senses.vision import FIELD_OF_VIEW
@@ -54,7 +55,7 @@ def round_gif(
         raise InputError(
             f"That GIF would have {count} frames. Give a higher speed, a later start or less width."
         )
-    film = Film(painter, one, side, belief)
+    film = Film(painter, on_floor(painter.game_map, one), side, belief)
     times = max(start, 0) + np.arange(count) * speed / FRAMES_PER_SECOND
 
     # With one palette for all frames, what stands still does not flicker and is stored once.

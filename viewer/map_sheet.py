@@ -11,8 +11,9 @@ import numpy as np
 from .._base.bits import unpack
 from .._base.errors import InputError
 from .._base.files import atomic_path
-from ..maps.fit import gun_kills, on_floor
+from ..maps.fit import gun_kills
 from ..maps.game_map import ANY_SIDE, GameMap
+from ..maps.heights import on_floor
 from ..rounds import Round
 from .document import Document
 from .plots import INK, PALETTE, SIDE_COLOURS, cell_floors, new_figure, plot_map

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.progress import progress
 from ..maps import GameMap, load_map
+from ..maps.heights import on_floor
 from ..predictors import Predictor, as_predictor
 from ..rounds import Round, Rounds, read_rounds
 from .colours import heat_levels
@@ -45,6 +46,7 @@ def replay_page(
     if not len(rounds):
         raise InputError("There are no rounds to show.")
     game_map.check_rounds(rounds)
+    rounds = Rounds(on_floor(game_map, one) for one in rounds)
     predictors = _named_predictors(game_map, beliefs)
     senses = senses or ("all" if any(each.senses == "all" for each in predictors.values()) else "sight")
     plan, several = Plan(game_map), len(rounds.matches) > 1
