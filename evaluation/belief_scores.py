@@ -19,6 +19,7 @@ from ..predictors import Predictor, as_predictor
 from ..predictors.scouting import check_team, faces
 from ..predictors.specs import parse_spec, split_specs
 from ..rounds import Round, Rounds
+from ..rounds.matches import find_copies
 from .belief_tables import CONTROL, BeliefScores
 from .belief_trials import GROUPS, MEASURES, Perfect, Trial, batches
 from .guesses import EXPERT_YEARS, Guess, Guesses, read_guesses
@@ -127,7 +128,8 @@ def check_rounds(game_map: GameMap, test: Rounds, train: Rounds | None) -> None:
         raise InputError("There are no test rounds. Give at least one.")
     game_map.check_rounds(test)
     if train is not None:
-        refuse_overlap(test, [one.fingerprint for one in train], "the training rounds")
+        known = [one.fingerprint for one in (*train, *find_copies(test, train))]
+        refuse_overlap(test, known, "the training rounds")
         if len(train) and len(test[0].sides) == 2 and test[0].sides[::-1] == train[0].sides:
             raise InputError(
                 f"The test rounds have the sides {test[0].sides} and the training rounds {train[0].sides}. "

@@ -6,15 +6,49 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from .types import Round
 
 # A server that crashes loses the round in play, or plays the last one again.
 _PART_GAPS = (1, 2, 0)
+# What exporting a round again may do to it: round its positions, and lose its last frames.
+_COPY_UNITS, _COPY_SECONDS = 1.0, 2
+_COPY_SHARE = 0.9  # of its seconds, since formats disagree on the frame in which a player dies
+_SHORTEST_COPY_SECONDS = 10  # shorter rounds can be alike by chance
 
 
 def content_id(rounds: Iterable[Round]) -> str:
     """A short id of what was played."""
     return hashlib.sha256("".join(one.fingerprint for one in rounds).encode()).hexdigest()[:8]
+
+
+def find_copies(rounds: Iterable[Round], originals: Iterable[Round]) -> list[Round]:
+    """Those of `rounds` that repeat one of `originals`, even with no heights or with rounded positions.
+
+    Simulated rounds are left out, since bots can all but repeat themselves.
+    """
+    by_length: dict[tuple[int, int], list[np.ndarray]] = {}
+    for one in originals:
+        outline = _outline(one)
+        by_length.setdefault((len(outline), len(one.players)), []).append(outline)
+
+    def is_copy(outline: np.ndarray) -> bool:
+        for length in range(len(outline) - _COPY_SECONDS, len(outline) + _COPY_SECONDS + 1):
+            others, shared = by_length.get((length, outline.shape[1])), min(length, len(outline))
+            if others and shared >= _SHORTEST_COPY_SECONDS:
+                apart = np.abs(np.stack(others)[:, :shared] - outline[:shared]).max(axis=(2, 3))
+                if ((apart <= _COPY_UNITS).mean(axis=1) >= _COPY_SHARE).any():
+                    return True
+        return False
+
+    return [one for one in rounds if one.source != "simulated" and is_copy(_outline(one))]
+
+
+def _outline(one: Round) -> np.ndarray:
+    """(seconds, players, 2) the x and the y of the living, each sorted, so that order does not matter."""
+    frames = one.frames_at(np.arange(int(one.time[-1]) + 1.0))
+    return np.sort(one.position[frames, :, :2] * one.alive[frames, :, None], axis=1)
 
 
 def find_parts(rounds: Iterable[Round]) -> dict[str, str]:

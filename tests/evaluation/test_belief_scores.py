@@ -17,7 +17,7 @@ from fogstrike.evaluation.guesses import Guess, Guesses, read_guesses
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
 from fogstrike.predictors.wandering import wandering_rounds
-from fogstrike.rounds import Event, Rounds
+from fogstrike.rounds import Event, Rounds, read_rounds
 from fogstrike.rounds.types import EVENT_DTYPE
 from fogstrike.senses.logs import LoggedViews
 
@@ -149,6 +149,18 @@ def test_training_rounds_are_refused_under_any_name(tiny, train, test):
         score_beliefs(tiny, leaked, "hsmm", train)
     with pytest.raises(InputError, match="the final .* that mine was fitted on"):
         score_beliefs(tiny, leaked, {"mine": fit_predictor("hsmm", tiny, train)})
+
+
+def test_a_copy_with_rounded_positions_is_refused_too(tiny, train, test):
+    def exported(rounds):
+        table = rounds.to_frame().select("match", "round", "time", "player", "side", "x", "y", "yaw", "alive")
+        return read_rounds(table.with_columns(table["x"].round(), table["y"] + 0.6))
+
+    copy = exported(train[3:4])
+    assert copy[0].fingerprint != train[3].fingerprint
+    with pytest.raises(InputError, match="1 test round of the match .* is also among the training"):
+        score_beliefs(tiny, test + copy, "perfect", train)
+    assert score_beliefs(tiny, exported(test), "perfect", train).value("perfect") == 0
 
 
 def test_a_free_for_all_is_scored_as_one_side():
