@@ -27,7 +27,7 @@ class Terrain:
     """Facts of each cell."""
 
     def __init__(self, game_map: GameMap) -> None:
-        self.by_wall = (np.delete(game_map.exits[:, LEVEL], STAY, axis=1) < 0).any(axis=1)
+        self.by_wall = np.asarray((np.delete(game_map.exits[:, LEVEL], STAY, axis=1) < 0).any(axis=1))
         self.exposure = np.bitwise_count(game_map.sight).sum(axis=1) / game_map.n_cells
         self.view = _view_depth(game_map)
 

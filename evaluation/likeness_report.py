@@ -196,5 +196,6 @@ def _consistency(report: Document, found: Consistency, names: Names, is_course: 
     every = -(-len(levels) // 20)
     ax.set_xticks(range(0, len(levels), every), levels[::every], parse_math=False)
     ax.set(ylabel="Time-Score", xlabel="Level" if is_course else "Side", ylim=(0, 205))
-    figure.legend([band[0], dots], names, frameon=False, loc="outside upper center", ncols=2)
+    handles: list[Any] = [band, dots]
+    figure.legend(handles, names, frameon=False, loc="outside upper right", ncols=2)
     report.figure(figure, "The range of all completed reference runs, and each completed run compared.")
