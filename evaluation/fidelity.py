@@ -11,7 +11,7 @@ from .._base.errors import InputError
 from .._base.progress import progress
 from ..envs.simulation import play_rounds, summarise
 from ..games.defuse import Defuse
-from ..games.replay import Logs
+from ..games.replay import Logs, rounds_that_fit
 from ..games.rules import MAX_TEAM, Rules
 from ..maps import GameMap, load_map
 from ..rounds import read_rounds
@@ -56,8 +56,10 @@ def check_fidelity(
     central place of its deaths, in `train`; without it, in `rounds`, which can only flatter them.
     """
     game_map, rules = load_map(map), rules or Rules()
-    logged = read_rounds(rounds).filter(lambda one: one.winner >= 0 and one.duration >= 2 * rules.step)
-    known = None if train is None else read_rounds(train)
+    logged = rounds_that_fit(read_rounds(rounds), SIZES).filter(
+        lambda one: one.winner >= 0 and one.duration >= 2 * rules.step
+    )
+    known = None if train is None else rounds_that_fit(read_rounds(train), SIZES)
     if not len(logged) or repeats < 1:
         raise InputError(
             "There is nothing to replay: it takes rounds with a winner, and at least one repeat."

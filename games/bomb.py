@@ -21,7 +21,6 @@ REACH = 1.5  # cells: how near one must be to pick the bomb up or to defuse it
 PICK_UP_DELAY = 2.0  # or whoever drops it would have it back at once
 SOONER = 1e-3  # keeps sums of steps from falling just short of a clock
 ELIMINATION, EXPLODED, DEFUSED, TIME = map(REASONS.index, ("elimination", "exploded", "defused", "time"))
-PICKUP_EVENT, DROP_EVENT = int(Event.BOMB_PICKUP), int(Event.BOMB_DROP)
 BEGIN_EVENTS = (int(Event.PLANT_BEGIN), int(Event.DEFUSE_BEGIN))  # by side
 DONE_EVENTS = (int(Event.PLANT), int(Event.DEFUSE))
 
@@ -94,15 +93,14 @@ def advance_bomb(
         now.bomb_cell = carrier.cell
         if not carrier.alive or actions[game, index, USE] == DROP:
             now.bomb_state, now.bomb_carrier, gear.dropped_at = DROPPED, -1, now.time
-            _note(gear, DROP_EVENT, carrier.cell, sites)
         elif gear.work + SOONER >= rules.plant_seconds:
             plant(state, game, index, i64(sites.of_cell[carrier.cell]), sites)
     elif now.bomb_state == DROPPED:
-        _pick_up(state, game, ground, sites)
+        _pick_up(state, game, ground)
 
 
 @part
-def _pick_up(state: State, game: int, ground: Ground, sites: Sites) -> None:
+def _pick_up(state: State, game: int, ground: Ground) -> None:
     now, taker, least = state.scene.round[game], -1, math.inf
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]
@@ -119,7 +117,6 @@ def _pick_up(state: State, game: int, ground: Ground, sites: Sites) -> None:
             taker,
             state.scene.players[game, taker].cell,
         )
-        _note(state.gear[game, taker], PICKUP_EVENT, now.bomb_cell, sites)
 
 
 @part

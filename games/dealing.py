@@ -40,7 +40,7 @@ def make_deck(game_map: GameMap, rules: Rules) -> Deck:
     if not (len(by_side[T]) and len(by_side[CT]) and game_map.site_names):
         raise InputError(
             f"The map {game_map.name} lacks a bomb site or spawns for T and CT, which defuse needs. "
-            "Draw them, or build the map with --rounds."
+            "Draw them, build the map from rounds with plants, or give map build --site and --spawn."
         )
     spawns = np.concatenate(by_side)
     cells = game_map.locate(spawns[:, :3])

@@ -79,8 +79,9 @@ class Defuse(Game):
 
     def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
         now = self.state.scene.round[game]
+        cell = now["bomb_cell"] if side is None else self.senses[side].view.bomb_cell[game]
         return {
-            "bomb": self.game_map.centers[now["bomb_cell"]],
+            "bomb": self.game_map.centers[cell] if cell >= 0 else None,
             "planted": bool(now["bomb_state"] == PLANTED),
         }
 

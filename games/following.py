@@ -2,8 +2,9 @@
 
 A follower moves, faces, draws weapons, is flashed, throws smokes and plants as logged, and fires at
 will. Damage and death are the simulator's. One who outlives their log stands still where it ended.
-A follower plants only with the bomb, which passes between followers as logged, and defuses whenever
-a planted bomb is in reach while their log defuses or has run out.
+Unless a player who acts has the bomb, it passes between followers as logged and is planted at the
+logged time: by the logged planter or, if they are dead, by a follower who stands on that site. A
+follower defuses whenever a planted bomb is in reach while their log defuses or has run out.
 """
 
 from __future__ import annotations
@@ -11,8 +12,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.compiled import i64, part
-from ..senses.sensing import CARRIED, DROPPED, PLANTED
-from .bomb import Sites, plant
+from ..senses.sensing import CARRIED, PLANTED
+from .bomb import Sites, T, plant
 from .game import World
 from .grenades import add_smoke
 from .movement import place
@@ -63,9 +64,27 @@ def follow_bomb(state: State, game: int, cues: np.ndarray, sites: Sites) -> None
     now = state.scene.round[game]
     for index in range(cues.shape[1]):
         player, cue = state.scene.players[game, index], cues[game, index]
-        if now.bomb_state == PLANTED or not (cue.follows and player.alive):
-            continue
-        if cue.carries and (now.bomb_state == DROPPED or cues[game, now.bomb_carrier].follows):
+        if now.bomb_state == PLANTED or (
+            now.bomb_state == CARRIED and not cues[game, now.bomb_carrier].follows
+        ):
+            return
+        if cue.follows and cue.carries and player.alive:
             now.bomb_state, now.bomb_carrier, now.bomb_cell = CARRIED, index, player.cell
-        if cue.plants >= 0 and now.bomb_carrier == index:
-            plant(state, game, index, i64(cue.plants), sites)
+        if cue.follows and cue.plants >= 0:
+            planter = index if player.alive else _stand_in(state, game, cues, sites, cue.plants)
+            if planter >= 0:
+                plant(state, game, planter, i64(cue.plants), sites)
+
+
+@part
+def _stand_in(state: State, game: int, cues: np.ndarray, sites: Sites, site: int) -> int:
+    for index in range(cues.shape[1]):
+        player = state.scene.players[game, index]
+        if (
+            cues[game, index].follows
+            and player.alive
+            and player.side == T
+            and sites.of_cell[player.cell] == site
+        ):
+            return index
+    return -1

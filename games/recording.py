@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..rounds.types import EVENT_DTYPE, FLASHED, HAS_BOMB, HAS_KIT, REASONS, Event, Player, Round, Weapon
+from ..senses.view import BombState
 from ..senses.vision import FIELD_OF_VIEW
 from .game import Game
 from .state import NO_EVENT
@@ -49,6 +50,7 @@ class Recorder:
         reason = REASONS[outcome["reason"]] if outcome["done"] else "unknown"
         carries = now["bomb_carrier"][:, None] == np.arange(len(players))
         events = [*_fire_events(time, bodies, gear, position), _other_events(game, time, gear)]
+        events += _handovers(time, now, position)
         if reason == "exploded":
             events.append(_events(Event.EXPLODE, time[-1:], -1, game.game_map.centers[now["bomb_cell"][-1]]))
         field_of_view = (
@@ -126,6 +128,19 @@ def _fire_events(
             weapon=np.where(killers >= 0, bodies["hit_with"][deaths], Weapon.OTHER),
         ),
         _events(Event.SPAWN, time[respawns[0]], respawns[1], position[respawns]),
+    ]
+
+
+def _handovers(time: np.ndarray, now: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
+    carrier = now["bomb_carrier"]
+    changes = np.flatnonzero((carrier[1:] != carrier[:-1]) & (now["bomb_state"][1:] != BombState.PLANTED)) + 1
+    drops, takes = changes[carrier[changes - 1] >= 0], changes[carrier[changes] >= 0]
+    return [
+        _events(kind, time[steps], actors, position[steps, actors])
+        for kind, steps, actors in (
+            (Event.BOMB_DROP, drops, carrier[drops - 1]),
+            (Event.BOMB_PICKUP, takes, carrier[takes]),
+        )
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from .._base.errors import InputError
 from ..maps import GameMap
 from ..rounds import read_rounds
-from ..rounds.types import HAS_KIT, Event, Round, Weapon
+from ..rounds.types import HAS_KIT, Event, Round, Rounds, Weapon
 from ..senses.scene import Scene
 from ..senses.staging import event_steps, player_slots, side_sizes, stage
 from ..senses.view import BombState
@@ -73,13 +74,8 @@ class Replay:
         self.followers = [
             slot for slot, agent in enumerate(game.agents) if {agent, agent.split("_")[0]} & {*follow}
         ]
-        rounds = read_rounds(logs.rounds)
+        rounds = rounds_that_fit(read_rounds(logs.rounds), game.sizes)
         game.game_map.check_rounds(rounds)
-        sizes = side_sizes(rounds)
-        if len(sizes) != 2 or np.greater(sizes, game.sizes).any():
-            raise InputError(
-                f"The logs have teams of {sizes}, which do not fit the rules' {list(game.sizes)}."
-            )
         starts = [(one, logs.start_of(one)) for one in rounds]
         scripts = (_script(game, one, start, self.followers) for one, start in starts if start is not None)
         self.scripts = [script for script in scripts if script]
@@ -125,6 +121,18 @@ class Replay:
             actions[:, self.followers] = 0
             actions[:, self.followers, FIRE] = 1
             actions[:, self.followers, USE] = INTERACT * self.game.cues["defuses"][:, self.followers]
+
+
+def rounds_that_fit(rounds: Rounds, sizes: Sequence[int]) -> Rounds:
+    """Leaves out, with a warning, the rounds with more players than the rules have slots for."""
+    kept = rounds.filter(lambda one: len(one.sides) == 2 and np.less_equal(side_sizes([one]), sizes).all())
+    if not len(kept):
+        raise InputError(f"No logged round fits the rules' two teams of {sizes[0]} and {sizes[1]}.")
+    if len(kept) < len(rounds):
+        warnings.warn(
+            f"{len(rounds) - len(kept)} rounds have too many players, and are left out.", stacklevel=2
+        )
+    return kept
 
 
 def playable(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> Scene:

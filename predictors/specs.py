@@ -17,7 +17,7 @@ from typing import Any
 from .._base.errors import InputError
 
 _IMPORT_PATH = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<attribute>[^\W\d][\w.]*)")
-_CALL = re.compile(r"(?P<target>.+\.py:[\w.]+|[\w.:]+)\s*(?P<arguments>\(.*)", re.DOTALL)
+_CALL = re.compile(r"(?P<target>.+\.py:[\w.]+|[\w.:-]+)\s*(?P<arguments>\(.*)", re.DOTALL)
 _WORDS = {"true": True, "false": False}
 
 

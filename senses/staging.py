@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from ..maps import GameMap
+from ..maps.heights import on_floor
 from ..rounds.types import FLASHED, HAS_BOMB, TELEPORT_SPEED, TIME_TOLERANCE, Event, Round, Weapon
 from .scene import MAX_PLAYERS, Scene, empty_scene
 from .view import MAX_SMOKES, BombState
@@ -37,7 +38,7 @@ def event_steps(times: np.ndarray, step: float) -> np.ndarray:
 
 def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> tuple[Scene, np.ndarray]:
     """The round as a scene whose leading axis is time, and (steps, slots) whether each player is logged."""
-    one = one.resample(step)
+    one = on_floor(game_map, one).resample(step)
     scene = empty_scene(len(one.time), sum(sizes))
     slots = player_slots(one, sizes)
     scene.players["side"] = np.repeat(np.arange(len(sizes)), sizes)

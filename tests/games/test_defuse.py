@@ -9,7 +9,7 @@ from fogstrike.games import actions as act
 from fogstrike.games.physics import DuelWeights
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
-from fogstrike.rounds.types import Event, Weapon
+from fogstrike.rounds.types import HAS_BOMB, Event, Weapon
 from fogstrike.senses import BombState
 
 T, CT = 0, 1
@@ -204,3 +204,21 @@ def test_impossible_rules_are_refused_by_name(setting):
 def test_a_map_without_sites_is_refused():
     with pytest.raises(InputError, match="lacks a bomb site"):
         defuse_v0.batch_env(1, "arena")
+
+
+def test_a_throw_and_a_drop_in_one_step_are_both_recorded():
+    for one in simulate("tiny", "random", "random", 30):
+        carried = (one.flags & HAS_BOMB).any(axis=1)
+        drops = np.isin(one.events["kind"], [Event.BOMB_DROP, Event.PLANT]).sum()
+        assert drops == np.count_nonzero(carried[:-1] & ~carried[1:])
+    env = defuse_v0.batch_env(1, "tiny", rules=Rules(t_players=1, loadout="rifle"), record=True, max_steps=1)
+    env.reset(seed=0)
+    game = env.tables[0].game
+    game.state.scene.players["health"][0, 0] = 1
+    t, ct = game.state.scene.players[0, :2]
+    ct["x"], ct["y"], ct["cell"] = t["x"], t["y"], t["cell"]
+    game.world.arms.hit[:4] = 99
+    actions = np.zeros((1, 6, 7), int)
+    actions[0, 0, act.USE], actions[0, 1, act.FIRE] = act.SMOKE_NEAR, act.AT_WILL
+    env.step(actions)
+    assert {Event.SMOKE, Event.BOMB_DROP, Event.KILL} <= set(env.take_rounds()[0].events["kind"])

@@ -163,3 +163,18 @@ def test_stored_physics_open_and_bad_ones_are_named(tmp_path):
             Physics.load(tmp_path / "p.json")
     with pytest.raises(InputError, match="none negative"):
         replace(Physics(), speeds=(-1,) * 5)
+
+
+def test_rounds_with_too_many_players_are_left_out(played):
+    small = simulate("default", count=2, rules=Rules(t_players=2))
+    with pytest.warns(UserWarning, match="40 rounds have too many players"):
+        defuse_v0.batch_env(1, "default", rules=Rules(t_players=2), logs=Logs(played + small))
+    with pytest.raises(InputError, match="No logged round fits"):
+        defuse_v0.batch_env(1, "default", rules=Rules(t_players=2), logs=Logs(played))
+
+
+def test_a_log_without_heights_is_sensed_on_the_floors_that_it_walks(dust2, dust2_test):
+    one = dust2_test[0]
+    flat = replace(one, position=one.position * [1, 1, 0], extra={"missing": ["z"]})
+    true, found = (np.array([truth.cell for _, truth in LoggedViews(dust2, [log], 0)]) for log in (one, flat))
+    assert np.mean(true == found) > 0.97
