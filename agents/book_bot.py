@@ -29,7 +29,8 @@ from ..games.actions import (
 )
 from ..games.ground import Ground, make_ground
 from ..maps import GameMap, load_map
-from ..rounds import read_rounds
+from ..maps.heights import on_floor
+from ..rounds import Rounds, read_rounds
 from ..rounds.types import FULL_HEALTH
 from ..senses import TeamView
 from .bot import Policy, Seat, StoredBot
@@ -111,6 +112,7 @@ def fit_book_bot(
         raise InputError(f"Openings are drawn by {' or '.join(DRAWS)}, not {draw!r}.")
     game_map, rounds = load_map(game_map), read_rounds(rounds)
     game_map.check_rounds(rounds)
+    rounds = Rounds(on_floor(game_map, one) for one in rounds)
     found = read_openings(rounds, spacing=spacing, side=side, team=team)
     books = {}
     for name in SIDES:

@@ -40,7 +40,8 @@ def compare(
     needs = [f"  {message}" for message in result.skipped.values()]
     main = (result.recognition, result.detection, result.occupancy)
     if not any(main if result.footing else (result.consistency,)):
-        raise InputError("\n".join([f"{humans} and {bots} hold too little to compare:", *needs[:3]]))
+        remedy = "Give more matches. A table with no match column counts as one match."
+        raise InputError("\n".join([f"{humans} and {bots} hold too little to compare:", *needs[:3], remedy]))
     if report is not None:
         result.report().save(report)
     print_table(output(as_json), ["Measure", result.names[1].capitalize(), "Floor"], result.headlines())

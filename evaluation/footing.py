@@ -16,6 +16,7 @@ from .._base.errors import InputError
 from .._base.progress import progress
 from ..agents.openings import EVERYONE, SYMMETRIC_GAMES
 from ..maps import GameMap
+from ..maps.heights import is_flat, on_floor
 from ..rounds import Event, Round, Rounds, Weapon
 
 STEP = 0.5
@@ -67,6 +68,8 @@ class Footing:
         symmetric = any(one.game in SYMMETRIC_GAMES for one in rounds)
         roles = rounds[0].sides if same_sides and not symmetric else (EVERYONE,)
         lacking = frozenset(fact for one in rounds for fact in one.extra.get("missing", ()))
+        if game_map.centers[:, 2].any() and any(map(is_flat, rounds)):
+            lacking |= {"z"}
         return cls(game_map, step, roles, lacking)
 
     def frames(self, seconds: float) -> int:
@@ -82,6 +85,9 @@ class Footing:
     def _play(self, source: Round, human: bool, only_side: str | None) -> Play:
         last = math.ceil(source.duration / self.step - _TOLERANCE)
         one = replace(source, duration=last * self.step).resample(self.step)
+        if "z" in self.lacking:  # floors are then guessed for both sets, or the guessing would show
+            one = replace(one, extra={"missing": ["z", *one.extra.get("missing", ())]})
+        one = on_floor(self.game_map, one)
         names = [one.sides[side] for side in one.side]
         role = np.array([self.roles.index(name) if name in self.roles else 0 for name in names], int)
         if one.source == "mixed":
@@ -108,7 +114,7 @@ class Footing:
             side=one.side,
             role=role,
             winner=one.winner,
-            cell=self.game_map.locate(one.position * (1, 1, "z" not in self.lacking)),
+            cell=self.game_map.locate(one.position),
             facing=(np.rint(one.yaw * FACINGS / 360).astype(int) % FACINGS).astype(np.int8),
             alive=one.alive,
             present=one.alive & one.valid,

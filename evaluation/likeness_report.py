@@ -44,7 +44,9 @@ def likeness_report(result: Comparison) -> Document:
             "an earth mover's distance (EMD), the range over the ways of halving the reference matches."
         )
         if lacking := sorted(footing.lacking & {"z", "yaw", "events"}):
-            report.paragraph(f"Some rounds lack {' and '.join(lacking)}, so no measure uses that.")
+            report.paragraph(
+                f"Some rounds lack {' and '.join(lacking)}, so no measure uses that of either set."
+            )
     if result.skipped:
         report.paragraph("Not measured:").bullets(result.skipped.values())
     if result.detection:

@@ -65,10 +65,10 @@ def relate_to_outcomes(
     """Test one side's openings. `families` is how many sides are tested, which the correction covers too."""
     from scipy.stats import chi2_contingency
 
+    measure = f"Testing the openings of side {openings.side[0]} against outcomes"
     decided = openings.outcome != UNDECIDED
     openings, category = openings[decided], category[decided]
     table = contingency_table(category, openings.outcome, size)
-    measure = "Testing openings against outcomes"
     require(measure, "decided rounds", LEAST_ROUNDS, {"rounds": len(np.unique(openings.round))})
     fewer = min(len(np.unique(openings.round[openings.outcome == result])) for result in (0, 1))
     require(measure, "rounds won and as many lost", LEAST_OF_EACH, {"rounds": fewer})

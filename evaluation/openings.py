@@ -22,6 +22,7 @@ from ..agents.openings import (
 )
 from ..agents.openings_models import BOOK_SIZE, Catalogue, catalogue
 from ..maps import GameMap, load_map
+from ..maps.heights import on_floor
 from ..rounds import Rounds, read_rounds
 from .footing import STEP, noting, require
 from .intervals import wilson
@@ -142,6 +143,7 @@ def analyse_openings(
         if source is not None:
             played = read_rounds(source)
             game_map.check_rounds(played)
+            played = Rounds(on_floor(game_map, one) for one in played)
             found[name] = read_openings(played, spacing=spacing, side=side, team=only_team)
             result.entropy[name] = entropy_map(game_map, played, found[name], POINTS * spacing)
 
