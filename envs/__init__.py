@@ -3,7 +3,7 @@
 from ..games.replay import Logs
 from ..games.retracing import retrace
 from . import course_v0, deathmatch_v0, defuse_v0
-from .gym_env import register_games
+from .factories import register_games
 from .simulation import simulate
 
 __all__ = ["Logs", "course_v0", "deathmatch_v0", "defuse_v0", "retrace", "simulate"]

@@ -1,11 +1,14 @@
-"""The functions that every env module has, made once for all of the games."""
+"""The functions that every env module has, made once for all of the games, and their registered ids."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Unpack
 
+import gymnasium
+import pettingzoo
 from pettingzoo.utils import OrderEnforcingWrapper
 
+from ..games.catalogue import GAMES
 from ..games.game import Game
 from .aec import AECEnv
 from .batch import BatchEnv
@@ -81,3 +84,16 @@ class Factories:
         from .sb3 import SB3VecEnv
 
         return SB3VecEnv(self.batch_env(num_envs, map, belief, **options))
+
+
+def register_games() -> None:
+    for game in GAMES:
+        gymnasium.register(
+            f"{game.capitalize()}-v0",
+            entry_point=f"{__package__}.gym_env:GymEnv",
+            vector_entry_point=f"{__package__}.gym_vector:GymVectorEnv",
+            kwargs={"game": game},
+        )
+        if hasattr(pettingzoo, "register"):  # older versions have no registry
+            for api, factory in (("aec", "env"), ("parallel", "parallel_env")):
+                pettingzoo.register(api, f"fogstrike/{game}-v0", f"{__package__}.{game}_v0:{factory}")

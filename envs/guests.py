@@ -69,13 +69,13 @@ class Chair:
     def join(self) -> None:
         """Sit down now if the rounds have just begun, and else at the next reset."""
         table, game = self.table, self.table.game
-        table.guests.append(self)
         if table.observed and not table.ages.any():
             shape = (game.games, len(game.agents))
             observation = np.empty((*shape, game.features), np.float32)
             mask = np.empty((*shape, MASK_WIDTH), bool)
             table.fill(game.every_game, observation, mask)
             self.observe(observation, mask)
+        table.guests.append(self)
 
     def leave(self) -> None:
         self.seated = None

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from ..games.actions import SIZES
-from ..games.catalogue import GAMES
+from ..games.catalogue import game_named
 from .adapter import Adapter, ObservationsToActions, OneGame, checked_action, vector_of
 from .batch import BatchEnv
 from .options import Options
@@ -19,21 +19,11 @@ from .rendering import RENDER_MODES
 DEFAULT_BOT = "scripted"
 
 
-def register_games() -> None:
-    for game in GAMES:
-        gymnasium.register(
-            f"{game.capitalize()}-v0",
-            entry_point=f"{__name__}:GymEnv",
-            vector_entry_point=f"{__package__}.gym_vector:GymVectorEnv",
-            kwargs={"game": game},
-        )
-
-
 class OneLearner(Adapter):
     """What the single env and the vector env share."""
 
     def _seat_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
-        game_type = GAMES[game]
+        game_type = game_named(game)
         rules = options.get("rules")
         sides = (rules if isinstance(rules, game_type.rules_type) else game_type.rules_type()).sides()
         side_of = {f"{side}_{k}": side for side, size in sides.items() for k in range(size)}

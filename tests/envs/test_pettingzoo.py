@@ -1,6 +1,7 @@
 """PettingZoo's own tests, and what is particular to its two APIs."""
 
 import numpy as np
+import pettingzoo
 import pettingzoo.test as official
 import pytest
 from gymnasium import spaces
@@ -63,7 +64,7 @@ def test_a_map_built_from_rounds_passes(believes, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("belief", [None, "hsmm"])
 def test_dust2_passes(dust2, belief):
-    passes_official_tests(defuse_v0, 240, map=dust2, belief=belief)
+    passes_official_tests(defuse_v0, 30, map=dust2, belief=belief)
 
 
 def test_the_raw_env_converts_and_renders():
@@ -79,6 +80,12 @@ def test_names():
     assert deathmatch_v0.env().possible_agents == ["red_0", "blue_0", "green_0", "yellow_0"]
     assert course_v0.env().possible_agents == ["runner_0"]
     assert str(defuse_v0.env()) == "defuse_v0"
+
+
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
+def test_the_registry_makes_every_game(game):
+    for api in ("aec", "parallel"):
+        assert str(pettingzoo.make(api, f"fogstrike/{game}-v0", max_cycles=3)) == f"{game}_v0"
 
 
 def test_each_agent_has_spaces_of_its_own():

@@ -20,7 +20,8 @@ pytestmark = [
 ]
 HOLD_CLUSTER = """
 import sys, ray
-context = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=2**28, log_to_driver=False)
+settings = {"num_cpus": 2, "object_store_memory": 2**28, "log_to_driver": False}
+context = ray.init("local", include_dashboard=False, **settings)
 print(context.address_info["gcs_address"], flush=True)
 sys.stdin.read()
 ray.shutdown()
