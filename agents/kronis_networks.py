@@ -8,7 +8,7 @@ import numpy as np
 
 HIDDEN_SIZES = tuple(range(5, 55, 5))
 FOLDS = 10
-WEIGHT_DECAY = 0.01  # on the sum of squared weights, against the sum of squared errors
+WEIGHT_DECAY = 0.5  # on the summed squares of weights, against those of errors; with less, the units saturate
 FIRST_SPREAD = 0.1
 ITERATIONS = 150
 
