@@ -11,7 +11,6 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.streams import branch
 from ..maps import GameMap
-from ..maps.heights import on_floor
 from ..predictors import Predictor
 from ..rounds import Round
 from ..senses import BombState, TeamView
@@ -70,7 +69,6 @@ class Trial:
         step: float,
         guesses: Sequence[Guess] = (),
     ) -> None:
-        rounds = [on_floor(game_map, one) for one in rounds]
         logged = LoggedViews(game_map, rounds, side, senses, step)
         self.game_map, self.rounds, self.side, self.step = game_map, rounds, side, step
         self.opponents, self.seeds = logged.opponents, logged.seeds

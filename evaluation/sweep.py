@@ -16,6 +16,7 @@ from .._base.files import PathLike, load_arrays, save_arrays
 from .._base.jobs import run_jobs
 from .._base.progress import progress
 from ..maps import GameMap
+from ..maps.heights import on_floor
 from ..predictors import fit_predictor
 from ..predictors.factored import LONGEST_STAY, MAX_STAY, check_count
 from ..predictors.hsmm import Hsmm
@@ -62,7 +63,7 @@ def sweep_beliefs(
     marks = usable_guesses(guesses, experience, game_map, test)
     controls: dict[str, Model] = {CONTROL: fit_predictor(CONTROL, game_map, train)}
     controls |= {f"perfect(noise={noise})": Perfect(noise) for noise in NOISES}
-    tracks = read_tracks(game_map, train, DEFAULT_STEP)
+    tracks = read_tracks(game_map, [on_floor(game_map, one) for one in train], DEFAULT_STEP)
     sides, observed = predicted_sides(test)
 
     # A part shares its views, and its configurations of one order and share their motion models.

@@ -82,12 +82,16 @@ def build_map(
     if len(played):
         if plan is not None:
             ground = with_heights(ground, played)
+        stacked = False
         if mesh is not None and any(map(is_flat, played)):
             bare = _blind_map("map", cut_cells(ground, cell_size, source), cell_size)
+            stacked = bare.grid.shape[2] > 1
             played = Rounds(on_floor(bare, one) for one in played)
         if len(ground.points):
             played = check_tracks_fit(ground, played, source, plan=plan is not None)
-        ground = add_tracks(ground, played, spacing, source)
+        # A track that was lent the wrong floor would open a way between floors.
+        if walked := played.filter(lambda one: not (stacked and one.lacks("z"))):
+            ground = add_tracks(ground, walked, spacing, source)
     cells = cut_cells(ground, cell_size, source)
     game_map = _blind_map(name or title or "map", cells, cell_size)
 
@@ -181,6 +185,8 @@ def _notes(game_map: GameMap, rounds: Rounds, has_places: bool, has_walls: bool)
         )
     if not game_map.site_names:
         notes.append("No bomb sites: to play with a bomb, add --rounds with plants, or --site A=X,Y.")
+    if game_map.grid.shape[2] > 1 and any(played.lacks("z") for played in rounds):
+        notes.append("Rounds with no heights (z) add no ladders, jumps or drops to a map whose floors stack.")
     if not has_places:
         notes.append("The source names no places, so they are named by compass direction.")
     if not has_walls and not len(gun_kills(rounds)[0]):

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from fogstrike._base.errors import InputError
@@ -64,11 +63,17 @@ def test_scores_are_those_of_the_log_with_heights(bridge, played, flat):
     assert len({round(each.value("uniform")) for each in scores}) == 1
 
 
-def test_a_flat_log_opens_no_way_between_floors(mesh, bridge, flat):
+def test_a_flat_log_opens_no_way_between_floors(mesh, bridge, flat, walk):
+    off_the_side = walk(ROAD, [(950, 100, HIGH), (700, 100, HIGH), (700, 550, HIGH)])
     under, over = [700, 100, LOW], [700, 100, HIGH]
-    built = build_map(mesh, Rounds([flat.resample(0.35)]))
+    # Stepping off the bridge onto the road is what a track on the wrong floor looks like.
+    built = build_map(
+        mesh,
+        Rounds([flat, replace(off_the_side, position=off_the_side.position * (1, 1, 0), extra=flat.extra)]),
+    )
     assert built.walk_distance(under, over) == pytest.approx(bridge.walk_distance(under, over), rel=0.1)
-    assert np.ptp(built.spawns[:, 2]) < 20
+    assert built.moves.tolist() == bridge.moves.tolist()
+    assert any("no heights" in note for note in built.notes)
 
 
 def test_a_site_inside_another_is_refused(mesh):
