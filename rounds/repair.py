@@ -144,6 +144,9 @@ def _fill_track(draft: Draft, player: int, short_gap: float, grace: float) -> No
         early, late = last < 0, following == len(time)
         before, after = np.where(early, following, last), np.where(late, last, following)
         known_dead = ~tracks["alive"]
+        if draft.game not in RESPAWNING_GAMES:
+            # Parsers write a player whom they have lost as dead, but the dead do not come back.
+            known_dead &= recorded | late | known_dead[after]
         for track in tracks.values():
             track[:] = track[before]
         alive, valid = tracks["alive"], tracks["valid"]

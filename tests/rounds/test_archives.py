@@ -55,6 +55,16 @@ def test_frames_that_the_exporter_closed_up_go_back_to_their_time(match, tmp_pat
     match.check(read_rounds(match.write_archive(tmp_path / "m.zip", files)))
 
 
+def test_a_player_whom_the_parser_lost_neither_dies_nor_comes_back(match, tmp_path):
+    files = match.archive_files()
+    whole = read_rounds(match.write_archive(tmp_path / "whole.zip", files))[0]
+    for column in ("x", "y", "z", "hp", "flags"):
+        files["replay"]["rounds"][0]["players"][0][column][2:14] = [0] * 12
+    one = read_rounds(match.write_archive(tmp_path / "m.zip", files))[0]
+    assert (one.alive == whole.alive).all()
+    assert np.count_nonzero(~one.valid) == 12
+
+
 def test_a_replay_that_stops_early_is_cut_off(match, tmp_path, run_import):
     files = match.archive_files()
     replay = files["replay"]["rounds"][1]
