@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.progress import progress
-from ..envs.simulation import play_rounds, summarise
+from ..envs.simulation import play_rounds, simulate, summarise
 from ..games.defuse import Defuse
 from ..games.replay import Logs, rounds_that_fit
 from ..games.rules import MAX_TEAM, Rules
@@ -30,6 +30,7 @@ class Fidelity:
     game_map: GameMap
     logged: Rounds
     replayed: Rounds  # every logged round, again and again in the same order
+    scripted: Rounds  # for comparison: unlike followers, these players react
     figures: dict[str, dict[str, float]]  # each has "replay" and "trivial"
     duels: DuelCheck
 
@@ -73,7 +74,9 @@ def check_fidelity(
         for one in play_rounds(Defuse, game_map, rules, None, batch, seed, options)
     )
     figures = _figures(game_map, logged, replayed, known or logged)
-    return Fidelity(game_map, logged, replayed, figures, check_duels(game_map, logged, rules.physics, known))
+    scripted = simulate(game_map, count=len(replayed), seed=seed, rules=rules)
+    duels = check_duels(game_map, logged, rules.physics, known)
+    return Fidelity(game_map, logged, replayed, scripted, figures, duels)
 
 
 def deaths(game_map: GameMap, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:

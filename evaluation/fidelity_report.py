@@ -60,14 +60,14 @@ def fidelity_report(result: Fidelity) -> Document:
     page.heading("Deaths")
     page.figure(_deaths_figure(result), "Where and when players die.")
     page.heading("The chance of winning, by players left")
-    figure, axes = new_figure(1, 2, (10, 4.4))
-    for axis, title, rounds in zip(
-        axes, ("Logged", "Replayed"), (result.logged, result.replayed), strict=True
-    ):
+    figure, axes = new_figure(1, 3, (13, 4.4))
+    sources = {"Logged": result.logged, "Replayed": result.replayed, "Scripted bots": result.scripted}
+    for axis, (title, rounds) in zip(axes, sources.items(), strict=True):
         _plot_wins(axis, title, rounds)
     page.figure(
         figure, "T's share of wins, and the rounds that passed through each count (Rayner, figure 6.1)."
     )
+    page.paragraph("Replayed players cannot press an advantage, so their numbers matter less. Bots can.")
     page.heading("The duel model")
     page.paragraph(f"Over {result.duels.chances:,} half seconds with a gun in hand and an opponent in sight.")
     page.table(*losses)

@@ -34,8 +34,6 @@ def test_commands_and_their_flags_exist(page):
     text, root = page.read_text(encoding="utf-8").replace("\\\n", " "), get_command(build_app())
     for line in re.findall(r"(?:^ *|`)fogstrike ((?:[a-z][^`\n#|<>]*))", text, re.MULTILINE):
         words, command = shlex.split(line.replace("'", "")), root
-        if words[0] in ("is", "simulates", "has", "reads", "needs"):  # a sentence
-            continue
         while hasattr(command, "commands") and words:
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
