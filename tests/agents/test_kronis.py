@@ -49,11 +49,9 @@ def test_the_gradient_matches_finite_differences():
 def test_cross_validation_rewards_needed_units_but_not_learning_by_heart():
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(300, 2)).astype(np.float32)
-    exclusive_or = (inputs.prod(axis=1, keepdims=True) > 0).astype(np.float32)
-    assert (
-        cross_validate(inputs, exclusive_or, 8, 10, 0) < 0.25 < cross_validate(inputs, exclusive_or, 1, 10, 0)
-    )
-    assert cross_validate(inputs, rng.permutation(exclusive_or), 8, 10, 0) > 0.49
+    quadrant = np.eye(4, dtype=np.float32)[(inputs > 0) @ [1, 2]]
+    assert cross_validate(inputs, quadrant, 8, 10, 0) < 0.25 < cross_validate(inputs, quadrant, 1, 10, 0)
+    assert cross_validate(inputs, rng.permutation(quadrant), 8, 10, 0) > quadrant.std() - 0.005
 
 
 def test_the_features_of_a_known_scene():
