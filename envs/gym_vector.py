@@ -128,7 +128,8 @@ class GymVectorEnv(OneLearner, VectorEnv):
         return self._show()
 
     def close_extras(self, **_: Any) -> None:
-        self.batch.close()
+        if hasattr(self, "batch"):  # Gymnasium 1.2 also closes an env whose arguments were refused
+            self.batch.close()
 
 
 def _with_masks(infos: Info, present: np.ndarray) -> Info:

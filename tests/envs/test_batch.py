@@ -16,6 +16,7 @@ import fogstrike
 from fogstrike._base.errors import InputError
 from fogstrike.envs import defuse_v0
 from fogstrike.games.actions import SIZES
+from fogstrike.maps import draw_map
 
 HEAVY = {
     *("torch", "stable_baselines3", "sb3_contrib", "ray", "pygame", "polars", "pyarrow", "matplotlib"),
@@ -61,14 +62,15 @@ def test_threads_keep_the_order_of_endings_images_and_records(module, short):
 
 def test_a_batch_may_mix_maps():
     options = {"belief": "uniform", "bots": {"ct": "scripted"}, "max_steps": 15}
-    mixed = defuse_v0.batch_env(4, ["tiny", "default"], record=True, **options)
-    for name, games in (("tiny", slice(2)), ("default", slice(2, 4))):
+    hall = draw_map("#########\n#AACCCBB#\n#..CC...#\n#.#####.#\n#.TTTTT.#\n#########", name="hall")
+    mixed = defuse_v0.batch_env(4, ["tiny", hall], record=True, **options)
+    for name, games in (("tiny", slice(2)), (hall, slice(2, 4))):
         alone = defuse_v0.batch_env(4, name, **options)
         assert_equal(run(mixed, games, 20), run(alone, games, 20))
         cells = alone.game_map.n_cells
         assert_equal(mixed.belief("t")[games, :, :cells], alone.belief("t")[games])
         assert not mixed.belief("t")[games, :, cells:].any()
-    assert {one.map_name for one in mixed.take_rounds()} == {"tiny", "default"}
+    assert {one.map_name for one in mixed.take_rounds()} == {"tiny", "hall"}
 
 
 def test_each_finished_game_has_its_own_last_observation():

@@ -48,6 +48,7 @@ def test_logs_move_their_followers_and_bots_the_rest():
         gymnasium.make(DEFUSE, map="tiny", logs=logs)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(
     ("options", "message"),
     [
