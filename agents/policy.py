@@ -13,13 +13,15 @@ from .._base.streams import game_seeds, streams
 from ..games.actions import SIZES
 from ..games.rules import MAX_TEAM, Rules
 from ..maps import GameMap, load_map
+from ..predictors.protocol import Belief
 from .bot import Policy, Seat, StoredBot
 from .policy_actions import carry_out
 from .policy_guides import FRAME, frames_from_columns, index_guides
-from .policy_inputs import INPUTS, make_squad, perceive
+from .policy_inputs import INPUTS, make_squad, no_watch, perceive
 from .policy_intents import CHOICES, HEADS
 from .policy_memory import CLOCK, OBSERVED, make_chart
 from .policy_network import Weights, decide
+from .watching import make_watch
 
 GUIDE_PREFIX = "guides."
 
@@ -50,7 +52,9 @@ class PolicyBot(StoredBot):
         return cls(Weights(*layers), np.zeros(0, FRAME), game_map.n_cells, rules.step)
 
     def start(self, seat: Seat) -> Policy:
-        return Controller(self, seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh)
+        return Controller(
+            self, seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh, seat.belief
+        )
 
     def player(self, map: GameMap | PathLike, seed: int = 0, rules: Rules | None = None) -> Player:
         """A function from one side's observations to its actions. Give the env `belief=bot.belief`."""
@@ -93,25 +97,32 @@ class Controller:
         rules: Rules,
         seeds: list[np.random.SeedSequence],
         fresh: np.ndarray,
+        belief: Belief | None = None,
     ) -> None:
         if rules.step != bot.step:
             raise InputError(
-                f"The bot {bot.name} was trained with steps of {bot.step:g} s, but the rules have {rules.step:g} s."
+                f"The bot {bot.name} needs steps of {bot.step:g} s, but the rules have {rules.step:g} s."
             )
         if game_map.n_cells != bot.cells:
             raise InputError(f"The bot {bot.name} was not made on the map {game_map.name}.")
         self.bot, self.chart, self.fresh = bot, make_chart(game_map, rules), fresh
-        self.squad, self._space = make_squad(streams(seeds), 0), bot.weights.workspace()
+        self.belief, watch = belief, no_watch() if belief is None else make_watch(game_map, len(seeds))
+        self.squad, self._space = make_squad(streams(seeds), 0, watch), bot.weights.workspace()
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows, bot = np.ascontiguousarray(observations, np.float32), self.bot
         if self.squad.due.shape != rows.shape[:2]:
-            self.squad = make_squad(self.squad.stream, rows.shape[1])
+            self.squad = make_squad(self.squad.stream, rows.shape[1], self.squad.watch)
+        if self.belief is not None:
+            self.squad.watch.density[:] = self.belief.density()
         actions = np.zeros((*rows.shape[:2], len(SIZES)), np.int64)
         perceive(rows, self.fresh, False, self.squad, self.chart, bot.guides)
-        decide(bot.weights, float(bot.temperature), self._space, self.squad)
+        self.decide()
         carry_out(rows, self.squad, self.chart, bot.guides, actions)
         return actions
+
+    def decide(self) -> None:
+        decide(self.bot.weights, float(self.bot.temperature), self._space, self.squad)
 
 
 class Player:

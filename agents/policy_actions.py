@@ -18,8 +18,9 @@ from . import policy_intents as intents
 from . import policy_memory as seen
 from .policy_guides import Guides, step_along
 from .policy_inputs import ALERT_SECONDS, Squad
-from .policy_intents import FOLLOW, GAZE, GLANCES, GO, ITEM, LOOK, PACE, PACES, SIGHTS, TRIGGER, WAYS
+from .policy_intents import FOLLOW, GAZE, GLANCES, GO, ITEM, LOOK, PACE, PACES, SIGHTS, WAYS
 from .policy_memory import FARNESS, Chart, cell_at, distance_of, world_point
+from .policy_teamwork import claim_flash
 
 USES = np.array([parts.NOTHING, parts.INTERACT, parts.SMOKE_NEAR, parts.SMOKE_FAR, parts.FLASH])
 UNBOUNDED = 1000.0
@@ -84,11 +85,11 @@ def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Char
     if choice == intents.AT_COURSE and math.hypot(after.x - me.x, after.y - me.y) > 1.0:
         return _bearing(me, after.x - me.x, after.y - me.y)
     if choice == intents.AT_THREAT:
-        return _pointed(row, seen.THREAT)
+        return _face(me.threat_cell, _pointed(row, seen.THREAT), me, after, chart)
     if choice == intents.AT_UNCOVERED:
-        return np.float64(me.uncovered)
+        return _face(me.uncovered_cell, np.float64(me.uncovered), me, after, chart)
     if choice == intents.AT_THEIR_SPAWN:
-        return _way_they_come(me, after, chart)
+        return _face(chart.lookouts[1 - me.side, me.cell], 0.0, me, after, chart)
     if choice == intents.AT_SOUND:
         return _bearing(me, me.sound_x - after.x, me.sound_y - after.y)
     if choice in (intents.AT_SIGHTING, intents.AT_LAST_SIGHTING):
@@ -99,9 +100,9 @@ def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Char
 
 
 @part
-def _way_they_come(me: Record, after: Record, chart: Chart) -> float:
-    point = chart.ground.centers[chart.lookouts[1 - me.side, me.cell]]
-    return _bearing(me, point[0] - after.x, point[1] - after.y)
+def _face(cell: int, otherwise: float, me: Record, after: Record, chart: Chart) -> float:
+    point = chart.ground.centers[cell]
+    return _bearing(me, point[0] - after.x, point[1] - after.y) if cell >= 0 else otherwise
 
 
 @kernel
@@ -130,8 +131,10 @@ def carry_out(rows: np.ndarray, squad: Squad, chart: Chart, guides: Guides, acti
             turn = goal.yaw - me.yaw if me.intent[GAZE] else turn_of(me.intent[LOOK], row, me, after, chart)
             action[TURN], action[WEAPON] = parts.turn_choice(turn), (1 + weapon) * (weapon != me.weapon)
             sprays = me.intent[FOLLOW] and guides.frames[me.frame].sprays
-            action[FIRE] = parts.SPRAY if sprays else me.intent[TRIGGER] == intents.SHOOT
-            if me.since_decision == 0 or me.intent[ITEM] == intents.WORK_ON_BOMB:
+            action[FIRE] = parts.SPRAY if sprays else parts.AT_WILL
+            if me.intent[ITEM] == intents.FLASHBANG:
+                action[USE] = parts.FLASH * (me.since_decision == 0 and claim_flash(team, me, chart))
+            elif me.since_decision == 0 or me.intent[ITEM] == intents.WORK_ON_BOMB:
                 action[USE] = USES[me.intent[ITEM]]
 
 
@@ -141,11 +144,11 @@ def _walk(action: np.ndarray, team: np.ndarray, me: Record, after: Record, top: 
     for other in team:
         ahead = other.way_left - me.way_left
         if (
-            me.intent[PACE] == intents.ABREAST
+            me.intent[PACE] >= intents.ABREAST
             and other.intent[GO] == me.intent[GO]
             and LEVEL_WITH < ahead < LEFT_BEHIND
         ):
-            speed = min(speed, max(top - ahead / chart.step, 0.0))
+            speed = min(speed, max(min(top, PACES[me.intent[PACE]]) - ahead / chart.step, 0.0))
     action[SPEED], action[CLIMB] = parts.speed_choice(speed), me.way_climb * (speed > 0)
     action[DIRECTION] = parts.direction_choice(me.way_angle)
     length, heading = min(SPEEDS[action[SPEED]], top) * chart.step, math.radians(me.yaw + me.way_angle)
@@ -156,7 +159,7 @@ def _walk(action: np.ndarray, team: np.ndarray, me: Record, after: Record, top: 
 def list_outcomes(
     rows: np.ndarray, squad: Squad, chart: Chart, moves: np.ndarray, ways: np.ndarray, turns: np.ndarray
 ) -> None:
-    """For cloning: the angle and reach of every `go`, and the turn of every `look` after the logged `moves`."""
+    """For cloning: the angle and reach of every `go`, and the turn of every `look` after `moves`."""
     after = squad.scratch[0]
     for game in range(len(rows)):
         for mate in range(rows.shape[1]):

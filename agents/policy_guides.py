@@ -72,13 +72,14 @@ def index_guides(frames: np.ndarray, cells: int) -> Guides:
 
 def frames_from_columns(columns: Mapping[str, np.ndarray], cells: int) -> np.ndarray:
     """Stored frames, checked, since kernels index with them."""
-    frames = np.zeros(len(columns["cell"]), FRAME)
-    for name in FRAME.names or ():
+    frames = np.zeros(columns["cell"].size, FRAME)
+    whole = all(column.shape == frames.shape for column in columns.values())
+    for name in columns if whole else ():
         frames[name] = columns[name]
     limits = {"cell": cells, "side": 2, "phase": PHASES, "weapon": WEAPON_CLASSES, "target": 2}
     inside = all(((frames[name] >= 0) & (frames[name] < limit)).all() for name, limit in limits.items())
     counts_down = ((frames["left"] == 0) | (frames["left"] == np.r_[frames["left"][1:], -1] + 1)).all()
-    if not (inside and counts_down):
+    if not (whole and inside and counts_down):
         raise InputError("The bot's guides are damaged. Copy it or train it again.")
     return frames
 

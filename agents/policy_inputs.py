@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.compiled import kernel, part
+from ..games.bomb import T
 from ..maps.game_map import DISTRICTS
 from ..senses.scene import Record
 from . import policy_intents as intents
@@ -16,10 +17,12 @@ from .policy_guides import Guides, begin_together, seek_guide, still_guides
 from .policy_intents import CHOICES, FOLLOW, GO, GO_AT, HEAD_STARTS, HEADS, ITEM_AT, LOOK, LOOK_AT, WAYS
 from .policy_memory import BODY, FARNESS, OBSERVED, PLAN, Chart, forget, recall
 from .policy_teamwork import share_angles, share_duties
+from .watching import BINS, SIGHTLINE, Watch
 
 HOLD_SECONDS = 2.0  # between decisions, if nothing happens
 DEAD_SECONDS = 10.0  # the dead have nothing to choose, but a critic follows their team's fortunes
 CONTACT_SECONDS, ALERT_SECONDS, SOUND_SECONDS = 1.0, 3.0, 5.0  # for which each lasts
+HALF_DANGER = 0.1
 MOVING = 0.08  # of the top speed
 
 # Teammates' bearings are left to the summaries below, which do not depend on their order.
@@ -27,7 +30,7 @@ COPIED = np.array([column for column, name in enumerate(OBSERVED) if not name.st
 _DERIVED = (
     *("target", "nearest_mate", "close_mates", "team_farness", "leads", "leader_farness", "slack", "on_duty"),
     *("contact", "alert", "sound", "off_sighting", "off_threat", "speed", "towards_site_0", "towards_site_1"),
-    *("towards_bomb", "followed", "likeliest_farness", "exposed", "place_in_line"),
+    *("towards_bomb", "followed", "likeliest_farness", "exposed", "place_in_line", "danger", "to_strike"),
 )
 INPUTS = (
     *(OBSERVED[column] for column in COPIED),
@@ -36,6 +39,7 @@ INPUTS = (
     *(f"looked.{name}" for name in HEADS["look"][: intents.GLANCE + 1]),
     *(f"district.{k}" for k in range(DISTRICTS)),
 )
+OWN_PAST = [at for at, name in enumerate(INPUTS) if name.startswith(("followed", "went.", "looked."))]
 WENT, LOOKED, DISTRICT = (INPUTS.index(name) for name in ("went.hold", "looked.keep", "district.0"))
 
 
@@ -46,19 +50,30 @@ class Squad(NamedTuple):
     plans: np.ndarray  # (games,) PLAN
     stream: np.ndarray  # (games,)
     scratch: np.ndarray  # (2,) BODY
+    watch: Watch  # the side's whole belief; it has no games if there is none
     due: np.ndarray  # (games, players) who decides in this step
     inputs: np.ndarray  # (games, players, INPUTS)
     offers: np.ndarray  # (games, players, CHOICES)
     chosen: np.ndarray  # (games, players, HEADS)
 
 
-def make_squad(stream: np.ndarray, players: int) -> Squad:
+def no_watch() -> Watch:
+    return Watch(
+        np.zeros((0, 0), np.float32),
+        np.zeros((0, 0), SIGHTLINE),
+        np.zeros(0, np.int64),
+        np.zeros((3, BINS), np.float32),
+    )
+
+
+def make_squad(stream: np.ndarray, players: int, watch: Watch) -> Squad:
     shape = (len(stream), players)
     return Squad(
         bodies=np.zeros(shape, BODY),
         plans=np.zeros(len(stream), PLAN),
         stream=stream,
         scratch=np.zeros(2, BODY),
+        watch=watch,
         due=np.zeros(shape, bool),
         inputs=np.zeros((*shape, len(INPUTS)), np.float32),
         offers=np.zeros((*shape, CHOICES), bool),
@@ -78,14 +93,14 @@ def perceive(
                 forget(team[mate])
             recall(rows[game, mate], team[mate], chart)
         share_duties(rows[game], team, chart)
-        share_angles(rows[game], team)
+        share_angles(rows[game], team, chart, squad.watch, game)
         if fresh[game]:
             begin_together(guides, team, plan, squad.stream, game)
         for mate in range(len(team)):
             me, row, offers = team[mate], rows[game, mate], squad.offers[game, mate]
             me.since_decision, me.switch_in = me.since_decision + chart.step, me.switch_in - chart.step
             due = squad.due[game, mate] = _is_due(row, me) or (always and me.alive)
-            free = me.alive and me.since_contact >= CONTACT_SECONDS and not me.on_duty
+            free = me.alive and not me.on_duty
             guided = free and still_guides(guides, me)
             if (
                 free
@@ -107,6 +122,7 @@ def _is_due(row: np.ndarray, me: Record) -> bool:
         me.since_contact < CONTACT_SECONDS,
         me.since_alert < ALERT_SECONDS,
         me.exposed,
+        me.danger > HALF_DANGER,
         me.phase > 0,
         me.carries,
         me.on_duty,
@@ -138,12 +154,13 @@ def _put_offers(offers: np.ndarray, row: np.ndarray, me: Record, guided: bool) -
     offers[LOOK_AT + intents.AT_SIGHTING] = row[seen.SIGHTING + FARNESS] > 0
     offers[LOOK_AT + intents.AT_SOUND] = me.alive and me.since_sound < SOUND_SECONDS
     offers[LOOK_AT + intents.AT_THREAT] = row[seen.THREAT + 2] > 0
-    offers[intents.TRIGGER_AT + intents.WAIT] = row[seen.SIGHTING + seen.MINE] > 0
     offers[ITEM_AT + intents.WORK_ON_BOMB] = row[seen.CAN_WORK] > 0
     offers[ITEM_AT + intents.NEAR_SMOKE] = offers[ITEM_AT + intents.FAR_SMOKE] = (
         alert and row[seen.SMOKES] > 0
     )
-    offers[ITEM_AT + intents.FLASHBANG] = alert and row[seen.FLASHES] > 0
+    offers[ITEM_AT + intents.FLASHBANG] = (
+        (alert or me.danger > HALF_DANGER) and me.alive and row[seen.FLASHES] > 0
+    )
     for start in HEAD_STARTS:
         offers[start] = True
 
@@ -192,6 +209,8 @@ def _put_inputs(inputs: np.ndarray, row: np.ndarray, me: Record, plan: Record, c
         to_likeliest / (to_likeliest + 1000.0),
         1.0 * me.exposed,
         min(me.covering / 2.0, 1.0),
+        me.danger / (me.danger + HALF_DANGER),
+        math.tanh((plan.strike - me.clock) / 40.0) * (me.side == T and me.phase == 0),
     )
     for at in range(len(derived)):
         inputs[len(COPIED) + at] = derived[at]

@@ -1,6 +1,6 @@
 """What a trained policy chooses: where to go, what to watch and what to use, rather than degrees and speeds.
 
-An intent has seven heads. It is held for two seconds, or until something happens, and
+An intent has six heads. It is held for two seconds, or until something happens, and
 `policy_actions` turns it into the env's actions at every step. Choice 0 of each head is always on offer.
 """
 
@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-FOLLOW, GAZE, GO, PACE, LOOK, TRIGGER, ITEM = range(7)
+FOLLOW, GAZE, GO, PACE, LOOK, ITEM = range(6)
 
-PACES = np.array([250.0, 180.0, 130.0, 60.0, 250.0], np.float32)  # 130 is the fastest silent one
-ABREAST = 4  # this pace waits for teammates who are going to the same place
+PACES = np.array([250.0, 180.0, 130.0, 60.0, 250.0, 130.0], np.float32)  # 130 is the fastest silent one
+ABREAST, WALK_ABREAST = 4, 5  # these paces wait for teammates who are going to the same place
 SIDESTEPS = 8  # directions from the facing, on offer near opponents
 GLANCES = np.array([20.0, -20.0, 70.0, -70.0, 180.0], np.float32)  # degrees anticlockwise
 
@@ -22,23 +22,21 @@ TO_LIKELIEST, SIDESTEP = 8, 9  # the district in which the belief has most oppon
 KEEP, AT_COURSE, AT_SIGHTING, AT_LAST_SIGHTING, AT_SOUND, AT_THREAT, AT_THEIR_SPAWN, AT_UNCOVERED, GLANCE = (
     range(9)
 )
-SHOOT, WAIT = range(2)
 NO_ITEM, WORK_ON_BOMB, NEAR_SMOKE, FAR_SMOKE, FLASHBANG = range(5)
 
 HEADS: dict[str, tuple[str, ...]] = {
     "follow": ("own_way", "guide"),
     "gaze": ("own_gaze", "guide"),
     "go": (*_WAYS, *(f"sidestep_{k}" for k in range(SIDESTEPS))),
-    "pace": ("run", "jog", "walk", "creep", "abreast"),
+    "pace": ("run", "jog", "walk", "creep", "run_abreast", "walk_abreast"),
     "look": (*_SIGHTS, *(f"glance_{glance:g}" for glance in GLANCES)),
-    "trigger": ("shoot", "wait"),
     "item": ("nothing", "bomb", "near_smoke", "far_smoke", "flash"),
 }
 HEAD_SIZES = np.array([len(choices) for choices in HEADS.values()])
 HEAD_STARTS = np.cumsum(HEAD_SIZES) - HEAD_SIZES
 CHOICES = int(HEAD_SIZES.sum())
 WAYS, SIGHTS = len(HEADS["go"]), len(HEADS["look"])
-FOLLOW_AT, GAZE_AT, GO_AT, PACE_AT, LOOK_AT, TRIGGER_AT, ITEM_AT = HEAD_STARTS.tolist()
+FOLLOW_AT, GAZE_AT, GO_AT, PACE_AT, LOOK_AT, ITEM_AT = HEAD_STARTS.tolist()
 
 
 def head_slice(head: int) -> slice:

@@ -75,10 +75,14 @@ BODY = np.dtype(
         ("quarry", "i4"),  # the first column of the sighting to aim at
         ("exposed", "?"),  # no wall hides the player from that opponent, whichever way they face
         ("uncovered", "f4"),  # degrees to the most dangerous direction that no teammate nearby watches
+        ("danger", "f4"),  # about how many opponents may soon come into view where it is greatest
+        ("threat_cell", "i4"),  # where they would, or -1 if only the observation's summary says
+        ("uncovered_cell", "i4"),  # likewise, for `uncovered`
         ("covering", "i1"),  # how many of those teammates there are
         ("since_contact", "f4"),  # seconds since the player saw an opponent or was hit
         ("since_alert", "f4"),  # or the team sensed one nearby
         ("since_sound", "f4"),
+        ("since_flash", "f4"),  # or a teammate nearby threw a flash
         ("sound_x", "f4"),
         ("sound_y", "f4"),
         ("slack", "f4"),  # seconds to spare, after walking to where the bomb needs the player
@@ -121,6 +125,7 @@ class Chart(NamedTuple):
     step: float
     round_seconds: float
     fuse_seconds: float
+    flash_seconds: float
 
 
 def make_chart(game_map: GameMap, rules: Rules) -> Chart:
@@ -150,6 +155,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         step=float(rules.step),
         round_seconds=float(rules.round_seconds),
         fuse_seconds=float(rules.fuse_seconds),
+        flash_seconds=float(rules.flash_seconds),
     )
 
 
@@ -186,7 +192,7 @@ def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
 
 @part
 def forget(me: Record) -> None:
-    me.since_contact = me.since_alert = me.since_sound = me.since_decision = LONG_AGO
+    me.since_contact = me.since_alert = me.since_sound = me.since_flash = me.since_decision = LONG_AGO
     me.frame = me.situation = -1
     me.switch_in = 0.0
     for head in range(len(me.intent)):
@@ -262,6 +268,7 @@ def _read_opponents(row: np.ndarray, me: Record, step: float) -> None:
     me.since_contact = 0.0 if contact else me.since_contact + step
     me.since_alert = 0.0 if alert else me.since_alert + step
     me.since_sound = 0.0 if heard > 0 else me.since_sound + step
+    me.since_flash += step
     if heard > 0:
         me.sound_x, me.sound_y = world_point(row, SOUND, me)
 

@@ -1,4 +1,4 @@
-"""What the players of a trained policy tell each other: who leads, whom the bomb needs, and who watches what."""
+"""What a trained team's players tell each other: who leads, whom the bomb needs, and who watches what."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ import numpy as np
 
 from .._base.compiled import part
 from ..games.bomb import CT, T
-from ..games.observation import RAYS, SECTORS
+from ..games.observation import HALF_FAR, RAYS, SECTORS
 from ..senses.scene import Record
-from .policy_memory import BOMB, DROPPED, FARNESS, HIT, RAY, SECTOR, Chart, distance_of
+from .policy_memory import BOMB, DROPPED, FARNESS, HIT, RAY, SECTOR, THREAT, Chart, cell_at, distance_of
+from .watching import BINS, Watch, greatest_threat, list_likely
 
 BESIDE = 300.0  # teammates this near share their angles
 SECTOR_DEGREES, WATCHED = 360.0 / SECTORS, 40.0
+LEAST_DANGER = 0.002
+SUMMARY_SCALE = 0.3 / HALF_FAR  # the observation's threat is squashed like a farness, and reaches further
 OPEN_WEIGHT, COVERED_WEIGHT, HABIT = 0.01, 0.03, 1.3
 RUNNING = 200.0  # units a second, allowing for corners
 PLANT_MARGIN, BOMB_NEARBY = 15.0, 500.0
@@ -45,8 +48,9 @@ def share_duties(rows: np.ndarray, team: np.ndarray, chart: Chart) -> None:
 
 
 @part
-def share_angles(rows: np.ndarray, team: np.ndarray) -> None:
-    """Pass on the direction of a hit, and find what each player's earlier neighbours leave unwatched."""
+def share_angles(rows: np.ndarray, team: np.ndarray, chart: Chart, watch: Watch, game: int) -> None:
+    """Pass on the direction of a hit, and find the threats that earlier neighbours leave unwatched."""
+    likely, surveyed, target, danger = list_likely(watch, game) if len(watch.density) else 0, -1, -1, 0.0
     for mate in range(len(team)):
         me, row, covered = team[mate], rows[mate], 0
         me.covering = 0
@@ -68,6 +72,26 @@ def share_angles(rows: np.ndarray, team: np.ndarray) -> None:
                 for sector in range(int(middle - reach) + 1, int(middle + reach) + 1):
                     covered |= 1 << sector % SECTORS
         _find_uncovered(row, me, covered)
+        me.danger, me.threat_cell, me.uncovered_cell = distance_of(row[THREAT + 2]) * SUMMARY_SCALE, -1, -1
+        if likely and me.alive:
+            x, y = me.x + me.velocity_x * chart.step, me.y + me.velocity_y * chart.step
+            cell = cell_at(chart, x, y, me.z, me.cell)
+            if cell != surveyed:
+                surveyed, (target, danger) = cell, greatest_threat(watch, game, likely, cell)
+            me.danger, me.threat_cell = danger, target
+            me.uncovered_cell = _uncovered_entry(watch, me.yaw, covered) if covered else target
+
+
+@part
+def _uncovered_entry(watch: Watch, yaw: float, covered: int) -> int:
+    """Of the threats that `greatest_threat` has just binned, the worst outside the covered sectors."""
+    best, most = -1, LEAST_DANGER
+    for index in range(BINS):
+        sector = int((index * 360.0 / BINS - yaw + 720.0) / SECTOR_DEGREES + 0.5) % SECTORS
+        total = watch.bins[0, index] + 0.7 * (watch.bins[0, (index + 1) % BINS] + watch.bins[0, index - 1])
+        if total > most and watch.bins[1, index] > 0 and not covered >> sector & 1:
+            best, most = int(watch.bins[2, index]), total
+    return best
 
 
 @part
@@ -88,3 +112,14 @@ def _find_uncovered(row: np.ndarray, me: Record, covered: int) -> None:
         if total > most:
             me.uncovered, most = (sector + (after - before) / (before + here + after)) * SECTOR_DEGREES, total
         before, here = here, after
+
+
+@part
+def claim_flash(team: np.ndarray, me: Record, chart: Chart) -> bool:
+    """Whether the player may throw one now. Neighbours take turns, since two at once do no more than one."""
+    if me.since_flash < chart.flash_seconds:
+        return False
+    for other in team:
+        if math.hypot(other.x - me.x, other.y - me.y) <= BESIDE:
+            other.since_flash = 0.0
+    return True

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 
 from .._base.progress import progress
-from ..agents.policy_intents import FOLLOW_AT, GAZE_AT, GO, ITEM, LOOK, PACE, TRIGGER, head_slice
+from ..agents.policy_inputs import INPUTS
+from ..agents.policy_intents import FOLLOW_AT, GAZE_AT, GO, GO_AT, ITEM, LOOK, PACE, head_slice
 from .drill import drill
 from .lessons import Lessons
 from .networks import MEMBERS, Actor
@@ -17,13 +18,13 @@ from .settings import Settings
 
 HELD_OUT = 0.15  # of the matches
 BATCH, RATE, DECAY = 512, 3e-3, 0.05
-ALERT_GAZE = 0.5  # near opponents, a guide's gaze is kept this much less often
+EXPOSED_WAY, EXPOSED_GAZE = 0.8, 0.5  # in line with an opponent, a guide is kept this much less often
 
 
 def clone(lessons: Lessons, settings: Settings) -> tuple[Actor, dict[str, float]]:
-    """The actor of the epoch that did best on held-out matches, and its log losses there.
+    """The actor of the epoch that did best on held-out matches, and its log loss there.
 
-    With a single match nothing is held out, and the losses are of the steps trained on.
+    With a single match nothing is held out, and the loss is of the steps trained on.
     """
     rng = np.random.default_rng(settings.seed)
     torch.manual_seed(settings.seed)
@@ -33,55 +34,94 @@ def clone(lessons: Lessons, settings: Settings) -> tuple[Actor, dict[str, float]
     judged = np.flatnonzero(np.isin(lessons.match, held)) if len(held) else trained
     actor = Actor(settings.width)
     actor.calibrate(lessons.inputs[trained])
-    data = _tensors(lessons, actor, settings)
-    batches = -(-len(trained) // BATCH)
-    optimizer = torch.optim.AdamW(actor.parameters(), RATE, weight_decay=DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, settings.clone_epochs * batches + 4)
+    offers, taught = _taught_outright(lessons.inputs, lessons.offers, settings)
+    data = [
+        actor.standardise(lessons.inputs),
+        *map(torch.from_numpy, (offers, taught, lessons.moves, lessons.fits)),
+    ]
 
-    def held_out() -> tuple[float, float]:
-        with torch.no_grad():
-            surprise, loss = _losses(actor, [part[judged] for part in data])
-        return float(loss), float(surprise)
+    def losses(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        inputs, offers, taught, moves, fits = (part[rows] for part in data)
+        log_chances = actor(inputs, offers)
+        surprise = _surprise(log_chances.clamp(max=0).exp() * offers, moves, fits)
+        return (1 - settings.explore) * surprise - (taught * log_chances).sum(dim=1).mean(), surprise
 
-    untrained, best = held_out()[1], (np.inf, np.inf, actor)
-    for _ in progress(range(settings.clone_epochs), "Cloning"):
-        for batch in np.array_split(rng.permutation(trained), batches):
-            optimizer.zero_grad()
-            _losses(actor, [part[batch] for part in data])[1].backward()
-            optimizer.step()
-            schedule.step()
-        best = min(best, (*held_out(), copy.deepcopy(actor)), key=lambda epoch: epoch[0])
-    facts = {
+    @torch.no_grad()
+    def held_out() -> list[float]:
+        return [float(loss) for loss in losses(judged)]
+
+    untrained = held_out()[1]
+    epochs = _descend(actor, lambda rows: losses(rows)[0], trained, settings.clone_epochs, rng, "Cloning")
+    _, loss, best = min(((*held_out(), copy.deepcopy(actor)) for _ in epochs), key=lambda epoch: epoch[0])
+    return best, {
         "steps": len(trained),
         "held_out_matches": len(held),
         "untrained_loss": untrained,
-        "loss": best[1],
+        "loss": loss,
     }
-    return best[2], facts
 
 
-def _tensors(lessons: Lessons, actor: Actor, settings: Settings) -> list[torch.Tensor]:
-    """The lessons, then the weight of the logged action in each step, and those of choices that are taught outright."""
-    offers = lessons.offers.astype(np.float32)
-    choices, pressing = drill(lessons.inputs, lessons.offers)
-    drilled = np.where(pressing, settings.drill, settings.team_drill).astype(np.float32)
+def teach_drill(cloned: Actor, inputs: np.ndarray, offers: np.ndarray, settings: Settings) -> Actor:
+    """A copy of the clone that, in states like these, keeps the drill with the chance `settings.drill`."""
+    actor, rules, weight = copy.deepcopy(cloned), drill(inputs, offers), settings.drill
+    offered, taught = _taught_outright(inputs, offers, settings)
+    standard, rows = actor.standardise(inputs), np.arange(len(inputs))
+    with torch.no_grad():
+        chances = cloned(standard, torch.from_numpy(offered)).clamp(max=0).exp().numpy() * offered
+    taught[:, GO_AT:] += (1 - settings.explore) * (1 - weight) * chances[:, GO_AT:]
+    taught[rows[:, None], rules.choices] += (1 - settings.explore) * weight
+    for at, leaves in ((FOLLOW_AT, rules.own_way), (GAZE_AT, rules.own_gaze)):
+        taught[:, at + 1] = (1 - weight) * taught[:, at + 1] + weight * settings.follow * ~leaves
+        taught[:, at] = 1 - taught[:, at + 1]
+    allowed, targets = torch.from_numpy(offered), torch.from_numpy(taught)
+
+    def loss(batch: np.ndarray) -> torch.Tensor:
+        return -(targets[batch] * actor(standard[batch], allowed[batch])).sum(dim=1).mean()
+
+    rng = np.random.default_rng(settings.seed)
+    for _ in _descend(actor, loss, rows, 2 * settings.clone_epochs, rng, "Drilling") if weight else ():
+        pass
+    return actor
+
+
+def _descend(
+    actor: Actor,
+    loss: Callable[[np.ndarray], torch.Tensor],
+    rows: np.ndarray,
+    epochs: int,
+    rng: np.random.Generator,
+    description: str,
+) -> Iterator[None]:
+    """Minimise `loss` over batches of `rows`, pausing after each epoch."""
+    batches = -(-len(rows) // BATCH)
+    optimizer = torch.optim.AdamW(actor.parameters(), RATE, weight_decay=DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, epochs * batches + 4)
+    for _ in progress(range(epochs), description):
+        for batch in np.array_split(rng.permutation(rows), batches):
+            optimizer.zero_grad()
+            loss(batch).backward()
+            optimizer.step()
+            schedule.step()
+        yield
+
+
+def _taught_outright(
+    inputs: np.ndarray, offers: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """The offers with the guides among them, and the weights of choices that come from no log."""
+    offers = offers.astype(np.float32)
     # Smoothing towards an even choice leaves PPO something to try.
     taught = settings.explore * offers / (offers @ (MEMBERS @ MEMBERS.T).numpy())
-    taught[np.arange(len(taught))[:, None], choices] += (1 - settings.explore) * drilled[:, None]
     # Logs cannot say how often to follow a guide, so those two heads are taught a set rate.
-    follow = settings.follow
-    for at, rate in ((FOLLOW_AT, follow), (GAZE_AT, follow * np.where(lessons.alert, ALERT_GAZE, 1.0))):
-        offers[:, at + 1], taught[:, at], taught[:, at + 1] = follow > 0, 1 - rate, rate
-    arrays = offers, lessons.moves, lessons.fits, (1 - settings.explore) * (1 - drilled), taught
-    return [actor.standardise(lessons.inputs), *map(torch.from_numpy, arrays)]
+    exposed = inputs[:, INPUTS.index("exposed")]
+    for at, kept in ((FOLLOW_AT, EXPOSED_WAY), (GAZE_AT, EXPOSED_GAZE)):
+        rate = settings.follow * kept**exposed
+        offers[:, at + 1], taught[:, at], taught[:, at + 1] = settings.follow > 0, 1 - rate, rate
+    return offers, taught
 
 
-def _losses(actor: Actor, batch: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
-    """The log loss of the logged actions, each summed over the intents that could have led to it; and the whole loss."""
-    inputs, offers, moves, fits, logged, taught = batch
-    log_chances = actor(inputs, offers)
-    chances = log_chances.clamp(max=0).exp() * offers
+def _surprise(chances: torch.Tensor, moves: torch.Tensor, fits: torch.Tensor) -> torch.Tensor:
+    """The mean log loss of logged actions, each summed over the intents that could have led to it."""
     moved = ((moves * chances[:, None, head_slice(PACE)]).sum(dim=2) * chances[:, head_slice(GO)]).sum(dim=1)
-    others = (chances * fits) @ MEMBERS[:, [LOOK, TRIGGER, ITEM]]
-    surprise = -(moved.log() + others.log().sum(dim=1))
-    return surprise.mean(), (logged * surprise - (taught * log_chances).sum(dim=1)).mean()
+    others = (chances * fits) @ MEMBERS[:, [LOOK, ITEM]]
+    return -(moved.log() + others.log().sum(dim=1)).mean()

@@ -22,8 +22,6 @@ from ..rounds.types import HAS_KIT, Event, Round, Rounds, wrap_degrees
 from ..senses.scene import Scene
 from ..senses.staging import event_steps, player_slots, side_sizes
 
-NEEDED = ("yaw", "events")
-
 
 class Moment(NamedTuple):
     """One step of a batch of logged rounds. Arrays are (rounds, players, ...) in the env's order."""
@@ -31,6 +29,7 @@ class Moment(NamedTuple):
     observations: np.ndarray
     actions: np.ndarray  # what each player did next
     known: np.ndarray  # (rounds, players) alive, logged, and with a next step
+    density: np.ndarray | None  # (rounds, sides, cells) each side's whole belief
 
 
 class _Staged(NamedTuple):
@@ -48,10 +47,7 @@ def unfit_to_clone(rounds: Rounds) -> str | None:
         return "they are not rounds of defuse"
     if max(side_sizes(rounds)) > MAX_TEAM:
         return f"their teams have more than {MAX_TEAM} players"
-    if lacking := [fact for fact in NEEDED if any(one.lacks(fact) for one in rounds)]:
-        return f"they lack {' and '.join(lacking)}"
-    kinds = np.concatenate([one.events["kind"] for one in rounds])
-    return None if Event.PLANT in kinds and Event.SHOT in kinds else "they show no shots or no plants"
+    return "they lack yaw" if any(one.lacks("yaw") for one in rounds) else None
 
 
 def demonstrate(game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules) -> Iterator[Moment]:
@@ -73,7 +69,10 @@ def demonstrate(game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules) ->
         game.look(game.every_game)
         observations = np.empty((*known[frames].shape, game.features), np.float32)
         table.observe(observations, np.empty((*known[frames].shape, parts.MASK_WIDTH), bool))
-        yield Moment(observations, actions[frames], known[frames])
+        densities = [mind.belief.density() for mind in table.minds if mind]
+        yield Moment(
+            observations, actions[frames], known[frames], np.stack(densities, axis=1) if densities else None
+        )
 
 
 def _stage(game_map: GameMap, one: Round, rules: Rules, ground: Any) -> _Staged:

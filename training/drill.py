@@ -1,53 +1,87 @@
 """A few rules of thumb that are taught beside the logs, so that PPO starts from a bot that can win a round.
 
-Logs alone make a poor fighter: people see less than the cells' sight allows and often hold their
-fire, and a clone that looks away at one step in three loses every duel.
+Logs alone make a poor fighter: a clone that draws each step afresh looks away in the middle of a duel.
+PPO may unlearn any of these rules, and its penalty is for leaving the clone that was taught none.
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..agents import policy_intents as intents
 from ..agents.policy_inputs import INPUTS
-from ..agents.policy_intents import GO_AT, ITEM_AT, LOOK_AT, PACE_AT, TRIGGER_AT
+from ..agents.policy_intents import GO_AT, ITEM_AT, LOOK_AT, PACE_AT
 
-RECENT = 0.7  # of the inputs that fade after a contact or an alert: about a second
-FLASH_FARNESS = 0.4  # a flash lands behind an opponent who is nearer than this
+# Thresholds on the network's inputs.
+RECENT = 0.7  # of those that fade after a contact or a sound: about a second
+WORTH_WATCHING, WORTH_WAITING, WORTH_A_FLASH = 0.2, 0.5, 0.7  # of `danger`
+STRIKE = 0.55  # of `to_strike`: 25 s before the planned plant
+OPENING = 0.82  # of the clock: the first 20 s
+NEAREST_FLASH, FURTHEST_FLASH = 0.35, 0.66  # farnesses between which a flash lands in front of an opponent
+FACING = 0.7  # the cosine of half the field of view
+DISTANT = 0.53  # the farness beyond which a guided player walks on, as people do
 
 
-def drill(inputs: np.ndarray, offers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(steps, 5) the choices of go, pace, look, trigger and item; and where a fight or the bomb demands them."""
+class Drill(NamedTuple):
+    choices: np.ndarray  # (steps, 4) of go, pace, look and item
+    own_way: np.ndarray  # (steps,) where a guide is to be left
+    own_gaze: np.ndarray  # and its gaze
+
+
+def drill(inputs: np.ndarray, offers: np.ndarray) -> Drill:
+    """Stop and aim at whoever is in line; watch the belief's threats; move abreast; see to the bomb."""
 
     def value(name: str) -> np.ndarray:
         return inputs[:, INPUTS.index(name)]
 
     def first(*rules: tuple[np.ndarray | bool, int], otherwise: np.ndarray | int) -> np.ndarray:
         """The choice of the first rule that applies and is on offer."""
-        return np.select(
-            [when & offers[:, choice] for when, choice in rules], [c for _, c in rules], otherwise
-        )
+        applies = [when & offers[:, choice] for when, choice in rules]
+        return np.select(applies, [choice for _, choice in rules], otherwise)
 
-    defends, on_duty, exposed = value("self.side") > 0, value("on_duty") > 0, value("exposed") > 0
-    fights, alert = exposed | (value("contact") > RECENT), value("alert") > RECENT
+    is_ct, planted, exposed = value("self.side") > 0, value("objectives.planted") > 0, value("exposed") > 0
+    fights, on_duty = exposed | (value("contact") > RECENT), value("on_duty") > 0
+    waits = (is_ct != planted) & (value("danger") > WORTH_WAITING)
+    strikes = ~is_ct & ~planted & (value("to_strike") < STRIKE) & (value("objectives.clock") < OPENING)
+    # A belief has already taken sounds in, and places them better than one bearing does.
+    listens = (value("self.hit") > 0) | (~offers[:, LOOK_AT + intents.AT_THREAT] & (value("alert") > RECENT))
     go = first(
-        (fights, GO_AT + intents.HOLD),
+        (fights | waits, GO_AT + intents.HOLD),
         (True, GO_AT + intents.TO_BOMB),
-        (defends, GO_AT + intents.TO_LIKELIEST),
-        (defends, GO_AT + intents.TO_THEIR_SPAWN),
+        (is_ct, GO_AT + intents.TO_LIKELIEST),
+        (is_ct, GO_AT + intents.TO_THEIR_SPAWN),
         otherwise=GO_AT + intents.TO_SITE_0 + (value("target") > 0),
     )
     look = first(
         (exposed, LOOK_AT + intents.AT_SIGHTING),
-        (alert & (value("sound") > RECENT), LOOK_AT + intents.AT_SOUND),
+        (listens & (value("sound") > RECENT), LOOK_AT + intents.AT_SOUND),
         (fights, LOOK_AT + intents.AT_LAST_SIGHTING),
-        (value("place_in_line") == 0, LOOK_AT + intents.AT_THREAT),
+        (value("place_in_line") < 1, LOOK_AT + intents.AT_THREAT),
         otherwise=LOOK_AT + intents.AT_UNCOVERED,
     )
-    far = value("sightings.mine_0") * value("sightings.farness_0") > FLASH_FARNESS
+    farness = value("sightings.mine_0") * value("sightings.farness_0")
+    far = (farness > NEAREST_FLASH) & (farness < FURTHEST_FLASH) & (value("sightings.faces_me_0") > FACING)
+    peeks = ~exposed & (is_ct == planted) & (value("danger") > WORTH_A_FLASH) & (value("off_threat") < 0.4)
     item = first(
-        (far, ITEM_AT + intents.FLASHBANG), (~exposed, ITEM_AT + intents.WORK_ON_BOMB), otherwise=ITEM_AT
+        (far | peeks, ITEM_AT + intents.FLASHBANG),
+        (~exposed, ITEM_AT + intents.WORK_ON_BOMB),
+        otherwise=ITEM_AT,
     )
-    pace = PACE_AT + np.where(on_duty, 0, intents.ABREAST)
-    choices = np.broadcast_arrays(go, pace, look, TRIGGER_AT + intents.SHOOT, item)
-    return np.column_stack(choices), fights | on_duty | offers[:, ITEM_AT + intents.WORK_ON_BOMB]
+    pace = PACE_AT + np.select(
+        [on_duty, ~planted & (value("danger") > WORTH_WATCHING)], [0, intents.WALK_ABREAST], intents.ABREAST
+    )
+    distant = (
+        (value("sightings.farness_0") > DISTANT) & (value("self.hit") == 0) & (value("self.sniper") == 0)
+    )
+    own_way = (
+        (fights & ~distant)
+        | waits
+        | strikes
+        | on_duty
+        | (is_ct & planted)
+        | (item == ITEM_AT + intents.WORK_ON_BOMB)
+    )
+    own_gaze = own_way | fights | listens | (value("danger") > WORTH_WATCHING)
+    return Drill(np.column_stack([go, pace, look, item]), own_way, own_gaze)

@@ -48,7 +48,7 @@ def train(
     restart: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Fit and score beliefs, train a bot that observes one, judge it, and write `out`/bot and `out`/report.html.
+    """Fit and score beliefs, train a bot that observes one, and write `out`/bot and `out`/report.html.
 
     `settings` change those of the preset, as in `seed=1, likeness=0.1`. `count` rounds a side give the
     win rates. An unfinished run in `out` is resumed, unless `restart`. `workers` changes no result.
@@ -74,9 +74,7 @@ def train(
         scored = helper.submit(_score, material, belief, carried)
         say(f"Training the {preset} bot, with the belief {belief}.")
         bot = run.train(carried, workers)
-        say(
-            f"Playing {count} rounds a side against {' and '.join(rivals)}, and comparing the bot's play with the rounds."
-        )
+        say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and measuring likeness.")
         compared = helper.submit(_compare, material, bot, chosen.seed, min(count, LIKENESS_ROUNDS))
         rates = {rival: win_rates(material, bot, rival, count, chosen.seed) for rival in rivals}
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored.result(), compared.result()

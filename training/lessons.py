@@ -12,8 +12,9 @@ from ..agents import policy_intents as intents
 from ..agents import policy_memory as seen
 from ..agents.policy_actions import list_outcomes
 from ..agents.policy_guides import FRAME, REMEMBERED, index_guides
-from ..agents.policy_inputs import ALERT_SECONDS, Squad, make_squad, perceive
+from ..agents.policy_inputs import ALERT_SECONDS, OWN_PAST, Squad, make_squad, no_watch, perceive
 from ..agents.policy_intents import CHOICES, PACES, SIGHTS, WAYS
+from ..agents.watching import Watch, make_watch
 from ..games import actions as parts
 from ..games.bomb import T
 from ..games.rules import MAX_TEAM, Rules
@@ -41,7 +42,6 @@ class Lessons(NamedTuple):
     offers: np.ndarray  # (steps, CHOICES)
     moves: np.ndarray  # (steps, WAYS, PACES)
     fits: np.ndarray  # (steps, CHOICES) for the heads that are judged one by one
-    alert: np.ndarray  # (steps,)
     match: np.ndarray  # (steps,) an index into `Rounds.matches`
 
 
@@ -54,7 +54,10 @@ def prepare(
     chart, lessons, frames = seen.make_chart(game_map, rules), [], []
     for first in progress(range(0, len(rounds), BATCH_ROUNDS), "Replaying rounds to clone"):
         batch = rounds[first : first + BATCH_ROUNDS]
-        reader = _Reader(chart, np.array([_plan(game_map, chart, one) for one in batch], seen.PLAN), rng)
+        watch = no_watch() if belief is None else make_watch(game_map, 2 * len(batch))
+        reader = _Reader(
+            chart, np.array([_plan(game_map, chart, one) for one in batch], seen.PLAN), watch, rng
+        )
         match = np.repeat([matches.index(one.match) for one in batch], 2)
         lessons += [reader.read(moment, match) for moment in demonstrate(game_map, batch, belief, rules)]
         frames.append(reader.frames(first))
@@ -62,7 +65,7 @@ def prepare(
 
 
 def _plan(game_map: GameMap, chart: seen.Chart, one: Round) -> tuple[int, float]:
-    """In hindsight, the site that T went for and when: that of the plant, or the nearest to where they ended."""
+    """In hindsight, when and for which site T went: that of the plant, or the nearest to where they ended."""
     plants = one.events[one.events["kind"] == Event.PLANT]
     places = plants["position"][:1] if len(plants) else one.position[-1, one.side == T]
     walks = game_map.distance[np.ix_(chart.sites, game_map.locate(places))].sum(axis=1)
@@ -70,28 +73,29 @@ def _plan(game_map: GameMap, chart: seen.Chart, one: Round) -> tuple[int, float]
 
 
 class _Reader:
-    """Goes through a batch of rounds as players of a policy would. Each side of a round is one of its games."""
+    """Goes through a batch of rounds as players of a policy would. Each side of a round is a game."""
 
-    def __init__(self, chart: seen.Chart, plans: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, chart: seen.Chart, plans: np.ndarray, watch: Watch, rng: np.random.Generator) -> None:
         self.chart, self.plans, self.rng = chart, plans, rng
-        self.squad = make_squad(streams(game_seeds(0, 2 * len(plans))), MAX_TEAM)
+        self.squad = make_squad(streams(game_seeds(0, 2 * len(plans))), MAX_TEAM, watch)
         self.no_guides = index_guides(np.zeros(0, FRAME), len(chart.district))
         self.history: list[tuple[np.ndarray, ...]] = []
 
     def read(self, moment: Moment, match: np.ndarray) -> Lessons:
-        rows, actions, known = (part.reshape(-1, MAX_TEAM, *part.shape[2:]) for part in moment)
+        rows, actions, known = (part.reshape(-1, MAX_TEAM, *part.shape[2:]) for part in moment[:3])
         squad = self.squad
+        if moment.density is not None:
+            squad.watch.density[:] = moment.density.reshape(len(rows), -1)
         perceive(rows, np.full(len(rows), not self.history), True, squad, self.chart, self.no_guides)
-        squad.plans[T::2] = self.plans
+        squad.plans[T::2] = self.plans  # in place of the ones drawn at the start
         sees = rows[..., seen.SIGHTING + seen.MINE] > 0
         self.history.append((squad.bodies.copy(), known, actions[..., parts.FIRE] > 0, sees))
         alert = squad.bodies["since_alert"] < ALERT_SECONDS
         eventful = alert | squad.bodies["on_duty"] | (rows[..., seen.CAN_WORK] > 0)
         kept = known & (eventful | (self.rng.random(known.shape) < CALM_SHARE))
+        squad.inputs[..., OWN_PAST] = 0.0  # logs hold no intents
         moves, fits = _explain(rows, actions, squad, self.chart, kept)
-        return Lessons(
-            squad.inputs[kept], squad.offers[kept], moves, fits, alert[kept], match[kept.nonzero()[0]]
-        )
+        return Lessons(squad.inputs[kept], squad.offers[kept], moves, fits, match[kept.nonzero()[0]])
 
     def frames(self, first_round: int) -> np.ndarray:
         bodies, known, fires, sees = (np.stack(part, axis=-1) for part in zip(*self.history, strict=True))
@@ -123,7 +127,6 @@ def _explain(
     fits, steps = np.full((len(actions), CHOICES), UNEXPLAINED, np.float32), np.arange(len(actions))
     missed = wrap_degrees(turns[kept] - parts.TURNS[actions[:, parts.TURN], None])
     fits[:, intents.head_slice(intents.LOOK)] = _bell(missed / TURN_SPREAD)
-    fits[steps, intents.TRIGGER_AT + np.where(actions[:, parts.FIRE], intents.SHOOT, intents.WAIT)] = 1.0
     fits[steps, intents.ITEM_AT + ITEM_OF_USE[actions[:, parts.USE]]] = 1.0
     return moves, fits
 

@@ -61,7 +61,7 @@ class Actor(nn.Module):
 
 
 class ActorCritic(BasePolicy):
-    """What PPO updates. An observation is inputs, the critic's extras, offers, and the clone's log probabilities.
+    """What PPO updates. It observes inputs, the critic's extras, offers, and the clone's log probabilities.
 
     The entropy that it reports is relative to the clone: minus the KL divergence from it. PPO's
     entropy bonus is thus the penalty for leaving the clone.

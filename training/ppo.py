@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -30,17 +29,17 @@ IS_ALIVE = INPUTS.index(OBSERVED[0])
 
 
 class Learner:
-    """One run of PPO. `bot` always plays with the newest weights.
+    """One run of PPO, from `start` and with a penalty for leaving `clone`. `bot` gets the newest weights.
 
     SB3's own collector steps every slot at every step, dead or not. Here only decisions are samples,
     so rollouts are gathered apart and handed to `PPO.train`.
     """
 
     def __init__(
-        self, game_map: GameMap, rules: Rules, bot: PolicyBot, clone: Actor, settings: Settings
+        self, game_map: GameMap, rules: Rules, bot: PolicyBot, clone: Actor, start: Actor, settings: Settings
     ) -> None:
         self.game_map, self.rules, self.bot, self.clone, self.settings = game_map, rules, bot, clone, settings
-        self.actor = copy.deepcopy(clone)
+        self.actor = start
         self.model = _make_model(self.actor, settings)
         self.curve: list[dict[str, Any]] = []  # an entry for each update
         self.past = [self.actor.export()]

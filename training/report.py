@@ -40,17 +40,16 @@ def training_report(
         f"The bot's belief: {record['belief']}."
     )
     page.heading("Skill").table(*win_table(record["win_rates"]))
-    page.paragraph(
-        "The rounds are fresh ones, with spawns and loadouts that training never saw. Brackets hold 95% intervals."
-    )
+    page.paragraph("The rounds come from seeds that training never used. Brackets hold 95% intervals.")
     page.heading("Learning", 3).paragraph(
-        f"The network was first fitted to {clone['steps']:,} logged steps and to the drill's rules of thumb, with "
-        f"{clone['held_out_matches']} of the matches held out. PPO then learned from {record['decisions']:,} decisions."
+        f"The network was cloned from {clone['steps']:,} logged steps, with {clone['held_out_matches']} of the "
+        "matches held out, and then drilled in a few written rules of thumb. The curve starts there. "
+        f"PPO learned from {record['decisions']:,} decisions."
     )
     if curve:
         page.figure(
             _learning_curve(curve),
-            "Rounds won during training, and how far the policy has moved from its start.",
+            "Rounds won during training, and how far the policy is from the clone.",
         )
     page.extend(beliefs).extend(likeness).heading("Settings and versions")
     return page.code(json.dumps({key: record[key] for key in ("settings", "versions")}, indent=2))

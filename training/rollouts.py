@@ -22,6 +22,7 @@ from ..maps import GameMap
 from .settings import PAST, SELF
 
 SIDES = ("t", "ct")
+TRAINING_SEEDS = 2**40  # added to a seed, so that training plays no round on which a bot is judged
 # A player's own fights are paid well above the env's default: they say far sooner what a choice was worth.
 REWARDS = {
     "result": 1.0,
@@ -65,7 +66,7 @@ class Pool:
     ) -> None:
         self.past = copy.copy(learner)  # its weights are set before each rollout
         self.venues: list[_Venue] = []
-        first, entropy = 0, int(np.random.SeedSequence(seed).generate_state(1)[0]) + 2**40  # no user's seed
+        first, entropy = 0, int(np.random.SeedSequence(seed).generate_state(1)[0]) + TRAINING_SEEDS
         for opponent, share in shares.items():
             count = max(round(games * share / sum(shares.values()) / 2), 1)
             for sides in [SIDES] if opponent == SELF else [SIDES[:1], SIDES[1:]]:
@@ -109,7 +110,12 @@ class _Venue:
             ended[step, info["ended"]] = True
             for side, controller in self.learners.items():
                 squad = controller.squad
-                taken[side].append((squad.due.copy(), *(part[squad.due] for part in squad[-3:])))
+                taken[side].append(
+                    (
+                        squad.due.copy(),
+                        *(part[squad.due] for part in (squad.inputs, squad.offers, squad.chosen)),
+                    )
+                )
                 if len(info["ended"]):
                     tally = wins[f"{self.opponent}/{SIDES[side]}"]
                     tally[:] = tally[0] + int((info["winner"] == side).sum()), tally[1] + len(info["ended"])

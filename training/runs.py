@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
@@ -20,11 +21,12 @@ from .._base.files import atomic_path, load_arrays, save_arrays
 from .._base.progress import progress
 from ..agents.policy import PolicyBot
 from ..agents.registry import load_bot
-from .cloning import clone
+from .cloning import clone, teach_drill
 from .lessons import prepare
 from .material import SENSES, Material
 from .networks import Actor
 from .ppo import Learner
+from .rehearsal import rehearse
 from .settings import Settings
 
 BOT, CHECKPOINT, RECORD, LOGS = "bot", "checkpoint", "run.json", "tensorboard"
@@ -64,8 +66,8 @@ class Run:
             raise InputError(f"{error} Or give --restart.") from None
         if other := [key for key, value in self.recipe.items() if header.get(key) != value]:
             raise InputError(
-                f"{self.folder} holds an unfinished run with other {' and '.join(other)}. Resume it with its own "
-                "command, give another --out, or give --restart to replace it."
+                f"{self.folder} holds an unfinished run with other {' and '.join(other)}. "
+                "Resume it with its own command, give another --out, or give --restart to replace it."
             )
         self.facts, self.curve = header["clone"], header["curve"]
 
@@ -83,25 +85,37 @@ class Run:
     def _begin(self, belief: Any) -> Learner:
         game_map, rules, settings = self.material.game_map, self.material.rules, self.settings
         lessons, frames = prepare(game_map, self.material.to_clone(), belief, rules, settings.seed)
-        actor, self.facts = clone(lessons, settings)
+        cloned, self.facts = clone(lessons, settings)
         bot = PolicyBot(
-            actor.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step
+            cloned.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step
         )
         bot.name, bot.belief, bot.senses = self.name, belief, SENSES
         bot.map_name, bot.map_hash = game_map.name, game_map.hash
+        inputs, offers = rehearse(game_map, rules, bot, settings)
+        logged = slice(None, None, len(lessons.inputs) // len(inputs) + 1)
+        both = np.vstack([inputs, lessons.inputs[logged]]), np.vstack([offers, lessons.offers[logged]])
+        actor = teach_drill(cloned, *both, settings)
+        bot.weights = actor.export()
         for old in (
             self.folder / CHECKPOINT,
             self.folder / "report.html",
             *(self.folder / LOGS).glob("events.out.*"),
         ):
             old.unlink(missing_ok=True)
-        return Learner(game_map, rules, bot, actor, settings)
+        return Learner(game_map, rules, bot, cloned, actor, settings)
 
     def _resume(self, saved: dict[str, Any]) -> Learner:
         say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
         game_map = self.material.game_map
         bot = cast(PolicyBot, load_bot(self.folder / BOT, game_map))
-        learner = Learner(game_map, self.material.rules, bot, Actor(self.settings.width), self.settings)
+        learner = Learner(
+            game_map,
+            self.material.rules,
+            bot,
+            Actor(self.settings.width),
+            Actor(self.settings.width),
+            self.settings,
+        )
         learner.restore(saved, self.curve)
         return learner
 
@@ -120,9 +134,7 @@ class Run:
                         due = time.monotonic() + CHECKPOINT_SECONDS
         except KeyboardInterrupt:
             self._save(learner.bot, *whole)
-            say(
-                f"Stopped after {len(self.curve)} updates. {self.folder / BOT} plays; the same command resumes."
-            )
+            say(f"Stopped at update {len(self.curve)}. {self.folder / BOT} plays; run again to resume.")
             raise
         self._save(learner.bot, *whole)
 

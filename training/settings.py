@@ -19,13 +19,12 @@ class Settings:
 
     seed: int = 0
     follow: float = 0.0
-    drill: float = 0.95
-    team_drill: float = 0.9
-    explore: float = 0.08
-    clone_epochs: int = 3
+    drill: float = 0.98
+    explore: float = 0.02
+    clone_epochs: int = 4
     width: int = 64
-    likeness: float = 0.01
-    updates: int = 150
+    likeness: float = 0.0003
+    updates: int = 120
     games: int = 128
     steps: int = 64
     epochs: int = 2
@@ -61,9 +60,21 @@ _RANGES = {
     "steps": (24, math.inf),
     "batch": (2, math.inf),
     "temperature": (0.01, 100),
-    **dict.fromkeys(("follow", "drill", "team_drill", "explore", "rate", "discount", "trace"), (0, 1)),
+    **dict.fromkeys(("follow", "drill", "explore", "rate", "discount", "trace"), (0, 1)),
 }
-PRESETS = {"quick": Settings()}
+PRESETS = {
+    "quick": Settings(),
+    "humanlike": Settings(
+        follow=0.998,
+        drill=0.99,
+        explore=0.01,
+        clone_epochs=6,
+        likeness=0.001,
+        updates=320,
+        pool={"scripted": 6, SELF: 1, PAST: 1},
+    ),
+    "strong": Settings(clone_epochs=6, updates=300, pool={"scripted": 5, "hunter": 1, SELF: 1, PAST: 1}),
+}
 
 
 def choose_settings(preset: str, changes: dict[str, Any]) -> Settings:

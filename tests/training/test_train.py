@@ -1,0 +1,146 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from fogstrike.agents import load_bot
+from fogstrike.cli import main
+from fogstrike.envs import simulate
+from fogstrike.rounds import InputError
+from fogstrike.training.ppo import Learner
+from fogstrike.training.runs import Run
+from fogstrike.training.settings import choose_settings, read_changes
+
+
+def run_in(folder, material, changes, **options):
+    return Run(folder, material, "none", choose_settings("quick", changes), "test", **options)
+
+
+def test_a_seed_repeats_whatever_the_threads(material, small, tmp_path):
+    def weights(name, seed, threads):
+        return run_in(tmp_path / name, material, small | {"seed": seed}).train(None, threads).weights.last
+
+    first = weights("a", 1, 1)
+    np.testing.assert_array_equal(first, weights("b", 1, 2))
+    assert not np.array_equal(first, weights("c", 2, 1))
+
+
+def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monkeypatch):
+    update, states = Learner.update, []
+
+    def interrupted(learner, threads):
+        states.append(learner.to_arrays())
+        figures = update(learner, threads)
+        if len(states) == 3:
+            raise KeyboardInterrupt
+        return figures
+
+    monkeypatch.setattr(Learner, "update", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_in(tmp_path, material, small).train(None)
+    assert load_bot(tmp_path / "bot", "tiny").training["updates_done"] == 2
+    assert len(simulate("tiny", tmp_path / "bot", count=1)) == 1
+    with pytest.raises(InputError, match="unfinished run with other settings"):
+        run_in(tmp_path, material, small | {"seed": 9})
+    assert run_in(tmp_path, material, small | {"seed": 9}, restart=True).curve == []
+
+    assert run_in(tmp_path, material, small).train(None).training["updates_done"] == 4
+    assert len(states) == 5 and states[3].keys() == states[2].keys()
+    assert any(name.startswith("adam.") for name in states[2])
+    for name, array in states[2].items():
+        np.testing.assert_array_equal(states[3][name], array)
+    log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [event.step for event in log.Scalars("train/kl_from_clone")] == [1, 2, 3, 4]
+
+
+@pytest.fixture
+def files(played, small, tmp_path):
+    played[:16].save(tmp_path / "train.parquet")
+    played[16:].save(tmp_path / "test.parquet")
+    (tmp_path / "small.json").write_text(json.dumps(small))
+    return tmp_path
+
+
+def test_the_main_job(files, capsys):
+    rounds = ["--rounds", files / "train.parquet", "--test", files / "test.parquet"]
+    options = [
+        "--settings",
+        files / "small.json",
+        "--count",
+        12,
+        "--belief",
+        "hsmm",
+        "--workers",
+        1,
+        "--json",
+    ]
+    assert (
+        main(["train", "--map", "tiny", *rounds, *options, "--preset", "humanlike", "--out", files / "run"])
+        == 0
+    )
+    record, run = json.loads(capsys.readouterr().out), files / "run"
+    assert {path.name for path in run.iterdir()} == {
+        "belief",
+        "bot",
+        "report.html",
+        "run.json",
+        "tensorboard",
+    }
+    assert set(record["beliefs"]["models"]) == {"hsmm", "pf", "clock"}
+    rates = record["win_rates"]["scripted"]
+    assert rates["mean_interval"][0] < rates["mean"] == pytest.approx((rates["t"] + rates["ct"]) / 2)
+    assert record["versions"]["torch"] and read_changes(run / "run.json") == record["settings"]
+    page = (run / "report.html").read_text(encoding="utf-8")
+    assert all(
+        words in page
+        for words in ("Wins as CT", "Beliefs against the true positions", "Likeness", "Learning")
+    )
+    assert load_bot(run / "bot", "tiny").belief.name == "hsmm"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--map tiny --rounds missing.parquet", "missing.parquet"),
+        ("--map default --rounds train.parquet", "train.parquet"),
+        ("--map tiny --rounds train.parquet --test train.parquet", "also among the training rounds"),
+        ("--map tiny --test test.parquet", "--rounds"),
+        ("--map arena", "bomb site"),
+        ("--map tiny --dataset dust2", "brings its own map"),
+        ("--belief crystal", "no belief 'crystal'"),
+        ("--map tiny --rounds train.parquet --belief hsmm(colour=1) --workers 1", "colour"),
+        ("--preset best", "no preset 'best'"),
+        ("--settings typo.toml", "typo.toml: There is no setting 'updatez'"),
+        ("--settings range.toml", "follow is 2"),
+        ("--map tiny --rounds train.parquet --settings pool.toml", "no bot or file named 'nobody'"),
+        ("--out train.parquet/run", "is a file"),
+    ],
+)
+def test_bad_input_leaves_nothing(files, capsys, monkeypatch, arguments, message):
+    monkeypatch.chdir(files)
+    for name, text in (("typo", "updatez = 3"), ("range", "follow = 2"), ("pool", "pool = {nobody = 1}")):
+        (files / f"{name}.toml").write_text(text)
+    assert main(["train", *arguments.split()]) == 1
+    assert message in capsys.readouterr().err
+    assert not (files / "runs").exists()
+
+
+@pytest.mark.slow
+def test_a_killed_run_without_data_resumes_and_says_what_it_used(files):
+    script, run = Path(__file__).parents[2] / "train.py", files / "run"
+    options = ["--settings", files / "small.json", "--updates", "60", "--count", "8", "--belief", "clock"]
+    command = [sys.executable, script, "--map", "tiny", *options, "--out", run]
+    process = subprocess.Popen([*command, "--workers", "1"], stderr=subprocess.DEVNULL)
+    while process.poll() is None and not (run / "checkpoint").exists():
+        time.sleep(0.02)
+    process.kill()
+    assert process.wait() in (-signal.SIGKILL, 1) and (run / "checkpoint").exists()
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "Resuming" in said and "simulated, scripted play" in said
+    assert "scripted play" in (run / "report.html").read_text(encoding="utf-8")
