@@ -135,7 +135,7 @@ def scaling(arguments, game_map):
         {"two threads": rate(GAMES, 2), "2,560 games": rate(2560, 1)},
         arguments.turns,
     )
-    compare("2,560 games", rate(2560, 1), {"two threads": rate(2560, 2)}, arguments.turns)
+    compare("1,024 games", rate(1024, 1), {"two threads": rate(1024, 2)}, arguments.turns)
     (first, last), (large, _) = memory(game_map, GAMES, 4000), memory(game_map, 2560, 20)
     print(
         f"Memory: {first:.1f} MB for 256 games, {last:.1f} MB a million steps later, {large:.1f} MB for 2,560"
