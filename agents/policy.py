@@ -38,10 +38,9 @@ class PolicyBot(StoredBot):
         frames: np.ndarray,
         cells: int,
         step: float,
-        temperature: float = 1.0,
         training: dict[str, Any] | None = None,
     ) -> None:
-        self.name, self.weights, self.temperature = "policy", weights, temperature
+        self.name, self.weights = "policy", weights
         self.guides, self.cells, self.step = index_guides(frames, cells), cells, step
         self.training = training or {}  # the settings and versions that it was made with
 
@@ -65,7 +64,7 @@ class PolicyBot(StoredBot):
         return Player(self, game_map, rules or Rules(), seed)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {key: getattr(self, key) for key in ("cells", "step", "temperature", "training")}
+        header = {key: getattr(self, key) for key in ("cells", "step", "training")}
         guides = {GUIDE_PREFIX + name: self.guides.frames[name] for name in FRAME.names or ()}
         return header | _layout(), self.weights._asdict() | guides
 
@@ -74,13 +73,11 @@ class PolicyBot(StoredBot):
         if any(header[key] != value for key, value in _layout().items()):
             raise InputError("The bot has inputs or choices that this fogstrike lacks. Upgrade fogstrike.")
         weights = Weights(*(np.array(arrays[name], np.float32, order="C") for name in Weights._fields))
-        if not weights.fit_together() or not header["temperature"] > 0:
+        if not weights.fit_together():
             raise InputError("The bot's network is damaged. Copy it or train it again.")
         columns = {name: arrays[GUIDE_PREFIX + name] for name in FRAME.names or ()}
         frames = frames_from_columns(columns, header["cells"])
-        return cls(
-            weights, frames, header["cells"], header["step"], header["temperature"], header["training"]
-        )
+        return cls(weights, frames, header["cells"], header["step"], header["training"])
 
 
 def _layout() -> dict[str, Any]:
@@ -122,7 +119,7 @@ class Controller:
         return actions
 
     def decide(self) -> None:
-        decide(self.bot.weights, float(self.bot.temperature), self._space, self.squad)
+        decide(self.bot.weights, self._space, self.squad)
 
 
 class Player:
@@ -140,8 +137,8 @@ class Player:
     def __call__(self, observations: Any) -> Any:
         if isinstance(observations, Mapping):
             self._agents += [agent for agent in observations if agent not in self._agents]
-            rows = [observations.get(agent, np.zeros(len(OBSERVED))) for agent in self._agents]
-            actions = dict(zip(self._agents, self(rows), strict=True))
+            team = [observations.get(agent, np.zeros(len(OBSERVED))) for agent in self._agents]
+            actions = dict(zip(self._agents, self(team), strict=True))
             return {agent: actions[agent] for agent in observations}
         given = np.asarray(observations, np.float32)
         rows = np.array(given, ndmin=3)

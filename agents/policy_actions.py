@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import i64, kernel, part
 from ..games import actions as parts
 from ..games.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
 from ..games.ground import next_waypoint
@@ -54,7 +54,7 @@ def way_of(choice: int, row: np.ndarray, me: Record, chart: Chart) -> None:
     elif choice != intents.HOLD:
         ground, goal = chart.ground, _goal(choice, row, me, chart)
         if goal >= 0 and goal != me.cell:
-            waypoint, me.way_climb = next_waypoint(ground, chart.closed, np.int64(me.cell), goal)
+            waypoint, me.way_climb = next_waypoint(ground, chart.closed, i64(me.cell), goal)
             dx, dy = ground.centers[waypoint, 0] - me.x, ground.centers[waypoint, 1] - me.y
             me.way_angle, me.way_left = (
                 _bearing(me, dx, dy),
@@ -69,12 +69,12 @@ def _goal(choice: int, row: np.ndarray, me: Record, chart: Chart) -> int:
         x, y = world_point(row, seen.LAST_SIGHTING, me)
         return cell_at(chart, x, y, me.z, me.cell)
     if choice == intents.TO_LEADER:
-        return np.int64(me.leader)
+        return i64(me.leader)
     if choice == intents.TO_LIKELIEST:
-        return np.int64(me.likeliest)
+        return i64(me.likeliest)
     if choice == intents.TO_THEIR_SPAWN:
-        return np.int64(chart.spawns[1 - me.side])
-    return np.int64(chart.sites[choice - intents.TO_SITE_0])
+        return i64(chart.spawns[1 - me.side])
+    return i64(chart.sites[choice - intents.TO_SITE_0])
 
 
 @part
@@ -94,7 +94,7 @@ def turn_of(choice: int, row: np.ndarray, me: Record, after: Record, chart: Char
         return _bearing(me, me.sound_x - after.x, me.sound_y - after.y)
     if choice in (intents.AT_SIGHTING, intents.AT_LAST_SIGHTING):
         sighted = choice == intents.AT_SIGHTING and row[seen.SIGHTING + FARNESS] > 0
-        x, y = world_point(row, np.int64(me.quarry) if sighted else seen.LAST_SIGHTING, me)
+        x, y = world_point(row, i64(me.quarry) if sighted else seen.LAST_SIGHTING, me)
         return _bearing(me, x - after.x, y - after.y)
     return 0.0
 
@@ -112,7 +112,7 @@ def carry_out(rows: np.ndarray, squad: Squad, chart: Chart, guides: Guides, acti
     for game in range(len(rows)):
         team = squad.bodies[game]
         for mate in range(len(team)):
-            way_of(team[mate].intent[GO], rows[game, mate], team[mate], chart)
+            way_of(i64(team[mate].intent[GO]), rows[game, mate], team[mate], chart)
         for mate in range(len(team)):
             me, row, action = team[mate], rows[game, mate], actions[game, mate]
             if not me.alive:
@@ -128,7 +128,9 @@ def carry_out(rows: np.ndarray, squad: Squad, chart: Chart, guides: Guides, acti
                 )
             else:
                 _walk(action, team, me, after, chart.speeds[weapon], chart)
-            turn = goal.yaw - me.yaw if me.intent[GAZE] else turn_of(me.intent[LOOK], row, me, after, chart)
+            turn = (
+                goal.yaw - me.yaw if me.intent[GAZE] else turn_of(i64(me.intent[LOOK]), row, me, after, chart)
+            )
             action[TURN], action[WEAPON] = parts.turn_choice(turn), (1 + weapon) * (weapon != me.weapon)
             sprays = me.intent[FOLLOW] and guides.frames[me.frame].sprays
             action[FIRE] = parts.SPRAY if sprays else parts.AT_WILL
@@ -167,7 +169,7 @@ def list_outcomes(
             if me.alive:
                 after.x, after.y = me.x + moves[game, mate, 0], me.y + moves[game, mate, 1]
                 for choice in range(WAYS):
-                    way_of(np.int8(choice), row, me, chart)
+                    way_of(choice, row, me, chart)
                     ways[game, mate, choice, 0], ways[game, mate, choice, 1] = me.way_angle, me.way_reach
                 for choice in range(SIGHTS):
-                    turns[game, mate, choice] = turn_of(np.int8(choice), row, me, after, chart)
+                    turns[game, mate, choice] = turn_of(choice, row, me, after, chart)

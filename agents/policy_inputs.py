@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.compiled import kernel, part
+from .._base.compiled import i64, kernel, part
 from ..games.bomb import T
 from ..maps.game_map import DISTRICTS
 from ..senses.scene import Record
@@ -199,7 +199,7 @@ def _put_inputs(inputs: np.ndarray, row: np.ndarray, me: Record, plan: Record, c
         math.exp(-me.since_contact / 2.0),
         math.exp(-me.since_alert / 4.0),
         math.exp(-me.since_sound / 4.0),
-        _off_aim(row, np.int64(me.quarry)),
+        _off_aim(row, i64(me.quarry)),
         _off_aim(row, seen.THREAT),
         np.float64(math.hypot(row[seen.VELOCITY], row[seen.VELOCITY + 1])),
         _towards(row, seen.SITE_0),

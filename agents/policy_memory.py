@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bits import has_bit
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from ..games.bomb import CT, T
 from ..games.defuse import Defuse
 from ..games.ground import Ground, make_ground, site_centres
@@ -181,7 +181,7 @@ def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
         int((x - chart.origin[0]) / chart.ground.cell_size),
         int((y - chart.origin[1]) / chart.ground.cell_size),
     )
-    best, least = np.int64(otherwise), math.inf
+    best, least = i64(otherwise), math.inf
     if 0 <= ix < chart.grid.shape[0] and 0 <= iy < chart.grid.shape[1]:
         for layer in range(chart.grid.shape[2]):
             cell = chart.grid[ix, iy, layer]

@@ -56,7 +56,7 @@ def _matters(head: int, chosen: np.ndarray) -> bool:
 
 
 @kernel
-def decide(weights: Weights, temperature: float, space: np.ndarray, squad: Squad) -> None:
+def decide(weights: Weights, space: np.ndarray, squad: Squad) -> None:
     """Draw an intent for each player who is due. A head that does not matter keeps only its first offer."""
     for game in range(len(squad.due)):
         for mate in range(squad.due.shape[1]):
@@ -74,22 +74,18 @@ def decide(weights: Weights, temperature: float, space: np.ndarray, squad: Squad
                 )
                 for choice in range(first + 1, stop):
                     offers[choice] &= matters
-                chosen[head] = (
-                    _draw(space[2], offers, first, stop, temperature, uniform(squad.stream, game)) - first
-                )
+                chosen[head] = _draw(space[2], offers, first, stop, uniform(squad.stream, game)) - first
                 squad.bodies[game, mate].intent[head] = chosen[head]
 
 
 @part
-def _draw(
-    logits: np.ndarray, offers: np.ndarray, first: int, stop: int, temperature: float, luck: float
-) -> int:
+def _draw(logits: np.ndarray, offers: np.ndarray, first: int, stop: int, luck: float) -> int:
     """A choice on offer, by the softmax of `logits`, which are overwritten."""
     top, total = logits[first], 0.0
     for choice in range(first, stop):
         top = max(top, logits[choice]) if offers[choice] else top
     for choice in range(first, stop):
-        logits[choice] = math.exp((logits[choice] - top) / temperature) if offers[choice] else 0.0
+        logits[choice] = math.exp(logits[choice] - top) if offers[choice] else 0.0
         total += logits[choice]
     left = luck * total
     for choice in range(first, stop):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.compiled import part
+from .._base.compiled import i64, part
 from ..games.bomb import CT, T
 from ..games.observation import HALF_FAR, RAYS, SECTORS
 from ..senses.scene import Record
@@ -105,7 +105,7 @@ def _danger(row: np.ndarray, sector: int, covered: int) -> float:
 @part
 def _find_uncovered(row: np.ndarray, me: Record, covered: int) -> None:
     me.uncovered, most = 0.0, 0.0
-    before, here = _danger(row, SECTORS - 1, covered), _danger(row, np.int64(0), covered)
+    before, here = _danger(row, SECTORS - 1, covered), _danger(row, i64(0), covered)
     for sector in range(SECTORS * me.alive):
         after = _danger(row, sector + 1, covered)
         total = (here + 0.7 * (before + after)) * (HABIT if sector == 0 else 1.0)

@@ -63,7 +63,7 @@ def clone(lessons: Lessons, settings: Settings) -> tuple[Actor, dict[str, float]
 
 def teach_drill(cloned: Actor, inputs: np.ndarray, offers: np.ndarray, settings: Settings) -> Actor:
     """A copy of the clone that, in states like these, keeps the drill with the chance `settings.drill`."""
-    actor, rules, weight = copy.deepcopy(cloned), drill(inputs, offers), settings.drill
+    actor, rules, weight = copy.deepcopy(cloned), drill(inputs, offers, settings.follow > 0), settings.drill
     offered, taught = _taught_outright(inputs, offers, settings)
     standard, rows = actor.standardise(inputs), np.arange(len(inputs))
     with torch.no_grad():

@@ -33,8 +33,8 @@ def belief_page(record: Record) -> Document:
     steps = settings["updates"] * settings["steps"] * settings["games"]
     page.paragraph(
         f"Each belief had {record['seeds']} runs of about {steps:,} game steps. A figure is the share of "
-        f"rounds that the row wins, over {record['rounds']} a side and seed. Its 95% interval is the wider of "
-        "Wilson's over the rounds and Student's over the seeds."
+        f"rounds that the row wins, over {record['rounds']} a side and seed. Its 95% interval is the "
+        "wider of Wilson's over the rounds and Student's over the seeds."
     )
     page.table(*belief_table(record))
     rivals = ["scripted", *list(rates)[:-1][:1]]

@@ -78,7 +78,7 @@ def train(
         compared = helper.submit(_compare, material, bot, chosen.seed, min(count, LIKENESS_ROUNDS))
         rates = {rival: win_rates(material, bot, rival, count, chosen.seed) for rival in rivals}
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored.result(), compared.result()
-    record = {
+    record: dict[str, Any] = {
         "bot": str(folder / BOT),
         "report": str(folder / REPORT),
         "notes": material.notes,

@@ -11,9 +11,9 @@ from typing import Any
 from .._base.errors import InputError
 from ..envs.beliefs import CHEATING_ORACLE
 from ..envs.simulation import simulate
-from ..evaluation.belief_scores import check_rounds
+from ..evaluation.belief_scores import check_rounds, refuse_overlap
 from ..games.dealing import make_deck
-from ..games.rules import Rules
+from ..games.rules import MAX_TEAM, Rules
 from ..maps import GameMap, load_map
 from ..predictors import MODELS, Predictor, as_predictor
 from ..predictors.specs import parse_spec
@@ -66,6 +66,8 @@ def _digest(text: str) -> str:
 
 def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) -> Material:
     """From a data set's name; or a map and rounds; or a map alone, on which `scripted` then plays."""
+    if (rules.t_players, rules.ct_players, rules.step) != (MAX_TEAM, MAX_TEAM, Rules().step):
+        raise InputError("Training needs five players a side and the default step. Leave those rules alone.")
     notes = []
     if dataset is not None:
         if not (map is None and rounds is None and test is None):
@@ -131,7 +133,9 @@ def fit_belief(material: Material, belief: str) -> Predictor | str | None:
     """What the bot is to carry."""
     if belief in (NO_BELIEF, CHEATING_ORACLE):
         return None if belief == NO_BELIEF else belief
-    return as_predictor(belief, material.game_map, lambda: material.train, SENSES)
+    predictor = as_predictor(belief, material.game_map, lambda: material.train, SENSES)
+    refuse_overlap(material.test, predictor.trained_on, f"the rounds that {belief} was fitted on")
+    return predictor
 
 
 def check_folder(out: Path) -> None:

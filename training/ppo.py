@@ -13,17 +13,19 @@ from stable_baselines3.common.logger import Logger
 
 from ..agents.policy import PolicyBot
 from ..agents.policy_inputs import INPUTS
-from ..agents.policy_intents import CHOICES, HEAD_SIZES, HEAD_STARTS
+from ..agents.policy_intents import CHOICES, FOLLOW, HEAD_SIZES, HEAD_STARTS, head_slice
 from ..agents.policy_memory import OBSERVED
 from ..agents.policy_network import Weights
 from ..games.rules import Rules
 from ..maps import GameMap
+from .drill import drill
 from .networks import Actor, ActorCritic
 from .rollouts import TRUTHS, Pool, Rollout, lambda_returns
 from .settings import Settings
 
 WARM_UP = 5  # updates in which only the critic learns, while the games drift apart in time
 SNAPSHOT_UPDATES, SNAPSHOTS = 20, 10  # how often a past self is kept, and how many at most
+WANDERING = 30.0  # leaving a guide for no reason that the drill knows counts this many times in the KL
 LAST_RATE = 0.05  # of the first
 IS_ALIVE = INPUTS.index(OBSERVED[0])
 
@@ -91,8 +93,12 @@ class Learner:
         taken = (
             self.actor(inputs, offers).gather(1, torch.from_numpy(decisions.chosen + HEAD_STARTS)).sum(dim=1)
         )
+        weights = offers.clone()
+        if settings.follow:
+            calm = ~drill(decisions.inputs, decisions.offers, True).own_way
+            weights[torch.from_numpy(calm), head_slice(FOLLOW)] *= WANDERING
         buffer = RolloutBuffer(0, self.model.observation_space, self.model.action_space, "cpu")
-        buffer.observations = torch.hstack([known, offers, self.clone(inputs, offers)]).numpy()[kept]
+        buffer.observations = torch.hstack([known, weights, self.clone(inputs, offers)]).numpy()[kept]
         buffer.actions, buffer.log_probs = decisions.chosen[kept], taken.numpy()[kept]
         buffer.values, buffer.returns, buffer.advantages = (
             values[kept],

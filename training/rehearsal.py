@@ -58,7 +58,7 @@ class _Drilled(Controller):
     def decide(self) -> None:
         due = self.squad.due & (self.squad.inputs[..., ALIVE] > 0)
         inputs, offers = self.squad.inputs[due], self.squad.offers[due]
-        rules, guided = drill(inputs, offers), offers[:, FOLLOW_AT + 1]
+        rules, guided = drill(inputs, offers, len(self.bot.guides.order) > 0), offers[:, FOLLOW_AT + 1]
         chosen = np.column_stack(
             [guided & ~rules.own_way, guided & ~rules.own_gaze, rules.choices - HEAD_STARTS[2:]]
         )

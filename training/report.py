@@ -42,8 +42,8 @@ def training_report(
     page.heading("Skill").table(*win_table(record["win_rates"]))
     page.paragraph("The rounds come from seeds that training never used. Brackets hold 95% intervals.")
     page.heading("Learning", 3).paragraph(
-        f"The network was cloned from {clone['steps']:,} logged steps, with {clone['held_out_matches']} of the "
-        "matches held out, and then drilled in a few written rules of thumb. The curve starts there. "
+        f"The network was cloned from {clone['steps']:,} logged steps, with {clone['held_out_matches']} of "
+        "the matches held out, and then drilled in a few written rules. The curve starts there. "
         f"PPO learned from {record['decisions']:,} decisions."
     )
     if curve:
@@ -58,7 +58,8 @@ def training_report(
 def _described(rounds: Mapping[str, Any]) -> str:
     if not rounds["rounds"]:
         return "none"
-    return f"{rounds['rounds']} of {rounds['matches']} match{'es' * (rounds['matches'] > 1)} ({rounds['source']})"
+    matches = f"{rounds['matches']} match{'es' * (rounds['matches'] > 1)}"
+    return f"{rounds['rounds']} of {matches} ({rounds['source']})"
 
 
 def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:

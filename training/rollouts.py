@@ -6,12 +6,12 @@ import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._base.streams import game_seeds
-from ..agents.policy import PolicyBot
+from ..agents.policy import Controller, PolicyBot
 from ..envs.batch import BatchEnv
 from ..games.actions import SIZES
 from ..games.defuse import Defuse
@@ -87,16 +87,15 @@ class Pool:
         firsts = np.cumsum([0, *(rewards.shape[1] for _, rewards, _ in parts)])
         taken = [one._replace(slot=one.slot + first) for (one, *_), first in zip(parts, firsts, strict=False)]
         decisions = Decisions(*map(np.concatenate, zip(*taken, strict=True)))
-        return Rollout(
-            decisions, *(np.hstack([part[k] for part in parts]) for k in (1, 2)), dict(sorted(wins.items()))
-        )
+        rewards, ended = np.hstack([part[1] for part in parts]), np.hstack([part[2] for part in parts])
+        return Rollout(decisions, rewards, ended, dict(sorted(wins.items())))
 
 
 class _Venue:
     def __init__(self, batch: BatchEnv, opponent: str, sides: Sequence[str]) -> None:
         self.batch, self.opponent = batch, opponent
         seated = {SIDES[one.entry.side]: one.policy for one in batch.tables[0].seated}
-        self.learners = {SIDES.index(side): seated[side] for side in sides}
+        self.learners = {SIDES.index(side): cast(Controller, seated[side]) for side in sides}
 
     def play(self, steps: int, wins: dict[str, list[int]]) -> list[tuple[Decisions, np.ndarray, np.ndarray]]:
         batch, weights = self.batch, np.array([REWARDS[name] for name in TALLIES], np.float32)
@@ -124,7 +123,8 @@ class _Venue:
             due, *rows = zip(*record, strict=True)
             when, game, mate = np.nonzero(due)
             truth = summarise_truth(np.stack(states)[when, game], side, mate)
-            decisions = Decisions(when, game * MAX_TEAM + mate, *map(np.concatenate, rows), truth)
+            inputs, offers, chosen = map(np.concatenate, rows)
+            decisions = Decisions(when, game * MAX_TEAM + mate, inputs, offers, chosen, truth)
             own = rewards[:, :, batch.teams[SIDES[side]]].reshape(steps, -1)
             parts.append((decisions, own, np.repeat(ended, MAX_TEAM, axis=1)))
         return parts

@@ -52,7 +52,11 @@ class Run:
         restart: bool = False,
     ) -> None:
         self.folder, self.material, self.settings, self.name = folder, material, settings, name
-        self.recipe = {"settings": asdict(settings), "belief": belief, "data": material.describe()}
+        self.recipe: dict[str, Any] = {
+            "settings": asdict(settings),
+            "belief": belief,
+            "data": material.describe(),
+        }
         self.facts: dict[str, Any] = {}  # of the clone
         self.curve: list[dict[str, Any]] = []
         self._saved: dict[str, Any] | None = None

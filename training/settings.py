@@ -32,7 +32,6 @@ class Settings:
     rate: float = 1e-3
     discount: float = 0.997
     trace: float = 0.9
-    temperature: float = 1.0
     pool: dict[str, float] = field(default_factory=lambda: {"scripted": 1.0})
 
     def __post_init__(self) -> None:
@@ -59,7 +58,6 @@ _RANGES = {
     "likeness": (0, math.inf),
     "steps": (24, math.inf),
     "batch": (2, math.inf),
-    "temperature": (0.01, 100),
     **dict.fromkeys(("follow", "drill", "explore", "rate", "discount", "trace"), (0, 1)),
 }
 PRESETS = {
@@ -70,10 +68,10 @@ PRESETS = {
         explore=0.01,
         clone_epochs=6,
         likeness=0.001,
-        updates=320,
+        updates=220,
         pool={"scripted": 6, SELF: 1, PAST: 1},
     ),
-    "strong": Settings(clone_epochs=6, updates=300, pool={"scripted": 5, "hunter": 1, SELF: 1, PAST: 1}),
+    "strong": Settings(clone_epochs=6, updates=250, pool={"scripted": 5, "hunter": 1, SELF: 1, PAST: 1}),
 }
 
 

@@ -31,7 +31,7 @@ def test_play_draws_from_the_distribution_that_torch_trains():
     squad = make_squad(streams(game_seeds(0, 4000)), 5, no_watch())
     squad.due[:], squad.inputs[:], squad.offers[:] = True, inputs, offers
     weights = actor.export()
-    decide(weights, 1.0, weights.workspace(), squad)
+    decide(weights, weights.workspace(), squad)
     expected = (
         actor(actor.standardise(inputs), torch.tensor(offers).float())[0].exp().detach().numpy() * offers
     )

@@ -94,7 +94,7 @@ def test_the_main_job(files, capsys):
     }
     assert set(record["beliefs"]["models"]) == {"hsmm", "pf", "clock"}
     rates = record["win_rates"]["scripted"]
-    assert rates["mean_interval"][0] < rates["mean"] == pytest.approx((rates["t"] + rates["ct"]) / 2)
+    assert rates["mean_interval"][1] > rates["mean"] == pytest.approx((rates["t"] + rates["ct"]) / 2)
     assert record["versions"]["torch"] and read_changes(run / "run.json") == record["settings"]
     page = (run / "report.html").read_text(encoding="utf-8")
     assert all(
