@@ -71,7 +71,7 @@ def main():
         rates = np.array([[rate(model) for model in models] for _ in range(1 + arguments.turns)])[1:]
         ours, nothing = np.median(rates, axis=0)
         ratio = np.median(rates[:, 0] / rates[:, 1])
-        print(f"{name}: {ours:,.0f} samples/s, against {nothing:,.0f} with no env: {ratio:.2f}")
+        print(f"{name}: {ours:,.0f} samples/s, against {nothing:,.0f} with no env: {ratio:.2f}", flush=True)
 
 
 if __name__ == "__main__":

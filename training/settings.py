@@ -71,7 +71,14 @@ PRESETS = {
         updates=240,
         pool={"scripted": 6, SELF: 1, PAST: 1},
     ),
-    "strong": Settings(clone_epochs=6, updates=250, pool={"scripted": 5, "hunter": 1, SELF: 1, PAST: 1}),
+    "strong": Settings(
+        explore=0.04,
+        clone_epochs=6,
+        likeness=0,
+        updates=290,
+        rate=0.0015,
+        pool={"scripted": 12, "hunter": 2, SELF: 1, PAST: 1},
+    ),
 }
 
 
