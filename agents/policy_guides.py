@@ -15,17 +15,15 @@ import numpy as np
 
 from .._base.compiled import part
 from .._base.errors import InputError
-from .._base.streams import below, uniform
-from ..games.actions import WEAPON_CLASSES
-from ..games.bomb import T
-from ..maps.game_map import LEVEL, STAY
+from .._base.streams import uniform
+from ..games.actions import WEAPON_CLASSES, short_turn
 from ..senses.scene import Record
-from .policy_memory import BODY, PLAN, Chart
+from .policy_memory import BODY, PLAN
 
 # A frame is a moment of a logged player, as `BODY` would have had it. A track's frames are consecutive.
 REMEMBERED = (
     *("x", "y", "z", "yaw", "velocity_x", "velocity_y", "clock", "lean", "opponents", "mates", "team_x"),
-    *("team_y", "cell", "side", "weapon", "carries", "phase"),
+    *("team_y", "cell", "side", "weapon", "carries", "phase", "nearest_mate", "close_mates", "danger"),
 )
 FRAME = np.dtype(
     [
@@ -39,12 +37,12 @@ FRAME = np.dtype(
     align=True,
 )
 PHASES = 3
-SHORTEST, LONGEST = 4.0, 11.0  # seconds for which one track is followed
-LEAST_LEFT = 4  # frames
-CANDIDATES = 64  # of a cell, at most
-WORST_MATCH, CHANCE = 30.0, 0.5  # the highest cost that is followed, and the scale of the noise on it
-STRAYED, CARRIED_OFFSET = 320.0, 128.0
-FADE_DISTANCE, FADE_SECONDS = 500.0, 2.0
+SHORTEST, LONGEST = 5.0, 22.0  # seconds for which one track is followed, before another is sought
+LEAST_LEFT, AHEAD = 4, 8  # frames
+STRAYED, CARRIED_OFFSET, FADE_DISTANCE = 320.0, 128.0, 500.0
+# The shares of an offset in facing, and of the track's own turn, by which that offset shrinks in a step.
+FADE_YAW, FADE_WITH, FADE_AGAINST = 0.45, 0.4, 0.9
+ELBOW_ROOM = 50.0
 
 
 class Guides(NamedTuple):
@@ -85,95 +83,64 @@ def frames_from_columns(columns: Mapping[str, np.ndarray], cells: int) -> np.nda
 
 
 @part
-def begin_together(guides: Guides, team: np.ndarray, plan: Record, stream: np.ndarray, game: int) -> None:
-    """Draw the round's plan, and deal one logged round's tracks: the carrier's first, then by nearness."""
-    plan.target, plan.strike = below(stream, game, 2), 0.0
-    if not guides.starts.shape[1]:
-        return
-    tracks, taken = guides.starts[team[0].side, below(stream, game, guides.starts.shape[1])], 0
-    for _ in range(len(team)):
-        best_mate, best_track, least = -1, -1, math.inf
-        for mate in range(len(team)):
-            for track in range(len(tracks)):
-                if team[mate].frame < 0 and tracks[track] >= 0 and not taken >> track & 1:
-                    me, frame = team[mate], guides.frames[tracks[track]]
-                    cost = math.hypot(me.x - frame.x, me.y - frame.y) - 1e4 * (me.carries and frame.carries)
-                    if cost < least:
-                        best_mate, best_track, least = mate, track, cost
-        if best_mate >= 0:
-            taken |= 1 << best_track
-            _join(team[best_mate], guides, tracks[best_track], stream, game)
-            if team[0].side == T:
-                frame = guides.frames[tracks[best_track]]
-                plan.target, plan.strike = frame.target, frame.strike
+def join(me: Record, guides: Guides, index: int, stream: np.ndarray, game: int) -> None:
+    me.frame, me.switch_in = index, SHORTEST + (LONGEST - SHORTEST) * uniform(stream, game)
+    me.offset_x = me.offset_y = 0.0
+    me.offset_yaw, me.joined_in = short_turn(me.yaw - guides.frames[index].yaw), me.phase
+    _carry_offset(me, guides.frames[index])
 
 
 @part
-def _join(me: Record, guides: Guides, index: int, stream: np.ndarray, game: int) -> None:
-    frame = guides.frames[index]
-    near = math.hypot(me.x - frame.x, me.y - frame.y) < CARRIED_OFFSET
-    me.frame, me.switch_in = index, SHORTEST + (LONGEST - SHORTEST) * uniform(stream, game)
-    me.offset_x, me.offset_y = near * (me.x - frame.x), near * (me.y - frame.y)
-    me.offset_yaw = (me.yaw - frame.yaw + 540.0) % 360.0 - 180.0
+def _carry_offset(me: Record, frame: Record) -> None:
+    if math.hypot(me.x - frame.x, me.y - frame.y) < CARRIED_OFFSET:
+        me.offset_x, me.offset_y = me.x - frame.x, me.y - frame.y
 
 
 @part
 def still_guides(guides: Guides, me: Record) -> bool:
-    """Whether the player's track goes on, nearby and in the same phase of the round."""
+    """Whether the player's track goes on nearby, and the bomb has not been planted since it was chosen."""
     if me.frame < 0:
         return False
     frame = guides.frames[me.frame]
-    return frame.left > 0 and frame.phase == me.phase and math.hypot(me.x - frame.x, me.y - frame.y) < STRAYED
+    near = math.hypot(me.x - frame.x, me.y - frame.y) < STRAYED
+    return frame.left > 0 and me.joined_in == me.phase and near
 
 
 @part
-def seek_guide(guides: Guides, me: Record, plan: Record, chart: Chart, stream: np.ndarray, game: int) -> None:
-    """Join the best match among other rounds' frames in the cells around, if there is a fair one."""
-    cells, leaving = len(chart.district), guides.frames[me.frame].round if me.frame >= 0 else -1
-    best, least = -1, WORST_MATCH
-    for way in range(9):
-        cell = me.cell if way == STAY else chart.ground.exits[me.cell, LEVEL, way]
-        if cell < 0:
-            continue
-        key = (me.side * PHASES + me.phase) * cells + cell
-        first, stop = guides.bounds[key], guides.bounds[key + 1]
-        stride = (stop - first) // CANDIDATES + 1
-        for place in range(first + below(stream, game, stride), stop, stride):
-            frame = guides.frames[guides.order[place]]
-            cost = _mismatch(me, plan, frame)
-            if cost < least and frame.round != leaving:
-                cost -= CHANCE * math.log(1.0 - uniform(stream, game))
-                if cost < least:
-                    best, least = guides.order[place], cost
-    if best >= 0:
-        _join(me, guides, best, stream, game)
+def later(guides: Guides, index: int) -> Record:
+    """The same track a few seconds on, or at its end."""
+    return guides.frames[index + min(guides.frames[index].left, AHEAD)]
 
 
 @part
-def _mismatch(me: Record, plan: Record, frame: Record) -> float:
-    """A sum of squared differences, each over the difference that starts to matter."""
-    place = ((me.x - frame.x) ** 2 + (me.y - frame.y) ** 2) / 80.0**2
-    motion = ((me.velocity_x - frame.velocity_x) ** 2 + (me.velocity_y - frame.velocity_y) ** 2) / 80.0**2
-    turn = abs(me.yaw - frame.yaw)
-    facing = (min(turn, 360.0 - turn) / 45.0) ** 2
-    clock = ((me.clock - frame.clock) / (3.0 + 0.2 * me.clock)) ** 2
-    team = ((me.team_x - frame.team_x) ** 2 + (me.team_y - frame.team_y) ** 2) / 600.0**2
-    numbers = ((me.mates - frame.mates) ** 2 + (me.opponents - frame.opponents) ** 2) / 2.0**2
-    belief = ((me.lean - frame.lean) / 0.25) ** 2
-    cost = place + motion + facing + clock + team + numbers + belief
-    if me.side == T and me.phase == 0:
-        cost += 4.0 * (frame.target != plan.target) + min(((frame.strike - plan.strike) / 20.0) ** 2, 4.0)
-        cost += 3.0 * (me.carries and not frame.carries)
-    return cost
+def foresee(guides: Guides, me: Record) -> None:
+    """Tell teammates where the player will be: where their guide leads, or else where they are."""
+    me.next_x, me.next_y = me.x, me.y
+    if me.frame >= 0 and (me.led or me.clock == 0):
+        me.next_x, me.next_y = later(guides, me.frame).x, later(guides, me.frame).y
 
 
 @part
-def step_along(guides: Guides, me: Record, goal: Record, step: float) -> None:
-    """Advance a frame, and set `goal` to where the player should then be and face."""
+def step_along(guides: Guides, team: np.ndarray, mate: int, goal: Record) -> None:
+    """Advance a frame, and set `goal` to where the player should then be and face.
+
+    The player's distance from the track fades only as the track moves, so a hold stays still.
+    """
+    me = team[mate]
     before, frame = guides.frames[me.frame], guides.frames[me.frame + 1]
+    if not me.led:
+        _carry_offset(me, before)
     kept = max(1.0 - math.hypot(frame.x - before.x, frame.y - before.y) / FADE_DISTANCE, 0.0)
-    me.frame += 1
-    me.offset_x, me.offset_y = me.offset_x * kept, me.offset_y * kept
-    me.offset_yaw *= math.exp(-step / FADE_SECONDS)
-    goal.x, goal.y, goal.z, goal.cell = frame.x + me.offset_x, frame.y + me.offset_y, frame.z, frame.cell
+    x, y = frame.x + me.offset_x * kept, frame.y + me.offset_y * kept
+    for index in range(len(team)):  # the env lets players stand in each other, but people cannot
+        other = team[index]
+        apart = math.hypot(x - other.after_x, y - other.after_y) + 1e-3
+        if other.alive and index != mate and apart < ELBOW_ROOM:
+            x = other.after_x + (x - other.after_x) * ELBOW_ROOM / apart
+            y = other.after_y + (y - other.after_y) * ELBOW_ROOM / apart
+    turn, off = short_turn(frame.yaw - before.yaw), abs(me.offset_yaw)
+    faded = FADE_YAW * off + abs(turn) * (FADE_AGAINST if turn * me.offset_yaw > 0 else FADE_WITH)
+    me.offset_yaw = math.copysign(max(off - faded, 0.0), me.offset_yaw)
+    me.frame, me.offset_x, me.offset_y = me.frame + 1, x - frame.x, y - frame.y
+    goal.x, goal.y, goal.z, goal.cell = x, y, frame.z, frame.cell
     goal.yaw, goal.weapon = frame.yaw + me.offset_yaw, frame.weapon

@@ -8,21 +8,38 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.compiled import i64, kernel, part
+from ..games.actions import short_turn
 from ..games.bomb import T
+from ..games.combat import aim_term
+from ..games.observation import RAYS, TOP_SPEED
 from ..maps.game_map import DISTRICTS
 from ..senses.scene import Record
 from . import policy_intents as intents
 from . import policy_memory as seen
-from .policy_guides import Guides, begin_together, seek_guide, still_guides
-from .policy_intents import CHOICES, FOLLOW, GO, GO_AT, HEAD_STARTS, HEADS, ITEM_AT, LOOK, LOOK_AT, WAYS
+from .policy_footwork import find_cover
+from .policy_guides import Guides, foresee, still_guides
+from .policy_intents import (
+    CHOICES,
+    FOLLOW,
+    GO,
+    GO_AT,
+    HEAD_STARTS,
+    HEADS,
+    ITEM_AT,
+    LOOK,
+    LOOK_AT,
+    TRIGGER_AT,
+    WAYS,
+)
+from .policy_matching import begin_together, seek_guide
 from .policy_memory import BODY, FARNESS, OBSERVED, PLAN, Chart, forget, recall
-from .policy_teamwork import share_angles, share_duties
+from .policy_teamwork import count_allies, share_angles, share_duties
 from .watching import BINS, SIGHTLINE, Watch
 
 HOLD_SECONDS = 2.0  # between decisions, if nothing happens
 DEAD_SECONDS = 10.0  # the dead have nothing to choose, but a critic follows their team's fortunes
 CONTACT_SECONDS, ALERT_SECONDS, SOUND_SECONDS = 1.0, 3.0, 5.0  # for which each lasts
-HALF_DANGER = 0.1
+HALF_DANGER, HIGH_DANGER = 0.1, 0.25  # opponents who may soon come into view
 MOVING = 0.08  # of the top speed
 
 # Teammates' bearings are left to the summaries below, which do not depend on their order.
@@ -31,6 +48,8 @@ _DERIVED = (
     *("target", "nearest_mate", "close_mates", "team_farness", "leads", "leader_farness", "slack", "on_duty"),
     *("contact", "alert", "sound", "off_sighting", "off_threat", "speed", "towards_site_0", "towards_site_1"),
     *("towards_bomb", "followed", "likeliest_farness", "exposed", "place_in_line", "danger", "to_strike"),
+    *("quarry_farness", "quarry_faces_me", "cover_farness", "off_watch", "foes", "allies", "by_wall"),
+    *("guide_speed", "guide_off_watch", "guide_danger"),
 )
 INPUTS = (
     *(OBSERVED[column] for column in COPIED),
@@ -41,6 +60,7 @@ INPUTS = (
 )
 OWN_PAST = [at for at, name in enumerate(INPUTS) if name.startswith(("followed", "went.", "looked."))]
 WENT, LOOKED, DISTRICT = (INPUTS.index(name) for name in ("went.hold", "looked.keep", "district.0"))
+GUIDE = INPUTS.index("guide_speed")
 
 
 class Squad(NamedTuple):
@@ -93,27 +113,29 @@ def perceive(
                 forget(team[mate])
             recall(rows[game, mate], team[mate], chart)
         share_duties(rows[game], team, chart)
+        count_allies(team)
         share_angles(rows[game], team, chart, squad.watch, game)
         if fresh[game]:
             begin_together(guides, team, plan, squad.stream, game)
+        for me in team:
+            foresee(guides, me)
         for mate in range(len(team)):
             me, row, offers = team[mate], rows[game, mate], squad.offers[game, mate]
             me.since_decision, me.switch_in = me.since_decision + chart.step, me.switch_in - chart.step
             due = squad.due[game, mate] = _is_due(row, me) or (always and me.alive)
             free = me.alive and not me.on_duty
             guided = free and still_guides(guides, me)
-            if (
-                free
-                and len(guides.order)
-                and (due or me.intent[FOLLOW])
-                and (me.switch_in <= 0 or not guided)
-            ):
-                seek_guide(guides, me, plan, chart, squad.stream, game)
+            stale = (me.intent[FOLLOW] and me.switch_in <= 0) if guided else (me.intent[FOLLOW] or due)
+            if free and len(guides.order) and stale:
+                seek_guide(guides, team, mate, guided, plan, chart, squad.stream, game)
                 guided = still_guides(guides, me)
             if due or (me.intent[FOLLOW] and not guided):
                 squad.due[game, mate], me.since_decision = True, 0.0
+                me.cover = find_cover(me, chart) if me.alive and me.exposed else -1
                 _put_offers(offers, row, me, guided)
                 _put_inputs(squad.inputs[game, mate], row, me, plan, chart)
+                if guided:
+                    _put_guide(squad.inputs[game, mate], me, guides, chart)
 
 
 @part
@@ -126,6 +148,7 @@ def _is_due(row: np.ndarray, me: Record) -> bool:
         me.phase > 0,
         me.carries,
         me.on_duty,
+        me.danger > HIGH_DANGER,
         row[seen.CAN_WORK] > 0,
     )
     before, me.situation = me.situation, me.alive
@@ -149,6 +172,9 @@ def _put_offers(offers: np.ndarray, row: np.ndarray, me: Record, guided: bool) -
     offers[GO_AT + intents.TO_LIKELIEST] = me.alive and me.likeliest >= 0
     remembers = row[seen.LAST_SIGHTING + FARNESS] > 0
     offers[GO_AT + intents.TO_LAST_SIGHTING] = offers[LOOK_AT + intents.AT_LAST_SIGHTING] = remembers
+    offers[GO_AT + intents.DUEL] = me.alive and me.exposed
+    offers[GO_AT + intents.TO_COVER] = me.cover >= 0
+    offers[TRIGGER_AT + intents.SPRAY] = alert
     for way in range(intents.SIDESTEP, WAYS):
         offers[GO_AT + way] = alert
     offers[LOOK_AT + intents.AT_SIGHTING] = row[seen.SIGHTING + FARNESS] > 0
@@ -156,7 +182,7 @@ def _put_offers(offers: np.ndarray, row: np.ndarray, me: Record, guided: bool) -
     offers[LOOK_AT + intents.AT_THREAT] = row[seen.THREAT + 2] > 0
     offers[ITEM_AT + intents.WORK_ON_BOMB] = row[seen.CAN_WORK] > 0
     offers[ITEM_AT + intents.NEAR_SMOKE] = offers[ITEM_AT + intents.FAR_SMOKE] = (
-        alert and row[seen.SMOKES] > 0
+        (alert or me.danger > HALF_DANGER) and me.alive and row[seen.SMOKES] > 0
     )
     offers[ITEM_AT + intents.FLASHBANG] = (
         (alert or me.danger > HALF_DANGER) and me.alive and row[seen.FLASHES] > 0
@@ -170,12 +196,42 @@ def _off_aim(row: np.ndarray, at: int) -> float:
     """The duel model's measure of the angle to a point; 1 if there is none."""
     if row[at + FARNESS] <= 0:
         return 1.0
-    return math.sqrt(min(abs(math.atan2(row[at + 1], row[at])) / (math.pi / 2), 1.0))
+    return aim_term(math.atan2(row[at + 1], row[at]) / (math.pi / 2))
 
 
 @part
 def _towards(row: np.ndarray, at: int) -> float:
     return np.float64(row[seen.VELOCITY] * row[at] + row[seen.VELOCITY + 1] * row[at + 1])
+
+
+@part
+def _by_wall(row: np.ndarray) -> bool:
+    found = False
+    for ray in range(RAYS):
+        found |= row[seen.RAY + ray] == 0
+    return found
+
+
+@part
+def _to_cover(me: Record, chart: Chart) -> float:
+    point = chart.ground.centers[me.cover]
+    return math.tanh(math.hypot(point[0] - me.x, point[1] - me.y) / 125.0) if me.cover >= 0 else 1.0
+
+
+@part
+def _off_watch(me: Record, yaw: float, chart: Chart) -> float:
+    """The duel model's measure of the angle from `yaw` to the belief's greatest threat."""
+    point = chart.ground.centers[me.threat_cell]
+    apart = short_turn(math.degrees(math.atan2(point[1] - me.y, point[0] - me.x)) - yaw)
+    return aim_term(apart / 90.0) if me.threat_cell >= 0 else 1.0
+
+
+@part
+def _put_guide(inputs: np.ndarray, me: Record, guides: Guides, chart: Chart) -> None:
+    frame = guides.frames[me.frame + 1]
+    inputs[GUIDE] = math.hypot(frame.velocity_x, frame.velocity_y) / TOP_SPEED
+    inputs[GUIDE + 1] = _off_watch(me, frame.yaw + me.offset_yaw, chart)
+    inputs[GUIDE + 2] = frame.danger / (frame.danger + HALF_DANGER)
 
 
 @part
@@ -212,8 +268,19 @@ def _put_inputs(inputs: np.ndarray, row: np.ndarray, me: Record, plan: Record, c
         me.danger / (me.danger + HALF_DANGER),
         math.tanh((plan.strike - me.clock) / 40.0) * (me.side == T and me.phase == 0),
     )
+    fight = (
+        1.0 * me.exposed * row[me.quarry + FARNESS],
+        1.0 * me.exposed * row[me.quarry + seen.FACES_ME],
+        _to_cover(me, chart),
+        _off_watch(me, me.yaw, chart),
+        me.foes / 2.0,
+        me.allies / 2.0,
+        1.0 * _by_wall(row),
+    )
     for at in range(len(derived)):
         inputs[len(COPIED) + at] = derived[at]
+    for at in range(len(fight)):
+        inputs[len(COPIED) + len(derived) + at] = fight[at]
     inputs[WENT + min(me.intent[GO], intents.SIDESTEP)] = 1.0
     inputs[LOOKED + min(me.intent[LOOK], intents.GLANCE)] = 1.0
     inputs[DISTRICT + chart.district[me.cell]] = 1.0

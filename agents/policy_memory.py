@@ -10,7 +10,9 @@ import numpy as np
 from .._base.bits import has_bit
 from .._base.compiled import i64, part
 from ..games.bomb import CT, T
+from ..games.combat import Arms, make_arms
 from ..games.defuse import Defuse
+from ..games.grenades import Columns, make_columns
 from ..games.ground import Ground, make_ground, site_centres
 from ..games.observation import COMMON_BLOCKS, HALF_FAR, MATES, SIGHTINGS, SITES, TOP_SPEED, make_survey
 from ..games.rules import Rules
@@ -18,6 +20,7 @@ from ..games.threats import find_entries
 from ..maps import GameMap
 from ..maps.game_map import DISTRICTS
 from ..senses.scene import Record
+from ..senses.vision import SMOKE_RADIUS
 from .policy_intents import HEADS
 
 OBSERVED = [
@@ -42,14 +45,16 @@ CAN_WORK, WORK, BOMB, SITE_0, SITE_1 = _columns("objectives", "can_work work bom
     _columns("threat", "cos"),
     _columns("places", "site_0"),
 )
+(SMOKE,) = _columns("smoke", "cos")
 (SECTOR,), (RAY,) = _columns("threat", "sector_0"), _columns("geometry", "free_0")
 # Offsets within a point's columns.
-FARNESS, MINE, ROUTE_CLIMB, SITE_PLANTED = 2, 3, 3, 4
+FARNESS, MINE, FACES_ME, ROUTE_CLIMB, SITE_PLANTED = 2, 3, 4, 3, 4
 TEAMMATE_WIDTH, SIGHTING_WIDTH = 4, 5
 
 LONG_AGO = 1000.0
 ALERT_RANGE = 1000.0
 CLOSE_RANGE = 600.0
+UNAWARE = 0.7  # the cosine of half the field of view
 
 BODY = np.dtype(
     [
@@ -74,6 +79,11 @@ BODY = np.dtype(
         ("leader", "i4"),  # the cell of the teammate to gather on, or -1
         ("quarry", "i4"),  # the first column of the sighting to aim at
         ("exposed", "?"),  # no wall hides the player from that opponent, whichever way they face
+        ("quarry_x", "f4"),
+        ("quarry_y", "f4"),
+        ("lead_x", "f4"),  # how far the quarry is expected to move in a step
+        ("lead_y", "f4"),
+        ("cover", "i4"),  # a cell nearby that the quarry cannot see, or -1
         ("uncovered", "f4"),  # degrees to the most dangerous direction that no teammate nearby watches
         ("danger", "f4"),  # about how many opponents may soon come into view where it is greatest
         ("threat_cell", "i4"),  # where they would, or -1 if only the observation's summary says
@@ -87,6 +97,8 @@ BODY = np.dtype(
         ("sound_y", "f4"),
         ("slack", "f4"),  # seconds to spare, after walking to where the bomb needs the player
         ("on_duty", "?"),  # the bomb needs this player now
+        ("foes", "i1"),  # sighted opponents in line with the player
+        ("allies", "i1"),  # teammates nearby who have one in line
         ("situation", "i4"),  # bits; a change calls for a decision
         ("since_decision", "f4"),
         ("intent", "i1", (len(HEADS),)),
@@ -96,6 +108,13 @@ BODY = np.dtype(
         ("way_left", "f4"),  # the whole walk that remains
         ("likeliest", "i4"),  # the middle of the district in which the belief has most opponents, or -1
         ("frame", "i4"),  # of the guides, or -1
+        ("joined_in", "i1"),  # the phase in which it was chosen
+        ("led", "?"),  # a guide gave the last move
+        ("goal", "i4"),  # the cell that `go` leads to, or -1
+        ("after_x", "f4"),  # where this step's move ends
+        ("after_y", "f4"),
+        ("next_x", "f4"),  # where the player expects to be in a few seconds
+        ("next_y", "f4"),
         ("switch_in", "f4"),  # seconds until another guide is sought
         ("offset_x", "f4"),  # from the guide; it fades
         ("offset_y", "f4"),
@@ -113,8 +132,7 @@ class Chart(NamedTuple):
     ground: Ground
     closed: np.ndarray  # no doors
     sight: np.ndarray
-    grid: np.ndarray
-    origin: np.ndarray
+    columns: Columns
     frame: np.ndarray  # as in `Survey`
     district: np.ndarray  # (cells,)
     middles: np.ndarray  # (DISTRICTS,) cells
@@ -126,6 +144,7 @@ class Chart(NamedTuple):
     round_seconds: float
     fuse_seconds: float
     flash_seconds: float
+    arms: Arms
 
 
 def make_chart(game_map: GameMap, rules: Rules) -> Chart:
@@ -143,8 +162,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         ground=ground,
         closed=np.zeros((0, 0), np.uint64),
         sight=game_map.sight,
-        grid=game_map.grid,
-        origin=game_map.origin,
+        columns=make_columns(game_map),
         frame=make_survey(game_map, ground).frame,
         district=district,
         middles=np.array([middle(np.flatnonzero(district == k)) for k in range(DISTRICTS)], np.int32),
@@ -156,6 +174,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         round_seconds=float(rules.round_seconds),
         fuse_seconds=float(rules.fuse_seconds),
         flash_seconds=float(rules.flash_seconds),
+        arms=make_arms(rules.physics),
     )
 
 
@@ -177,14 +196,12 @@ def world_point(row: np.ndarray, at: int, me: Record) -> tuple[float, float]:
 @part
 def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
     """The cell in a point's own column that is nearest in height."""
-    ix, iy = (
-        int((x - chart.origin[0]) / chart.ground.cell_size),
-        int((y - chart.origin[1]) / chart.ground.cell_size),
-    )
+    grid, origin_x, origin_y, cell_size = chart.columns
+    ix, iy = int((x - origin_x) / cell_size), int((y - origin_y) / cell_size)
     best, least = i64(otherwise), math.inf
-    if 0 <= ix < chart.grid.shape[0] and 0 <= iy < chart.grid.shape[1]:
-        for layer in range(chart.grid.shape[2]):
-            cell = chart.grid[ix, iy, layer]
+    if 0 <= ix < grid.shape[0] and 0 <= iy < grid.shape[1]:
+        for layer in range(grid.shape[2]):
+            cell = grid[ix, iy, layer]
             if cell >= 0 and abs(chart.ground.centers[cell, 2] - z) < least:
                 best, least = cell, abs(chart.ground.centers[cell, 2] - z)
     return best
@@ -194,7 +211,7 @@ def cell_at(chart: Chart, x: float, y: float, z: float, otherwise: int) -> int:
 def forget(me: Record) -> None:
     me.since_contact = me.since_alert = me.since_sound = me.since_flash = me.since_decision = LONG_AGO
     me.frame = me.situation = -1
-    me.switch_in = 0.0
+    me.switch_in, me.exposed, me.led = 0.0, False, False
     for head in range(len(me.intent)):
         me.intent[head] = 0
 
@@ -247,13 +264,33 @@ def _read_team(row: np.ndarray, me: Record) -> None:
 @part
 def _pick_quarry(row: np.ndarray, me: Record, chart: Chart) -> None:
     """One that the player sees, or else could see by turning, nearest the crosshair; or else the nearest."""
-    me.quarry, me.exposed, most = SIGHTING, False, -math.inf
+    watched, old_x, old_y = me.exposed, me.quarry_x, me.quarry_y
+    me.quarry, me.exposed, me.foes, most = SIGHTING, False, 0, -math.inf
     for at in range(SIGHTING, SIGHTING + SIGHTINGS * SIGHTING_WIDTH, SIGHTING_WIDTH):
         if row[at + FARNESS] > 0:
             x, y = world_point(row, at, me)
-            in_line = row[at + MINE] > 0 or has_bit(chart.sight[me.cell], cell_at(chart, x, y, me.z, me.cell))
+            in_line = row[at + MINE] > 0 or (
+                has_bit(chart.sight[me.cell], cell_at(chart, x, y, me.z, me.cell))
+                and not _behind_smoke(row, at)
+            )
+            me.foes += in_line
             if in_line and row[at] + 2 * row[at + MINE] > most:
                 me.quarry, me.exposed, most = at, True, row[at] + 2 * row[at + MINE]
+                me.quarry_x, me.quarry_y = x, y
+    # One who has not noticed the player will probably walk on.
+    dx, dy = me.quarry_x - old_x, me.quarry_y - old_y
+    walks_on = watched and me.exposed and row[me.quarry + FACES_ME] < UNAWARE
+    walks_on &= math.hypot(dx, dy) < 1.1 * TOP_SPEED * chart.step
+    me.lead_x, me.lead_y = walks_on * dx, walks_on * dy
+
+
+@part
+def _behind_smoke(row: np.ndarray, at: int) -> bool:
+    """Whether the nearest smoke hides the point whose columns begin at `at`."""
+    smoke = distance_of(row[SMOKE + FARNESS])
+    along = smoke * (row[SMOKE] * row[at] + row[SMOKE + 1] * row[at + 1])
+    between = 0 < along < distance_of(row[at + FARNESS]) and smoke**2 - along**2 < SMOKE_RADIUS**2
+    return between or 0 < smoke < SMOKE_RADIUS
 
 
 @part

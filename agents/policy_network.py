@@ -10,7 +10,7 @@ import numpy as np
 from .._base.compiled import kernel, part
 from .._base.streams import uniform
 from .policy_inputs import INPUTS, Squad
-from .policy_intents import CHOICES, FOLLOW, GAZE, GO, HEAD_SIZES, HEAD_STARTS, HOLD, LOOK, PACE
+from .policy_intents import CHOICES, DUEL, FOLLOW, GAZE, GO, HEAD_SIZES, HEAD_STARTS, HOLD, LOOK, PACE
 
 
 class Weights(NamedTuple):
@@ -46,12 +46,10 @@ def _apply(layer: np.ndarray, values: np.ndarray, least: float, out: np.ndarray)
 @part
 def _matters(head: int, chosen: np.ndarray) -> bool:
     """Earlier heads can leave a later one nothing to decide."""
-    if head == GAZE:
-        return chosen[FOLLOW] != 0
     if head == GO:
         return chosen[FOLLOW] == 0
     if head == PACE:
-        return chosen[GO] != HOLD
+        return chosen[GO] not in (HOLD, DUEL)
     return head != LOOK or chosen[GAZE] == 0
 
 

@@ -20,6 +20,7 @@ SUMMARY_SCALE = 0.3 / HALF_FAR  # the observation's threat is squashed like a fa
 OPEN_WEIGHT, COVERED_WEIGHT, HABIT = 0.01, 0.03, 1.3
 RUNNING = 200.0  # units a second, allowing for corners
 PLANT_MARGIN, BOMB_NEARBY = 15.0, 500.0
+SAME_FIGHT = 1200.0
 
 
 @part
@@ -45,6 +46,18 @@ def share_duties(rows: np.ndarray, team: np.ndarray, chart: Chart) -> None:
             me.slack = chart.round_seconds - me.clock - to_site / RUNNING
             fetches = row[DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
             me.on_duty = fetches or (me.carries and me.slack < PLANT_MARGIN)
+
+
+@part
+def count_allies(team: np.ndarray) -> None:
+    """How many teammates are in each player's fight."""
+    for mate in range(len(team)):
+        me = team[mate]
+        me.allies = 0
+        for index in range(len(team) * me.alive):
+            other = team[index]
+            if index != mate and other.alive:
+                me.allies += other.exposed and math.hypot(other.x - me.x, other.y - me.y) < SAME_FIGHT
 
 
 @part

@@ -27,7 +27,7 @@ def train(
     ] = None,
     likeness: Annotated[
         float | None,
-        typer.Option(min=0, help="The penalty for leaving the clone: more is more like the rounds."),
+        typer.Option(min=0, help="The imitation reward: more gives up wins to be more like the rounds."),
     ] = None,
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,

@@ -35,6 +35,12 @@ _NEAREST_SPEED = np.abs(np.arange(SPEEDS[-1] + 1)[:, None] - SPEEDS).argmin(axis
 
 
 @inline
+def short_turn(degrees: float) -> float:
+    """The same turn, from -180 to 180."""
+    return (degrees + 180.0) % 360.0 - 180.0
+
+
+@inline
 def direction_choice(degrees: float) -> int:
     """The direction nearest to an angle from the facing."""
     return math.floor(degrees * DIRECTIONS / 360.0 + 0.5) % DIRECTIONS

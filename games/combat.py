@@ -10,6 +10,7 @@ import numpy as np
 from .._base.bits import bit, lowest_bit
 from .._base.compiled import i64, part
 from .._base.streams import normal, uniform
+from ..rounds.types import FULL_HEALTH
 from ..senses.scene import Record
 from .actions import FIRE, HOLD_FIRE, SPRAY
 from .physics import GUNS, Physics
@@ -77,14 +78,24 @@ def duel_features(players: np.ndarray, gears: np.ndarray, game: int, index: int,
     ready = gears[game, index].saw & bit(other) != 0
     watched = gears[game, other].saw & bit(index) != 0
     return (
-        math.log(max(_range(shooter, target), LEAST_DISTANCE) / USUAL_DISTANCE),
+        range_term(_range(shooter, target)),
         min(shooter.speed / USUAL_SPEED, 1.0),
         min(gears[game, other].old_speed / USUAL_SPEED, 1.0),
         1.0 * ready,
         1.0 * (ready and not watched),
         1.0 * (watched and not ready),
-        math.sqrt(min(_aim_error(shooter, gears[game, index], target), 1.0)),
+        aim_term(_aim_error(shooter, gears[game, index], target)),
     )
+
+
+@part
+def range_term(distance: float) -> float:
+    return math.log(max(distance, LEAST_DISTANCE) / USUAL_DISTANCE)
+
+
+@part
+def aim_term(right_angles: float) -> float:
+    return math.sqrt(min(abs(right_angles), 1.0))
 
 
 @part
@@ -98,6 +109,14 @@ def _score(weights: np.ndarray, gun: int, features: Features) -> float:
 @part
 def _chance(log_odds: float) -> float:
     return 1.0 / (1.0 + math.exp(-log_odds))
+
+
+@part
+def expected_damage(arms: Arms, gun: int, features: Features) -> float:
+    """Roughly, in a half second: the chance of a hit times its median damage."""
+    return _chance(_score(arms.hit, gun, features)) * min(
+        math.exp(_score(arms.damage, gun, features)), FULL_HEALTH
+    )
 
 
 @part

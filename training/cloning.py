@@ -10,7 +10,7 @@ import torch
 
 from .._base.progress import progress
 from ..agents.policy_inputs import INPUTS
-from ..agents.policy_intents import FOLLOW_AT, GAZE_AT, GO, GO_AT, ITEM, LOOK, PACE, head_slice
+from ..agents.policy_intents import FOLLOW_AT, GAZE_AT, GO, GO_AT, ITEM, LOOK, PACE, TRIGGER, head_slice
 from .drill import drill
 from .lessons import Lessons
 from .networks import MEMBERS, Actor
@@ -123,5 +123,5 @@ def _taught_outright(
 def _surprise(chances: torch.Tensor, moves: torch.Tensor, fits: torch.Tensor) -> torch.Tensor:
     """The mean log loss of logged actions, each summed over the intents that could have led to it."""
     moved = ((moves * chances[:, None, head_slice(PACE)]).sum(dim=2) * chances[:, head_slice(GO)]).sum(dim=1)
-    others = (chances * fits) @ MEMBERS[:, [LOOK, ITEM]]
+    others = (chances * fits) @ MEMBERS[:, [LOOK, ITEM, TRIGGER]]
     return -(moved.log() + others.log().sum(dim=1)).mean()

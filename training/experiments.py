@@ -95,7 +95,7 @@ def trade_likeness(
     workers: int = 1,
     restart: bool = False,
 ) -> dict[str, Any]:
-    """Train with each weight of the penalty for leaving the clone, and measure skill and likeness."""
+    """Train with each weight of the imitation reward, and measure skill and likeness."""
     names = [f"likeness-{weight:g}" for weight in weights]
     _check(material, settings, [belief], names, out)
     runs = [

@@ -128,6 +128,7 @@ def _explain(
     missed = wrap_degrees(turns[kept] - parts.TURNS[actions[:, parts.TURN], None])
     fits[:, intents.head_slice(intents.LOOK)] = _bell(missed / TURN_SPREAD)
     fits[steps, intents.ITEM_AT + ITEM_OF_USE[actions[:, parts.USE]]] = 1.0
+    fits[:, intents.TRIGGER_AT] = 1.0  # a log cannot tell holding fire from missing the moment
     return moves, fits
 
 

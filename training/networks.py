@@ -61,10 +61,10 @@ class Actor(nn.Module):
 
 
 class ActorCritic(BasePolicy):
-    """What PPO updates. It observes inputs, the critic's extras, offers and the clone's log probabilities.
+    """What PPO updates. It observes inputs, the critic's extras, offers and the start's log probabilities.
 
-    The entropy that it reports is relative to the clone: minus the KL divergence from it. PPO's
-    entropy bonus is thus the penalty for leaving the clone. An offer is 0, or its choice's weight in that.
+    The entropy that it reports is relative to the policy that PPO started from: minus the KL divergence
+    from it. PPO's entropy bonus is thus the penalty for leaving that policy.
     """
 
     def __init__(
@@ -76,10 +76,10 @@ class ActorCritic(BasePolicy):
         self.optimizer = torch.optim.Adam(self.parameters(), schedule(1.0), eps=1e-6, fused=True)
 
     def evaluate_actions(self, observations: torch.Tensor, actions: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        known, weights, cloned = observations.split([self.known, CHOICES, CHOICES], dim=1)
-        log_chances = self.actor(known[:, : len(INPUTS)], weights.sign())
+        known, offers, start = observations.split([self.known, CHOICES, CHOICES], dim=1)
+        log_chances = self.actor(known[:, : len(INPUTS)], offers)
         taken = log_chances.gather(1, actions.long() + torch.from_numpy(HEAD_STARTS)).sum(dim=1)
-        divergence = (log_chances.clamp(max=0).exp() * weights * (log_chances - cloned)).sum(dim=1)
+        divergence = (log_chances.clamp(max=0).exp() * offers * (log_chances - start)).sum(dim=1)
         return self.critic(known), taken, -divergence
 
     def _predict(self, observation: Any, deterministic: bool = False) -> torch.Tensor:

@@ -49,7 +49,7 @@ def training_report(
     if curve:
         page.figure(
             _learning_curve(curve),
-            "Rounds won during training, and how far the policy is from the clone.",
+            "Rounds won during training, and how far the policy is from its start.",
         )
     page.extend(beliefs).extend(likeness).heading("Settings and versions")
     return page.code(json.dumps({key: record[key] for key in ("settings", "versions")}, indent=2))
@@ -85,5 +85,5 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:
     if rivals:
         skill.legend(frameon=False, fontsize=9, ncols=2)
     drift.plot(millions, [update["kl"] for update in curve])
-    drift.set(xlabel="Decisions (millions)", ylabel="KL from the clone (nats a decision)", ylim=(0, None))
+    drift.set(xlabel="Decisions (millions)", ylabel="KL from the start (nats a decision)", ylim=(0, None))
     return figure

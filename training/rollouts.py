@@ -19,6 +19,7 @@ from ..games.game import PLAYER_STATE
 from ..games.rules import MAX_TEAM, Rules
 from ..games.state import TALLIES
 from ..maps import GameMap
+from .manners import MEMORY, Scenery, describe, live_moments
 from .settings import PAST, SELF
 
 SIDES = ("t", "ct")
@@ -45,11 +46,20 @@ class Decisions(NamedTuple):
     truth: np.ndarray  # for the critic alone
 
 
+class Shown(NamedTuple):
+    """What a discriminator gets to see of some slots."""
+
+    played: np.ndarray  # (steps, slots)
+    manners: np.ndarray  # a row for each of those
+    mirrored: bool  # the learner played both sides, as the logged players did
+
+
 class Rollout(NamedTuple):
     decisions: Decisions
     rewards: np.ndarray  # (steps, slots)
     ended: np.ndarray  # (steps, slots)
     wins: dict[str, list[int]]  # "opponent/side" -> rounds won, and played
+    shown: list[Shown]  # for each side of each venue, in the order of the slots
 
 
 class Pool:
@@ -63,6 +73,7 @@ class Pool:
         shares: dict[str, float],
         games: int,
         seed: Sequence[int],
+        scenery: Scenery | None = None,
     ) -> None:
         self.past = copy.copy(learner)  # its weights are set before each rollout
         self.venues: list[_Venue] = []
@@ -75,7 +86,7 @@ class Pool:
                 batch = BatchEnv(Defuse, count, game_map, rules=rules, bots=bots)
                 batch.seed_games(game_seeds(entropy, count, first))
                 batch.reset()
-                self.venues.append(_Venue(batch, opponent, sides))
+                self.venues.append(_Venue(batch, opponent, sides, scenery))
                 first += count
 
     def play(self, steps: int, threads: int = 1) -> Rollout:
@@ -84,16 +95,21 @@ class Pool:
             parts = [
                 part for some in pool.map(lambda venue: venue.play(steps, wins), self.venues) for part in some
             ]
+        shown = [one for venue in self.venues for one in venue.shown]
         firsts = np.cumsum([0, *(rewards.shape[1] for _, rewards, _ in parts)])
         taken = [one._replace(slot=one.slot + first) for (one, *_), first in zip(parts, firsts, strict=False)]
         decisions = Decisions(*map(np.concatenate, zip(*taken, strict=True)))
         rewards, ended = np.hstack([part[1] for part in parts]), np.hstack([part[2] for part in parts])
-        return Rollout(decisions, rewards, ended, dict(sorted(wins.items())))
+        return Rollout(decisions, rewards, ended, dict(sorted(wins.items())), shown)
 
 
 class _Venue:
-    def __init__(self, batch: BatchEnv, opponent: str, sides: Sequence[str]) -> None:
-        self.batch, self.opponent = batch, opponent
+    def __init__(self, batch: BatchEnv, opponent: str, sides: Sequence[str], scenery: Scenery | None) -> None:
+        self.batch, self.opponent, self.scenery = batch, opponent, scenery
+        self.shown: list[Shown] = []
+        self._memory = np.zeros((batch.num_envs, len(batch.agents)), MEMORY)
+        if scenery:
+            describe(live_moments(batch.tables[0].game.state)[None], self._memory, scenery)
         seated = {SIDES[one.entry.side]: one.policy for one in batch.tables[0].seated}
         self.learners = {SIDES.index(side): cast(Controller, seated[side]) for side in sides}
 
@@ -102,10 +118,13 @@ class _Venue:
         idle = np.zeros((batch.num_envs, len(batch.agents), len(SIZES)), np.int64)
         states, events, ended = [], [], np.zeros((steps, batch.num_envs), bool)
         taken: dict[int, list[tuple[np.ndarray, ...]]] = {side: [] for side in self.learners}
+        moments = []
         for step in range(steps):
             states.append(batch.state())
             info = batch.step(idle)[-1]
             events.append(info["events"])
+            if self.scenery:
+                moments.append(live_moments(batch.tables[0].game.state))
             ended[step, info["ended"]] = True
             for side, controller in self.learners.items():
                 squad = controller.squad
@@ -119,6 +138,17 @@ class _Venue:
                     tally = wins[f"{self.opponent}/{SIDES[side]}"]
                     tally[:] = tally[0] + int((info["winner"] == side).sum()), tally[1] + len(info["ended"])
         rewards, parts = np.stack(events) @ weights, []
+        if self.scenery:
+            played, manners = describe(np.stack(moments), self._memory, self.scenery)
+            sides = played.nonzero()[2] // MAX_TEAM
+            self.shown = [
+                Shown(
+                    played[..., batch.teams[SIDES[side]]].reshape(steps, -1),
+                    manners[sides == side],
+                    self.opponent == SELF,
+                )
+                for side in self.learners
+            ]
         for side, record in taken.items():
             due, *rows = zip(*record, strict=True)
             when, game, mate = np.nonzero(due)

@@ -22,6 +22,7 @@ from .._base.progress import progress
 from ..agents.policy import PolicyBot
 from ..agents.registry import load_bot
 from .cloning import clone, teach_drill
+from .imitation import Discriminator
 from .lessons import prepare
 from .material import SENSES, Material
 from .networks import Actor
@@ -106,22 +107,25 @@ class Run:
             *(self.folder / LOGS).glob("events.out.*"),
         ):
             old.unlink(missing_ok=True)
-        return Learner(game_map, rules, bot, cloned, actor, settings)
+        return Learner(game_map, rules, bot, actor, settings, self._judge())
 
     def _resume(self, saved: dict[str, Any]) -> Learner:
         say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
         game_map = self.material.game_map
         bot = cast(PolicyBot, load_bot(self.folder / BOT, game_map))
         learner = Learner(
-            game_map,
-            self.material.rules,
-            bot,
-            Actor(self.settings.width),
-            Actor(self.settings.width),
-            self.settings,
+            game_map, self.material.rules, bot, Actor(self.settings.width), self.settings, self._judge()
         )
         learner.restore(saved, self.curve)
         return learner
+
+    def _judge(self) -> Discriminator | None:
+        material = self.material
+        return (
+            Discriminator(material.game_map, material.to_clone(), material.rules.step)
+            if self.settings.likeness
+            else None
+        )
 
     def _learn(self, learner: Learner, threads: int) -> None:
         # An interrupt can leave the learner halfway through an update, so its last whole state is kept apart.

@@ -23,7 +23,8 @@ class Settings:
     explore: float = 0.02
     clone_epochs: int = 4
     width: int = 64
-    likeness: float = 0.0003
+    anchor: float = 0.0003
+    likeness: float = 0.0
     updates: int = 120
     games: int = 128
     steps: int = 64
@@ -56,6 +57,7 @@ _RANGES = {
     "seed": (0, 2**32 - 1),
     "updates": (0, math.inf),
     "likeness": (0, math.inf),
+    "anchor": (0, math.inf),
     "steps": (24, math.inf),
     "batch": (2, math.inf),
     **dict.fromkeys(("follow", "drill", "explore", "rate", "discount", "trace"), (0, 1)),
@@ -63,18 +65,23 @@ _RANGES = {
 PRESETS = {
     "quick": Settings(),
     "humanlike": Settings(
-        follow=0.998,
-        drill=0.99,
+        follow=0.997,
+        drill=0.997,
         explore=0.01,
-        clone_epochs=6,
-        likeness=0.00005,
-        updates=240,
-        pool={"scripted": 6, SELF: 1, PAST: 1},
+        clone_epochs=10,
+        width=96,
+        anchor=0.006,
+        likeness=0.012,
+        updates=280,
+        games=256,
+        epochs=3,
+        batch=4096,
+        pool={"scripted": 11, SELF: 4, PAST: 1},
     ),
     "strong": Settings(
         explore=0.04,
         clone_epochs=6,
-        likeness=0,
+        anchor=0,
         updates=290,
         rate=0.0015,
         pool={"scripted": 12, "hunter": 2, SELF: 1, PAST: 1},

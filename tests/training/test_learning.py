@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -27,7 +25,7 @@ def test_play_draws_from_the_distribution_that_torch_trains():
         rng.uniform(-1, 1, (1, len(INPUTS))).astype(np.float32),
         rng.random(intents.CHOICES) < 0.7,
     )
-    offers[intents.HEAD_STARTS], offers[intents.FOLLOW_AT + 1] = True, False
+    offers[intents.HEAD_STARTS], offers[[intents.FOLLOW_AT + 1, intents.GAZE_AT + 1]] = True, False
     squad = make_squad(streams(game_seeds(0, 4000)), 5, no_watch())
     squad.due[:], squad.inputs[:], squad.offers[:] = True, inputs, offers
     weights = actor.export()
@@ -40,7 +38,7 @@ def test_play_draws_from_the_distribution_that_torch_trains():
             np.bincount(squad.chosen[..., head].ravel(), minlength=intents.HEAD_SIZES[head]) / squad.due.size
         )
         np.testing.assert_allclose(drawn, expected[intents.head_slice(head)], atol=0.015)
-    held = squad.chosen[..., intents.GO] == intents.HOLD
+    held = np.isin(squad.chosen[..., intents.GO], [intents.HOLD, intents.DUEL])
     assert squad.offers[held][:, intents.head_slice(intents.PACE)].sum() == held.sum() > 0
 
 
@@ -64,7 +62,7 @@ def test_returns_agree_with_their_definition():
                 )
         return np.nan
 
-    rollout = Rollout(Decisions(step, slot, *[None] * 4), rewards, ended, {})
+    rollout = Rollout(Decisions(step, slot, *[None] * 4), rewards, ended, {}, [])
     found = lambda_returns(rollout, values, 0.9, trace)
     np.testing.assert_allclose(found, [expected(k) for k in range(len(step))], atol=1e-5)
     assert 0 < np.isnan(found).sum() <= 4
@@ -73,7 +71,7 @@ def test_returns_agree_with_their_definition():
 def from_scratch(**changes):
     torch.manual_seed(0)
     settings, tiny, actor = Settings(width=16, batch=256, rate=3e-3, **changes), load_map("tiny"), Actor(16)
-    learner = Learner(tiny, Rules(), PolicyBot.blank(tiny, Rules()), copy.deepcopy(actor), actor, settings)
+    learner = Learner(tiny, Rules(), PolicyBot.blank(tiny, Rules()), actor, settings)
     for _ in range(settings.updates):
         learner.update()
     return learner
@@ -86,8 +84,8 @@ def test_ppo_learns_to_win_from_nothing(material):
     assert after["mean_interval"][0] > before["mean_interval"][1] + 0.1
 
 
-def test_likeness_holds_the_policy_near_the_clone():
-    free, held = (from_scratch(updates=8, games=8, likeness=weight).curve[-1]["kl"] for weight in (0.0, 3.0))
+def test_the_anchor_holds_the_policy_near_its_start():
+    free, held = (from_scratch(updates=8, games=8, anchor=weight).curve[-1]["kl"] for weight in (0.0, 3.0))
     assert 0 < held < free / 3
 
 

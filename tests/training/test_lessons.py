@@ -75,7 +75,8 @@ def test_a_clone_finds_its_teachers_habits_in_held_out_matches(prepared):
             actor.standardise(lessons.inputs[sees]), torch.tensor(lessons.offers[sees]).float()
         ).exp()
     # `scripted` stops and aims at whoever it sees.
-    assert chances[:, intents.GO_AT + intents.HOLD].mean() > 0.6
+    stands = [intents.GO_AT + intents.HOLD, intents.GO_AT + intents.DUEL]
+    assert chances[:, stands].sum(dim=1).mean() > 0.6
     aims = [intents.LOOK_AT + intents.AT_SIGHTING, intents.LOOK_AT + intents.AT_LAST_SIGHTING]
     assert chances[:, aims].sum(dim=1).mean() > 0.6
 

@@ -32,6 +32,7 @@ def test_a_seed_repeats_whatever_the_threads(material, small, tmp_path):
 
 
 def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monkeypatch):
+    small["likeness"] = 0.01
     update, states = Learner.update, []
 
     def interrupted(learner, threads):
@@ -52,11 +53,11 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monk
 
     assert run_in(tmp_path, material, small).train(None).training["updates_done"] == 4
     assert len(states) == 5 and states[3].keys() == states[2].keys()
-    assert any(name.startswith("adam.") for name in states[2])
+    assert {"adam", "judge"} <= {name.partition(".")[0] for name in states[2]}
     for name, array in states[2].items():
         np.testing.assert_array_equal(states[3][name], array)
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("train/kl_from_clone")] == [1, 2, 3, 4]
+    assert [event.step for event in log.Scalars("train/kl_from_start")] == [1, 2, 3, 4]
 
 
 @pytest.fixture

@@ -1,0 +1,77 @@
+"""The imitation reward: a network learns to tell the policy's steps from logged ones, and pays for doubt.
+
+This is adversarial imitation, after Ho and Ermon, "Generative Adversarial Imitation Learning".
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import softplus
+
+from ..evaluation.footing import Footing
+from ..maps import GameMap
+from ..rounds import Rounds
+from .lessons import MOST_ROUNDS
+from .manners import CLOCK, MANNERS, MEMORY, describe, logged_moments, make_scenery
+from .networks import perceptron
+
+WIDTH, BATCH, BATCHES, RATE, DECAY = 64, 1024, 16, 2e-3, 0.1
+SUREST = 4.0  # log odds
+PERIODS, PERIOD_STEPS = 14, 20  # of a round
+RARE = 0.05  # added to a share of players alive
+KEPT = 0.9  # of the count of the policy's living players, at each update
+
+
+class Discriminator(nn.Module):
+    alive: torch.Tensor  # (PERIODS,) the policy's recent steps
+
+    def __init__(self, game_map: GameMap, rounds: Rounds, step: float) -> None:
+        super().__init__()
+        self.scenery, described = make_scenery(game_map), []
+        footing = Footing(game_map, step, rounds[0].sides, frozenset())
+        for play in footing.plays(rounds[:MOST_ROUNDS], human=True):
+            moments = logged_moments(play)[:, None]
+            played, manners = describe(moments, np.zeros(moments.shape[1:], MEMORY), self.scenery)
+            known = (play.present | ~play.alive) & (play.role >= 0)
+            described.append(manners[known[:-1, None][played]])
+        logged = np.concatenate(described)
+        self.mean, self.spread = logged.mean(axis=0), np.maximum(logged.std(axis=0), 0.05)
+        self.logged, self.logged_alive = logged, np.bincount(_periods(logged), minlength=PERIODS) + 1.0
+        self.register_buffer("alive", torch.ones(PERIODS, dtype=torch.float64))
+        self.network = perceptron(MANNERS, WIDTH, 1)
+        self.optimizer = torch.optim.AdamW(self.parameters(), RATE, weight_decay=DECAY, fused=True)
+
+    def forward(self, manners: np.ndarray) -> torch.Tensor:
+        """The log odds that each step is a logged one."""
+        return self.network(torch.from_numpy((manners - self.mean) / self.spread))[:, 0]
+
+    def learn(self, manners: np.ndarray, rng: np.random.Generator) -> float:
+        """Learn from some of the policy's steps. Returns the last log loss, which is 0.69 for a guess."""
+        self.alive = KEPT * self.alive + torch.from_numpy(np.bincount(_periods(manners), minlength=PERIODS))
+        for _ in range(BATCHES):
+            theirs, ours = (
+                self(rows[rng.integers(len(rows), size=BATCH)]) for rows in (self.logged, manners)
+            )
+            loss = (softplus(-theirs).mean() + softplus(ours).mean()) / 2
+            self.optimizer.zero_grad()
+            loss.backward()
+            self.optimizer.step()
+        return loss.item()
+
+    @torch.no_grad()
+    def rewards(self, manners: np.ndarray) -> np.ndarray:
+        """Each step's log odds over their mean at that time of the round, and the worth of being alive then.
+
+        Late steps are easier to tell apart, so the odds alone would pay a player to die early. Being
+        alive is worth the log of the share of logged players who still were, over that of the policy's.
+        """
+        odds, period = self(manners).clamp(-SUREST, SUREST).numpy(), _periods(manners)
+        means = np.bincount(period, odds, PERIODS) / np.maximum(np.bincount(period, minlength=PERIODS), 1)
+        theirs, ours = (alive / alive[0] + RARE for alive in (self.logged_alive, self.alive.numpy()))
+        return odds - means[period] + np.log(theirs / ours)[period]
+
+
+def _periods(manners: np.ndarray) -> np.ndarray:
+    return np.minimum(manners[:, CLOCK] ** 2 // PERIOD_STEPS, PERIODS - 1).astype(int)
