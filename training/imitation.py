@@ -38,6 +38,7 @@ class Discriminator(nn.Module):
             described.append(manners[known[:-1, None][played]])
         logged = np.concatenate(described)
         self.mean, self.spread = logged.mean(axis=0), np.maximum(logged.std(axis=0), 0.05)
+        self.spread[np.ptp(logged, axis=0) == 0] = np.inf  # such as gunfire, in logs that record none
         self.logged, self.logged_alive = logged, np.bincount(_periods(logged), minlength=PERIODS) + 1.0
         self.register_buffer("alive", torch.ones(PERIODS, dtype=torch.float64))
         self.network = perceptron(MANNERS, WIDTH, 1)

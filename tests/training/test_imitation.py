@@ -10,7 +10,15 @@ from fogstrike.evaluation.footing import Footing
 from fogstrike.maps import load_map
 from fogstrike.rounds import Rounds
 from fogstrike.training.imitation import Discriminator
-from fogstrike.training.manners import CLOCK, MEMORY, describe, live_moments, logged_moments, make_scenery
+from fogstrike.training.manners import (
+    CLOCK,
+    FIGHT,
+    MEMORY,
+    describe,
+    live_moments,
+    logged_moments,
+    make_scenery,
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +69,12 @@ def test_those_who_die_too_soon_are_paid_for_staying_alive(tiny, played):
         steps = steps_of(tiny, own)
         rewards, late = taught(tiny, logged, steps).rewards(steps), steps[:, CLOCK] ** 2 > 45
         assert sign * rewards[late].mean() > 0.5 and abs(rewards[steps[:, CLOCK] ** 2 < 19.5].mean()) < 0.01
+
+
+def test_logs_without_events_do_not_teach_holding_fire(tiny, played):
+    silent = Rounds(replace(one, events=one.events[:0], extra={"missing": ["events"]}) for one in played[:16])
+    steps = steps_of(tiny, played[16:])
+    judge, unfired = taught(tiny, silent, steps), steps.copy()
+    unfired[:, FIGHT : FIGHT + 2] = 0
+    assert (steps != unfired).any()
+    np.testing.assert_array_equal(judge.rewards(steps), judge.rewards(unfired))
