@@ -13,8 +13,6 @@ import numpy as np
 from ..agents import policy_intents as intents
 from ..agents.policy_inputs import INPUTS
 from ..agents.policy_intents import GO_AT, ITEM_AT, LOOK_AT, PACE_AT, TRIGGER_AT
-from ..games.observation import MATES
-from ..games.rules import MAX_TEAM
 
 # Thresholds on the network's inputs.
 RECENT = 0.7  # of those that fade after a contact or a sound: about a second
@@ -32,7 +30,7 @@ CLOSE, FAR, DISTANT = 0.4, 0.6, 0.68  # beyond the last, a guided player walks o
 GUARDING = 0.4  # the farness of the bomb
 FACING = 0.8  # a cosine
 UNHURRIED = 0.55  # of `slack`: 12 s
-LATE = 0.36  # of the clock: 41 s left
+LATE = 0.4  # of the clock: 46 s left
 
 
 class Drill(NamedTuple):
@@ -60,7 +58,7 @@ class _Steps:
         noticed = (self["sightings.mine_0"] > 0) | faced | (self["quarry_farness"] < CLOSE)
         self.duels, self.faced = self.exposed & noticed & (near | (self["self.sniper"] > 0)), faced
         if guided:  # people seldom stop in the open
-            self.waits = self.is_ct & ~self.planted & (self.danger > WORTH_A_LOOK) & (self["by_wall"] > 0)
+            self.waits = self.is_ct & ~self.planted & (self.danger > WORTH_WAITING) & (self["by_wall"] > 0)
         else:
             self.waits = (self.is_ct != self.planted) & (self.danger > WORTH_WAITING)
 
@@ -119,8 +117,7 @@ class _Steps:
         )
 
     def own_way(self) -> np.ndarray:
-        hopeless = MAX_TEAM * self["counts.opponents_alive"] > MATES * self["counts.teammates_alive"] + 3.5
-        retakes = self.is_ct & self.planted & ~hopeless
+        retakes = self.is_ct & self.planted
         strikes = ~self.is_ct & ~self.planted & (self["objectives.clock"] < LATE)
         return self.duels | self.waits | (self["on_duty"] > 0) | retakes | strikes
 
