@@ -33,7 +33,7 @@ def duel_step(action: np.ndarray, row: np.ndarray, me: Record, after: Record, ch
     far, was_moving = range_term(distance), math.hypot(me.velocity_x, me.velocity_y) / USUAL_SPEED
     mine = math.atan2(dy * me.facing_x - dx * me.facing_y, dx * me.facing_x + dy * me.facing_y)
     for speed in STRIDES:
-        length: float = min(SPEEDS[speed], chart.speeds[me.weapon]) * chart.step
+        length = float(min(SPEEDS[speed], chart.speeds[me.weapon]) * chart.step)
         moving = length / chart.step / USUAL_SPEED
         for direction in range(DIRECTIONS if speed else 1):
             step_x, step_y = displacement(me, direction, length)
