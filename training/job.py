@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
@@ -132,6 +133,21 @@ class _InTurn(Executor):
         return done
 
 
+class _Copying(Executor):
+    """Pickles a task at once. A process pool does so later, in a thread, while its arguments may change."""
+
+    def __init__(self, pool: Executor) -> None:
+        self._pool = pool
+
+    def submit(self, function: Any, /, *arguments: Any, **options: Any) -> Future[Any]:
+        return self._pool.submit(_call, pickle.dumps((function, arguments, options)))
+
+
+def _call(task: bytes) -> Any:
+    function, arguments, options = pickle.loads(task)
+    return function(*arguments, **options)
+
+
 @contextmanager
 def _helper(workers: int) -> Iterator[Executor]:
     """A second process for the work around training. Unlike multiprocessing's, loky's needs no main guard."""
@@ -146,6 +162,6 @@ def _helper(workers: int) -> Iterator[Executor]:
         1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=quiet
     )
     try:
-        yield helper
+        yield _Copying(helper)
     finally:
         helper.shutdown(kill_workers=True)

@@ -13,6 +13,7 @@ from fogstrike.agents import load_bot
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.rounds import InputError
+from fogstrike.training.job import _helper
 from fogstrike.training.ppo import Learner
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
@@ -58,6 +59,15 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monk
         np.testing.assert_array_equal(states[3][name], array)
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [event.step for event in log.Scalars("train/kl_from_start")] == [1, 2, 3, 4]
+
+
+def test_the_helper_gets_its_arguments_as_they_were_when_submitted():
+    with _helper(2) as helper:
+        growing, counts = {}, []
+        for key in range(20):
+            counts.append(helper.submit(len, growing))
+            growing[key] = key
+        assert [count.result() for count in counts] == list(range(20))
 
 
 @pytest.fixture
