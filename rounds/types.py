@@ -221,11 +221,18 @@ class Round:
         """The round with frames at 0, step, 2 * step... up to its duration; events are kept.
 
         Position and facing are interpolated, except across a death, a respawn or a masked gap.
-        Everything else holds its last value.
+        Everything else holds its last value. If somebody dies after the last of these frames, the
+        round lasts until the next, which shows how it ended.
         """
         if not step > 0:
             raise InputError(f"The step is {step}; it must be a positive number of seconds.")
         time = np.arange(int(self.duration / step + TIME_TOLERANCE) + 1) * float(step)
+        duration = self.duration
+        last, final = self._alive_at(np.array([time[-1], duration]))
+        # A duration that stops short of the frames asks for a part of the round, without its end.
+        if self.time[-1] <= duration + TIME_TOLERANCE and np.any(last & ~final):
+            duration = len(time) * float(step)
+            time = np.append(time, duration)
         before = self.frames_at(time)
         after = np.minimum(before + 1, len(self.time) - 1)
         tracks = {name: getattr(self, name)[before] for name in TRACKS}
@@ -241,12 +248,20 @@ class Round:
             position = position + share[..., None] * move
             turned = tracks["yaw"] + share * wrap_degrees(self.yaw[after] - tracks["yaw"])
             tracks["yaw"] = np.where(smooth, wrap_degrees(turned), tracks["yaw"])
-        # A log's last frame can precede the round's last kill.
-        kills = self.events[self.events["kind"] == Event.KILL]
-        for kill in kills[(kills["time"] > self.time[-1]) & (kills["target"] >= 0)]:
-            dead = time >= kill["time"]
-            tracks["alive"][dead, kill["target"]] = tracks["health"][dead, kill["target"]] = 0
-        return replace(self, time=time, position=position, **tracks)
+        killed = self._killed_after_the_frames(time)
+        tracks["alive"][killed] = tracks["health"][killed] = 0
+        return replace(self, time=time, position=position, duration=duration, **tracks)
+
+    def _alive_at(self, times: np.ndarray) -> np.ndarray:
+        return np.asarray(self.alive[self.frames_at(times)] & ~self._killed_after_the_frames(times))
+
+    def _killed_after_the_frames(self, times: np.ndarray) -> np.ndarray:
+        """(times, players) who is dead by a kill that the log's last frame is too early to show."""
+        killed = np.zeros((len(times), len(self.players)), bool)
+        kills = self.events[(self.events["kind"] == Event.KILL) & (self.events["target"] >= 0)]
+        for kill in kills[kills["time"] > self.time[-1]]:
+            killed[times + TIME_TOLERANCE >= kill["time"], kill["target"]] = True
+        return killed
 
 
 def wrap_degrees(angle: np.ndarray) -> np.ndarray:

@@ -41,6 +41,33 @@ def test_resampling_applies_a_kill_after_the_last_frame():
     assert walker([0, 1], events=kill, duration=1.6).resample(0.5).alive[:, 0].tolist() == [1, 1, 1, 0]
 
 
+@pytest.mark.parametrize("logged", ["in the last frame", "as an event"])
+def test_resampling_keeps_the_last_death(logged):
+    kill = np.zeros(1, EVENT_DTYPE)
+    kill["time"], kill["kind"] = 2.0, Event.KILL
+    one = walker([0, 1], events=kill, duration=2.0)
+    if logged == "in the last frame":
+        one = walker([0, 1, 2], alive=[[True], [True], [False]])
+    even = one.resample(0.75)
+    assert (even.time.tolist(), even.duration) == ([0, 0.75, 1.5, 2.25], 2.25)
+    assert even.health[:, 0].tolist() == [100, 100, 100, 0]
+    assert even.resample(1).alive[:, 0].tolist() == [1, 1, 1, 0]
+
+
+def test_resampling_adds_no_frame_to_a_quiet_end_or_to_a_part_of_a_round():
+    assert walker([0, 1, 2]).resample(0.75).time[-1] == 1.5
+    part = replace(walker([0, 1, 2], alive=[[True], [False], [False]]), duration=1.0)
+    assert part.resample(0.75).time.tolist() == [0, 0.75]
+
+
+@pytest.mark.parametrize("step", [0.125, 0.5])
+def test_real_rounds_end_with_the_losers_dead_at_any_step(dust2_test, step):
+    wiped_out = dust2_test.filter(lambda one: one.reason == "elimination")
+    assert len(wiped_out) > 50
+    for one in wiped_out:
+        assert not one.resample(step).alive[-1, one.side != one.winner].any(), one
+
+
 def test_a_wrong_shape_is_named():
     with pytest.raises(InputError, match=r"yaw has shape \(2,\)"):
         walker([0, 1], yaw=[0, 0])
