@@ -62,7 +62,7 @@ class Rules(CommonRules):
     t_players: int = MAX_TEAM
     ct_players: int = MAX_TEAM
     round_seconds: float = 115.0
-    fuse_seconds: float = 40.0
+    fuse_seconds: float = 41.0
     plant_seconds: float = 3.0
     defuse_seconds: float = 10.0
     kit_seconds: float = 5.0
