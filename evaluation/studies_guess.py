@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ from .guesses import LARGEST, Guess, Guesses
 from .studies import file_header, merge_answers, whole_number
 
 PEOPLE = "people"
+#: Progress is shown against one rounded bound for all rounds: a round's own count would foretell its end.
+PROGRESS_ROUNDING = 5
 Marks = tuple[tuple[float, tuple[int, ...]], ...]  # each question's time, and the cells marked
 
 
@@ -57,17 +60,21 @@ def guess_study(
         )
     game_map.check_rounds(rounds)
     distinct = list({one.fingerprint: one for one in rounds}.values())
-    plan, tasks = Plan(game_map), list[str]()
+    plan, tasks, questions = Plan(game_map), list[str](), list[int]()
     for index in np.random.default_rng(seed).permutation(len(distinct)):
         one = on_floor(game_map, distinct[index])
         sides = [each for each in observing_sides(one) if side is None or each == side_index(one, side)]
         if sides:
             knowledge = watch(game_map, one, sides[len(tasks) % len(sides)], senses)
-            if knowledge.hidden[question_steps(knowledge)].any():
+            if asked := int(np.count_nonzero(knowledge.hidden[question_steps(knowledge)])):
+                questions.append(asked)
                 tasks.append(guess_task(plan, one, knowledge, practice=len(tasks) >= count))
         if len(tasks) == count + practice:
             header = {**file_header("guess answers"), "map_hash": game_map.hash, "senses": senses}
-            return study_page(plan, "guess", title, header, tasks[:count], tasks[count:], note=note).page
+            most = math.ceil(max(questions) / PROGRESS_ROUNDING) * PROGRESS_ROUNDING
+            return study_page(
+                plan, "guess", title, header, tasks[:count], tasks[count:], note=note, mostQuestions=most
+            ).page
     raise InputError(
         f"The study needs {count} rounds and {practice} for practice, but only {len(tasks)} have a hidden "
         "opponent to ask about. Give more rounds, or ask for fewer."

@@ -17,7 +17,7 @@ from ..rounds.types import HAS_BOMB, TIME_TOLERANCE, Round
 from ..senses.vision import FIELD_OF_VIEW
 from .frames import Painter
 from .knowledge import BeliefTrack, follow, observing_sides, side_index, watch
-from .marks import fixture_marks, mark_layers, round_marks, side_name, with_sightings
+from .marks import fixture_marks, mark_layers, outcome, round_marks, side_name, with_sightings
 
 FRAMES_PER_SECOND = 10
 MAX_PIXELS = 1_000_000_000  # of all frames together, a byte each until they are written
@@ -57,13 +57,15 @@ def round_gif(
         )
     film = Film(painter, on_floor(painter.game_map, one), side, belief)
     times = max(start, 0) + np.arange(count) * speed / FRAMES_PER_SECOND
+    if (end is None or end >= one.duration) and times[-1] < film.end - TIME_TOLERANCE:
+        times = np.append(times, film.end)
 
     # With one palette for all frames, what stands still does not flicker and is stored once.
     samples = np.vstack(list(film.frames(times[:: -(-count // _PALETTE_FRAMES)])))
     palette = Image.fromarray(samples).quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
-        for frame in progress(film.frames(times), "Drawing frames", count)
+        for frame in progress(film.frames(times), "Drawing frames", len(times))
     )
     durations = [1000 // FRAMES_PER_SECOND] * len(rest) + [_LAST_FRAME_MILLISECONDS]
     file = io.BytesIO()
@@ -92,6 +94,9 @@ class Film:
             self.title = f"{side_name(one, side)} " + (
                 f"believes ({predictor.name})" if predictor else "knows"
             )
+        # A side learns of the last death at its next step, which can follow the round's end.
+        known_until = (len(self.knowledge.seen) - 1) * self.knowledge.step if self.knowledge else 0.0
+        self.end = max(self.round.duration, known_until)
         self.marks = fixture_marks(game_map, one) + (
             self.knowledge.marks if self.knowledge else round_marks(one)
         )
@@ -117,6 +122,8 @@ class Film:
             for carrier in np.flatnonzero(known & alive & (one.flags[frame] & HAS_BOMB != 0)):
                 layers.setdefault("bomb", position[carrier])
             field_of_view = one.extra.get("field_of_view", FIELD_OF_VIEW)
+            if time >= self.end - TIME_TOLERANCE:
+                caption.insert(1, outcome(one))
             text = "    ".join(filter(None, caption))
             yield self.painter.draw(
                 *players, shown=shown, field_of_view=field_of_view, caption=text, **layers

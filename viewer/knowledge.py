@@ -27,9 +27,11 @@ class Knowledge:
     """One side's senses at each step. It is made from `TeamView`s alone, so it holds nothing hidden."""
 
     side: int
+    rival: int  # the side whose colour opponents get
     step: float
     seen: np.ndarray  # (steps, words) uint64
-    opponents: np.ndarray  # (steps,) how many are alive
+    teammates: np.ndarray  # (steps,) how many are alive
+    opponents: np.ndarray  # (steps,) likewise
     hidden: np.ndarray  # (steps,) how many of those are out of sight
     marks: list[Mark]
     notices: list[Notice]
@@ -66,14 +68,17 @@ def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step:
     views = [first_game(view) for view, _ in LoggedViews(game_map, [one], side, senses, step)]
     marks: list[Mark] = []
     notices: list[Notice] = []
+    rival = rival_side(side, len(one.sides))
     for index, view in enumerate(views):
         time = index * step
-        marks += view_marks(game_map, view, step, rival_side(side, len(one.sides)), one.game)
+        marks += view_marks(game_map, view, step, rival, one.game)
         notices += [(time, text) for text in view_notices(game_map, views[max(index - 1, 0)], view)]
     return Knowledge(
         side=side,
+        rival=rival,
         step=step,
         seen=np.stack([view.seen for view in views]),
+        teammates=np.array([view.alive.sum() for view in views]),
         opponents=np.array([view.opponents_alive for view in views]),
         hidden=np.array([view.opponents_alive - view.sightings for view in views]),
         marks=_joined(marks),

@@ -17,6 +17,7 @@ from .document import ASSETS
 
 # The browser itself then refuses to fetch or send anything.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+_SHARED_SCRIPTS = ("data.js", "symbols.js", "board.js", "legend.js")
 
 
 class Changes(NamedTuple):
@@ -57,7 +58,7 @@ class Page:
 
         # With no "<" left, nothing in the data can close its element.
         text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-        code = "".join(f"<script>\n{read(name)}</script>\n" for name in ("data.js", "board.js", *scripts))
+        code = "".join(f"<script>\n{read(name)}</script>\n" for name in (*_SHARED_SCRIPTS, *scripts))
         self.height = 720
         self.html = (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'

@@ -94,6 +94,7 @@ def knowledge_data(plan: Plan, knowledge: Knowledge) -> dict[str, Any]:
     """One side's senses through a round."""
     return {
         "side": knowledge.side,
+        "rival": knowledge.rival,
         "step": knowledge.step,
         "steps": len(knowledge.seen),
         "seen": knowledge.seen.astype("<u8").view(np.uint8),

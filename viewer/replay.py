@@ -49,16 +49,16 @@ def replay_page(
     rounds = Rounds(on_floor(game_map, one) for one in rounds)
     predictors = _named_predictors(game_map, beliefs)
     senses = senses or ("all" if any(each.senses == "all" for each in predictors.values()) else "sight")
-    plan, several = Plan(game_map), len(rounds.matches) > 1
+    plan = Plan(game_map)
     match_seconds: dict[str, float] = dict.fromkeys(rounds.matches, 0.0)
     for one in rounds:
         match_seconds[one.match] += one.duration + 1
     entries = []
     for one in progress(rounds, "Drawing rounds"):
         budget = MATCH_BYTES * (one.duration + 1) / match_seconds[one.match]
-        label = f"{f'{one.match} · ' if several else ''}Round {one.number} · {outcome(one)}"
+        packed = _pack_round(plan, one, list(predictors.values()), senses, budget)
         entries.append(
-            {"label": label, "packed": _pack_round(plan, one, list(predictors.values()), senses, budget)}
+            {"match": one.match, "label": f"Round {one.number} · {outcome(one)}", "packed": packed}
         )
     title = title or " · ".join(filter(None, (game_map.name, _WHO_PLAYED.get(rounds.source))))
     data = {**page_data(plan), "beliefs": list(predictors), "rounds": entries}
@@ -84,8 +84,13 @@ def _pack_round(plan: Plan, one: Round, predictors: Sequence[Predictor], senses:
     views = [knowledge_data(plan, watch(game_map, one, side, senses)) for side in sides]
     for view, side in zip(views, sides, strict=True):
         view["beliefs"] = [_belief_data(follow(game_map, one, side, each)) for each in predictors]
+    # A side learns of the last death at its next step, which can follow the round's end.
+    end = max([smooth.duration, *((view["steps"] - 1) * view["step"] for view in views)])
+    for view in views:
+        view["notices"] = [*view["notices"], (end, outcome(one))]
     content = {
-        "duration": one.duration,
+        "duration": end,
+        "outcome": outcome(one),
         "sides": [side_name(one, side) for side in range(len(one.sides))],
         "teams": [
             next((p.team for p in one.players if p.side == side), "") for side in range(len(one.sides))

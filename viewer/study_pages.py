@@ -26,9 +26,9 @@ class StudyPage(NamedTuple):
 
 
 def question_steps(knowledge: Knowledge) -> list[int]:
-    """The steps at which a participant is asked: every fifth, while an opponent lives."""
+    """The steps at which a participant is asked: every fifth, while both sides have someone alive."""
     steps = range(FRAMES_PER_QUESTION, len(knowledge.opponents), FRAMES_PER_QUESTION)
-    return [step for step in steps if knowledge.opponents[step] > 0]
+    return [step for step in steps if knowledge.teammates[step] and knowledge.opponents[step]]
 
 
 def guess_task(plan: Plan, one: Round, knowledge: Knowledge, practice: bool) -> str:

@@ -1,9 +1,12 @@
 import base64
 import json
+import os
 import re
 import shutil
+import socket
 import struct
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +23,52 @@ CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# All that Firefox would otherwise fetch or send by itself.
+FIREFOX_PREFERENCES = {
+    **dict.fromkeys(
+        [
+            "app.normandy.enabled",
+            "app.shield.optoutstudies.enabled",
+            "app.update.auto",
+            "browser.newtabpage.enabled",
+            "browser.region.update.enabled",
+            "browser.safebrowsing.blockedURIs.enabled",
+            "browser.safebrowsing.downloads.enabled",
+            "browser.safebrowsing.downloads.remote.enabled",
+            "browser.safebrowsing.malware.enabled",
+            "browser.safebrowsing.phishing.enabled",
+            "browser.search.update",
+            "browser.topsites.contile.enabled",
+            "datareporting.healthreport.uploadEnabled",
+            "datareporting.policy.dataSubmissionEnabled",
+            "datareporting.usage.uploadEnabled",
+            "dom.push.connection.enabled",
+            "extensions.blocklist.enabled",
+            "extensions.getAddons.cache.enabled",
+            "extensions.systemAddon.update.enabled",
+            "extensions.update.enabled",
+            "media.gmp-manager.updateEnabled",
+            "messaging-system.rsexperimentloader.enabled",
+            "network.captive-portal-service.enabled",
+            "network.connectivity-service.enabled",
+            "network.predictor.enabled",
+            "network.prefetch-next",
+            "network.proxy.allow_bypass",
+            "network.proxy.failover_direct",
+            "toolkit.telemetry.enabled",
+            "toolkit.telemetry.unified",
+        ],
+        False,
+    ),
+    "app.update.disabledForTesting": True,
+    "browser.region.network.url": "",
+    "network.dns.disabled": True,
+    "network.dns.disablePrefetch": True,
+    "network.trr.mode": 5,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +120,15 @@ def rounds(wander):
 
 
 @pytest.fixture(scope="session")
+def late_elimination(rounds):
+    """A round that ends with its last kill, between two steps."""
+    one = rounds[0]
+    last = one.events.copy()
+    last["time"], last["target"] = 10.2, 2
+    return replace(one, events=np.concatenate([one.events, last]), duration=10.2, reason="elimination")
+
+
+@pytest.fixture(scope="session")
 def predictors(tiny, wander):
     return {name: fit_predictor(name, tiny, wander(8, first=100)) for name in ("clock", "hsmm")}
 
@@ -102,15 +159,42 @@ def reader():
     return Reader
 
 
-@pytest.fixture(scope="module")
-def browser():
+def launch_chromium(playwright, path, closed_port):
+    flags = [*CHROMIUM_FLAGS, f"--proxy-server=127.0.0.1:{closed_port}"]
+    return playwright.chromium.launch(executable_path=path, args=flags)
+
+
+def launch_firefox(playwright, path, closed_port):
+    """A stock Firefox, over WebDriver BiDi."""
+    proxy = {"network.proxy.type": 1}
+    for scheme in ("http", "ssl"):
+        proxy |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": closed_port}
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=path,
+        firefox_user_prefs=FIREFOX_PREFERENCES | proxy,
+        env={**os.environ, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},  # or it ignores services.settings.server
+    )
+
+
+BROWSERS = {
+    "chromium": (launch_chromium, ["chromium", "chromium-browser"]),
+    "firefox": (launch_firefox, ["firefox-esr", "firefox"]),
+}
+
+
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def browser(request):
+    """Its background requests are switched off, and whatever it still asks for goes to a closed port."""
     sync_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    launch, programs = BROWSERS[request.param]
+    path = next(filter(None, map(shutil.which, programs)), None)
     if path is None:
-        pytest.skip("needs chromium on PATH")
+        pytest.skip(f"needs {' or '.join(programs)} on PATH")
     sync_api.expect.set_options(timeout=30_000)
-    with sync_api.sync_playwright() as playwright:
-        running = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+    with socket.socket() as closed, sync_api.sync_playwright() as playwright:
+        closed.bind(("127.0.0.1", 0))  # and never listens
+        running = launch(playwright, path, closed.getsockname()[1])
         yield running
         running.close()
 
@@ -126,3 +210,29 @@ def page(browser):
     yield tab
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def visit(page, tmp_path):
+    """Saves a page or a report, and opens the file in the tab."""
+
+    def open_file(made):
+        made.save(tmp_path / "visited.html")
+        page.goto((tmp_path / "visited.html").as_uri())
+
+    return open_file
+
+
+@pytest.fixture
+def begin_study(page, visit):
+    """Opens a study, and reaches its first task by keyboard."""
+
+    def begin(made):
+        visit(made)
+        page.locator("#years-game").press("1")
+        for key in ("Tab", "2", "Enter"):
+            page.keyboard.press(key)
+        page.locator("#task").wait_for()
+        page.select_option("#speed", "4")
+
+    return begin

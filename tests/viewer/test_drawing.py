@@ -164,6 +164,17 @@ def test_a_gif_shows_the_round_at_the_asked_speed(tiny, rounds, predictors):
     assert np.abs(np.array(gif.convert("RGB"), int) - last).mean() < 4
 
 
+def test_a_gif_goes_on_until_its_side_knows_how_the_round_ended(tiny, late_elimination, monkeypatch):
+    draw, drawn = Painter.draw, []
+    monkeypatch.setattr(
+        Painter, "draw", lambda *given, **more: drawn.append((given, more)) or draw(*given, **more)
+    )
+    round_gif(tiny, late_elimination, "t", width=200, speed=30)
+    (*_, side, alive, _), options = drawn[-1]
+    assert alive[side == 1].tolist() == [False, False] and "T won (elimination)" in options["caption"]
+    assert "won" not in drawn[-2][1]["caption"]
+
+
 def test_a_side_s_film_hides_the_opponents_it_cannot_see(tiny, rounds):
     position = rounds[0].position.copy()
     position[0, 2:] += (128, 0, 0)

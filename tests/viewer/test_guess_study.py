@@ -12,7 +12,10 @@ import pytest
 from fogstrike._base.errors import InputError
 from fogstrike.cli import main
 from fogstrike.evaluation.studies_guess import guess_study, merge_guesses, rank_guesses
+from fogstrike.rounds import Rounds
+from fogstrike.senses import BombState, Sound
 from fogstrike.senses.logs import LoggedViews
+from fogstrike.viewer.knowledge import first_game, view_marks
 from fogstrike.viewer.plan import Plan
 
 
@@ -75,6 +78,22 @@ def test_sides_take_turns_and_only_practice_holds_opponents(tiny, rounds, reader
     assert [question["time"] for question in tasks[0]["questions"]] == [2.5, 5, 7.5, 10]
     with pytest.raises(InputError, match="only 4 have a hidden opponent"):
         guess_study(tiny, rounds + rounds, count=4)
+
+
+def test_nothing_is_asked_once_the_team_is_dead(tiny, rounds, reader):
+    alive = rounds[0].alive.copy()
+    alive[12:, 2] = False
+    study = guess_study(tiny, [replace(rounds[0], alive=alive)], count=1, practice=0, side="ct")
+    task = reader.unpack(reader.data(study.html)["tasks"][0])
+    assert [question["time"] for question in task["questions"]] == [2.5, 5]
+
+
+def test_guesses_made_after_the_team_died_still_score(tiny, rounds, tmp_path):
+    alive = rounds[0].alive.copy()
+    alive[12:, 2] = False
+    lost = Rounds([replace(rounds[0], alive=alive)])
+    merged = merge_guesses(answer_file(tmp_path / "a.json", tiny, [(lost[0], 1)]), tiny)
+    assert rank_guesses(tiny, lost, merged)["frames"] == 4
 
 
 def test_people_are_scored_and_ranked_on_their_own_frames(tiny, rounds, predictors, tmp_path):
@@ -212,3 +231,83 @@ def test_from_opening_the_page_to_scoring_its_file(page, tiny, rounds, wander, t
     assert json.loads(capsys.readouterr().out)["models"]["clock"]["mean"]["hse"] == pytest.approx(
         clock["hse"]
     )
+
+
+@pytest.fixture(scope="module")
+def unseen(tiny, rounds):
+    """A study of one round in which T stays at home and sees nobody."""
+    still = replace(rounds[0], position=np.broadcast_to(rounds[0].position[0], rounds[0].position.shape))
+    assert [len(cells) for cells in hidden_cells(tiny, still, 0).values()] == [2, 1, 1, 1]
+    return guess_study(tiny, [still], count=1, practice=0, side="t", senses="all")
+
+
+@pytest.mark.slow
+def test_two_opponents_can_be_marked_on_one_spot(page, begin_study, tiny, unseen):
+    from playwright.sync_api import expect
+
+    begin_study(unseen)
+    expect(page.locator("#prompt")).to_contain_text("Mark 2 hidden")
+    for marks in ([7], [7, 7], [7], [7, 7]):  # with all placed, a click takes one back
+        click_cell(page, Plan(tiny), 7)
+        assert page.evaluate("study.marks") == marks
+    assert page.evaluate("study.board.scene.overlay.map(({ count }) => count)") == [2]
+    page.click("#confirm")
+    assert page.evaluate("study.guesses") == [[7, 7]]
+
+
+@pytest.mark.slow
+def test_a_round_by_keyboard_alone_with_its_progress(page, begin_study, unseen):
+    from playwright.sync_api import expect
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    begin_study(unseen)
+    expect(page.locator("#prompt")).to_contain_text("Mark 2 hidden")
+    expect(page.locator("#question")).to_have_text("Question 1 of at most 5")
+    press("Space")
+    assert page.evaluate("[study.time, study.playing]") == [2.5, False]
+    press("m")
+    start = page.evaluate("study.cursor")
+    press("Shift+D", "a", "w")
+    assert page.evaluate("study.cursor") == {"x": start["x"] + 4, "y": start["y"] - 1}
+    while "off the floor" in page.locator("#cursor-place").text_content():
+        press("w")
+    press("m", "m", "Backspace")
+    expect(page.locator("#prompt")).to_contain_text("Mark 1 more")
+    press("m", "Enter")
+    cell = page.evaluate("study.sheet.cellAt(study.cursor)")
+    for number in (2, 3, 4):
+        expect(page.locator("#prompt")).to_contain_text("Mark 1 hidden")
+        expect(page.locator("#question")).to_have_text(f"Question {number} of at most 5")
+        assert page.evaluate("$('asked').position") == pytest.approx((number - 1) / 5)
+        if number == 4:  # with the focus on the map, the arrows and Space are the cursor's
+            page.focus("#leave")
+            press("Tab", "ArrowLeft", "ArrowRight", "Space", "Enter")
+        else:
+            press("b", "Enter")
+    expect(page.locator("#prompt")).to_have_text("This round is finished.")
+    assert page.evaluate("study.guesses") == [[cell, cell], [cell], [cell], [cell]]
+    press("Enter")
+    expect(page.locator("#progress")).to_contain_text("1 of 1")
+
+
+@pytest.mark.slow
+def test_the_legend_draws_every_symbol_that_a_side_can_be_shown(page, begin_study, tiny, rounds, unseen):
+    view = first_game(next(iter(LoggedViews(tiny, rounds[:1], 0)))[0])
+    everything = view._replace(smokes=1, sightings=1, sounds=2, bomb_cell=0, death_cell=np.zeros(1, int))
+    everything.sound_kind[:2] = Sound.HIT, Sound.FOOTSTEP
+    kinds = {
+        mark.kind
+        for state in BombState
+        for mark in view_marks(tiny, everything._replace(bomb_state=state), 0.5, 1, "defuse")
+    }
+    begin_study(unseen)
+    script = (
+        """[...$("symbols").children].map((line) => [line.dataset.symbol, line.firstChild.toDataURL()])"""
+    )
+    pictures = dict(page.evaluate(script))
+    assert set(pictures) > kinds | {"player", "guess", "locked", "lit"} and len(kinds) == 8
+    assert len(set(pictures.values())) == len(pictures)
+    assert page.evaluate("Object.keys(MARKS).filter((kind) => !MEANINGS[kind])") == []

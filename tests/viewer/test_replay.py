@@ -162,3 +162,61 @@ def test_names_stay_text_in_a_notebook(page, tiny, rounds):
     assert f"{HOSTILE} killed" in inline.locator("#feed").text_content()
     assert inline.locator("#title").text_content() == HOSTILE
     assert inline.locator("img").count() == 0
+
+
+@pytest.mark.slow
+def test_every_view_shows_how_the_round_ended(page, visit, tiny, late_elimination):
+    from playwright.sync_api import expect
+
+    visit(replay_page(tiny, late_elimination))
+    for view in ("Everything", "CT knows", "T knows"):
+        page.get_by_role("button", name=view, exact=True).click()
+        page.keyboard.press("Home")
+        expect(page.locator("#outcome")).to_be_hidden()
+        expect(page.locator("#feed")).not_to_contain_text("won")
+        scrub = page.locator("#scrub").bounding_box()
+        page.mouse.click(scrub["x"] + scrub["width"] - 1, scrub["y"] + scrub["height"] / 2)
+        expect(page.locator("#outcome")).to_have_text("T won (elimination)")
+        expect(page.locator("#feed li").first).to_contain_text("T won (elimination)")
+    expect(page.locator("#roster")).to_contain_text("0 alive")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1100, 360])
+def test_a_long_match_name_leaves_room_for_the_round_and_its_winner(page, visit, tiny, rounds, width):
+    from playwright.sync_api import expect
+
+    names = [f"{'a_long_tournament_' * 6}{final}" for final in ("semi", "semi", "final")]
+    played = [
+        replace(one, match=name, reason="elimination") for one, name in zip(rounds, names, strict=False)
+    ]
+    page.set_viewport_size({"width": width, "height": 640})
+    visit(replay_page(tiny, Rounds(played)))
+    page.select_option("#round", index=2)
+    expect(page.locator("#match")).to_have_text(names[2])
+    groups = page.evaluate("[...$('round').children].map((group) => [group.label, group.children.length])")
+    assert groups == [[names[0], 2], [names[2], 1]]
+    expect(page.locator("#round")).to_have_value("Round 3 · T won (elimination)")
+    spare = """() => {
+        const pen = element("canvas").getContext("2d"), { fontSize, fontFamily } = getComputedStyle($("round"));
+        pen.font = `${fontSize} ${fontFamily}`;
+        return $("round").clientWidth - pen.measureText($("round").value).width;
+    }"""
+    assert page.evaluate(spare) > 30  # its padding and its arrow
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+def test_choosing_a_belief_keeps_the_side_and_truth(page, visit, tiny, rounds, predictors):
+    from playwright.sync_api import expect
+
+    visit(replay_page(tiny, rounds[0], predictors))
+    side = page.get_by_role("button", name="CT knows")
+    side.click()
+    page.click("#truth")
+    for choose in (lambda: page.select_option("#belief-0", "hsmm"), lambda: page.keyboard.press("b")):
+        page.get_by_role("button", name="Everything").click()
+        choose()
+        expect(side).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#truth")).to_have_attribute("aria-pressed", "false")
+        expect(page.locator("#caption-0")).to_contain_text("error")

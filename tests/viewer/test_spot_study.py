@@ -1,6 +1,7 @@
 """The "people" here are random walks with the human flag set, and the answers are made up."""
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -116,10 +117,30 @@ def test_two_of_ten_is_not_told_from_chance_but_nine_of_ten_is(tmp_path):
     for found, verdict in [(2, "not told from chance"), (9, "above chance")]:
         choices = [[0]] * found + [[3]] * (10 - found)
         result = score_spotting(*write_answers(tmp_path, lineups(1), choices))["bots"]["b"]["lineup"]
-        wilson = binomtest(found, 10).proportion_ci(method="wilson")
+        exact = binomtest(found, 10).proportion_ci()
         assert (result["caught"], result["verdict"]) == (found / 10, verdict)
         assert result["chance"] == pytest.approx(0.1)
-        assert result["interval"][0] <= wilson.low + 1e-9 and result["interval"][1] >= wilson.high - 1e-9
+        assert result["interval"][0] <= exact.low + 1e-9 and result["interval"][1] >= exact.high - 1e-9
+
+
+def test_a_verdict_needs_an_exact_test(tmp_path):
+    def score(name, tasks, choices):
+        (found,) = score_spotting(*write_answers(tmp_path / name, tasks, [choices]))["bots"]["b"].values()
+        return found["p"], found["verdict"], found["interval"][0]
+
+    def clips(count):
+        return [
+            {"kind": "clip", "bot": bot, "answer": int(bot == "b"), "choices": 2}
+            for bot in ["b", None] * count
+        ]
+
+    untold, above = "not told from chance", "above chance"
+    assert score("one", lineups(1), [0]) == pytest.approx((2 * 0.1, untold, 0.025))
+    assert score("two", lineups(2), [0, 0]) == pytest.approx((2 * 0.1**2, above, 0.025**0.5))
+    assert score("three", clips(3), [1, 0] * 3)[:2] == pytest.approx((2 / math.comb(6, 3), untold))
+    assert score("four", clips(4), [1, 0] * 4)[:2] == pytest.approx((2 / math.comb(8, 4), above))
+    assert score("wrong", clips(4), [0, 1] * 4)[1] == "below chance"
+    assert score("no people", clips(1), [1])[:2] == (None, untold)
 
 
 def test_many_people_on_few_line_ups_do_not_make_the_interval_narrow(tmp_path):
@@ -220,3 +241,32 @@ def test_from_opening_the_page_to_scoring_its_file(page, people, bots, tmp_path,
     assert main(["study", "score-spot", "sent.json", "--key", "spot.key.json", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)["bots"]["mine"]
     assert [(own["caught"], own["chance"]) for own in result.values()] == [(1, 0.1), (1, 0)]
+
+
+@pytest.mark.slow
+def test_enter_submits_however_the_answer_was_chosen(page, begin_study, tiny, people, bots):
+    from playwright.sync_api import expect
+
+    def by_tab():
+        page.locator("#options button").first.focus()
+        page.keyboard.press("Tab")
+        page.keyboard.press("Space")
+
+    def by_mouse():
+        page.locator("#options button").nth(1).click()
+
+    def by_digit():
+        page.keyboard.press("2")
+
+    def before_the_speed():
+        by_mouse()
+        page.focus("#speed")
+
+    begin_study(spot_study(tiny, people, bots, lineups=0, clips=1, clip_seconds=2, practice=False).page)
+    for number, choose in enumerate([by_tab, by_mouse, by_digit, before_the_speed], 1):
+        expect(page.locator("#heading")).to_contain_text(f"{number} of 4")
+        expect(page.locator("#prompt")).to_have_text("People or bots?")
+        choose()
+        page.keyboard.press("Enter")
+    expect(page.locator("#progress")).to_contain_text("4 of 4")
+    assert page.evaluate("Object.values(study.progress.finished).map(({ choice }) => choice)") == [1] * 4

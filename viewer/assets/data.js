@@ -23,6 +23,18 @@ function setText(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+/** A disabled button that kept the focus would swallow the page's keys. */
+function setEnabled(id, enabled) {
+  if (!enabled) $(id).blur();
+  $(id).disabled = !enabled;
+}
+
+/** The slider's time. Browsers round its value, which must not keep it from its end. */
+function scrubbedTime() {
+  const value = Number($("scrub").value), end = Number($("scrub").max);
+  return end - value < 1e-3 ? end : value;
+}
+
 async function unpack(text) {
   const squeezed = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([squeezed]).stream().pipeThrough(new DecompressionStream("deflate"));
@@ -89,8 +101,10 @@ function animate(advance) {
 /** Runs `actions[key]`, unless the focused control has its own use for that key. */
 function bindKeys(actions, enabled = () => true) {
   document.addEventListener("keydown", (event) => {
-    const typing = event.target.matches("select, textarea, input[type=number]");
-    const pressing = event.target.matches(".by-key") && [" ", "Enter"].includes(event.key);
+    const typing = event.target.matches("select, textarea, input[type=number]") && event.key !== "Enter";
+    // An answer that is already chosen has no more use for Enter.
+    const chosen = event.key === "Enter" && event.target.matches(".answer[aria-pressed=true]");
+    const pressing = event.target.matches("button.by-key") && [" ", "Enter"].includes(event.key) && !chosen;
     const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!action || typing || pressing || event.ctrlKey || event.metaKey || event.altKey || !enabled()) return;
     event.preventDefault();

@@ -9,7 +9,8 @@ const THUMB = 8; // half the slider's thumb, so that the chart lines up with it
 
 const state = {
   round: 0, time: 0, playing: false, speed: 2, view: EVERYTHING, beliefs: [NONE, NONE], floor: -1,
-  particles: false, truth: false, names: true, places: true,
+  particles: false, truth: DATA.beliefs.length > 0, names: true, places: true,
+  lastView: 0, // the side to go back to from the view of everything
 };
 let round, boards;
 
@@ -18,6 +19,7 @@ const shownBeliefs = () => state.beliefs.map((index) => knowledge()?.beliefs[ind
 
 function update(change) {
   Object.assign(state, change);
+  if (state.view !== EVERYTHING) state.lastView = state.view;
   state.time = clamp(state.time, 0, round.duration);
   showControls();
   showMoment();
@@ -44,25 +46,36 @@ function setBelief(slot, index) {
   const beliefs = state.beliefs.with(slot, index);
   if (beliefs[0] === NONE) beliefs.splice(0, 2, slot ? index : NONE, NONE);
   // A belief belongs to a team, so picking one leaves the view of everything.
-  const leave = beliefs[0] !== NONE && state.view === EVERYTHING && round.views.length;
-  update({ beliefs, ...(leave && { view: 0, truth: true }) });
+  update({ beliefs, ...(beliefs[0] !== NONE && { view: Math.min(state.lastView, round.views.length - 1) }) });
 }
 
 function showControls() {
   const [first, second] = shownBeliefs();
   $("round").selectedIndex = state.round;
-  $("previous").disabled = state.round === 0;
-  $("next").disabled = state.round === DATA.rounds.length - 1;
+  setText("match", ($("match").title = DATA.rounds[state.round].match));
+  setEnabled("previous", state.round > 0);
+  setEnabled("next", state.round < DATA.rounds.length - 1);
   $("speed").selectedIndex = state.speed;
   setText("play", state.playing ? "Pause" : "Play");
   if ($("view")) $("view").selectedIndex = state.view + 1;
   $("views").querySelectorAll("button").forEach((button, at) => (button.ariaPressed = at - 1 === state.view));
   state.beliefs.forEach((index, slot) => ($(`belief-${slot}`).selectedIndex = knowledge() ? index + 1 : 0));
   for (const name of ["particles", "truth", "names", "places"]) $(name).ariaPressed = state[name];
-  $("truth").disabled = !knowledge();
-  $("particles").disabled = $("legend").hidden = !first;
+  setEnabled("truth", knowledge());
+  setEnabled("particles", first);
+  $("legend").hidden = !first;
   $("second").hidden = !second;
+  $("chart-key").hidden = !first;
+  [first, second].forEach((belief, slot) => setText(`line-${slot}`, belief ? DATA.beliefs[state.beliefs[slot]] : ""));
   $("chart").classList.toggle("tall", Boolean(first));
+  showSymbols(first);
+}
+
+function showSymbols(belief) {
+  const known = knowledge(), kinds = new Set(["player", "death", ...[...(known ?? round).marks, ...round.fixtures].map(([kind]) => kind)]);
+  const anyone = (flag) => round.clip.flags.some((flags) => flags & flag);
+  const shown = { lit: known, ghost: known && state.truth, prediction: belief, flashed: anyone(FLASHED), bomb: anyone(HAS_BOMB) };
+  showLegend([...kinds, ...Object.keys(shown).filter((kind) => shown[kind])], known?.side ?? 0, known?.rival ?? 0);
 }
 
 function showMoment() {
@@ -78,6 +91,7 @@ function showMoment() {
   });
   $("scrub").value = time;
   setText("time", `${clock(time)} / ${clock(round.duration)}`);
+  setText("outcome", time >= round.duration ? round.outcome : "");
   showRoster();
   showFeed((known ?? round).notices, time);
   showChart();
@@ -135,33 +149,36 @@ function showChart() {
   const worst = Math.max(1, ...beliefs.flatMap((belief) => [...belief.error].filter(Number.isFinite)));
   const unit = 10 ** Math.floor(Math.log10(worst)) / 2, top = Math.ceil(worst / unit) * unit;
   pen.fillStyle = "#2b3240";
-  for (const y of [14, base]) pen.fillRect(THUMB, y, width - 2 * THUMB, 1);
-  Object.assign(pen, { font: `11px ${FONT}`, fillStyle: INK.muted, lineWidth: 1.6 });
-  const title = `Error in walking distance, 0 to ${top} units`;
-  pen.fillText(title, THUMB, 10);
-  let left = THUMB + pen.measureText(title).width + 18;
+  for (const y of [1, base]) pen.fillRect(THUMB, y, width - 2 * THUMB, 1);
+  setText("chart-title", `Error in walking distance, 0 to ${top} units`);
   beliefs.forEach((belief, slot) => {
-    const [colour, dashes] = ERROR_LINES[slot], name = DATA.beliefs[state.beliefs[slot]];
-    Object.assign(pen, { strokeStyle: colour, fillStyle: colour }).setLineDash(dashes);
+    const [colour, dashes] = ERROR_LINES[slot];
+    Object.assign(pen, { strokeStyle: colour, lineWidth: 1.6 }).setLineDash(dashes);
     pen.beginPath();
-    pen.moveTo(left, 6);
-    pen.lineTo(left + 20, 6);
     belief.error.forEach((error, step) => {
       const stroke = Number.isFinite(belief.error[step - 1]) ? "lineTo" : "moveTo";
-      if (Number.isFinite(error)) pen[stroke](x(step * belief.step), base - (error / top) * (base - 14));
+      if (Number.isFinite(error)) pen[stroke](x(step * belief.step), base - (error / top) * (base - 1));
     });
     pen.stroke();
-    pen.fillText(name, left + 25, 10);
-    left += pen.measureText(name).width + 42;
   });
   pen.fillStyle = INK.text;
-  pen.fillRect(x(state.time) - 0.5, 14, 1, base - 14);
+  pen.fillRect(x(state.time) - 0.5, 1, 1, base - 1);
 }
 
 function showFloor(floor) {
   const { floors } = boards[0].sheet;
   state.floor = floor < floors.length ? floor : -1;
   boards[0].fit(...(floors[state.floor]?.slice(1) ?? []));
+}
+
+/** A match's name heads its rounds, so that a long one leaves room for their numbers and winners. */
+function listRounds() {
+  const several = DATA.rounds.some(({ match }) => match !== DATA.rounds[0].match);
+  $("match").hidden = !several;
+  DATA.rounds.forEach(({ match, label }, index) => {
+    if (several && match !== DATA.rounds[index - 1]?.match) $("round").append(element("optgroup", { label: match }));
+    (several ? $("round").lastChild : $("round")).append(new Option(label));
+  });
 }
 
 function connect() {
@@ -192,12 +209,13 @@ function connect() {
     $(id).append(...labels.map((label) => new Option(label)));
     $(id).onchange = () => action($(id).selectedIndex);
   };
-  choose("round", DATA.rounds.map(({ label }) => label), openRound);
+  listRounds();
+  $("round").onchange = () => openRound($("round").selectedIndex);
   choose("speed", SPEEDS.map((speed) => `${speed}×`), (speed) => update({ speed }));
   for (const slot of [0, 1]) choose(`belief-${slot}`, ["none", ...DATA.beliefs], (index) => setBelief(slot, index - 1));
   // After a choice by mouse, the keys go back to the page.
   document.addEventListener("change", ({ target }) => target.matches("select:not(.by-key)") && target.blur());
-  $("scrub").oninput = () => update({ time: Number($("scrub").value) });
+  $("scrub").oninput = () => update({ time: scrubbedTime() });
   $("chart").onpointerdown = $("chart").onpointermove = (event) => {
     if (event.buttons) update({ time: ((event.offsetX - THUMB) / ($("chart").clientWidth - 2 * THUMB)) * round.duration });
   };
@@ -214,6 +232,7 @@ start(async () => {
   $("beside").hidden = $("belief-1").hidden = DATA.beliefs.length < 2;
   const ramp = DATA.heat.colours.map(([red, green, blue, opacity]) => `rgb(${red} ${green} ${blue} / ${opacity / 255})`);
   $("ramp").style.background = `linear-gradient(90deg, ${ramp}), ${INK.low}`;
+  ERROR_LINES.forEach(([colour, dashes], slot) => Object.assign($(`line-${slot}`).style, { color: colour, borderBottom: `2px ${dashes.length ? "dashed" : "solid"}` }));
   connect();
   await openRound(0);
   if (DATA.beliefs.length) setBelief(0, 0);

@@ -19,13 +19,21 @@ class SpotStudy extends Study {
     this.labels = kind === "lineup" ? clip.side.map((_, index) => String(index + 1)) : ["People", "Bots"];
     if (kind === "lineup") clip.names = this.labels;
     Object.assign(this, { choice: null, watched: 0, revealed: false });
-    $("options").replaceChildren(...this.labels.map((label, index) => element("button", { onclick: () => this.choose(index) }, label)));
+    $("options").replaceChildren(...this.labels.map((label, index) => element("button", { className: "answer", onclick: () => this.choose(index) }, label)));
     this.board.fit();
     this.seek(0, true);
   }
 
   get limit() {
     return this.task.duration;
+  }
+
+  get keys() {
+    return Object.fromEntries([..."1234567890"].map((digit, index) => [digit, () => index < this.labels.length && this.choose(index)]));
+  }
+
+  play() {
+    this.seek(this.time >= this.limit ? 0 : this.time, !this.playing);
   }
 
   /** The slider and the arrows reach only as far as has been watched. */
@@ -62,7 +70,8 @@ class SpotStudy extends Study {
     setText("prompt", prompt);
     setText("confirm", revealed ? "Next" : "Confirm");
     setText("time", `${clock(this.time)} / ${clock(task.duration)}`);
-    $("confirm").disabled = choice === null || !watched;
+    if (this.time >= this.limit) setText("play", "Replay");
+    setEnabled("confirm", choice !== null && watched);
     [...$("options").children].forEach((button, index) => (button.ariaPressed = index === choice));
   }
 }

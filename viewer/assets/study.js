@@ -26,7 +26,7 @@ function loadProgress() {
 
 /**
  * Runs a study. A subclass has `open()`, which starts the loaded `task`; `show()`, which draws the
- * present `time`; `limit`, the latest time that may be watched; and `confirm()`.
+ * present `time`; `limit`, the latest time that may be watched; `play()`; `confirm()`; and `keys`.
  */
 class Study {
   constructor(sheet) {
@@ -42,7 +42,7 @@ class Study {
   }
 
   connect() {
-    const play = () => this.seek(this.time >= this.limit ? 0 : this.time, !this.playing);
+    const play = () => this.play();
     const confirm = () => !$("confirm").disabled && this.confirm();
     $("about").onsubmit = (event) => {
       event.preventDefault();
@@ -55,10 +55,12 @@ class Study {
       "zoom-in": () => this.board.zoom(1.4), "zoom-out": () => this.board.zoom(1 / 1.4), fit: () => this.board.fit(),
     };
     for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
-    $("scrub").oninput = () => this.seek(Number($("scrub").value));
+    $("scrub").oninput = () => this.seek(scrubbedTime());
     $("speed").onchange = () => $("speed").matches(".by-key") || $("speed").blur();
-    const keys = { " ": play, Enter: confirm, ArrowLeft: () => this.seek(this.time - 0.5), ArrowRight: () => this.seek(this.time + 0.5) };
-    bindKeys(keys, () => this.task);
+    bindKeys({
+      " ": play, Enter: confirm, ArrowLeft: () => this.step(-1), ArrowRight: () => this.step(1),
+      "+": clicks["zoom-in"], "=": clicks["zoom-in"], "-": clicks["zoom-out"], ...this.keys,
+    }, () => this.task);
     // A second tab would otherwise keep its own past, and could overwrite confirmed answers with it.
     addEventListener("storage", (event) => {
       if (event.key !== STORAGE_KEY) return;
@@ -103,6 +105,7 @@ class Study {
     Object.assign(this, { task, index, practice });
     $("home").hidden = true;
     $("task").hidden = false;
+    document.activeElement.blur();
     $("scrub").max = task.duration;
     setText("heading", practice ? "Practice: nothing is recorded" : `${document.title} · ${this.done + 1} of ${DATA.tasks.length}`);
     this.open();
@@ -113,6 +116,10 @@ class Study {
     this.progress.finished[this.index] = answer;
     delete this.progress.begun[this.index];
     this.save();
+  }
+
+  step(direction) {
+    this.seek(this.time + direction * 0.5);
   }
 
   seek(time, playing = false) {
