@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .draft import Draft, Happening
-from .types import FLASHED, HAS_BOMB, HAS_KIT, HEADSHOT, THROUGH_SMOKE, THROUGH_WALL, Event, Player, Weapon
+from .flashes import Flash, mark_blind
+from .types import HAS_BOMB, HAS_KIT, HEADSHOT, THROUGH_SMOKE, THROUGH_WALL, Event, Player, Weapon
 
 TEAM_SIZE = 5
 SMOKE_SECONDS_BEFORE_CS2 = 18.0
@@ -61,9 +62,16 @@ class Record(NamedTuple):
 
 
 def draft_from_records(
-    records: Sequence[Record], roster: Mapping[Any, Player], happenings: Iterable[Happening], **facts: Any
+    records: Sequence[Record],
+    roster: Mapping[Any, Player],
+    happenings: Iterable[Happening],
+    flashes: Iterable[tuple[Hashable, Flash]] = (),
+    **facts: Any,
 ) -> Draft:
-    """A draft whose frames are the records' times. Events name players by their order in `roster`."""
+    """A draft whose frames are the records' times.
+
+    Events name players by their order in `roster`; records and flashes name them by its keys.
+    """
     columns = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
     time, frame = np.unique(columns["time"], return_inverse=True)
     draft = Draft(players=list(roster.values()), time=time, happenings=list(happenings), **facts)
@@ -73,6 +81,9 @@ def draft_from_records(
     for name in ("yaw", "health", "alive", "weapon", "flags"):
         draft.tracks[name][where] = np.array(columns[name], np.float64)
     draft.tracks["place"][where] = [draft.label(name) for name in columns["place"]]
+    for key, flash in flashes:
+        if key in slots:
+            mark_blind(draft, slots[key], [flash])
     if not draft.labels:
         draft.missing.add("place")
     if draft.reason == "exploded" and all(one.kind != Event.EXPLODE for one in draft.happenings):
@@ -102,9 +113,9 @@ def player_key(steam_id: int | None, name: str | None) -> str:
     return str(steam_id) if is_person(str(steam_id)) else f"bot {name}"
 
 
-def player_flags(bomb: object, kit: object, flashed: object) -> int:
+def player_flags(bomb: object, kit: object) -> int:
     """The flags of a player in one frame."""
-    return HAS_BOMB * bool(bomb) | HAS_KIT * bool(kit) | FLASHED * bool(flashed)
+    return HAS_BOMB * bool(bomb) | HAS_KIT * bool(kit)
 
 
 def kill_flags(wall: object = False, smoke: object = False, headshot: object = False) -> int:

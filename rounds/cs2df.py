@@ -32,6 +32,7 @@ from .counterstrike import (
 )
 from .cs2df_faults import correct_sides, frames_lost_before
 from .draft import CUT_OFF, DEFUSE_SIDES, NO_TRACKS, RESTARTED, WARM_UP, Draft, Dropped, Happening, Point
+from .flashes import Flash, flashes_in_samples, flashes_in_track, mark_blind
 from .limits import (
     MAX_ARCHIVE_BYTES,
     MAX_ARCHIVE_MEMBERS,
@@ -39,14 +40,15 @@ from .limits import (
     check_round_size,
     check_unpacked_size,
 )
-from .types import FLASHED, HAS_BOMB, HAS_KIT, Event, Player, Weapon
+from .types import HAS_BOMB, HAS_KIT, Event, Player, Weapon
 from .weapons import GUNS, weapon_class
 
 _FORMAT = "cs2-demo-format/"
 _VERSIONS = ("2", "3")
 _ENCRYPTED_BIT = 1
-_ALIVE_BIT = 1
-_FLAG_BITS = {2: HAS_BOMB, 4: HAS_KIT, 8: FLASHED}
+_ALIVE_BIT, _FLASH_BIT = 1, 8
+_FLAG_BITS = {2: HAS_BOMB, 4: HAS_KIT}
+_FLASH_UNIT_SECONDS = 0.1
 _Row = TypeVar("_Row", bound=schema.Row)
 
 
@@ -218,6 +220,8 @@ class _Match:
         if not draft.labels:
             draft.missing.add("place")
         draft.happenings = list(self._happenings(draft, start))
+        for slot, track in enumerate(replay.players):
+            mark_blind(draft, slot, self._flashes(draft, track, within, start))
         correct_sides(draft)
         draft.sort_players()
         if np.any(np.diff(ticks) != replay.tick_step):
@@ -267,11 +271,22 @@ class _Match:
         tracks["flags"][:, slot] = sum(ours * (bits & bit > 0) for bit, ours in _FLAG_BITS.items())
         weapons = [weapon_class(name) for name in self.replay.weapon_dict]
         tracks["weapon"][:, slot] = looked_up(track.weapon, weapons, Weapon.OTHER)
-        if track.flash:
-            tracks["flags"][column(track.flash) > 0, slot] |= FLASHED
         if track.place:
             places = [draft.label(name) for name in self.replay.place_dict]
             tracks["place"][:, slot] = looked_up(track.place, places, -1)
+
+    def _flashes(self, draft: Draft, track: schema.Track, within: np.ndarray, start: int) -> list[Flash]:
+        """Version 3 gives a flash's duration in every frame, and version 2 once a second."""
+        if track.flash:
+            return flashes_in_track(draft.time, np.array(track.flash)[within] * _FLASH_UNIT_SECONDS)
+        held = np.array(track.flags, np.float64)[within].astype(np.int64) & _FLASH_BIT > 0
+        samples = sorted(
+            Flash((sample.tick - start) / self.manifest.tickrate, sample.flash_duration_remaining)
+            for sample in self.samples[draft.number]
+            if sample.flash_duration_remaining and sample.steam_id64 == track.steam_id64
+        )
+        bursts = [one.time for one in draft.happenings if one.kind == Event.FLASH]
+        return flashes_in_samples(draft.time, held, samples, bursts)
 
     def _fill_sampled_places(self, draft: Draft, start: int) -> None:
         """Give each frame the place of that player's nearest once-a-second sample."""

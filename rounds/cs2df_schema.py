@@ -102,6 +102,7 @@ class Sample(Row):
     alive: bool = True
     position: Point | None = None
     last_place_name: str | None = None
+    flash_duration_remaining: float | None = None  # despite its name, the whole duration
 
 
 class Shot(Row):

@@ -12,6 +12,7 @@ import polars as pl
 from .._base.errors import InputError
 from . import counterstrike as cs
 from .draft import CUT_OFF, KNIFE_ROUND, NO_TRACKS, RESTARTED, WARM_UP, Draft, Dropped, Happening
+from .flashes import Flash, flashes_in_track
 from .limits import check_round_size
 from .types import Event, Player
 from .weapons import GUNS, weapon_class
@@ -86,6 +87,7 @@ def demo_rounds(demo: Any, content_hash: str) -> Iterator[Draft | Dropped]:
             records,
             roster,
             _happenings(demo, list(roster), start, end),
+            _flashes(states.filter(pl.col("tick").is_between(start, end - 1)), start, rate),
             match=match,
             number=header["round_num"],
             map_name=map_name,
@@ -120,9 +122,16 @@ def _between(table: pl.DataFrame, column: str, start: int, end: int) -> Iterator
 
 def _record(row: _Row, key: str, time: float) -> cs.Record:
     health = row["health"] or 0
-    flags = cs.player_flags(row["has_bomb"], row["has_defuser"], row["flash_duration"])
+    flags = cs.player_flags(row["has_bomb"], row["has_defuser"])
     state = (row["yaw"], health, health > 0, weapon_class(row["active_weapon"]), flags, row["place"])
     return cs.Record(time, key, row["x"], row["y"], row["z"], *state)
+
+
+def _flashes(states: pl.DataFrame, start: int, rate: float) -> Iterator[tuple[str, Flash]]:
+    for (steam_id, name), rows in states.sort("tick").group_by("steamid", "name"):
+        time, duration = (rows["tick"].to_numpy() - start) / rate, rows["flash_duration"].fill_null(0.0)
+        for flash in flashes_in_track(time, duration.to_numpy()):
+            yield cs.player_key(steam_id, name), flash
 
 
 def _happenings(demo: Any, keys: list[str], start: int, end: int) -> Iterator[Happening]:

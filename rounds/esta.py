@@ -25,6 +25,7 @@ from .draft import (
     Dropped,
     Happening,
 )
+from .flashes import Flash
 from .types import Event, Player
 from .weapons import GUNS, weapon_class
 
@@ -69,7 +70,6 @@ class _PlayerState(_Struct):
     last_place_name: str | None = None
     has_bomb: bool = False
     has_defuse: bool = False
-    is_blinded: bool = False
 
 
 class _TeamState(_Struct):
@@ -141,6 +141,13 @@ class _Grenade(_Struct):
     entity_id: int = -1
 
 
+class _Flash(_Struct):
+    tick: _Tick
+    player_steam_id: int | None = None
+    player_name: str | None = None
+    flash_duration: float | None = None
+
+
 class _Header(_Struct):
     round_num: _Tick
     freeze_time_end_tick: _Tick
@@ -175,6 +182,7 @@ class _Play(_Struct):
     weapon_fires: list[_Action] | None = None
     bomb_events: list[_Action] | None = None
     grenades: list[_Grenade] | None = None
+    flashes: list[_Flash] | None = None
 
 
 class _Connection(_Struct):
@@ -235,7 +243,7 @@ def _draft(match: str, game: _Game, header: _Header, play: _Play) -> Draft | Dro
                     human = cs.is_person(key) and not one.is_bot
                     roster[key] = Player(one.name or key, key, side, team.team_name or "", human)
                 alive = one.hp > 0 if one.is_alive is None else one.is_alive
-                flags = cs.player_flags(one.has_bomb, one.has_defuse, one.is_blinded)
+                flags = cs.player_flags(one.has_bomb, one.has_defuse)
                 state = (one.view_x, one.hp, alive, weapon_class(one.active_weapon), flags)
                 records.append(
                     cs.Record(when(frame.tick), key, one.x, one.y, one.z, *state, one.last_place_name)
@@ -246,10 +254,18 @@ def _draft(match: str, game: _Game, header: _Header, play: _Play) -> Draft | Dro
         one.action == "disconnect" and start < one.tick < end and str(one.steam_id) in roster
         for one in game.player_connections or ()
     )
+    flashes = [
+        (
+            cs.player_key(one.player_steam_id, one.player_name),
+            Flash(when(one.tick), one.flash_duration or 0.0),
+        )
+        for one in play.flashes or ()
+    ]
     return cs.draft_from_records(
         records,
         roster,
         _happenings(play, frames, list(roster), when),
+        flashes,
         match=match,
         number=header.round_num,
         map_name=game.map_name,
