@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .draft import Draft, Happening
+from .draft import PLAYER_LEFT, Draft, Happening
 from .flashes import Flash, mark_blind
 from .types import HAS_BOMB, HAS_KIT, HEADSHOT, THROUGH_SMOKE, THROUGH_WALL, Event, Player, Weapon
 
 TEAM_SIZE = 5
 SMOKE_SECONDS_BEFORE_CS2 = 18.0
+LOST_SECONDS = 1.0  # a parser can lose a player who is still there for this long
 # The 64-bit id of the first individual Steam account. The game's own bots have small ids, or 0.
 _FIRST_STEAM_ID = 76561197960265728
 
@@ -88,8 +89,24 @@ def draft_from_records(
         draft.missing.add("place")
     if draft.reason == "exploded" and all(one.kind != Event.EXPLODE for one in draft.happenings):
         draft.happenings.append(Happening(draft.duration or float(time[-1]), Event.EXPLODE))
+    find_leavers(draft)
     draft.sort_players()
     return draft
+
+
+def find_leavers(draft: Draft) -> None:
+    """A living player whose track stops with no kill has left. Just before the end, they stay put."""
+    recorded = draft.recorded
+    killed = {one.target for one in draft.happenings if one.kind == Event.KILL}
+    for slot in np.flatnonzero(recorded.any(axis=0) & ~recorded[-1]):
+        last = np.flatnonzero(recorded[:, slot])[-1]
+        if slot in killed or not draft.tracks["alive"][last, slot]:
+            continue
+        if draft.time[-1] - draft.time[last] > LOST_SECONDS:
+            draft.fault = draft.fault or PLAYER_LEFT
+        else:
+            for track in (draft.position, *draft.tracks.values()):
+                track[last:, slot] = track[last, slot]
 
 
 def played_again(numbers: Sequence[int | None]) -> list[bool]:

@@ -23,6 +23,7 @@ from .counterstrike import (
     BOMB_EVENTS,
     END_REASONS,
     GRENADE_EVENTS,
+    find_leavers,
     is_person,
     kill_flags,
     known_point,
@@ -223,6 +224,7 @@ class _Match:
         for slot, track in enumerate(replay.players):
             mark_blind(draft, slot, self._flashes(draft, track, within, start))
         correct_sides(draft)
+        find_leavers(draft)
         draft.sort_players()
         if np.any(np.diff(ticks) != replay.tick_step):
             draft.repairs["rounds whose frames were put back in time"] += 1

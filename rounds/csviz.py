@@ -13,48 +13,15 @@ import numpy as np
 
 from .._base.errors import InputError
 from . import counterstrike as cs
-from .draft import CUT_OFF, NO_TRACKS, PLAYER_LEFT, RESTARTED, Draft, Dropped, Happening
-from .types import HAS_BOMB, Event, Player
-from .weapons import weapon_class
+from .draft import CUT_OFF, NO_TRACKS, PLAYER_LEFT, RESTARTED, Draft, Dropped, Found, Happening, Notice
+from .types import HAS_BOMB, Event, Player, Weapon
 
 SIGNATURE = re.compile(
     r"^\W{0,2}!\s*(VERSION|ROUND[_ ]START|TICKRATE)\s*[,;\t]", re.IGNORECASE | re.MULTILINE
 )
-# The specification does not list the weapons' numbers. Alphabetical order fits every number in its
-# sample: terrorists start with 12 (Glock), their opponents with 28 (USP), and 14 (knife) is for running.
-_WEAPONS = [
-    "none",
-    "ak47",
-    "aug",
-    "awp",
-    "c4",
-    "deagle",
-    "elite",
-    "famas",
-    "fiveseven",
-    "flashbang",
-    "g3sg1",
-    "galil",
-    "glock",
-    "hegrenade",
-    "knife",
-    "m249",
-    "m3",
-    "m4a1",
-    "mac10",
-    "mp5navy",
-    "p228",
-    "p90",
-    "scout",
-    "sg550",
-    "sg552",
-    "smokegrenade",
-    "tmp",
-    "ump45",
-    "usp",
-    "xm1014",
-]
-_DETONATIONS = {"flashbang": Event.FLASH, "hegrenade": Event.GRENADE, "smokegrenade": Event.SMOKE}
+# The specification does not list the weapons' numbers. Its sample shows two: those with which the
+# sides start a match, a Glock and a USP. Nothing tells a smoke's `DETONATE` from a flashbang's.
+_WEAPONS = {12: Weapon.PISTOL, 28: Weapon.PISTOL}
 # How many numbers follow each event that we read.
 _EVENT_LENGTHS = {
     "KILL": 10,
@@ -82,7 +49,7 @@ class _Log:
     events: list[tuple[str, list[float]]] = field(default_factory=list)
 
 
-def read_csviz(lines: Iterable[str]) -> Iterator[Draft | Dropped]:
+def read_csviz(lines: Iterable[str]) -> Iterator[Found]:
     """The rounds of one log, which usually holds one."""
     logs, begun = [_Log()], False
     for number, line in enumerate(lines, 1):
@@ -98,6 +65,8 @@ def read_csviz(lines: Iterable[str]) -> Iterator[Draft | Dropped]:
     logs = [log for log in logs if log.records] or logs[:1]
     content = repr([list(log.records.values())[:: 1 + len(log.records) // 200] for log in logs])
     match = cs.match_id((), logs[0].map_name, hashlib.sha256(content.encode()).hexdigest())
+    if any(word == "DETONATE" for log in logs for word, _ in log.events):
+        yield Notice("its grenades are left out, for CSViz does not say which number is which grenade.")
     for number, log in enumerate(logs, 1):
         if not log.records:
             yield Dropped(match, number, NO_TRACKS)
@@ -165,12 +134,8 @@ def _read_player(log: _Log, fields: list[str], values: list[str]) -> None:
     if key not in log.roster:
         name, network_id = ",".join(fields[1:-10]), fields[-10].upper()
         log.roster[key] = Player(name, network_id, cs.SIDE_CODES[int(team)], human=network_id != "BOT")
-    held = weapon_class(_weapon_name(weapon))
+    held = _WEAPONS.get(int(weapon), Weapon.OTHER)
     log.records[log.frame, key] = cs.Record(log.frame, key, x, y, z, yaw, health, health > 0, held)
-
-
-def _weapon_name(number: float) -> str:
-    return _WEAPONS[int(number) if 0 <= number < len(_WEAPONS) else 0]
 
 
 def _end_of_freeze(records: list[cs.Record]) -> float:
@@ -214,7 +179,7 @@ def _draft(log: _Log, match: str, number: int, winner: int, code: int) -> Draft:
         reason=cs.REASON_CODES.get(code, "unknown"),
         duration=(end - start) / rate,
         smoke_seconds=cs.SMOKE_SECONDS_BEFORE_CS2,
-        missing={"shots"},
+        missing={"shots", "weapon"},
         fault=PLAYER_LEFT if left else None,
     )
     _follow_the_bomb(draft)
@@ -233,7 +198,7 @@ def _happenings(log: _Log, records: list[cs.Record]) -> Iterator[Happening]:
                 Event.KILL if word == "KILL" else Event.DAMAGE,
                 slots.get(values[1], -1),
                 subject,
-                weapon_class(_weapon_name(values[2])),
+                _WEAPONS.get(int(values[2]), Weapon.OTHER),
                 position=cs.known_point(*values[6:9]),
                 # A kill gives its victim's position at the height of the eyes, so the track's is used.
                 target_position=None if word == "KILL" else cs.known_point(*values[3:6]),
@@ -251,8 +216,6 @@ def _happenings(log: _Log, records: list[cs.Record]) -> Iterator[Happening]:
             planter = min(near, key=lambda r: (r.key != carrier, math.dist((r.x or 0, r.y or 0), (x, y))))
             actor = list(log.roster).index(planter.key)  # type: ignore[arg-type]
             yield Happening(frame, Event.PLANT, actor, position=(x, y, planter.z or 0.0), label=f"{site:g}")
-        elif word == "DETONATE" and (name := _weapon_name(values[1])) in _DETONATIONS:
-            yield Happening(frame, _DETONATIONS[name], subject, position=cs.known_point(*values[2:5]))
 
 
 def _follow_the_bomb(draft: Draft) -> None:

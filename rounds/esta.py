@@ -6,7 +6,8 @@ The structs follow those of parse_demo.go in awpy 1.3.1, which writes null for a
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -38,13 +39,17 @@ _REASONS = {
     "TargetSaved": "time",
 }
 _UNDECIDED = ("", "Draw", "Unknown", "GameStart", "TerroristsSurrender", "CTSurrender")
-# A projectile is destroyed when it takes effect. That of a smoke lasts as long as its cloud.
+# Each grenade's effect, and for how many seconds after it the projectile is still there.
 _GRENADES = {
-    "Flashbang": Event.FLASH,
-    "HE Grenade": Event.GRENADE,
-    "Molotov": Event.FIRE,
-    "Incendiary Grenade": Event.FIRE,
+    "Flashbang": (Event.FLASH, 0.0),
+    "HE Grenade": (Event.GRENADE, 4.0),
+    "Molotov": (Event.FIRE, 0.0),
+    "Incendiary Grenade": (Event.FIRE, 0.0),
+    "Smoke Grenade": (Event.SMOKE, cs.SMOKE_SECONDS_BEFORE_CS2),
 }
+_USUAL_FLIGHT_SECONDS = 2.0
+_SAME_SMOKE_UNITS = 64.0  # entity ids differ between frames and grenades, so smokes are matched by place
+_TRUE_RATES = {127.0: 128.0}  # the parser works the rate out from the demo's header, a little too low
 
 
 def _json_name(name: str) -> str:
@@ -77,12 +82,11 @@ class _TeamState(_Struct):
     players: list[_PlayerState] | None = None
 
 
-class _Smoke(_Struct):
+class _Smoke(Struct, rename=_json_name, frozen=True, order=True):
     start_tick: _Tick
     x: float
     y: float
     z: float
-    grenade_entity_id: int = 0
 
 
 class _Frame(_Struct):
@@ -132,13 +136,13 @@ class _Action(_Struct):
 
 class _Grenade(_Struct):
     grenade_type: str
+    throw_tick: _Tick = 0
     destroy_tick: _Tick = 0
     thrower_steam_id: int | None = None
     thrower_name: str | None = None
     grenade_x: float | None = None
     grenade_y: float | None = None
     grenade_z: float | None = None
-    entity_id: int = -1
 
 
 class _Flash(_Struct):
@@ -201,6 +205,7 @@ class _Game(_Struct):
 def read_esta(data: bytes) -> Iterator[Draft | Dropped]:
     """The rounds of one match, from UTF-8 JSON."""
     game = _decode(data, _Game)
+    game.tick_rate = _TRUE_RATES.get(game.tick_rate, game.tick_rate)
     headers = [_decode(raw, _Header) for raw in game.game_rounds or ()]
     teams = [team for header in headers[-1:] for team in (header.t_team, header.ct_team)]
     match = cs.match_id(teams, game.map_name, hashlib.sha256(repr(headers).encode()).hexdigest())
@@ -264,7 +269,7 @@ def _draft(match: str, game: _Game, header: _Header, play: _Play) -> Draft | Dro
     return cs.draft_from_records(
         records,
         roster,
-        _happenings(play, frames, list(roster), when),
+        _happenings(play, roster, when),
         flashes,
         match=match,
         number=header.round_num,
@@ -277,12 +282,14 @@ def _draft(match: str, game: _Game, header: _Header, play: _Play) -> Draft | Dro
 
 
 def _happenings(
-    play: _Play, frames: list[_Frame], keys: list[str], when: Callable[[int], float]
+    play: _Play, roster: Mapping[str, Player], when: Callable[[int], float]
 ) -> Iterator[Happening]:
-    slots = {key: slot for slot, key in enumerate(keys)}
+    slots = {key: slot for slot, key in enumerate(roster)}
+    names = [player.name for player in roster.values()]
 
     def who(steam_id: int | None, name: str | None) -> int:
-        return slots.get(cs.player_key(steam_id, name), -1)
+        by_name = names.index(name) if name and names.count(name) == 1 else -1
+        return slots.get(cs.player_key(steam_id, name), by_name)
 
     for act in (*(play.weapon_fires or ()), *(play.bomb_events or ())):
         weapon = weapon_class(act.weapon)
@@ -306,14 +313,38 @@ def _happenings(
                 target_position=cs.known_point(hit.victim_x, hit.victim_y, hit.victim_z),
                 flags=cs.kill_flags(hit.is_wallbang or hit.penetrated_objects, hit.thru_smoke, headshot),
             )
-    throwers = {}
+    yield from _grenade_effects(play, who, when)
+
+
+def _grenade_effects(
+    play: _Play, who: Callable[[int | None, str | None], int], when: Callable[[int], float]
+) -> Iterator[Happening]:
+    """The parser's frames share one list of smokes, and lose many. Those that remain give exact times."""
+    clouds = {smoke for frame in play.frames or () for smoke in frame.smokes or ()}
     for grenade in play.grenades or ():
-        thrower = throwers[grenade.entity_id] = who(grenade.thrower_steam_id, grenade.thrower_name)
-        if grenade.grenade_type in _GRENADES:
-            at = cs.known_point(grenade.grenade_x, grenade.grenade_y, grenade.grenade_z)
-            yield Happening(when(grenade.destroy_tick), _GRENADES[grenade.grenade_type], thrower, position=at)
-    clouds = {(smoke.start_tick, smoke.x): smoke for frame in frames for smoke in frame.smokes or ()}
-    for cloud in clouds.values():
+        at = cs.known_point(grenade.grenade_x, grenade.grenade_y, grenade.grenade_z)
+        if grenade.grenade_type not in _GRENADES or at is None:
+            continue
+        kind, lingers = _GRENADES[grenade.grenade_type]
+        thrown, destroyed = when(grenade.throw_tick), when(grenade.destroy_tick)
+        begins = destroyed - lingers
+        if begins < thrown:  # the next round's start cleared it away early
+            begins = thrown + _USUAL_FLIGHT_SECONDS
+        if kind == Event.SMOKE:
+            same = [
+                (distance, cloud)
+                for cloud in clouds
+                if grenade.throw_tick <= cloud.start_tick <= grenade.destroy_tick
+                and (distance := math.dist(at, (cloud.x, cloud.y, cloud.z))) < _SAME_SMOKE_UNITS
+            ]
+            if same:
+                _, cloud = min(same)
+                clouds.remove(cloud)
+                begins = when(cloud.start_tick)
+        thrower = who(grenade.thrower_steam_id, grenade.thrower_name)
+        yield Happening(begins, kind, thrower, until=destroyed if kind == Event.SMOKE else None, position=at)
+    # A projectile that outlasts its round has no place among the grenades.
+    for cloud in sorted(clouds):
         begins = when(cloud.start_tick)
-        thrower, ends = throwers.get(cloud.grenade_entity_id, -1), begins + cs.SMOKE_SECONDS_BEFORE_CS2
-        yield Happening(begins, Event.SMOKE, thrower, until=ends, position=(cloud.x, cloud.y, cloud.z))
+        ends = begins + cs.SMOKE_SECONDS_BEFORE_CS2
+        yield Happening(begins, Event.SMOKE, until=ends, position=(cloud.x, cloud.y, cloud.z))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fogstrike._base.errors import InputError
+from fogstrike.games import Rules
 from fogstrike.rounds import Event, Weapon, read_rounds
 from fogstrike.rounds.types import HAS_BOMB, THROUGH_WALL
 
@@ -119,3 +120,13 @@ def test_the_real_version_3_sample_has_the_tracks_of_its_twin(data_dir):
     assert len(old) == 28
     assert old.to_frame().drop("yaw").equals(new.to_frame().drop("yaw"))
     assert (old.to_frame()["yaw"] - new.to_frame()["yaw"]).abs().max() <= 0.5
+
+
+def test_the_fuse_is_that_of_the_real_rounds(dust2_train):
+    fuses = [
+        np.ptp(one.events["time"][np.isin(one.events["kind"], (Event.PLANT, Event.EXPLODE))])
+        for one in dust2_train
+        if Event.EXPLODE in one.events["kind"]
+    ]
+    assert len(fuses) > 30
+    assert fuses == pytest.approx([Rules().fuse_seconds] * len(fuses), abs=0.05)

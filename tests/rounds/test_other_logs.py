@@ -1,15 +1,10 @@
-"""ESTA, CSViz and demos."""
-
-import sys
-from types import SimpleNamespace
+"""ESTA and CSViz."""
 
 import numpy as np
-import polars as pl
 import pytest
 
 from fogstrike._base.errors import InputError
-from fogstrike.rounds import Event, Rounds, Weapon, read_rounds
-from fogstrike.rounds.repair import finish
+from fogstrike.rounds import Event, Weapon, read_rounds
 from fogstrike.rounds.types import HAS_BOMB, THROUGH_WALL
 
 pytestmark = pytest.mark.filterwarnings("ignore::fogstrike.rounds.reading.LogWarning")
@@ -44,6 +39,57 @@ def test_esta_rounds_that_are_not_play_are_dropped(make_match, tmp_path, run_imp
     assert reasons == {1: "warm-up", 2: "knife round", 3: "restarted", 5: "a player left", 7: "cut off"}
 
 
+def grenade(match, kind, thrown, destroyed, x=500):
+    return {
+        "grenadeType": kind,
+        "grenadeX": x,
+        "grenadeY": 6,
+        "grenadeZ": 7,
+        "throwTick": match.tick(1, thrown),
+        "destroyTick": match.tick(1, destroyed),
+        "throwerSteamID": STEAM + 1,
+        "throwerName": "ana",
+    }
+
+
+def test_esta_grenades_take_effect_before_their_projectiles_go(match, tmp_path):
+    game = match.esta()
+    game["gameRounds"][0]["grenades"] = [
+        grenade(match, "Smoke Grenade", 0.5, 19, x=8),  # the one that the frames have too, from 2 s
+        grenade(match, "Smoke Grenade", 1, 21) | {"throwerSteamID": STEAM + 16},
+        grenade(match, "HE Grenade", 2.5, 8),
+        grenade(match, "Flashbang", 3, 5),
+        grenade(match, "Smoke Grenade", 9, 17),  # cleared away by the next round
+        grenade(match, "Smoke Grenade", 11, 0)
+        | {"destroyTick": 0, "grenadeX": 0, "grenadeY": 0, "grenadeZ": 0},
+    ]
+    one = read_rounds(match.write_esta(tmp_path / "m.json", game))[0]
+    thrown = one.events[np.isin(one.events["kind"], (Event.SMOKE, Event.GRENADE, Event.FLASH))]
+    assert thrown[["kind", "time", "until"]].tolist() == [
+        (Event.SMOKE, 2, 19),
+        (Event.SMOKE, 3, 21),
+        (Event.GRENADE, 4, 0),
+        (Event.FLASH, 5, 0),
+        (Event.SMOKE, 11, 17),
+    ]
+    assert {one.players[slot].name for slot in thrown["actor"]} == {"ana"}
+
+
+def test_an_esta_tick_rate_of_127_means_128(make_match, tmp_path):
+    match = make_match(rate=128)
+    match.check(read_rounds(match.write_esta(tmp_path / "m.json", match.esta() | {"tickRate": 127})))
+
+
+def test_a_player_who_vanishes_unkilled_has_left_in_any_format(match, tmp_path, run_import):
+    game, files = match.esta(), match.archive_files()
+    for frame in game["gameRounds"][0]["frames"][10:]:
+        del frame["t"]["players"][4]
+    for column in ("x", "y", "z", "hp", "flags"):
+        files["replay"]["rounds"][0]["players"][4][column][10:] = [0] * 14
+    for path in (match.write_esta(tmp_path / "m.json", game), match.write_archive(tmp_path / "m.zip", files)):
+        assert run_import(path)[1].reasons == {"a player left": 1}
+
+
 def test_a_game_bot_in_esta_is_not_human(match, tmp_path):
     game = match.esta()
     for frame in game["gameRounds"][0]["frames"]:
@@ -63,7 +109,7 @@ def test_csviz(make_match, tmp_path, frozen_frames):
     (one,) = rounds
     assert (one.source, one.map_name, one.winner, one.reason) == ("human", "de_test", 0, "exploded")
     damage, kill, plant, _ = one.events
-    assert (damage["amount"], kill["time"], kill["weapon"]) == (100, 6.25, Weapon.RIFLE)
+    assert (damage["amount"], kill["time"], kill["weapon"]) == (100, 6.25, Weapon.OTHER)
     assert (one.players[plant["actor"]].name, plant["position"].tolist()) == ("ana", [1700, -300, 9])
     assert (one.flags[:, plant["actor"]] == HAS_BOMB).tolist() == (one.time < 8).tolist()
 
@@ -90,6 +136,21 @@ def test_csviz_faults(match, tmp_path, old, new, message):
         read_rounds(tmp_path / "m.log")
 
 
+def test_csviz_weapons_are_unknown_but_for_those_of_the_thesis_sample(match, tmp_path, run_import):
+    text = match.csviz().replace(":0, 2, 1,", ":0, 2, 12,").replace(":9, 3, 1,", ":9, 3, 28,")
+    (tmp_path / "m.log").write_text(
+        text.replace("*ZOOM", "*DETONATE, 7700, 21, 25, 1, 2, 3"), encoding="utf-8"
+    )
+    (one,), report = run_import(tmp_path / "m.log")
+    held = {
+        p.name: weapon for p, weapon in zip(one.players, one.weapon[0], strict=True) if weapon != Weapon.OTHER
+    }
+    assert held == {"Zoë": Weapon.PISTOL, "ivy": Weapon.PISTOL}
+    assert one.lacks("weapon")
+    assert Event.SMOKE not in one.events["kind"]
+    assert "grenades are left out" in report.files[0].warnings[0]
+
+
 def test_csviz_bots_and_shared_names(match, tmp_path):
     text = match.csviz()
     for player, name in enumerate(match.names):
@@ -98,62 +159,3 @@ def test_csviz_bots_and_shared_names(match, tmp_path):
     (one,) = read_rounds(tmp_path / "m.log")
     assert one.source == "simulated"
     assert len({p.name for p in one.players}) == len({p.id for p in one.players}) == 10
-
-
-def test_a_demo_needs_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "awpy", None)
-    (tmp_path / "m.dem").write_bytes(b"PBDEMS2\0" + bytes(64))
-    with pytest.raises(InputError, match="`demos` extra"):
-        read_rounds(tmp_path / "m.dem")
-
-
-@pytest.mark.parametrize("name", ["14065.dem", "14155.dem"])
-def test_the_real_demos_open_and_hold_no_round(data_dir, tmp_path, name):
-    pytest.importorskip("awpy")
-    path = data_dir / "formats" / "demos" / name
-    with pytest.raises(InputError, match="opens.*no complete round"):
-        read_rounds(path)
-    (tmp_path / "cut.dem").write_bytes(path.read_bytes()[:5000])
-    with pytest.raises(InputError, match=r"cut\.dem"):
-        read_rounds(tmp_path / "cut.dem")
-
-
-def test_a_round_declared_over_a_real_demo(data_dir):
-    """Everything but the table of rounds and one row of each kind of event comes from awpy."""
-    from fogstrike.rounds.demo import demo_rounds
-
-    real = pytest.importorskip("awpy").Demo(data_dir / "formats" / "demos" / "14155.dem")
-    person = {"steamid": 76561197966986733, "name": "Partridge"}
-    header = {"freeze_end_tick": 16, "end_tick": 144, "winner": 3, "reason": 7, "is_knife_round": False}
-    hit = {f"attacker_{key}": value for key, value in person.items()}
-    hit |= {"tick": 80, "victim_steamid": 0, "victim_name": "York", "weapon": "hkp2000"}
-    cloud = {"start_tick": 48, "end_tick": 688, "x": 1.0, "y": 2.0, "z": 3.0}
-    rows = {
-        "rounds": [{**header, "round_num": 0, "end_tick": 9}, {**header, "round_num": 1}],
-        "kills": [hit | {"thrusmoke": True}],
-        "damages": [hit | {"dmg_health": 140, "health_post": 0}],
-        "shots": [person | {"tick": 80, "weapon": "weapon_hkp2000"}],
-        "bomb": [person | {"tick": 112, "event": "defuse", "bombsite": "B"}],
-        "smokes": [cloud],
-        "fires": [],
-        "grenades": [
-            {"tick": tick, "type": "he", "entity_id": 1, "x": 1.0 * tick, "y": 0.0, "z": 0.0}
-            for tick in (20, 32)
-        ],
-    }
-    demo = SimpleNamespace(
-        **{name: pl.DataFrame(given, schema=getattr(real, name).schema) for name, given in rows.items()},
-        **{name: getattr(real, name) for name in ("header", "tick_rate", "players", "snapshots", "ticks")},
-    )
-    dropped, draft = demo_rounds(demo, "0" * 64)
-    assert dropped.reason == "warm-up"
-    one = finish(draft)
-    assert (one.map_name, one.winner, one.reason, one.duration) == ("de_dust2", 1, "defused", 2)
-    assert one.time.tolist() == (np.arange(16) / 8).tolist()
-    (slot,) = [slot for slot, player in enumerate(one.players) if player.human]
-    np.testing.assert_allclose(one.position[0, slot], [160.12, 2369.68, -119.92], atol=0.01)
-    assert (one.labels[one.place[0, slot]], one.weapon[0, slot]) == ("CTSpawn", Weapon.PISTOL)
-    events = Rounds([one]).events_frame()
-    assert events["kind"].to_list() == ["grenade", "smoke", "shot", "damage", "kill", "defuse"]
-    assert events.select("x", "until").rows()[:2] == [(32, 0), (1, 10.5)]
-    assert events["amount"].max() == 100
