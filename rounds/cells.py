@@ -18,7 +18,8 @@ _FLAGS = dict.fromkeys(_YES.split(), 1) | dict.fromkeys(_NO.split(), 0)
 UNKNOWN_FLAG = -1
 _OTHER_MARK = {".": ",", ",": "."}
 _THOUSANDS = "^[+-]?[1-9][0-9]{{0,2}}([{0}][0-9]{{3}})+([{1}][0-9]*)?$"
-_CLOCK = r"^(?:([0-9]+):)?([0-9]+):([0-5][0-9](?:[.,][0-9]+)?)$"
+_CLOCK = r"^(-)?(?:([0-9]+):)?([0-9]+):([0-5][0-9](?:[.,][0-9]+)?)(?:z|\s?([ap])m)?$"
+_OFFSET = r"(:[0-9.]+) ?([+-])([0-9]{2}):?([0-9]{2})?$"
 _DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[t ]?[0-9]{2}:"
 
 
@@ -36,6 +37,7 @@ class CellReader:
         self._columns, self._sources = columns, sources
         self._decimal, self._delimiter = decimal, delimiter
         self.place = "line" if delimiter else "row"
+        self.has_clock_times = False  # whether times are dates, durations or m:ss, which show their unit
         self.codes: dict[str, dict[str, int]] = {name: {"": 0} for name in sources}
 
     def words(self, name: str) -> list[str]:
@@ -65,6 +67,7 @@ class CellReader:
                 values = self._numbers(name, written[name], lines) if name in written else _typed(cells)
                 if (huge := np.abs(values) > 1e18).any():
                     raise self._fault(name, cells, lines, huge, "a finite number")
+                self.has_clock_times |= name == "time" and cells.dtype.is_temporal()
                 arrays[name] = values.astype(np.float32) if name in ("yaw", "health") else values
         return arrays
 
@@ -83,7 +86,14 @@ class CellReader:
     def _text(self, name: str, cells: pl.Series) -> np.ndarray:
         if cells.dtype.is_float():
             # pandas turns whole numbers into floats as soon as one is missing.
-            cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+            exact = 2.0 ** (24 if cells.dtype == pl.Float32 else 53)
+            numbers = cells.fill_nan(None)
+            cells = numbers.cast(pl.String).str.strip_suffix(".0")
+            # Larger ones have lost digits, and must not pass for whole numbers.
+            lost = numbers.filter(numbers.abs() > exact).unique()
+            cells = cells.replace(
+                lost.cast(pl.String).str.strip_suffix(".0"), [f"{one:.16e}" for one in lost]
+            )
         cells = cells.cast(pl.String).fill_null("")
         codes = self.codes[name]
         distinct = cells.unique(maintain_order=True)
@@ -131,9 +141,12 @@ class CellReader:
         bad = (np.isnan(values) | stray) & cells.is_not_null().to_numpy()
         if bad.any() and self._columns[name].kind == "clock":
             clock = _clock_seconds(cells)
+            self.has_clock_times |= name == "time"
             values, bad = np.where(bad, clock, values), bad & np.isnan(clock)
         if bad.any():
             want = f"a number with {mark!r} as its decimal mark" if stray[np.argmax(bad)] else "a number"
+            if self._columns[name].kind == "clock":
+                want += ", a time such as 1:05.5 or an ISO date"
             raise self._fault(name, cells, lines, bad, want)
         return values
 
@@ -160,13 +173,18 @@ def _typed(cells: pl.Series) -> np.ndarray:
 
 
 def _clock_seconds(cells: pl.Series) -> np.ndarray:
-    """Seconds for "1:05.5", "0:01:05" or an ISO date and time; NaN for anything else."""
-    parts = [cells.str.extract(_CLOCK, group).str.replace(",", ".").cast(pl.Float64) for group in (1, 2, 3)]
-    seconds = _typed(parts[0].fill_null(0) * 3600 + parts[1] * 60 + parts[2])
+    """Seconds for "1:05.5", "0:01:05", "11:59:55 pm" or an ISO date and time; NaN for anything else."""
     if cells.str.contains(_DATE).any():
-        iso = cells.str.replace(r"[t ]", "T").str.replace(r"(z|\+00:?00)$", "")
-        return _typed(iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False))
-    return seconds
+        iso = cells.str.replace(r"[t ]", "T").str.replace(",", ".").str.replace(r" ?(z|utc)$", "")
+        sign, hours, minutes = (iso.str.extract(_OFFSET, group) for group in (2, 3, 4))
+        ahead = _typed(hours.fill_null("0")) * 3600 + _typed(minutes.fill_null("0")) * 60
+        local = iso.str.replace(_OFFSET, "$1").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
+        return np.asarray(_typed(local) - np.where(sign.fill_null("+") == "-", -ahead, ahead))
+    sign, hours, minutes, seconds, half = (cells.str.extract(_CLOCK, group) for group in range(1, 6))
+    hour = _typed(hours.fill_null("0"))
+    hour = np.where(half.is_null(), hour, hour % 12 + 12 * (half.fill_null("") == "p").to_numpy())
+    total = hour * 3600 + _typed(minutes) * 60 + _typed(seconds.str.replace(",", "."))
+    return np.where(sign.fill_null("") == "-", -total, total)
 
 
 def _flag(word: str) -> int | None:

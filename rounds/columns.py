@@ -34,6 +34,12 @@ def _axis(axis: str, *roles: str) -> Column:
     return Column("number", " ".join(forms), LENGTH_UNITS)
 
 
+def _ids(*roles: str, bare: str = "") -> Column:
+    kinds = f"id {_PLAYER_IDS} guid uuid uid".split()
+    return Column("text", " ".join([*(role + kind for role in roles for kind in kinds), bare]))
+
+
+_PLAYER_IDS = "playerid steamid steamid64 userid agentid accountid xuid"
 _SHARED = {
     "match": Column("text", "match matchid matchname demo demoid demoname gameid game session sessionid"),
     "round": Column(
@@ -43,12 +49,15 @@ _SHARED = {
         "clock", "time seconds second roundtime elapsed timestamp t gametime sec secs", TIME_UNITS
     ),
     "tick": Column("number", "tick ticks gametick frame framenumber frameid"),
+    "map": Column("text", "map mapname"),
 }
 _POSITION_ROLES = ("", "pos", "position", "loc", "location", "player", "coord")
+_PLAYER_ID = Column("text", f"{_PLAYER_IDS} {_ids('player').names}")
 TRACK_COLUMNS = {
     **_SHARED,
     "player": Column("text", "player playername name nickname nick username user agent"),
-    "player_id": Column("text", "playerid steamid steamid64 userid agentid"),
+    "player_id": _PLAYER_ID,
+    "other_id": _PLAYER_ID,  # which the events may use
     "side": Column("text", "side playerside teamside teamnum teamnumber team teamname teamid faction"),
     "team": Column("text", "teamclanname clanname teamname team clan"),
     **{axis: _axis(axis, *_POSITION_ROLES) for axis in "xyz"},
@@ -66,7 +75,6 @@ TRACK_COLUMNS = {
     "place": Column("text", "place lastplacename placename callout areaname"),
     "warmup": Column("flag", "warmup iswarmup iswarmupperiod"),
     "frozen": Column("flag", "frozen isfreezeperiod isfreezetime"),
-    "map": Column("text", "map mapname"),
     "game": Column("text", "gamemode"),
     "winner": Column("text", "winner winnerside winningside roundwinner"),
     "reason": Column("text", "reason roundendreason endreason reasonname"),
@@ -76,11 +84,14 @@ EVENT_COLUMNS = {
     **_SHARED,
     "kind": Column("text", "kind event eventtype eventname type action bombaction"),
     "actor": Column(
-        "text",
-        "actor attacker attackername killer killername player playername name throwername "
-        "attackersteamid playersteamid steamid playerid",
+        "text", "actor actorname attacker attackername killer killername player playername name throwername"
     ),
-    "target": Column("text", "target victim victimname victimsteamid"),
+    "target": Column("text", "target targetname victim victimname"),
+    # The game's own events call the victim of a hit, and the doer of anything else, the user.
+    "user": Column("text", "user username"),
+    "user_id": _ids("user"),
+    "actor_id": _ids("actor", "attacker", "killer", "thrower", "player", bare=_PLAYER_IDS),
+    "target_id": _ids("target", "victim"),
     "weapon": Column("text", "weapon weaponname"),
     "amount": Column("number", "amount damage hpdamagetaken healthdamage dmghealthreal dmghealth hpdamage"),
     "until": Column("clock", "until endtime"),

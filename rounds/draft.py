@@ -62,6 +62,7 @@ class Draft:
     number: int
     players: list[Player]
     time: np.ndarray
+    part: str = ""  # follows `match` in the id, where a table holds several matches under one
     map_name: str = ""
     game: str = "defuse"
     sides: tuple[str, ...] = DEFUSE_SIDES

@@ -7,9 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._base.errors import InputError
 from .._base.progress import progress
@@ -18,7 +16,7 @@ from .counterstrike import TEAM_SIZE
 from .draft import NO_TRACKS, RESTARTED, WARM_UP, Draft, Dropped, Found, Notice
 from .formats import Log, named_errors, open_log
 from .inputs import Input, events_beside, list_inputs, names_events
-from .matches import anonymise, content_id, find_parts
+from .matches import anonymise, content_id, find_parts, short_map_name
 from .quality import IDLE, find_fault, remove_bystanders
 from .repair import finish
 from .report import FileReport, ImportReport
@@ -30,9 +28,15 @@ if TYPE_CHECKING:
 
 REPEATED, OTHER_MAP = "given twice", "on another map"
 _RECORDINGS = (formats.ARCHIVE, formats.DEMO, formats.ESTA)  # may hold a part of a match
-# Units a second. A table whose fast moves lie outside these is probably in other units.
-_PLAUSIBLE_SPEEDS = (25.0, 2500.0)
-_Kept = tuple[Round, Counter[str]]  # a round, and the repairs that it took
+_NO_FACING = "it records no facing (yaw), so facing is inferred from movement, and sight is a guess."
+
+
+class _Kept(NamedTuple):
+    """A round, the repairs that it took, and its draft's `part`."""
+
+    round: Round
+    repairs: Counter[str]
+    part: str = ""
 
 
 def import_logs(
@@ -106,7 +110,7 @@ class _Importer:
 
     def _screen(self, found: Iterable[Found | Round], file: FileReport) -> list[_Kept]:
         """Finish the drafts, and sort the good from the bad."""
-        is_table = file.format == formats.TABLE
+        is_table, only_map = file.format == formats.TABLE, self.settings.only_map
         team_size = self.settings.team_size or (None if is_table else TEAM_SIZE)
         judged: list[tuple[_Kept, str | None]] = []
         for one in found:
@@ -114,24 +118,24 @@ class _Importer:
                 file.warnings.append(one.text)
             elif isinstance(one, Dropped):
                 file.dropped.append(one)
-            elif self.settings.only_map and _short_name(one.map_name) != _short_name(self.settings.only_map):
+            elif only_map and short_map_name(one.map_name) != short_map_name(only_map):
                 file.dropped.append(Dropped(one.match, one.number, OTHER_MAP))
             elif isinstance(one, Round):
-                judged.append(((one, Counter()), None))
+                judged.append((_Kept(one, Counter()), None))
             else:
                 remove_bystanders(one)
                 if not one.players:
                     file.dropped.append(Dropped(one.match, one.number, NO_TRACKS))
                     continue
                 finished = finish(one)
-                judged.append(((finished, one.repairs), self._fault(one, finished, team_size)))
+                judged.append((_Kept(finished, one.repairs, one.part), self._fault(one, finished, team_size)))
         # Where a side stands still in every round of a table, that is how the game goes.
         if is_table and all(fault == IDLE for _, fault in judged):
             judged = [(kept, None) for kept, _ in judged]
-        file.dropped += [Dropped(one.match, one.number, fault) for (one, _), fault in judged if fault]
+        file.dropped += [Dropped(one.match, one.number, fault) for (one, *_), fault in judged if fault]
         good = [kept for kept, fault in judged if not fault]
-        if file.format != formats.STORED:
-            file.warnings += _doubts([one for one, _ in good], is_table and self.settings.units is None)
+        if file.format != formats.STORED and any(kept.round.lacks("yaw") for kept in good):
+            file.warnings.append(_NO_FACING)
         return good
 
     def _fault(self, draft: Draft, finished: Round, team_size: Any) -> str | None:
@@ -141,16 +145,18 @@ class _Importer:
 
     def _add(self, found: list[_Kept], file: FileReport) -> None:
         """Keep the rounds that no earlier input had, under ids that no other match has."""
-        names = {"": content_id(one for one, _ in found)} if any(not one.match for one, _ in found) else {}
+        rounds = [kept.round for kept in found]
+        unnamed = "" if all(one.match for one in rounds) else f"table {content_id(rounds)}"
         new = []
-        for one, repairs in found:
+        for one, repairs, part in found:
             if self.single or one.fingerprint not in self.fingerprints:
-                new.append(replace(one, match=f"table {names['']}") if not one.match else one)
+                match = (one.match or unnamed) + (f" {part}" if part else "")
+                new.append(one if match == one.match else replace(one, match=match))
                 file.repairs += repairs
             else:
                 file.dropped.append(Dropped(one.match, one.number, REPEATED))
         if not self.single:
-            self.fingerprints.update(one.fingerprint for one, _ in found)
+            self.fingerprints.update(one.fingerprint for one in rounds)
         clashes = dict.fromkeys(one.match for one in new if one.number in self.numbers.get(one.match, ()))
         names = {match: free_name(match, {*self.numbers, *(one.match for one in new)}) for match in clashes}
         for one in new:
@@ -201,25 +207,3 @@ class _Importer:
             more = f"No file of the {len(errors)} could be read. The first, " if len(errors) > 1 else ""
             return more + errors[0]
         return f"{name}: it holds no complete round. Give a log of a match."
-
-
-def _short_name(map_name: str) -> str:
-    return map_name.casefold().removeprefix("de_")
-
-
-def _doubts(rounds: list[Round], check_units: bool) -> Iterator[str]:
-    """Warnings about what had to be guessed."""
-    if any(one.lacks("yaw") for one in rounds):
-        yield "it records no facing (yaw), so facing is inferred from movement, and sight is a guess."
-    speeds = [
-        (np.linalg.norm(np.diff(one.position[..., :2], axis=0), axis=-1) / np.diff(one.time)[:, None]).ravel()
-        for one in rounds[:20]
-    ]
-    moving = np.concatenate([[], *(speed[speed > 0] for speed in speeds)])
-    if check_units and len(moving) >= 100:
-        fast = float(np.quantile(moving, 0.9))
-        if not _PLAUSIBLE_SPEEDS[0] < fast < _PLAUSIBLE_SPEEDS[1]:
-            yield (
-                f"its players run at about {fast:.3g} units a second, where 250 is usual. "
-                "Set units, time_unit or tick_rate if it uses others."
-            )

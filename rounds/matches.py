@@ -23,6 +23,11 @@ def content_id(rounds: Iterable[Round]) -> str:
     return hashlib.sha256("".join(one.fingerprint for one in rounds).encode()).hexdigest()[:8]
 
 
+def short_map_name(map_name: str) -> str:
+    """What the spellings of one map's name share."""
+    return map_name.casefold().removeprefix("de_")
+
+
 def find_copies(rounds: Iterable[Round], originals: Iterable[Round]) -> list[Round]:
     """Those of `rounds` that repeat one of `originals`, even with no heights or with rounded positions.
 

@@ -10,6 +10,7 @@ from .limits import MAX_COORDINATE, check_round_size
 from .types import (
     EVENT_DTYPE,
     FULL_HEALTH,
+    SHORT_GAP_SECONDS,
     TELEPORT_SPEED,
     TIME_TOLERANCE,
     Event,
@@ -19,7 +20,6 @@ from .types import (
     wrap_degrees,
 )
 
-SHORT_GAP_SECONDS = 1.0
 SHORT_GAP_STEPS = 2.5  # so that one lost frame is bridged however slow the log is
 JUMP_UNITS = 64.0
 JUMP_SPEED = 750.0  # three times running speed
@@ -40,7 +40,7 @@ def finish(draft: Draft) -> Round:
             "units from the origin. Check the unit of length."
         )
     own_step = step or usual_step(draft.time)
-    short_gap = max(SHORT_GAP_SECONDS, SHORT_GAP_STEPS * own_step)
+    short_gap = short_gap_seconds(own_step)
     _add_lost_frames(draft, own_step, short_gap)
     _remove_jumps(draft, short_gap)
     for player in range(len(draft.players)):
@@ -74,6 +74,11 @@ def usual_step(time: np.ndarray) -> float:
     """The median time between frames; the shorter of the middle two."""
     steps = np.sort(np.diff(time))
     return float(steps[(len(steps) - 1) // 2]) if len(steps) else SHORT_GAP_SECONDS
+
+
+def short_gap_seconds(step: float) -> float:
+    """The longest gap that is bridged in a log of this step."""
+    return max(SHORT_GAP_SECONDS, SHORT_GAP_STEPS * step)
 
 
 def _duration(draft: Draft) -> float:

@@ -34,7 +34,7 @@ ANGLE_UNITS = {
 }
 _Positive = Annotated[float, Meta(ge=1e-6, le=1e9)]
 _Size = Annotated[int, Meta(ge=1)]
-_WORDS = ("units", "time_unit", "yaw_unit", "up_axis", "game", "played_by")
+_WORDS = ("units", "time_unit", "clock", "yaw_unit", "up_axis", "game", "played_by")
 _NUMBERS = ("units", "tick_rate", "yaw_zero", "field_of_view")
 
 
@@ -47,6 +47,7 @@ class LogSettings(Struct, frozen=True, kw_only=True):
     units: _Positive | str | None = None
     time_unit: str | None = None
     tick_rate: _Positive | None = None
+    clock: Literal["round", "match", "countdown"] | None = None
     up_axis: Literal["z", "y"] = "z"
     mirror: bool = False
     yaw_unit: str | None = None

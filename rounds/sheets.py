@@ -152,11 +152,22 @@ class ParquetSheet:
 
 @dataclass
 class SplitTable:
-    """A table's rows by (match, round). Text columns hold codes into `cells.words(name)`."""
+    """A table's rows by (match, round). Text columns hold codes into `words[name]`."""
 
     sources: dict[str, Source]
     cells: CellReader
     pieces: dict[tuple[str, int], list[Rows]]
+    words: dict[str, list[str]]
+
+    @property
+    def from_to_frame(self) -> bool:
+        """Whether it has the three columns that only `Rounds.to_frame` writes together."""
+        return {"valid", "human", "alive"} <= self.sources.keys()
+
+    @property
+    def counts_wins(self) -> bool:
+        """Whether its round's number rises at a win, some seconds before the next round."""
+        return _counts_wins(self.sources)
 
     def rows(self, key: tuple[str, int]) -> Rows:
         """The rows of one round, in the order of the table."""
@@ -166,6 +177,33 @@ class SplitTable:
     def where(self, line: Any) -> str:
         """How to name a line of this table to its owner."""
         return f"{self.cells.place} {line}"
+
+    def fault(self, rows: Rows, row: int | np.integer, cause: str) -> InputError:
+        """The error for one of these rows."""
+        return InputError(f"{self.where(rows['line'][row])}: {cause}")
+
+    def unit(self, name: str) -> str | None:
+        """The unit that a column's title states."""
+        return self.sources[name].unit if name in self.sources else None
+
+    def word(self, rows: Rows, name: str, index: np.ndarray | slice = slice(None)) -> str:
+        """The commonest value that is not blank in these rows of a text column."""
+        codes, counts = np.unique(rows[name][index] if name in rows else [0], return_counts=True)
+        words = [(count, self.words[name][code]) for code, count in zip(codes, counts, strict=True) if code]
+        return max(words, default=(0, ""))[1]
+
+    def merged_codes(self, name: str, spelling: Callable[[str], str]) -> np.ndarray:
+        """For each code of a text column, a number that the words of one `spelling` share."""
+        return np.unique(np.array(list(map(spelling, self.words[name])), object), return_inverse=True)[1]
+
+
+def take(rows: Rows, index: np.ndarray | slice) -> Rows:
+    """Some of the rows."""
+    return {name: values[index] for name, values in rows.items()}
+
+
+def _counts_wins(sources: Mapping[str, Source]) -> bool:
+    return plain_name(sources["round"].title) == "totalroundsplayed"
 
 
 def locate_columns(
@@ -208,10 +246,10 @@ def split_by_round(
             if not parsed or ("match" in sources and not name):
                 cause = "it names no match" if parsed else f"{written[:40]!r} is not a round's number"
                 raise InputError(f"{cells.place} {lines[index[0]]}: {cause}. Fill it in, or delete the row.")
-            _add_piece(pieces[name, int(parsed[1])], {key: values[index] for key, values in rows.items()})
+            _add_piece(pieces[name, int(parsed[1]) + _counts_wins(sources)], take(rows, index))
         if len(pieces) > MAX_ROUNDS_IN_A_LOG:
             raise InputError(f"it has more than the limit of {MAX_ROUNDS_IN_A_LOG:,} rounds. Split it.")
-    return SplitTable(sources, cells, dict(pieces))
+    return SplitTable(sources, cells, dict(pieces), {name: cells.words(name) for name in columns})
 
 
 def _add_piece(pieces: list[Rows], piece: Rows) -> None:

@@ -80,6 +80,7 @@ FULL_HEALTH = 100.0
 TIME_TOLERANCE = 1e-6
 # Faster than any walk or fall: frames this far apart are a respawn or teleport, not a move.
 TELEPORT_SPEED = 1500.0
+SHORT_GAP_SECONDS = 1.0  # a track is trusted across a gap this long
 
 # The arrays of shape (frames, players): their types, and their values when left out.
 TRACKS: dict[str, tuple[type, float]] = {
@@ -221,8 +222,8 @@ class Round:
         """The round with frames at 0, step, 2 * step... up to its duration; events are kept.
 
         Position and facing are interpolated, except across a death, a respawn or a masked gap.
-        Everything else holds its last value. If somebody dies after the last of these frames, the
-        round lasts until the next, which shows how it ended.
+        Everything else holds its last value. Frames from well before the log begins are masked. If
+        somebody dies after the last of these frames, the round lasts until the next, which shows it.
         """
         if not step > 0:
             raise InputError(f"The step is {step}; it must be a positive number of seconds.")
@@ -248,6 +249,7 @@ class Round:
             position = position + share[..., None] * move
             turned = tracks["yaw"] + share * wrap_degrees(self.yaw[after] - tracks["yaw"])
             tracks["yaw"] = np.where(smooth, wrap_degrees(turned), tracks["yaw"])
+        tracks["valid"][time < self.time[0] - SHORT_GAP_SECONDS] = False
         killed = self._killed_after_the_frames(time)
         tracks["alive"][killed] = tracks["health"][killed] = 0
         return replace(self, time=time, position=position, duration=duration, **tracks)

@@ -35,6 +35,7 @@ MESS = {
     "minus signs": lambda t: t.replace("-", "−"),
     "decomposed accents": lambda t: t.replace("ë", "e\u0308", 5),
     "a name in another case": lambda t: t.replace("Zoë", "ZOË", 3),
+    "a misspelt name": lambda t: t.replace("2.0,ana", "2.0,anna", 1),
     "a spectator": lambda t: t + "1,0.0,tv,Spectator,0,0,0,0,true\n",
 }
 
@@ -88,12 +89,6 @@ def test_doubt_names_the_line_and_the_cause(tmp_path, rows, message):
 def test_the_decimal_setting_settles_it(tmp_path, decimal, x):
     (tmp_path / "t.csv").write_text("round;time;player;side;x;y;yaw\n1;0;a;t;1,234;5;0\n")
     assert read_rounds(tmp_path / "t.csv", decimal=decimal)[0].position[0, 0, 0] == pytest.approx(x)
-
-
-def test_a_misspelt_name_is_pointed_out(clean, tmp_path):
-    (tmp_path / "t.csv").write_text(clean[0].replace("2.0,ana", "2.0,anna", 1), encoding="utf-8")
-    with pytest.warns(UserWarning, match="line 43 is the only row of 'anna'"):
-        read_rounds(tmp_path / "t.csv")
 
 
 def test_two_columns_for_one_thing_are_refused(tmp_path):

@@ -141,9 +141,8 @@ def test_another_game_in_metres_with_y_up(match, table, tmp_path):
         yaw=(90 - pl.col("yaw")).radians(),
         side=pl.col("side").replace({"t": "Wolves", "ct": "Sheep"}),
     )
-    with pytest.warns(LogWarning) as caught:
+    with pytest.raises(InputError, match="metres would fit.*radians"):
         read_rounds(theirs)
-    assert ["radians" in str(caught[0].message), "250 is usual" in str(caught[1].message)] == [True, True]
     (tmp_path / "game.toml").write_text(
         'Units = "Metres"\nup-axis = "Y"\nyaw_unit = "radians"\nyaw_zero = 90\nyaw_clockwise = true\n'
         'sides = ["wolves", "sheep"]\nfield_of_view = 110\n',
