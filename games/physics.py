@@ -44,18 +44,18 @@ class DuelWeights:
 
 
 def _default_hit() -> DuelWeights:
-    base, distance = (-1.471, -0.484, -0.876, -1.881), (-1.374, -1.155, -1.24, -1.183)
-    return DuelWeights(base, distance, -1.624, 0.565, 1.155, -0.028, 1.562, -5.404)
+    base, distance = (-1.415, -0.46, -0.81, -1.814), (-1.368, -1.192, -1.268, -1.178)
+    return DuelWeights(base, distance, -1.723, 0.542, 1.198, -0.023, 1.454, -5.456)
 
 
 def _default_damage() -> DuelWeights:
-    base, distance = (4.039, 3.779, 4.236, 5.25), (-0.207, -0.484, -0.308, -0.309)
-    return DuelWeights(base, distance, -0.78, 0.131, 0.021, 0.069, -0.153, -0.735)
+    base, distance = (4.109, 3.831, 4.321, 5.273), (-0.216, -0.48, -0.298, -0.322)
+    return DuelWeights(base, distance, -0.874, 0.127, 0.015, 0.065, -0.154, -0.792)
 
 
 def _default_noise() -> DuelWeights:
-    base, distance = (-0.893, -0.843, -0.919, -2.307), (-0.639, -0.466, -0.454, -0.268)
-    return DuelWeights(base, distance, -0.91, 0.475, 0.989, -0.295, 1.675, -2.885)
+    base, distance = (-0.887, -0.819, -0.94, -2.313), (-0.627, -0.597, -0.469, -0.309)
+    return DuelWeights(base, distance, -0.865, 0.494, 1.025, -0.41, 1.796, -2.903)
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,7 @@ class Physics:
     speeds: tuple[float, ...] = (250.0, 239.0, 239.0, 222.0, 230.0)  # by weapon class, melee first
     hit: DuelWeights = field(default_factory=_default_hit)  # the log odds of a hit within half a second
     damage: DuelWeights = field(default_factory=_default_damage)  # the mean logarithm of its damage
-    damage_spread: tuple[float, ...] = (
-        1.111,
-        0.705,
-        0.943,
-        0.608,
-    )  # that logarithm's deviation, by gun class
+    damage_spread: tuple[float, ...] = (1.129, 0.794, 0.957, 0.556)  # that logarithm's deviation, by gun
     noise: DuelWeights = field(default_factory=_default_noise)  # with no hit, the log odds of a shot
 
     def __post_init__(self) -> None:

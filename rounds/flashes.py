@@ -1,9 +1,4 @@
-"""When a flash leaves a Counter-Strike player blind.
-
-The game gives each flash a duration, but the screen clears over the end of it. In the 407 public
-training rounds, 12% of shots hit while more than 2.5 s of a flash are left, 22% in its last 2.5 s, and
-18% with no flash. So a player counts as blind until 2.5 s are left, and a shorter flash blinds nobody.
-"""
+"""When a flash leaves a Counter-Strike player blind: for the duration that the game gives it."""
 
 from __future__ import annotations
 
@@ -15,7 +10,6 @@ import numpy as np
 from .draft import Draft
 from .types import FLASHED
 
-FADE_SECONDS = 2.5
 # The game keeps `m_flFlashDuration` at the flash's whole duration for this many times that duration.
 _HELD_FOR = 1.4
 
@@ -30,7 +24,7 @@ class Flash(NamedTuple):
 def mark_blind(draft: Draft, slot: int, flashes: Iterable[Flash]) -> None:
     """Set `FLASHED` in the frames in which these flashes blind the player."""
     for flash in flashes:
-        blind = (draft.time >= flash.time) & (draft.time < flash.time + flash.duration - FADE_SECONDS)
+        blind = (draft.time >= flash.time) & (draft.time < flash.time + flash.duration)
         draft.tracks["flags"][blind, slot] |= FLASHED
 
 

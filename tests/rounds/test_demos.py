@@ -119,8 +119,8 @@ def test_smokes_and_fires_with_no_logged_end_are_kept(declare):
     assert one.events["position"].tolist() == [[1, 2, 3]] * 3
 
 
-def test_a_flash_blinds_until_its_fade(declare):
-    one = finish(*declare(setting(TICK >= 48, flash_duration=3.0)))
+def test_a_flash_blinds_for_its_duration(declare):
+    one = finish(*declare(setting(TICK >= 48, flash_duration=0.5)))
     frames, slots = np.nonzero(one.flags & FLASHED)
     assert (one.time[frames].tolist(), set(slots)) == ([0.5, 0.625, 0.75, 0.875], {person(one)})
 

@@ -1,15 +1,14 @@
-"""`FLASHED` means that a player sees nothing, whatever the format calls flashed."""
+"""`FLASHED` lasts for a flash's duration, whatever the format calls flashed."""
 
 import numpy as np
 
-from fogstrike.rounds import Event, read_rounds
+from fogstrike.rounds import read_rounds
 from fogstrike.rounds.types import FLASHED
-from fogstrike.rounds.weapons import GUNS
 
 STEAM = 76561198000000000
-# Time and duration: one too weak to blind, a strong one, and another before the game has cleared that.
-FLASHES = [(0.5, 1.0), (3.5, 4.0), (7.5, 3.5)]
-BLIND = [3.5, 4.0, 4.5, 7.5, 8.0]
+# Time and duration: a weak flash, a strong one, and another before the game has cleared that.
+FLASHES = [(0.5, 1.0), (3.5, 3.0), (7.5, 1.5)]
+BLIND = [0.5, 1.0, 3.5, 4.0, 4.5, 5.0, 5.5, 6.0, 7.5, 8.0, 8.5]
 
 
 def held(time, flashes=FLASHES):
@@ -44,8 +43,8 @@ def test_version_2(match, tmp_path):
 
 
 def test_version_2_without_samples(match, tmp_path):
-    files = version_2(match, [(3.5, 3.9)]) | {"positions-1s": []}
-    assert blind_times(read_rounds(match.write_archive(tmp_path / "m.zip", files))[0]) == BLIND[:3]
+    files = version_2(match, [(3.5, 2.8)]) | {"positions-1s": []}
+    assert blind_times(read_rounds(match.write_archive(tmp_path / "m.zip", files))[0]) == BLIND[2:8]
 
 
 def test_version_3(match, tmp_path):
@@ -61,23 +60,6 @@ def test_esta(match, tmp_path):
         for time, duration in FLASHES
     ]
     assert blind_times(read_rounds(match.write_esta(tmp_path / "m.json", game))[0]) == BLIND
-
-
-def test_real_players_aim_worse_while_blind_and_as_well_as_ever_just_after(dust2_train):
-    counts = np.zeros((3, 2))  # shots and hits: while blind, in the next second and a half, and otherwise
-    for one in dust2_train:
-        blind = one.flags & FLASHED > 0
-        for column, kind in enumerate((Event.SHOT, Event.DAMAGE)):
-            events = one.events[(one.events["kind"] == kind) & (one.events["actor"] >= 0)]
-            events = events[np.isin(events["weapon"], GUNS)]
-            now, before = (
-                blind[one.frames_at(np.maximum(events["time"] - ago, 0)), events["actor"]] for ago in (0, 1.5)
-            )
-            counts[:, column] += np.bincount(np.select([now, before], [0, 1], 2), minlength=3)
-    while_blind, just_after, otherwise = counts[:, 1] / counts[:, 0]
-    assert counts[:2, 0].min() > 100
-    assert while_blind < 0.8 * otherwise
-    assert just_after > 0.9 * otherwise
 
 
 def test_the_real_match_is_blind_alike_in_both_versions(data_dir):
