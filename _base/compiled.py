@@ -115,6 +115,11 @@ class _CheckedFile(IndexDataCacheFile):
     def save(self, key: Any, data: Any) -> None:
         super().save(key, (self._source_stamp, key, data))
 
+    def _load_index(self) -> Any:
+        with suppress(Exception):  # an index that a kill cut short is written anew
+            return super()._load_index()
+        return {}
+
     def load(self, key: Any) -> Any:
         entry = super().load(key)
         return entry[2] if entry is not None and entry[:2] == (self._source_stamp, key) else None

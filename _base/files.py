@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import math
 import os
+import platform
+import re
+import shutil
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from .errors import InputError
 
@@ -21,27 +25,54 @@ PathLike = str | os.PathLike[str]
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_HEADER_BYTES = 64 << 20
 _HEADER = "header.json"
+# A temporary file names its machine and its process, so that an abandoned one can be told from a live one.
+_PARTIAL = f".partial-{zlib.crc32(platform.node().encode()):08x}"
+
+
+def check_file(path: Path) -> None:
+    """Refuse a place where no file could be written."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Give the name of a file to write.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"{path} is read-only. Give another name, or make it writable.")
 
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` if the block succeeds, and vanishes if not."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder. Give the name of a file to write.")
+    """Yield a temporary path that replaces `path` if the block succeeds, and vanishes if not.
+
+    A file that is replaced keeps its permissions, and a link keeps pointing at it.
+    """
+    check_file(Path(path))
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    _remove_abandoned(target.parent)
+    temporary = target.with_name(f"{_PARTIAL}-{os.getpid()}-{uuid.uuid4().hex[:8]}{Path(path).suffix}")
     try:
+        temporary.touch(0o600 if target.exists() else 0o666, exist_ok=False)
         yield temporary
         with open(temporary, "rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except OSError as error:
         if error.filename in (None, str(temporary)) and error.errno is not None:
-            error.filename = str(target)
+            error.filename = os.fspath(path)
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Delete what writers left when they were killed outright."""
+    for file in folder.glob(f"{_PARTIAL}-*"):
+        writer = re.match(r"-(\d{1,9})-", file.name.removeprefix(_PARTIAL))
+        if writer and not psutil.pid_exists(int(writer[1])):
+            with suppress(OSError):  # another user's
+                file.unlink()
 
 
 def save_arrays(
@@ -57,6 +88,14 @@ def save_arrays(
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def stored_kind(path: Path) -> str | None:
+    """The kind that `save_arrays` gave a file, or None for any other file."""
+    unreadable = (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile, zlib.error)
+    with suppress(*unreadable), zipfile.ZipFile(path) as archive, archive.open(_HEADER) as header:
+        return str(json.loads(header.read(MAX_HEADER_BYTES))["format"]).removeprefix("fogstrike ")
+    return None
 
 
 def load_arrays(

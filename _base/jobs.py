@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from .errors import InputError
+import psutil
 
 Result = TypeVar("Result")
+_WATCH_SECONDS = 0.2
 
 
 def run_jobs(
@@ -18,45 +22,27 @@ def run_jobs(
 ) -> Iterator[Result]:
     """Yield `function(*job)` for each job, in order, as they finish."""
     if ray_address is not None:
-        yield from _run_on_ray(function, jobs, ray_address)
+        from .cluster import run_on_ray
+
+        yield from run_on_ray(function, jobs, ray_address)
     elif workers == 1 or len(jobs) <= 1:
         yield from (function(*job) for job in jobs)
     else:
         from joblib import Parallel, delayed
 
         # Memory-mapped arguments would be read-only arrays, for which every kernel compiles again.
-        parallel = Parallel(workers, return_as="generator", max_nbytes=None)
+        parallel = Parallel(
+            workers, return_as="generator", max_nbytes=None, initializer=end_with, initargs=(os.getpid(),)
+        )
         yield from parallel(delayed(function)(*job) for job in jobs)
 
 
-def _run_on_ray(
-    function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], address: str
-) -> Iterator[Result]:
-    try:
-        import ray
-        from ray import cloudpickle
-    except ImportError:
-        raise InputError("A Ray address needs Ray. Install fogstrike with its `ray` extra.") from None
+def end_with(parent: int) -> None:
+    """Make this helper process end when `parent` does, even if that is killed outright."""
 
-    def call(*pickled: bytes) -> Result:
-        # Ray would hand over arrays read-only; plain pickles give each job its own.
-        return function(*map(cloudpickle.loads, pickled))
+    def watch() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):  # Windows keeps the id of a dead parent
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
 
-    connected = ray.is_initialized()
-    if not connected:
-        try:
-            ray.init(address=address, log_to_driver=False)
-        except (ConnectionError, ValueError) as error:
-            raise InputError(f"No Ray cluster answers at {address!r}: {error}") from None
-    try:
-        distinct = {id(argument): argument for job in jobs for argument in job}
-        stored = {key: ray.put(cloudpickle.dumps(argument)) for key, argument in distinct.items()}
-        remote = ray.remote(call)
-        for pending in [remote.remote(*(stored[id(argument)] for argument in job)) for job in jobs]:
-            try:
-                yield ray.get(pending)
-            except ray.exceptions.RayTaskError as error:
-                raise error.cause from None
-    finally:
-        if not connected:
-            ray.shutdown()
+    threading.Thread(target=watch, daemon=True).start()

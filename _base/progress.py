@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
+from .errors import printable
+
 Item = TypeVar("Item")
 _SILENT_SECONDS = 2.0
 _LOG_SECONDS = 10.0
@@ -27,8 +29,13 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
             if now >= due:
                 due = now + (_TERMINAL_SECONDS if terminal else _LOG_SECONDS)
                 left = f"/{total}, about {(now - start) * (total - done) / done:.0f} s left" if total else ""
-                line = f"{description}: {done}{left}"
+                line = f"{printable(description)}: {done}{left}"
                 print(f"\r\x1b[K{line}" if terminal else line + "\n", end="", file=sys.stderr, flush=True)
     finally:
         if terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def say(message: str) -> None:
+    """Tell what is under way."""
+    print(printable(message), file=sys.stderr, flush=True)

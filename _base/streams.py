@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Sequence
 
@@ -24,6 +25,14 @@ def game_seeds(seed: int | None, games: int, first: int = 0) -> list[np.random.S
 def branch(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> list[np.random.SeedSequence]:
     """An independent child of each seed. Unlike `spawn`, it is the same on every call."""
     return [np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, *purpose)) for seed in seeds]
+
+
+def sealed(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> list[np.random.SeedSequence]:
+    """Like `branch`, for seeds that bots and beliefs get: a hash, which does not name its parent."""
+    digests = (
+        hashlib.sha256(seed.generate_state(4).astype("<u4").tobytes()) for seed in branch(seeds, *purpose)
+    )
+    return [np.random.SeedSequence(int(digest.hexdigest()[:32], 16)) for digest in digests]
 
 
 def streams(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> np.ndarray:

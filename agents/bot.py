@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InputError
 from .._base.files import PathLike, save_arrays
 from ..games.actions import SIZES
 from ..games.observation import OBSERVATION_VERSION
 from ..games.rules import CommonRules
 from ..maps import GameMap
+from ..predictors.custom import Custom
 from ..predictors.protocol import Belief, Predictor
+from ..predictors.registry import MODELS
+from ..predictors.specs import is_import_path, parse_spec
 from ..senses import TeamView
 
 FILE_KIND, FILE_VERSION = "bot", 1
@@ -34,7 +38,7 @@ class Seat:
     rules: CommonRules
     side: int
     agents: list[str]  # the names of every side's players, in order
-    seeds: list[np.random.SeedSequence]  # one for each game, for the bot's own choices
+    seeds: list[np.random.SeedSequence]  # one for each game, for the bot's own choices alone
     blocks: dict[str, slice]  # where each block of the observation lies
     features: list[str]  # the name of each feature, such as "self.health"
     view: TeamView  # up to date whenever the policy is called; `view.fresh` marks a new round
@@ -72,22 +76,31 @@ class StoredBot(Bot):
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot: ...
 
     def save(self, path: PathLike) -> None:
+        """Store the bot with its belief. Of a user's own belief only the name is kept: see `load_bot`."""
         own, arrays = self.to_arrays()
         header = {key: getattr(self, key) for key in DESCRIPTION} | {"layout": layout(), "own": own}
-        if isinstance(self.belief, Predictor):
-            belief_header, belief_arrays = self.belief.to_arrays()
-            header["belief"] = {**belief_header, **self.belief.describe()}
+        belief = self.belief
+        if isinstance(belief, Predictor) and belief.name in MODELS and not isinstance(belief, Custom):
+            belief_header, belief_arrays = belief.to_arrays()
+            header["belief"] = {**belief_header, **belief.describe()}
             arrays = arrays | {BELIEF_PREFIX + key: value for key, value in belief_arrays.items()}
-        elif isinstance(self.belief, str | None):
-            header["belief"] = self.belief
+        elif isinstance(belief, str | os.PathLike | None):
+            header["belief"] = belief and os.fspath(belief)
         else:
-            raise InputError(
-                f"{self.name} cannot be stored with the belief {self.belief!r}: use a built-in model."
-            )
+            header["belief"] = _import_path(belief)
         save_arrays(path, FILE_KIND, FILE_VERSION, header, arrays)
 
 
 DESCRIPTION = ("kind", "name", "game", "senses", "map_name", "map_hash")
+
+
+def _import_path(belief: Any) -> str:
+    """What to call a user's own belief. Its form marks it as code."""
+    if isinstance(belief, Custom) and is_import_path(parse_spec(belief.name)[0]):
+        return belief.name
+    belief = belief.model if isinstance(belief, Custom) else belief
+    named = belief if hasattr(belief, "__qualname__") else type(belief)
+    return re.sub(r"[<>]", "", f"{named.__module__}:{named.__qualname__}")
 
 
 def layout() -> dict[str, Any]:

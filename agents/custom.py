@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InputError
+from ..games.actions import SIZES
 from .bot import Bot, Policy, Seat
 
 ENVS_BELIEF = "the env's"  # as a bot's `belief`: it brings none, and observes whatever its side has
@@ -71,6 +72,18 @@ class _Predicting:
     def __init__(self, model: Any, seat: Seat) -> None:
         self.model, self.seat, self.memory = model, seat, None
         self.takes = inspect.signature(model.predict).parameters
+        takes, gives = getattr(model, "observation_space", None), getattr(model, "action_space", None)
+        if takes is not None and takes.shape != (len(seat.features),):
+            raise InputError(
+                f"The model observes {takes.shape or 'a dict'}, and a bot gets ({len(seat.features)},): "
+                "one step of this game, with no images. Wrap the model in a function that builds its "
+                "input, such as stacked frames."
+            )
+        if gives is not None and gives.shape != SIZES.shape:
+            raise InputError(
+                f"The model's actions are {gives}, and a bot's are {len(SIZES)} integers. Wrap it in a "
+                "function that translates them."
+            )
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         games, players, _ = observations.shape

@@ -11,6 +11,8 @@ from .._base.errors import InputError
 from .._base.files import PathLike
 from .._base.streams import game_seeds, streams
 from ..games.actions import SIZES
+from ..games.defuse import further_sites
+from ..games.observation import TOP_SPEED
 from ..games.rules import MAX_TEAM, Rules
 from ..maps import GameMap, load_map
 from ..predictors.protocol import Belief
@@ -19,11 +21,13 @@ from .policy_actions import carry_out
 from .policy_guides import FRAME, frames_from_columns, index_guides
 from .policy_inputs import INPUTS, make_squad, no_watch, perceive
 from .policy_intents import CHOICES, HEADS
-from .policy_memory import CLOCK, OBSERVED, make_chart
+from .policy_memory import ALIVE, CLOCK, FUSE, OBSERVED, OPPONENTS, PLANTED, X, make_chart
 from .policy_network import Weights, decide
 from .watching import make_watch
 
 GUIDE_PREFIX = "guides."
+HEALTH = OBSERVED.index("self.health")
+LEAP_STEPS = 3  # a move longer than this many steps of running is a new start
 
 
 class PolicyBot(StoredBot):
@@ -107,7 +111,7 @@ class Controller:
         self.squad, self._space = make_squad(streams(seeds), 0, watch), bot.weights.workspace()
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        rows, bot = np.ascontiguousarray(observations, np.float32), self.bot
+        rows, bot = np.ascontiguousarray(observations[..., : len(OBSERVED)], np.float32), self.bot
         if self.squad.due.shape != rows.shape[:2]:
             self.squad = make_squad(self.squad.stream, rows.shape[1], self.squad.watch)
         if self.belief is not None:
@@ -126,25 +130,27 @@ class Player:
     """Observations in, actions out, for players of one side. Call it once a step: it remembers.
 
     It takes one observation, a team's (players, features), a batch's (games, players, features), or
-    a dict by agent, and answers in the same form. A full clock tells it that a round has begun.
+    a dict by agent, and answers in the same form. It tells from them when a new round has begun.
     """
 
     def __init__(self, bot: PolicyBot, game_map: GameMap, rules: Rules, seed: int) -> None:
         self._bot, self._map, self._rules, self._seed = bot, game_map, rules, seed
         self._controller: Controller | None = None
+        self._features = len(OBSERVED) + len(further_sites(game_map))
         self._agents: list[str] = []
+        self._last = np.zeros(0, np.float32)  # the rows of the step before
 
     def __call__(self, observations: Any) -> Any:
         if isinstance(observations, Mapping):
             self._agents += [agent for agent in observations if agent not in self._agents]
-            team = [observations.get(agent, np.zeros(len(OBSERVED))) for agent in self._agents]
+            team = [observations.get(agent, np.zeros(self._features)) for agent in self._agents]
             actions = dict(zip(self._agents, self(team), strict=True))
             return {agent: actions[agent] for agent in observations}
         given = np.asarray(observations, np.float32)
         rows = np.array(given, ndmin=3)
-        if rows.ndim > 3 or rows.shape[2] != len(OBSERVED) or not 1 <= rows.shape[1] <= MAX_TEAM:
+        if rows.ndim > 3 or rows.shape[2] != self._features or not 1 <= rows.shape[1] <= MAX_TEAM:
             raise InputError(
-                f"Observations have shape {given.shape}; they need {len(OBSERVED)} features for each of at "
+                f"Observations have shape {given.shape}; they need {self._features} features for each of at "
                 f"most {MAX_TEAM} players of one side."
             )
         if not (np.abs(rows) <= 1).all():
@@ -153,5 +159,16 @@ class Player:
             seeds = game_seeds(self._seed, len(rows))
             self._controller = Controller(self._bot, self._map, self._rules, seeds, np.ones(len(rows), bool))
         else:
-            self._controller.fresh[:] = rows[..., CLOCK].max(axis=1) == 1
+            self._controller.fresh[:] = self._begins(rows, self._controller.chart.frame[1, :2])
+        self._last = rows
         return self._controller(rows).reshape(*given.shape[:-1], len(SIZES))
+
+    def _begins(self, rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """(games,) where the step cannot follow the last. A round from a log may start at any time."""
+        never_rise = [ALIVE, HEALTH, OPPONENTS, CLOCK]
+        last, alive = self._last, rows[..., ALIVE] > 0
+        rose = (rows[..., never_rise] > last[..., never_rise]).any(axis=2)
+        fuse = (last[..., PLANTED] > 0) & ((rows[..., PLANTED] == 0) | (rows[..., FUSE] > last[..., FUSE]))
+        moved = np.linalg.norm((rows - last)[..., X : X + 2] / scale, axis=2)
+        leapt = moved > LEAP_STEPS * max(TOP_SPEED, *self._rules.physics.speeds) * self._rules.step
+        return (alive & (rose | fuse | leapt | (rows[..., CLOCK] == 1))).any(axis=1)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import importlib
 import io
 import pkgutil
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .._base.errors import InputError
+from .._base.errors import InputError, printable
 
 
 def _print_version(asked: bool) -> None:
@@ -39,21 +42,50 @@ def build_app() -> typer.Typer:
     return app
 
 
+@contextmanager
+def _stopping_cleanly() -> Iterator[list[int]]:
+    """Let `kill` and a closed terminal stop a command as Ctrl-C does. Yields the signals that came."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    stops = [one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP")]
+    in_charge = threading.current_thread() is threading.main_thread()
+    taken = [
+        one for one in stops if in_charge and signal.getsignal(one) == signal.SIG_DFL
+    ]  # nohup still holds
+    for one in taken:
+        signal.signal(one, stop)
+    try:
+        yield received
+    finally:
+        for one in taken:
+            signal.signal(one, signal.SIG_DFL)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with `arguments` (by default the process's) and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names that the locale cannot show
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: printable(f"warning: {message}\n")
     try:
-        build_app()(args=None if arguments is None else [str(a) for a in arguments], prog_name="fogstrike")
+        with _stopping_cleanly() as received:
+            build_app()(
+                args=None if arguments is None else [str(a) for a in arguments], prog_name="fogstrike"
+            )
     except SystemExit as stop:
-        return int(stop.code or 0)
+        return 128 + received[0] if received else int(stop.code or 0)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("error: There is not enough memory. Give fewer rounds, games or workers.", file=sys.stderr)
+        return 1
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
+        print(printable(f"error: {where}{error.strerror or error}"), file=sys.stderr)
         return 1
     return 0

@@ -12,20 +12,34 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-# Markup is off because players' and files' names may hold brackets.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+from .._base.errors import printable
+
+
+class _TextConsole(Console):
+    """Prints text as it is: players' and files' names may hold brackets, and a terminal's escapes."""
+
+    def __init__(self, stderr: bool) -> None:
+        super().__init__(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        super().print(*(printable(one) if isinstance(one, str) else one for one in objects), **options)
+
+
+console = _TextConsole(stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 MapOption = Annotated[str, typer.Option("--map", help="A stored map, a drawing, or a bundled map's name.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 WorkersOption = Annotated[int, typer.Option(min=1, help="Processes to use.")]
 PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]
-RayOption = Annotated[str | None, typer.Option("--ray", help="The address of a Ray cluster to run on.")]
+RayOption = Annotated[
+    str | None, typer.Option("--ray", help="A Ray cluster to run on: auto, local or its address.")
+]
 
 
 def output(as_json: bool) -> Console:
     """Where results for people go: standard output, unless that is kept for JSON."""
-    return console if as_json else Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return console if as_json else _TextConsole(stderr=False)
 
 
 def emit(result: Mapping[str, Any], as_json: bool) -> None:

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from .._base.errors import printable
+
 _WIDEST = 200
 
 
@@ -16,9 +18,9 @@ def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence
     """Print a table whose first column is names and whose others are figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for index, name in enumerate(header):
-        table.add_column(Text(name), justify="right" if index else "left", overflow="fold")
+        table.add_column(Text(printable(name)), justify="right" if index else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(str(value)) for value in row))
+        table.add_row(*(Text(printable(str(value))) for value in row))
     if not console.is_terminal:  # a log has no edge to wrap at
         console = Console(file=console.file, width=_WIDEST)
     console.print(table)

@@ -22,7 +22,7 @@ def track(
     side: Annotated[str, typer.Option(help="The tracking team's own side: t, ct, or an index.")],
     team: Annotated[int, typer.Option(help="How many players that team has.")] = 5,
     opponents: Annotated[int, typer.Option(help="How many players it faces.")] = 5,
-    glimpses: Annotated[bool, typer.Option("--glimpses", help="Also use sightings between steps.")] = False,
+    glimpses: Annotated[bool, typer.Option(help="Keep sightings that begin and end between steps.")] = True,
     settings: Annotated[
         Path | None, typer.Option(help="The game's units, axes and field of view, as for `import`.")
     ] = None,

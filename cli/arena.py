@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from .._base.errors import InputError
+from ._outputs import BOT, DRAWING, ROUNDS, check_outputs
 from ._shared import JsonFlag, MapOption, SeedOption, WorkersOption, emit, output
 from ._tables import print_table
 
@@ -37,7 +38,7 @@ def kronis_fit(
     """Fit the networks to rounds, sizing them by 10-fold cross-validation."""
     from ..agents import fit_kronis_bot
 
-    _check_folder(out)
+    check_outputs((out, BOT), reads=[rounds, map, belief])
     chosen, sizes = None if belief.lower() == "none" else belief, _numbers(hidden, "--hidden")
     bot = fit_kronis_bot(
         map,
@@ -123,6 +124,7 @@ def modeller_fit(
     from ..agents import Modeller, load_bot
     from ..rounds import read_rounds
 
+    check_outputs((out, BOT), reads=[rounds])  # `bot` may be `out`, which is then added to
     loaded = load_bot(bot, "arena", "deathmatch")
     if not isinstance(loaded, Modeller):
         raise InputError(f"{bot} keeps no opponent models. Give modeller, or one that was stored.")
@@ -219,6 +221,7 @@ def course_level(
     from ..games.course_rules import CourseRules
     from ..games.levels import level_drawing, level_map
 
+    check_outputs((out, DRAWING))
     drawing, game = level_drawing(level, seed), Course(level_map(level, seed), CourseRules(), 1)
     if out:
         with atomic_path(out) as temporary:
@@ -243,7 +246,7 @@ def course_experiment(
     from ..predictors.specs import split_specs
     from ..rounds import Rounds
 
-    _check_folder(out)
+    check_outputs((out, ROUNDS), reads=split_specs(bots))
     if not split_specs(bots):
         raise InputError("--bots names no bot. Give one or more, such as reflex,reflex-random.")
     played = {
@@ -275,12 +278,6 @@ def _numbers(text: str, flag: str) -> list[int]:
     if not ends or not all(1 <= pair[0] <= pair[-1] <= 10_000 for pair in ends):
         raise InputError(f"{flag} is {text!r}; give whole numbers from 1 and rising ranges, such as 5,10-12.")
     return list(dict.fromkeys(number for pair in ends for number in range(pair[0], pair[-1] + 1)))
-
-
-def _check_folder(out: Path | None) -> None:
-    """Fail before the long work, not after it."""
-    if out is not None and out.is_dir():
-        raise InputError(f"{out} is a folder. Give the name of a file to write.")
 
 
 def register(app: typer.Typer) -> None:

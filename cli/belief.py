@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
+from ._outputs import BELIEF, REPORT, TABLE, check_outputs
 from ._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
 from ._tables import print_table
 from ._track import register_track
@@ -48,6 +49,7 @@ def fit(
     from ..predictors import fit_predictor
     from ..rounds import read_rounds
 
+    check_outputs((out, BELIEF), reads=[map_name, rounds])
     game_map, played = load_map(map_name), read_rounds(rounds)
     predictor = fit_predictor(model, game_map, played, senses, **({} if team is None else {"team": team}))
     predictor.save(out)
@@ -81,8 +83,10 @@ def score(
     from ..evaluation.belief_report import describe_test
     from ..evaluation.belief_scores import score_beliefs
     from ..maps import load_map
+    from ..predictors.specs import split_specs
     from ..rounds import read_rounds
 
+    check_outputs((report, REPORT), reads=[map_name, test, train, guesses, *split_specs(models)])
     scores = score_beliefs(
         load_map(map_name),
         read_rounds(test),
@@ -134,6 +138,8 @@ def sweep(
     from ..maps import load_map
     from ..rounds import read_rounds
 
+    table, report = out / "sweep.csv", out / "report.html"
+    check_outputs((table, TABLE), (report, REPORT), reads=[map_name, train, test, guesses])
     result = sweep_beliefs(
         load_map(map_name),
         read_rounds(train),
@@ -148,11 +154,11 @@ def sweep(
         workers=workers or cpu_count(),
         ray_address=ray,
     )
-    result.save_csv(out / "sweep.csv")
-    result.report().save(out / "report.html")
+    result.save_csv(table)
+    result.report().save(report)
     print_table(output(as_json), *result.summary())
     print_table(output(as_json), *result.findings_table())
-    console.print(f"Wrote {out / 'sweep.csv'} and {out / 'report.html'}.")
+    console.print(f"Wrote {table} and {report}.")
     emit(result.to_dict(), as_json)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ._outputs import REPORT, check_outputs
 from ._shared import JsonFlag, SeedOption, console, emit, output
 from ._tables import print_table
 
@@ -36,6 +37,7 @@ def compare(
     from .. import evaluation
     from .._base.errors import InputError
 
+    check_outputs((report, REPORT), reads=[humans, bots, game_map, train])
     result = evaluation.compare(game_map, humans, bots, train=train, side=side, seed=seed)
     needs = [f"  {message}" for message in result.skipped.values()]
     main = (result.recognition, result.detection, result.occupancy)

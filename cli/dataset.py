@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ._outputs import MAP, ROUNDS, check_outputs
 from ._shared import JsonFlag, emit, output
 
 
@@ -38,6 +39,9 @@ def dataset_command(
             result["files"].append({**source._asdict(), "path": path, "present": found is not None})
             screen.print(f"{'present' if found else 'missing'}  {source.url}  {path}")
     else:
+        files = {"map": f"{name.lower()}.map", "train": "train.parquet", "test": "test.parquet"}
+        if out is not None:
+            check_outputs(*((out / file, MAP if key == "map" else ROUNDS) for key, file in files.items()))
         game_map, train, test = datasets.load_dataset(name)
         result |= {"map_hash": game_map.hash, "cells": game_map.n_cells}
         screen.print(f"map: {game_map.name}, {game_map.n_cells} cells")
@@ -49,12 +53,8 @@ def dataset_command(
                 "The files and the map are cached. Give -o to write the map and the splits to a folder."
             )
         else:
-            for key, stored, file in (
-                ("map", game_map, f"{name.lower()}.map"),
-                ("train", train, "train.parquet"),
-                ("test", test, "test.parquet"),
-            ):
-                stored.save(out / file)
+            for (key, file), save in zip(files.items(), (game_map.save, train.save, test.save), strict=True):
+                save(out / file)
                 result[key] = out / file
                 screen.print(f"Wrote {out / file}")
     screen.print(datasets.CREDIT)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._base.errors import InputError
+from ._outputs import ROUNDS, check_outputs, is_read
 from ._shared import JsonFlag, console, emit, output
 
 if TYPE_CHECKING:
@@ -89,16 +90,20 @@ def import_command(
         "game": game,
         "decimal": decimal,
     }
-    if out is not None:
-        _check_output(out, [*logs, *filter(None, (events, settings))])
+    held = _held_rounds(out, logs)
+    check_outputs((out, ROUNDS), reads=[*(() if held else logs), events, settings, on_map])
     game_map = None
     if on_map is not None:
         from ..maps import load_map
 
         game_map = load_map(on_map)
-    leave_out = [path for path in (out, settings) if path is not None]
+    leave_out = [] if settings is None else [settings]
     source = logs[0] if len(logs) == 1 else logs
     rounds, report = import_logs(source, make_settings(settings, options), events, strict, leave_out)
+    if lost := held - {one.fingerprint for one in rounds}:
+        raise InputError(
+            f"{out} is also an input, and {len(lost)} of its rounds would be lost. Write to another file."
+        )
     if out is not None:
         rounds.save(out)
     _show(output(as_json), rounds, report, out)
@@ -126,15 +131,16 @@ def _column_names(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _check_output(out: Path, inputs: list[Path]) -> None:
-    """Refuse at once what could only fail at the end, or would destroy a log."""
+def _held_rounds(out: Path | None, logs: list[Path]) -> set[str]:
+    """The fingerprints of the stored rounds in `out`, if it is among the logs. It is then added to."""
+    from ..rounds import read_rounds
     from ..rounds.storage import holds_stored_rounds
 
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give the name of a file to write, such as rounds.parquet.")
-    is_input = out.is_file() and any(out.resolve().is_relative_to(path.resolve()) for path in inputs)
-    if is_input and not holds_stored_rounds(out):
-        raise InputError(f"{out} is one of the files to read. Give another name to write to.")
+    if out is None or not (out.is_file() and holds_stored_rounds(out)):
+        return set()
+    if any(is_read(out, log.expanduser(), ROUNDS) for log in logs):
+        return {one.fingerprint for one in read_rounds(out)}
+    return set()
 
 
 def _show(screen: Console, rounds: Rounds, report: ImportReport, out: Path | None) -> None:

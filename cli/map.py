@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._base.errors import InputError
+from ._outputs import MAP, SHEET, check_outputs
 from ._shared import JsonFlag, emit, output
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def build(
     from ..maps import build_map
     from ..maps.loading import read_drawing
 
-    _check_output(out, [nav, plan, drawing, triangles, *(rounds or ())])
+    check_outputs((out, MAP), reads=[nav, plan, drawing, triangles, *(rounds or ())])
     if drawing is None:
         game_map = build_map(
             nav,
@@ -105,21 +106,14 @@ def show(
     if map_argument and map_option:
         raise InputError("Give the map once: as MAP or with --map.")
     given = map_argument or map_option or "default"
-    game_map = load_map(given)
     out = out or Path(f"{Path(given).stem}-sheet.png")
-    _check_output(out, [Path(given), *(rounds or ())])
+    check_outputs((out, SHEET), reads=[given, *(rounds or ())])
+    game_map = load_map(given)
     viewpoint = None if seen_from is None else _viewpoint(game_map, seen_from)
     played = read_rounds(rounds) if rounds else None
     fit = None if played is None else measure_fit(game_map, played)
     save_map_sheet(out, game_map, viewpoint, played, _describe(game_map, fit))
     _report(game_map, fit, out, as_json)
-
-
-def _check_output(out: Path, inputs: list[Path | None]) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give the name of a file to write.")
-    if out.exists() and any(path and path.exists() and path.samefile(out) for path in inputs):
-        raise InputError(f"{out} is also an input. Write to another file.")
 
 
 def _point(text: str, option: str) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from .._base.errors import InputError
+from ._outputs import BOT, REPORT, check_outputs
 from ._shared import JsonFlag, MapOption, SeedOption, console, emit, output
 from ._tables import print_table
 
@@ -47,6 +48,7 @@ def openings(
     from ..evaluation.openings_report import book_table, outcome_verdict, task_table
     from ..rounds import read_rounds
 
+    check_outputs((report, REPORT), (save_bot, BOT), reads=[game_map, rounds, bots])
     tried = SIZES if sizes is None else _parse_sizes(sizes)
     played = read_rounds(rounds)
     book: dict[str, Any] = {"side": side, "team": team, "count": count, "method": method}

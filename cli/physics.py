@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ._outputs import JSON, REPORT, check_outputs
 from ._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, console, emit, output
 from ._tables import print_table
 
@@ -23,6 +24,7 @@ def fit(
     """Fit speeds and the duel model to rounds, for `--physics` or `Physics.load`."""
     from ..games import fit_physics
 
+    check_outputs((out, JSON), reads=[map, rounds])
     physics = fit_physics(map, rounds)
     physics.save(out)
     console.print(f"Wrote {out}. Check it on other rounds with `fogstrike fidelity --physics {out}`.")
@@ -46,6 +48,7 @@ def fidelity(
     from ..evaluation.fidelity_report import tables
     from ..games import Physics, Rules
 
+    check_outputs((out, REPORT), reads=[map, rounds, train, physics])
     rules = Rules(physics=Physics.load(physics)) if physics else Rules()
     result = check_fidelity(map, rounds, train=train, rules=rules, repeats=repeats, seed=seed)
     if out:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
 import uuid
 from contextlib import suppress
@@ -13,6 +12,7 @@ import typer
 
 from .._base.errors import InputError
 from .._base.folders import cache_folder
+from ._outputs import ROUNDS, check_outputs
 from ._shared import JsonFlag, console, emit, output
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def play(
 
     size, name = fitting_size(), name or _lasting_name()
     out = out or Path("played") / f"{game}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}.parquet"
+    check_outputs((out, ROUNDS), reads=[map_name, mates, belief, rules, *(against or ())])
     settings = read_settings(rules) if rules else {}
     console.print("Setting up. The first start compiles the game, and may take a minute.")
     opponents = against or ["scripted"]
@@ -78,7 +79,7 @@ def play(
 
 
 def _earlier_rounds(path: Path) -> Rounds:
-    """What a file already holds. It also finds out now, not after a round, whether it can be written."""
+    """What a file already holds."""
     from ..rounds import Rounds, read_rounds
     from ..rounds.storage import holds_stored_rounds
 
@@ -86,8 +87,6 @@ def _earlier_rounds(path: Path) -> Rounds:
         raise InputError(
             f"{path} exists, and is not a file of stored rounds to add to. Give -o another name."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=path.parent).close()
     return read_rounds(path) if path.exists() else Rounds()
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ._outputs import ROUNDS, check_outputs
 from ._shared import JsonFlag, PhysicsOption, RayOption, SeedOption, WorkersOption, emit, output
 from ._tables import print_table
 
@@ -40,6 +41,7 @@ def simulate(
     from ..predictors.specs import split_specs
 
     named = split_specs(bots or "")
+    check_outputs((out, ROUNDS), reads=[map, t, ct, *named, physics, belief])
     if named and game == "defuse":
         raise InputError("--bots is for deathmatch and the course. In defuse, give --t and --ct.")
     settings: dict = {"physics": Physics.load(physics)} if physics else {}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .._base.errors import InputError
+from ._outputs import JSON, PAGE, check_outputs
 from ._shared import JsonFlag, SeedOption, emit, output
 from ._tables import print_table
 from .view import BeliefsOption, RoundsMapOption, TrainOption
@@ -42,7 +42,7 @@ def guess(
     from ..rounds import read_rounds
     from ._showing import map_of
 
-    _check_page(out)
+    check_outputs((out, PAGE), reads=[rounds, map_name])
     played = read_rounds(rounds)
     game_map = map_of(played, map_name)
     page = guess_study(
@@ -81,8 +81,7 @@ def score_guess(
     from ..rounds import read_rounds
     from ._showing import map_of, named_beliefs
 
-    if out is not None and out.resolve() in [path.resolve() for path in answers]:
-        raise InputError(f"{out} is one of the participants' files. Give -o another name.")
+    check_outputs((out, JSON), reads=[*answers, rounds, map_name, train, *(belief or ())])
     played = read_rounds(rounds)
     game_map = map_of(played, map_name)
     merged = merge_guesses(answers, game_map)
@@ -128,10 +127,12 @@ def spot(
     from ..rounds import Rounds, read_rounds
     from ._showing import map_of
 
-    _check_page(out)
+    sources = [one.split("=", 1) if "=" in one and not Path(one).exists() else ("", one) for one in bots]
+    reads = [humans, map_name, *(Path(path) for _, path in sources)]
+    check_outputs((out, PAGE), reads=reads)
+    check_outputs((out.with_suffix(".key.json"), JSON), reads=reads)
     named: dict[str, Rounds] = {}
-    for given in bots:
-        name, path = given.split("=", 1) if "=" in given and not Path(given).exists() else ("", given)
+    for name, path in sources:
         named[name] = named.get(name, Rounds()) + read_rounds(path)
     people = read_rounds(humans)
     made = spot_study(
@@ -183,11 +184,6 @@ def score_spot(
     output(as_json).print(f"Participants: {result['participants']}")
     print_table(output(as_json), header, rows)
     emit(result, as_json)
-
-
-def _check_page(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} would not open as a page. End its name in .html.")
 
 
 def _units(value: float | None) -> str:

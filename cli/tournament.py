@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ._outputs import REPORT, check_outputs
 from ._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
 from ._tables import print_table
 
@@ -29,6 +30,7 @@ def tournament(
     """Play every bot against every other, on both sides, and rate them."""
     from .. import evaluation
 
+    check_outputs((report, REPORT), reads=[*bots, game_map, belief])
     result = evaluation.tournament(
         game_map, bots, count, seed, workers=workers, ray_address=ray, belief=belief
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._base.errors import InputError
+from ._outputs import REPLAY, check_outputs
 from ._shared import JsonFlag, emit, output
 
 if TYPE_CHECKING:
@@ -51,9 +52,8 @@ def view(
     from ..viewer import replay_page, round_gif
     from ._showing import map_of, named_beliefs
 
+    check_outputs((out, REPLAY), reads=[rounds, map_name, train, *(belief or ())])
     kind = out.suffix.lower()
-    if kind not in (".html", ".htm", ".gif"):
-        raise InputError(f"{out} ends in neither .html nor .gif. Name the file for what you want.")
     if kind != ".gif" and (side, start, end) != (None, 0.0, None):
         raise InputError("--side, --start and --end are for a GIF. A page has its own controls for them.")
     chosen = _choose(read_rounds(rounds), rounds, match, number)

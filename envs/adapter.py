@@ -11,8 +11,11 @@ from gymnasium import logger, spaces
 
 from .._base.errors import InputError
 from ..games.actions import ACTION_PARTS, SIZES
+from ..games.rules import CommonRules
+from ..maps import GameMap
 from ..rounds.types import Rounds
 from ..senses import TeamView
+from .attributes import fixed, of_batch
 from .batch import BatchEnv
 from .guests import Guest
 from .rendering import RENDER_MODES
@@ -21,14 +24,17 @@ from .rendering import RENDER_MODES
 class Adapter:
     """A layer over `batch`. What it gives by agent is laid out like its rewards."""
 
+    rules: CommonRules = fixed()
+    game_map: GameMap = fixed()
+    reward_weights: np.ndarray = of_batch("reward_weights")
+
     def _adopt(self, batch: BatchEnv) -> None:
         if not len(batch.learners):
             raise InputError("Bots play every agent, so there is nobody to train. Leave one out of `bots`.")
         self.batch, self.render_mode = batch, batch.render_mode
         self.game_map, self.rules, self.sides = batch.game_map, batch.rules, batch.sides
         self.observation_slices, self.feature_names = batch.observation_slices, batch.feature_names
-        self.event_names, self.reward_weights = batch.event_names, batch.reward_weights
-        self.state_space = batch.single_state_space
+        self.event_names, self.state_space = batch.event_names, batch.single_state_space
 
     def _by_agent(self, values: np.ndarray) -> Any:
         """The learners' part of a (games, agents, ...) array."""

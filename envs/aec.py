@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import pettingzoo
+from pettingzoo.utils import OrderEnforcingWrapper
 
 from .._base.errors import InputError
 from .adapter import checked_action
+from .attributes import of_batch
 from .parallel import ByAgent, NamedAgents, ParallelEnv
 
 
@@ -20,7 +22,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         """Begin a new round. Without a seed, the random streams go on."""
-        self._observations, self.infos = self._parallel.reset(seed)
+        self._observations, self.infos = self._parallel.reset(seed, options)
         self.agents, self.reason = list(self._names), ""
         self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
         self.terminations, self.truncations = (dict.fromkeys(self.agents, False) for _ in range(2))
@@ -48,3 +50,10 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
             self._chosen, self.reason = {}, self._parallel.reason
             self._accumulate_rewards()
         self.agent_selection = self._names[len(self._chosen)]
+
+
+class OrderedEnv(OrderEnforcingWrapper):
+    """PettingZoo's wrapper, which would keep an assignment to itself."""
+
+    reward_weights, np_random = of_batch("reward_weights"), of_batch("np_random")
+    rules, game_map = of_batch("rules"), of_batch("game_map")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -13,15 +13,17 @@ import numpy as np
 from gymnasium import spaces
 
 from .._base.errors import InputError
-from .._base.streams import game_seeds
+from .._base.streams import game_seeds, sealed
 from ..games.actions import ACTION_PARTS, MASK_WIDTH, SIZES
-from ..games.game import Game, in_range
+from ..games.game import USER_STREAM, Game, in_range
 from ..games.observation import block_slices
 from ..games.replay import Logs, Replay
 from ..games.rules import CommonRules
 from ..games.state import TALLIES
+from ..maps import GameMap
 from ..rounds.types import REASONS, Round, Rounds
 from ..senses import TeamView
+from .attributes import fixed
 from .guests import Guest
 from .images import SHAPE
 from .lineup import make_lineup
@@ -31,6 +33,7 @@ from .rendering import Renderer
 from .table import ABANDONED, TERMINATED, TRUNCATED, Endings, Results, Table
 
 MATCH_ROUNDS = 20
+MAX_GAMES = 2**17
 Info = dict[str, Any]
 Value = TypeVar("Value")
 
@@ -52,6 +55,8 @@ class BatchEnv:
     """
 
     event_names = TALLIES
+    rules: CommonRules = fixed()
+    game_map: GameMap = fixed()
 
     def __init__(
         self,
@@ -77,8 +82,10 @@ class BatchEnv:
         if not isinstance(rules, game_type.rules_type):
             raise InputError(f"rules is {rules!r}; {game_type.name} takes a {game_type.rules_type.__name__}.")
         for name, value in (("num_envs", num_envs), ("threads", threads), ("max_steps", max_steps)):
-            if value is not None and (not isinstance(value, int | np.integer) or value < 1):
+            if not (_is_whole(value, 1) or (name, value) == ("max_steps", None)):
                 raise InputError(f"{name} is {value!r}; it must be a whole number of at least 1.")
+        if num_envs > MAX_GAMES:
+            raise InputError(f"num_envs is {num_envs:,}; a batch holds at most {MAX_GAMES:,} games.")
         if not 1 <= len(maps) <= num_envs:
             raise InputError(f"There are {len(maps)} maps for {num_envs} games; each map needs a game.")
         if not autoreset and num_envs > 1:
@@ -95,7 +102,12 @@ class BatchEnv:
                 replay = Replay(logs, game, share, num_envs) if logs is not None else None
                 self.tables.append(Table(game, lineup, max_steps, record, replay))
                 self._spans.append(slice(int(share[0]), int(share[-1]) + 1))
+        if len({table.game.features for table in self.tables}) > 1:
+            raise InputError(
+                "The maps differ in their sites, and so in their observations. Give each its own env."
+            )
         self._describe(self.tables[0])
+        self.np_random = np.random.default_rng()  # for wrappers; the games draw nothing from it
         self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
         for table in self.tables if images else ():
             table.pictured = self.learners
@@ -112,8 +124,6 @@ class BatchEnv:
             np.arange(len(game.agents)), taken + (table.replay.followers if table.replay else [])
         )
         self.observation_slices, self.feature_names = block_slices(game.blocks), game.feature_names
-        self.reward_weights = game.reward_weights.copy()
-        self.reward_weights.flags.writeable = False  # a change would reach no game
         self.single_observation_space = spaces.Box(-1.0, 1.0, (game.features,), np.float32)
         self.single_action_space = ActionSpace(SIZES)
         self.single_state_space = spaces.Box(
@@ -123,10 +133,31 @@ class BatchEnv:
         self._observations = Recycler((*self._shape, game.features), np.float32)
         self._masks = Recycler((*self._shape, MASK_WIDTH), np.bool_)
 
+    @property
+    def reward_weights(self) -> np.ndarray:
+        """(events,) what each of `event_names` pays. Assign all of them, or a dict of some by name."""
+        weights = self.tables[0].game.reward_weights.copy()
+        weights.flags.writeable = False  # a change in place would reach no game
+        return weights
+
+    @reward_weights.setter
+    def reward_weights(self, given: Any) -> None:
+        if isinstance(given, Mapping):
+            given = list((dict(zip(TALLIES, self.reward_weights, strict=True)) | dict(given)).values())
+        try:
+            weights = np.array(given, np.float32)
+        except (TypeError, ValueError):
+            weights = np.zeros(0, np.float32)
+        if weights.shape != (len(TALLIES),) or not np.isfinite(weights).all():
+            raise InputError(f"reward_weights needs a number for each of {', '.join(TALLIES)}, and no more.")
+        for table in self.tables:
+            table.game.reward_weights = weights
+
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, Info]:
         """Begin a new round in every game. Without a seed, the random streams go on."""
+        check_options(options)
         if seed is not None or not self._started:
-            if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
+            if seed is not None and not _is_whole(seed, 0):
                 raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
         out = self._new_results()
@@ -140,6 +171,7 @@ class BatchEnv:
         """Give each game a seed of its own, for the next `reset` without one."""
         for table, span in zip(self.tables, self._spans, strict=True):
             table.seed(seeds[span])
+        self.np_random = np.random.default_rng(sealed(seeds[:1], USER_STREAM)[0])
         self._started, self._over = True, True
         self._recorded, self._label = 0, f"simulated-{seeds[0].entropy}"
 
@@ -309,6 +341,16 @@ class BatchEnv:
 
 
 _REASONS = np.array([*REASONS, "unknown"])  # so that -1, a truncated round, has a name
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(value >= least)
+
+
+def check_options(options: Any) -> None:
+    """`reset` has no options, and ignores none but the one that PettingZoo's own tests give."""
+    if options is not None and not (isinstance(options, Mapping) and dict(options) in ({}, {"options": 1})):
+        raise InputError(f"reset() takes no options, but got {options!r}. Give settings when making the env.")
 
 
 def numbered(played: Round, label: str, index: int) -> Round:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from .._base.digests import code_digest
 from .._base.errors import InputError
 from .._base.folders import cache_folder
 from ..games.game import Game
@@ -51,7 +51,7 @@ def resolve_belief(
             )
         return predictor
     key = repr(
-        (version("fogstrike"), parse_spec(given), senses, game_map.hash, game_map.spawns.tobytes(), rules)
+        (code_digest("envs"), parse_spec(given), senses, game_map.hash, game_map.spawns.tobytes(), rules)
     )
     path = cache_folder() / "beliefs" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.belief"
     with suppress(InputError, OSError):

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium
 import pettingzoo
-from pettingzoo.utils import OrderEnforcingWrapper
 
 from ..games.catalogue import GAMES
 from ..games.game import Game
-from .aec import AECEnv
+from .aec import AECEnv, OrderedEnv
 from .batch import BatchEnv
 from .options import Options
 from .parallel import ParallelEnv
@@ -73,9 +72,9 @@ class Factories:
         *,
         max_cycles: int | None = None,
         **options: Unpack[Options],
-    ) -> OrderEnforcingWrapper:
+    ) -> OrderedEnv:
         """`raw_env`, in PettingZoo's wrapper that catches calls out of order."""
-        return OrderEnforcingWrapper(self.raw_env(map, belief, max_cycles=max_cycles, **options))
+        return OrderedEnv(self.raw_env(map, belief, max_cycles=max_cycles, **options))
 
     def vec_env(
         self, num_envs: int = 64, map: Any = None, belief: Any = None, **options: Unpack[Options]

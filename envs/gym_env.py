@@ -71,7 +71,7 @@ class GymEnv(OneLearner, OneGame, gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Begin a new round. Without a seed, the random streams go on."""
-        vectors, info = self.batch.reset(seed)
+        vectors, info = self.batch.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._show()
         return self._observation(vectors, info), self._info(info)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -13,18 +14,22 @@ from .._base.errors import InputError
 from .._base.streams import game_seeds
 from ..games.actions import IDLE_MASK
 from .adapter import ObservationsToActions, checked_actions, vector_of
+from .batch import check_options
 from .gym_env import OneLearner
 from .options import Options
 
 Info = dict[str, Any]
 MODES = (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP)
+# Before 1.4, Gymnasium's `RecordEpisodeStatistics` loses the first step of each episode in the other mode.
+_RELEASE = tuple(map(int, gymnasium.__version__.split(".")[:2]))
+DEFAULT_MODE = AutoresetMode.SAME_STEP if _RELEASE >= (1, 4) else AutoresetMode.NEXT_STEP
 
 
 class GymVectorEnv(OneLearner, VectorEnv):
     """What `gymnasium.make_vec` returns: `GymEnv`'s arguments and infos, with a leading game axis.
 
-    A finished game resets in the same step, unless `autoreset_mode` is `NEXT_STEP`, which Gymnasium's
-    observation wrappers need. In both, the info has `reason` and `terminal_state` for ended games.
+    `autoreset_mode` says whether a finished game resets in the same step, the default from Gymnasium 1.4,
+    or with the next. In both, the info has `reason` and `terminal_state` for ended games.
     """
 
     def __init__(
@@ -34,7 +39,7 @@ class GymVectorEnv(OneLearner, VectorEnv):
         map: Any = None,
         belief: Any = None,
         agent: str | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = DEFAULT_MODE,
         max_episode_steps: int | None = None,
         **options: Unpack[Options],
     ) -> None:
@@ -53,13 +58,15 @@ class GymVectorEnv(OneLearner, VectorEnv):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         """Begin a new round in every game, from one seed or from a list with a seed for each."""
-        if options and not np.all(options.get("reset_mask", True)):
+        options = dict(options or {})
+        if not np.all(options.pop("reset_mask", True)):
             raise InputError("The games reset themselves or all together, so reset_mask must be all True.")
+        check_options(options)
         if isinstance(seed, Sequence):
             if len(seed) != self.num_envs:
                 raise InputError(f"There are {len(seed)} seeds for {self.num_envs} games.")
             self.batch.seed_games([game_seeds(one, 1)[0] for one in seed])
-            seed = None
+            self.np_random, seed = self.batch.np_random, None
         vectors, info = self.batch.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
         self._waiting[:] = False

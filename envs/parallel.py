@@ -14,6 +14,7 @@ from .._base.errors import InputError
 from ..games.actions import SIZES
 from ..games.game import Game
 from .adapter import ObservationsToActions, OneGame, checked_action, vector_of
+from .attributes import of_batch
 from .batch import BatchEnv
 from .options import Options
 
@@ -22,6 +23,8 @@ ByAgent = dict[str, Any]
 
 class NamedAgents(OneGame):
     """What PettingZoo's two APIs share. Players whom bots or logs move are not among the agents."""
+
+    np_random: np.random.Generator = of_batch("np_random")
 
     def _name_agents(self, batch: BatchEnv) -> None:
         self._adopt(batch)
@@ -80,7 +83,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         """Begin a new round. Without a seed, the random streams go on."""
-        vectors, info = self.batch.reset(seed)
+        vectors, info = self.batch.reset(seed, options)
         self.agents = list(self._names)
         self._show()
         return self._observation(vectors, info), self._infos(info)

@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from .._base.errors import InputError
 from ..games.actions import SIZES
 from .adapter import Adapter, ObservationsToActions, checked_actions, vector_of
-from .batch import BatchEnv
+from .attributes import of_batch
+from .batch import BatchEnv, check_options
 
 Indices = int | Sequence[int] | None
 
@@ -23,6 +24,8 @@ class SB3VecEnv(Adapter, VecEnv):
     paid the team's result at the end. The last info has `terminal_observation`, `TimeLimit.truncated`,
     `episode` (so that no monitor is needed), `is_success`, `winner`, `reason` and `terminal_state`.
     """
+
+    np_random: np.random.Generator = of_batch("np_random")
 
     def __init__(self, batch: BatchEnv) -> None:
         self._adopt(batch)
@@ -44,6 +47,10 @@ class SB3VecEnv(Adapter, VecEnv):
         """Seed the next `reset`. One seed serves the batch, which gives each game its own streams."""
         self._seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         return [self._seed] * self.num_envs
+
+    def set_options(self, options: Any = None) -> None:
+        for one in options if isinstance(options, list) else [options]:
+            check_options(one)
 
     def reset(self) -> Any:
         observation, info = self.batch.reset(seed=self._seed)

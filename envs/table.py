@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.compiled import kernel
 from .._base.errors import InputError
-from .._base.streams import branch
+from .._base.streams import branch, sealed
 from ..agents.bot import Policy, Seat
 from ..games.actions import MASK_WIDTH, SIZES
 from ..games.game import BELIEF_STREAM, BOT_STREAM, LOG_STREAM, Game, in_range
@@ -116,7 +116,7 @@ class Table:
         ]
 
     def _mind(self, side: int, predictor: Predictor | None, seeds: Seeds) -> Mind | None:
-        return Mind(self.game, side, predictor, branch(seeds, BELIEF_STREAM, side)) if predictor else None
+        return Mind(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side)) if predictor else None
 
     def seat(self, entry: Entry, seeds: Seeds) -> Seated:
         game, own = self.game, self._mind(entry.side, entry.belief, seeds)
@@ -127,7 +127,7 @@ class Table:
             rules=game.rules,
             side=entry.side,
             agents=game.agents,
-            seeds=branch(seeds, BOT_STREAM, entry.slots[0]),
+            seeds=sealed(seeds, BOT_STREAM, entry.slots[0]),
             blocks=block_slices(game.blocks),
             features=game.feature_names,
             view=game.senses[entry.side].view,

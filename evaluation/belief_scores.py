@@ -135,6 +135,7 @@ def check_rounds(game_map: GameMap, test: Rounds, train: Rounds | None) -> None:
                 f"The test rounds have the sides {test[0].sides} and the training rounds {train[0].sides}. "
                 "Import both with the sides in one order."
             )
+    refuse_overlap(test, game_map.built_from, f"the rounds that the map {game_map.name} was built from")
 
 
 def refuse_overlap(test: Rounds, fingerprints: Iterable[str], what: str) -> None:

@@ -124,9 +124,10 @@ class Comparison:
             value = show_interval(gap.distance, gap.distance_range, form)
             rows.append((name, value, show_interval(gap.floor, gap.floor_range, form)))
         if copies := self.copies:
-            rows.append(
-                ("Tracks that replay known ones", f"{copies.copied:.0%}", f"{copies.copied_floor:.0%}")
-            )
+            if copies.replays is not None:
+                rows.append(
+                    ("Tracks that replay known ones", f"{copies.copied:.0%}", f"{copies.copied_floor:.0%}")
+                )
             rows += [
                 (f"Variety of rounds, {side.upper()}", f"{ratio:.2f}", "1.00")
                 for side, ratio in copies.variety.items()
@@ -162,7 +163,8 @@ class Comparison:
             },
             "copy_check": copies
             and asdict(copies)
-            | {"passed": copies.passed, "replays": copies.replays, "one_behaviour": copies.one_behaviour},
+            | {"passed": copies.passed, "replays": copies.replays, "one_behaviour": copies.one_behaviour}
+            | ({"copied": None} if copies.replays is None else {}),
             "consistency": self.consistency
             and {name: getattr(self.consistency, name).to_dict() for name in groups},
             "skipped": dict(self.skipped),

@@ -17,6 +17,7 @@ from ..maps import GameMap, load_map
 from ..rounds import read_rounds
 from ..rounds.types import Event, Round, Rounds
 from ..senses.staging import player_slots
+from .belief_scores import refuse_overlap
 from .duel_check import DuelCheck, check_duels
 
 if TYPE_CHECKING:
@@ -66,6 +67,8 @@ def check_fidelity(
             "There is nothing to replay: it takes rounds with a winner, and at least one repeat."
         )
     game_map.check_rounds(logged + (known or ()))
+    if known is not None:
+        refuse_overlap(logged, game_map.built_from, f"the rounds that the map {game_map.name} was built from")
     options = {"logs": Logs(logged, follow=("t", "ct"), shuffle=False), "senses": "sight"}
     batches = [range(k * len(logged), (k + 1) * len(logged)) for k in range(repeats)]
     replayed = Rounds(

@@ -41,8 +41,8 @@ def compare(
 ) -> Comparison:
     """Measure how like `humans` the `bots` play. Both are anything that `read_rounds` takes.
 
-    `train` is the rounds that the bots learned from, which the copy check searches in place of
-    `humans`. `side` judges one side alone. A measure that lacks data is left out, and
+    `train` is the rounds that the bots learned from, without which they cannot pass the copy
+    check. `side` judges one side alone. A measure that lacks data is left out, and
     `Comparison.skipped` says what it needs. Runs of `course_v0` need no map.
     """
     if unknown := [name for name in measures if name not in MEASURES]:
@@ -123,7 +123,12 @@ class _Bench:
     def copies(self, rng: np.random.Generator) -> None:
         require("The copy check", "matches", 2, {"training rounds": len(matches_of(self.train))})
         require("The copy check", "rounds", LEAST_ROUNDS, {"humans": len(self.train), "bots": len(self.bots)})
-        self.result.copies = check_copies(self.train, self.bots, self.footing, rng)
+        found = check_copies(self.train, self.bots, self.footing, rng)
+        self.result.copies = replace(found, searched_training=self.train is not self.humans)
+        if self.result.copies.replays is None:
+            raise TooFew(
+                "The search for replayed tracks needs the rounds that the bots learned from (--train)."
+            )
 
     def consistency(self, rng: np.random.Generator) -> None:
         self._require_rounds("Human consistency", 2, 1)

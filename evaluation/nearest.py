@@ -106,18 +106,20 @@ class CopyCheck:
     copied: float  # the share of bots' tracks that retrace a training track
     copied_floor: float  # the same for training tracks, against those of other matches
     variety: dict[str, float]  # side -> how much a team's rounds differ, over how much people's do
+    searched_training: bool = True  # if not, the tracks were set beside the reference rounds alone
 
     @property
-    def replays(self) -> bool:
-        return self.copied > self.copied_floor + COPY_EXCESS
+    def replays(self) -> bool | None:
+        """None if none were found, but the rounds that could have been copied were not searched."""
+        return self.copied > self.copied_floor + COPY_EXCESS or (False if self.searched_training else None)
 
     @property
     def one_behaviour(self) -> bool:
         return any(ratio < LEAST_VARIETY for ratio in self.variety.values())
 
     @property
-    def passed(self) -> bool:
-        return not (self.replays or self.one_behaviour)
+    def passed(self) -> bool | None:
+        return False if self.replays or self.one_behaviour else self.searched_training or None
 
 
 def check_copies(

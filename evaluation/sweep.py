@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.digests import code_digest
 from .._base.errors import InputError
 from .._base.files import PathLike, load_arrays, save_arrays
 from .._base.jobs import run_jobs
@@ -55,7 +56,8 @@ def sweep_beliefs(
 ) -> SweepResult:
     """Score each side, model type, order, sharing and grid, with the uniform twins and the controls.
 
-    Finished parts are kept in the folder `out`, and a second call with the same inputs goes on from them.
+    Finished parts are kept in the folder `out`, and a second call with the same inputs goes on from them,
+    unless fogstrike has changed since.
     """
     grids, particles = list(dict.fromkeys(grids)), list(dict.fromkeys(particles))
     _check_settings(game_map, grids, particles, max_stay)
@@ -84,7 +86,9 @@ def sweep_beliefs(
     for result in progress(run_jobs(_score_part, jobs, workers, ray_address), "Sweep, parts", len(jobs)):
         done |= result
         if file is not None:
-            save_arrays(file, FILE_KIND, FILE_VERSION, {"inputs": key}, done)
+            save_arrays(
+                file, FILE_KIND, FILE_VERSION, {"inputs": key, "code": code_digest("evaluation")}, done
+            )
 
     sums = {name: np.zeros((len(sides), len(test), len(KEPT_GROUPS), 2)) for part in parts for name in part}
     for (name, total), side in itertools.product(sums.items(), observed):
@@ -126,7 +130,7 @@ def _resume(file: Path | None, key: str) -> dict[str, np.ndarray]:
             f"{file} belongs to a sweep with another map, other rounds or other settings. Choose another "
             "folder, or delete that file to start again."
         )
-    return done
+    return done if header.get("code") == code_digest("evaluation") else {}
 
 
 def _score_part(

@@ -1,6 +1,6 @@
-"""Train a policy for each side with RLlib, through the PettingZoo adapter. It needs the `ray` extra.
+"""Train a policy for each side with RLlib, through the PettingZoo adapter. It needs the `ray` extra,
+and a cluster that is started as docs/rl.md says.
 
-ray start --head --disable-usage-stats
 python examples/rllib_training.py [iterations] [the address of another cluster]
 """
 

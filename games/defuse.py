@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import part, pinned, u32
+from .._base.compiled import i64, part, pinned, u32
 from .._base.memory import prefetch
 from ..maps import GameMap
 from ..senses.scene import Record
@@ -23,6 +23,7 @@ from .observation import (
     SITES,
     Survey,
     observe_common,
+    put_route,
     put_short_route,
     put_site_route,
     unit,
@@ -38,18 +39,28 @@ CLOCK, IS_PLANTED, FUSE, IS_DROPPED, HAS_BOMB, KIT, CAN_WORK, WORK, TEAMMATE_WOR
 SITE_ROUTES = BOMB_ROUTE + len(ROUTE)
 
 
+def _site_features(sites: range) -> tuple[str, ...]:
+    return tuple(f"site_{site}_{name}" for site in sites for name in (*ROUTE, "planted"))
+
+
+def further_sites(game_map: GameMap) -> tuple[str, ...]:
+    """The features with which a map of more than two sites ends the observation."""
+    return _site_features(range(SITES, len(game_map.site_names)))
+
+
 class Defuse(Game):
     name = "defuse"
     rules_type = Rules
-    objectives = (
+    objectives: tuple[str, ...] = (
         *_STATUS,
         *(f"bomb_{name}" for name in ROUTE),
-        *(f"site_{site}_{name}" for site in range(SITES) for name in (*ROUTE, "planted")),
+        *_site_features(range(SITES)),
     )
     rules: Rules
 
     def __init__(self, game_map: GameMap, rules: Rules, games: int) -> None:
         self.deck = make_deck(game_map, rules)
+        self.objectives = (*self.objectives, *further_sites(game_map))
         super().__init__(game_map, rules, games)
         self.sites = Sites(game_map.site, site_centres(game_map))
         self.labels = game_map.site_names
@@ -136,7 +147,7 @@ def _observe(
                 _put_status(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
-                _put_routes(row, view, game, me, world, survey, sites)
+                _put_routes(row, view, game, me, world, survey, sites, state.closed)
 
 
 @part
@@ -160,12 +171,22 @@ def _put_status(
 
 @part
 def _put_routes(
-    row: np.ndarray, view: TeamView, game: int, me: Record, world: World, survey: Survey, sites: Sites
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    me: Record,
+    world: World,
+    survey: Survey,
+    sites: Sites,
+    closed: np.ndarray,
 ) -> None:
     """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
-    for site in range(min(len(sites.centres), SITES)):
+    for site in range(len(sites.centres)):
         at = SITE_ROUTES + site * (len(ROUTE) + 1)
-        put_site_route(row, at, me, survey, site)
+        if site < SITES:
+            put_site_route(row, at, me, survey, site)
+        else:
+            put_route(row, at, me, world.ground, closed, i64(sites.centres[site]))
         row[at + len(ROUTE)] = view.bomb_site[game] == site
     if view.bomb_state[game] > CARRIED:
         goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]

@@ -41,7 +41,7 @@ from .state import SNIPER, State, empty_state
 from .threats import Threats, make_threats
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
-LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM = range(6)
+LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM, USER_STREAM = range(7)
 WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
@@ -61,7 +61,7 @@ class Game(ABC):
 
     name: ClassVar[str]  # as in `Round.game`
     rules_type: ClassVar[type[CommonRules]]
-    objectives: ClassVar[tuple[str, ...]]  # the names in its own block of the observation
+    objectives: tuple[str, ...]  # the names in its own block of the observation
     rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # of each of TALLIES
     default_map: ClassVar[str] = "default"
     fitting_rounds: ClassVar[int] = 200  # of scripted play, for a belief that is given by name

@@ -46,7 +46,7 @@ class Logs:
             return self.start(one)
         if self.start == "plant":
             return next(iter(one.events["time"][one.events["kind"] == Event.PLANT]), None)
-        if isinstance(self.start, str) or not self.start >= 0:
+        if not isinstance(self.start, int | float | np.number) or not self.start >= 0:
             raise InputError(f"start is {self.start!r}; give seconds from 0, 'plant', or a function.")
         return self.start
 

@@ -29,8 +29,11 @@ class CommonRules:
     def __post_init__(self) -> None:
         self.require("step", 0.05, 2.0)
         self.require("field_of_view", 1.0, 360.0)
-        for name in self._numeric_fields():
-            self.require(name, 0.0, math.inf)
+        for item in fields(self):
+            if item.type in ("int", "float"):
+                self.require(item.name, 0.0, math.inf)
+            elif item.type == "bool" and (value := getattr(self, item.name)) not in (True, False):
+                raise InputError(f"{item.name} is {value!r}; it must be True or False.")
         if not isinstance(self.physics, Physics):
             raise InputError(f"physics is {self.physics!r}; give a Physics, such as Physics.load(path).")
 
@@ -40,9 +43,8 @@ class CommonRules:
 
     def require(self, name: str, least: float, most: float, whole: bool = False) -> None:
         value = getattr(self, name)
-        if not isinstance(value, int | np.integer if whole else int | float | np.number) or not (
-            least <= value <= most
-        ):
+        number = isinstance(value, int | np.integer if whole else int | float | np.number)
+        if not number or isinstance(value, bool) or not least <= value <= most:
             span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
             raise InputError(f"{name} is {value!r}; it must be a {'whole ' if whole else ''}number {span}.")
 

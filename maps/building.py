@@ -70,6 +70,7 @@ def build_map(
     mesh = None if nav is None else read_nav(Path(nav))
     played = Rounds() if rounds is None else read_rounds(rounds)
     _check_one_map(played, source)
+    built_from = tuple(one.fingerprint for one in played)
     played = _thinned(played)
 
     if mesh is not None:
@@ -102,9 +103,8 @@ def build_map(
     game_map = replace(game_map, sight=pack(seen))
     places = landmarks.places_from_rounds(game_map, played) or _mesh_places(mesh, ground, cells)
     game_map = _with_landmarks(game_map, played, places, spawns or {}, sites or {})
-    return replace(
-        game_map, notes=_notes(game_map, played, bool(places), walls is not None or plan is not None)
-    )
+    notes = _notes(game_map, played, bool(places), walls is not None or plan is not None)
+    return replace(game_map, notes=notes, built_from=built_from)
 
 
 def _blind_map(name: str, cells: Cells, cell_size: float) -> GameMap:

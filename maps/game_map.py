@@ -62,6 +62,7 @@ class GameMap:
     district: np.ndarray  # (zones,) i2, below DISTRICTS
     markers: dict[str, np.ndarray] = field(default_factory=dict)  # name -> i4 cells
     notes: tuple[str, ...] = ()  # what the builder guessed, left out or lacked
+    built_from: tuple[str, ...] = ()  # the fingerprints of its rounds, on which nothing may be scored
 
     def __repr__(self) -> str:
         return f"GameMap({self.name!r}, {self.n_cells} cells, hash {self.hash})"

@@ -6,6 +6,7 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
+from .._base.digests import code_digest
 from .._base.errors import InputError
 from .._base.folders import cache_folder
 from .._base.text import decode_text
@@ -17,7 +18,6 @@ from .storage import read_stored_map
 
 BUNDLED = ("default", "tiny", "arena")
 HERE = Path(__file__).parent
-DRAWING_CODE = ("drawing", "drawing_text", "assembly", "walking", "regions")
 ZIP_MAGIC = b"PK"
 
 
@@ -58,9 +58,7 @@ def read_drawing(path: Path) -> GameMap:
 def _bundled_map(name: str) -> GameMap:
     """Built at first use, then kept on disk until the drawing or the code that reads it changes."""
     text = (HERE / "bundled" / f"{name}.txt").read_text(encoding="utf-8")
-    digest = hashlib.sha256(text.encode())
-    for module in DRAWING_CODE:
-        digest.update((HERE / f"{module}.py").read_bytes())
+    digest = hashlib.sha256((text + code_digest("maps")).encode())
     path = cache_folder() / "maps" / f"{name}-{digest.hexdigest()[:16]}.map"
     with suppress(InputError, OSError):
         return read_stored_map(path)

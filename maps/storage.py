@@ -19,6 +19,7 @@ def read_stored_map(path: Path) -> GameMap:
             site_names=tuple(map(str, header["site_names"])),
             markers={name: np.array(cells, np.int32) for name, cells in header["markers"].items()},
             notes=tuple(map(str, header["notes"])),
+            built_from=tuple(map(str, header.get("built_from", ()))),
             **{"travel": arrays["distance"], **arrays},
         )
         whole = _is_consistent(game_map) and game_map.hash == header["hash"]

@@ -18,6 +18,7 @@ from .._base.errors import InputError
 
 _IMPORT_PATH = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<attribute>[^\W\d][\w.]*)")
 _CALL = re.compile(r"(?P<target>.+\.py:[\w.]+|[\w.:-]+)\s*(?P<arguments>\(.*)", re.DOTALL)
+_FILE_CALL = re.compile(r"(?P<target>.+?)\s*(?P<arguments>\(\s*\w+\s*=.*)", re.DOTALL)
 _WORDS = {"true": True, "false": False}
 
 
@@ -35,7 +36,7 @@ def split_specs(text: str) -> list[str]:
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """The name and its keyword arguments. Values are Python literals; a bare word is a string."""
-    call = _CALL.fullmatch(spec.strip())
+    call = _CALL.fullmatch(spec.strip()) or _FILE_CALL.fullmatch(spec.strip())
     if call is None:
         return spec.strip(), {}
     try:
@@ -55,6 +56,23 @@ def _value(node: ast.expr) -> Any:
 
 def is_import_path(target: str) -> bool:
     return _IMPORT_PATH.fullmatch(target) is not None
+
+
+def mentioned(spec: str) -> list[str]:
+    """The name in a spec, and those in its arguments: "hunter(belief='a.belief')" has two."""
+    if os.path.exists(spec):
+        return [spec]
+    name, options = parse_spec(spec)
+    return [
+        name,
+        *(inner for value in options.values() if isinstance(value, str) for inner in mentioned(value)),
+    ]
+
+
+def mentioned_files(spec: str) -> list[Path]:
+    """The files that using a spec would read."""
+    names = (name.rpartition(":")[0] if is_import_path(name) else name for name in mentioned(spec))
+    return [Path(name) for name in names if os.path.exists(name)]
 
 
 def import_target(target: str) -> Any:

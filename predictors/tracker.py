@@ -51,7 +51,7 @@ class Tracker:
         side: the tracking team's own side: "t", "ct", or its index among the rounds' sides.
         team: how many players that team has.
         opponents: how many players it faces.
-        glimpses: also use sightings that begin and end between two steps. Scoring does not.
+        glimpses: keep sightings that begin and end between two steps. False drops them, as scoring does.
         seed: for beliefs that draw random numbers.
         settings: the game's units, axes and field of view, as for `read_rounds`; so are `options`.
     """
@@ -64,7 +64,7 @@ class Tracker:
         team: int = 5,
         opponents: int = 5,
         *,
-        glimpses: bool = False,
+        glimpses: bool = True,
         seed: int = 0,
         settings: Mapping[str, Any] | PathLike | None = None,
         **options: Any,
@@ -130,11 +130,11 @@ class Tracker:
         time = float(numbers("time", time, (), "seconds since the round began"))
         if time < (last.time if last else 0):
             raise InputError(f"time is {time:g} s, which is in the past. Reset the tracker for a new round.")
-        poses, present = self._read_teammates(teammates)
+        poses, present = self._read_teammates(teammates, read.by_teammate("alive", alive, 1) > 0)
         frame = _Frame(
             time,
             poses,
-            present & (read.by_teammate("alive", alive, 1) > 0),
+            present,
             read.by_teammate("blind", blind, 0) > 0,
             read.by_teammate("health", health, 100),
             [read.pose("A sighting", one, False) for one in entries("sightings", sightings)],
@@ -171,13 +171,13 @@ class Tracker:
         """(living opponents, cells) a distribution for each, in no particular order."""
         rows = self._started().probabilities()[0]
         rows = rows[rows.sum(axis=1) > 0]
-        if not self._between_steps or self._frame is None:
+        if not self._between_steps:
             return rows
         # The belief has yet to hear of what came after its last step.
         spawns = self.game_map.locate(self.game_map.spawns[:, :3])
         spawned = np.bincount(spawns, minlength=self.game_map.n_cells) + 1 / self.game_map.n_cells
         free = [*rows, *[spawned / spawned.sum()] * self._respawns]
-        sighted = [int(self.game_map.locate(pose[:3])) for pose in self._frame.sightings]
+        sighted = [int(self.game_map.locate(pose[:3])) for pose in self._sightings]
         for cell in sighted + self._deaths:
             near = np.exp(-(self.game_map.distance[cell] / SAME_PLAYER)) * (cell >= 0)
             del free[int(np.argmax([row @ near for row in free]))]
@@ -217,8 +217,8 @@ class Tracker:
             raise InputError("The tracker has had no frame of this round. Update it first.")
         return self._belief
 
-    def _read_teammates(self, teammates: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Their poses, in which the dead stay where they last were, and which of them were given."""
+    def _read_teammates(self, teammates: Any, alive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Their poses, in which the dead stay where they last were, and which of them are alive."""
         listed = entries("teammates", teammates)
         if len(listed) != self._team:
             raise InputError(
@@ -226,10 +226,10 @@ class Tracker:
                 "List them all, with None (null) for the dead, or set the team's size."
             )
         poses = self._frame.poses.copy() if self._frame else np.zeros((self._team, 4))
-        for mate, pose in enumerate(listed):
-            if pose is not None:
-                poses[mate] = self._read.pose("A teammate", pose)
-        return poses, np.array([pose is not None for pose in listed])
+        alive = alive & [pose is not None for pose in listed]
+        for mate in np.flatnonzero(alive):
+            poses[mate] = self._read.pose("A teammate", listed[mate])
+        return poses, alive
 
     def _clear_news(self) -> None:
         self._deaths: list[int] = []
@@ -242,13 +242,16 @@ class Tracker:
         self._deaths += died
         self._respawns += respawns
         self._sounds = heard + [old for old in self._sounds if not any(_alike(old, new) for new in heard)]
-        known = [pose[:3] for pose in frame.sightings] + [self.game_map.centers[cell] for cell in died]
+        known = [pose[:3] for pose in frame.sightings] + [
+            self.game_map.centers[cell] for cell in died if cell >= 0
+        ]
         glimpsed = [
             pose
             for pose in (self._sightings if self._glimpses else ())
             if all(np.linalg.norm(pose[:3] - point) > SAME_PLAYER for point in known)
         ]
-        self._sightings = (frame.sightings + glimpsed)[: self._alive]
+        # A death in an unknown place is most likely that of whoever has just gone out of sight.
+        self._sightings = (frame.sightings + glimpsed[died.count(-1) :])[: self._alive]
 
     def _step_unseeing(self, tick: int, last: _Frame) -> None:
         """A step for which no frame came: nothing is in sight."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..rounds.settings import LogSettings
 
 LARGEST = 1e9  # of any number in a frame
+FARTHEST_OFF = 512.0  # world units from the nearest cell; heights, which a game may lack, count half
 _BOMB_STATES = {state.name.lower(): state for state in BombState}
 _SOUNDS = {kind.name.lower(): kind for kind in Sound}
 
@@ -86,7 +88,15 @@ class FrameReader:
         return points @ np.linalg.inv(self._to_world)
 
     def point(self, name: str, given: Any) -> np.ndarray:
-        return numbers(name, given, (3,), "[x, y, z]") @ self._to_world
+        """A position in world units, which must be on the map or near it."""
+        point = numbers(name, given, (3,), "[x, y, z]") @ self._to_world
+        dx, dy, dz = point - self._map.centers[self._map.locate(point)]
+        if math.hypot(dx, dy, dz / 2) > FARTHEST_OFF + self._map.cell_size:
+            raise InputError(
+                f"{name} is at {np.round(given, 2).tolist()}, {math.hypot(dx, dy, dz):.0f} world units off "
+                f"the map {self._map.name}. Check the map, and the game's units and axes."
+            )
+        return point
 
     def cell(self, name: str, given: Any) -> int:
         """-1 for None."""
@@ -97,7 +107,7 @@ class FrameReader:
         if not needs_yaw and len(entries(name, given)) == 3:
             return np.append(self.point(name, given), 0.0)
         pose = numbers(name, given, (4,), "[x, y, z, yaw]" if needs_yaw else "[x, y, z] or [x, y, z, yaw]")
-        return np.append(pose[:3] @ self._to_world, self._settings.to_yaw(pose[3], None))
+        return np.append(self.point(name, pose[:3]), self._settings.to_yaw(pose[3], None))
 
     def by_teammate(self, name: str, given: Any, default: float) -> np.ndarray:
         if given is None:

@@ -66,6 +66,12 @@ def _path_inputs(given: str | os.PathLike[str], leave_out: set[Path]) -> Iterato
         yield from (Input(file, str(file), in_folder=True) for file in files)
 
 
+def files_in(folder: Path) -> Iterator[Path]:
+    """Every file that reading the folder may open."""
+    for path in [folder] if is_unpacked_archive(folder) else _walk(folder, set()):
+        yield from path.rglob("*") if path.is_dir() else [path]
+
+
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     visited.add(folder.resolve())
     for path in sorted(folder.iterdir()):

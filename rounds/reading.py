@@ -7,11 +7,15 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from .._base.errors import printable
 from .types import Round, Rounds
 
 
 class LogWarning(UserWarning):
     """A file was skipped, rounds were dropped, or something that a log lacks had to be guessed."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def read_rounds(

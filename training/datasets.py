@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.folders import cache_folder
 from .._base.progress import progress
@@ -23,7 +24,7 @@ CREDIT = (
 )
 SOURCES = Path(__file__).with_name("sources.tsv")
 _TIMEOUT_SECONDS = 30
-_BUILDERS = ("rounds", "maps")  # the folders whose code decides what map comes of the files
+_RETRIES = 3  # pooch waits 1, 2 and 3 s before them
 
 
 class Dataset(NamedTuple):
@@ -75,14 +76,14 @@ def find_file(source: SourceFile) -> Path | None:
     if folder := os.environ.get("FOGSTRIKE_DATA"):
         path = Path(folder).expanduser() / source.file
         if path.is_file():
-            if _sha256(path) != source.sha256:
+            if file_digest(path) != source.sha256:
                 raise InputError(
                     f"{path} is not the published file: its SHA-256 differs. Delete it to have it "
                     f"downloaded, or replace it with {source.url}"
                 )
             return path
     path = download_folder() / source.file
-    return path if path.is_file() and _sha256(path) == source.sha256 else None
+    return path if path.is_file() and file_digest(path) == source.sha256 else None
 
 
 def fetch(sources: Sequence[SourceFile]) -> list[Path]:
@@ -92,11 +93,6 @@ def fetch(sources: Sequence[SourceFile]) -> list[Path]:
     for done, source in enumerate(progress(lacking, "Downloading matches")):
         _download(source, others=len(lacking) - done - 1)
     return [path or download_folder() / source.file for source, path in found.items()]
-
-
-def _sha256(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _download(source: SourceFile, others: int) -> None:
@@ -109,10 +105,13 @@ def _download(source: SourceFile, others: int) -> None:
     level = logger.level
     logger.setLevel("WARNING")
     try:
-        downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
-        pooch.retrieve(
-            source.url, f"sha256:{source.sha256}", target.name, target.parent, downloader=downloader
-        )
+        pooch.Pooch(
+            target.parent,
+            base_url="",
+            registry={target.name: f"sha256:{source.sha256}"},
+            urls={target.name: source.url},
+            retry_if_failed=_RETRIES,
+        ).fetch(target.name, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS))
         return
     except requests.HTTPError as error:
         cause = f"the server answered {error.response.status_code if error.response is not None else 'badly'}"
@@ -134,10 +133,9 @@ def _download(source: SourceFile, others: int) -> None:
 
 def map_path(name: str) -> Path:
     """Where the built map is cached. The name changes with the files and with the code that builds it."""
-    digest = hashlib.sha256("".join(source.sha256 for source in source_files(name)).encode())
-    for folder in _BUILDERS:
-        for module in sorted((Path(__file__).parents[1] / folder).glob("*.py")):
-            digest.update(module.read_bytes())
+    digest = hashlib.sha256(
+        "".join([code_digest("maps"), *(one.sha256 for one in source_files(name))]).encode()
+    )
     return cache_folder() / "maps" / f"{name.lower()}-{digest.hexdigest()[:16]}.map"
 
 

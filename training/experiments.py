@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -13,16 +14,18 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InputError
-from .._base.files import atomic_path
+from .._base.files import atomic_path, check_file
+from .._base.folders import check_folder, locked
 from .._base.jobs import run_jobs
 from .._base.progress import progress
 from ..agents.policy import PolicyBot
 from ..evaluation.intervals import CONFIDENCE, wilson
 from .experiment_reports import belief_page, likeness_page
-from .job import REPORT, check_rivals
+from .job import check_rivals
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
-from .material import Material, check_belief, check_folder, fit_belief
-from .runs import BOT, Run, write_record
+from .material import Material, check_belief, fit_belief
+from .run_folder import BOT, REPORT, check_run_folder
+from .runs import Run, write_record
 from .settings import Settings
 
 RESULTS = "results.json"
@@ -41,33 +44,40 @@ def compare_beliefs(
     restart: bool = False,
 ) -> dict[str, Any]:
     """Train the same way with each belief and seed. Each bot then meets `scripted` and its seed's others."""
-    _check(material, settings, beliefs, [_folder_name(name) for name in beliefs], out)
-    runs = {
-        (name, seed): Run(
-            out / f"{_folder_name(name)}-{seed}", material, name, replace(settings, seed=seed), name, restart
-        )
-        for seed in range(settings.seed, settings.seed + seeds)
-        for name in beliefs
-    }
-    _train_all(list(runs.values()), workers)
-    pairs = [(name, SCRIPTED) for name in beliefs] + [
-        (later, first) for first, later in combinations(beliefs, 2)
-    ]
-    meetings = [(name, rival, seed) for name, rival in pairs for seed in sorted({seed for _, seed in runs})]
-    jobs = [(runs[name, seed], runs.get((rival, seed)), count) for name, rival, seed in meetings]
-    rates = list(progress(run_jobs(_meet, jobs, workers), "Head to head", len(jobs)))
-    table: dict[str, dict[str, Any]] = {name: {} for name in beliefs}
-    for index, (name, rival) in enumerate(pairs):
-        table[name][rival] = over_seeds(
-            [one["mean"] for one in rates[index * seeds : (index + 1) * seeds]], count
-        )
-    record = _record(material, runs[beliefs[0], settings.seed]) | {
-        "seeds": seeds,
-        "rounds": count,
-        "win_rates": table,
-    }
-    write_record(out / RESULTS, record)
-    belief_page(record).save(out / REPORT)
+    with _claimed(material, settings, beliefs, [_folder_name(name) for name in beliefs], out):
+        runs = {
+            (name, seed): Run(
+                out / f"{_folder_name(name)}-{seed}",
+                material,
+                name,
+                replace(settings, seed=seed),
+                name,
+                restart,
+            )
+            for seed in range(settings.seed, settings.seed + seeds)
+            for name in beliefs
+        }
+        _train_all(list(runs.values()), workers)
+        pairs = [(name, SCRIPTED) for name in beliefs] + [
+            (later, first) for first, later in combinations(beliefs, 2)
+        ]
+        meetings = [
+            (name, rival, seed) for name, rival in pairs for seed in sorted({seed for _, seed in runs})
+        ]
+        jobs = [(runs[name, seed], runs.get((rival, seed)), count) for name, rival, seed in meetings]
+        rates = list(progress(run_jobs(_meet, jobs, workers), "Head to head", len(jobs)))
+        table: dict[str, dict[str, Any]] = {name: {} for name in beliefs}
+        for index, (name, rival) in enumerate(pairs):
+            table[name][rival] = over_seeds(
+                [one["mean"] for one in rates[index * seeds : (index + 1) * seeds]], count
+            )
+        record = _record(material, runs[beliefs[0], settings.seed]) | {
+            "seeds": seeds,
+            "rounds": count,
+            "win_rates": table,
+        }
+        write_record(out / RESULTS, record)
+        belief_page(record).save(out / REPORT)
     return record
 
 
@@ -97,16 +107,18 @@ def trade_likeness(
 ) -> dict[str, Any]:
     """Train with each weight of the imitation reward, and measure skill and likeness."""
     names = [f"likeness-{weight:g}" for weight in weights]
-    _check(material, settings, [belief], names, out)
-    runs = [
-        Run(out / name, material, belief, replace(settings, likeness=weight), name, restart)
-        for name, weight in zip(names, weights, strict=True)
-    ]
-    _train_all(runs, workers)
-    points = progress(run_jobs(_judge, [(run, count) for run in runs], workers), "Judging bots", len(runs))
-    record = _record(material, runs[0]) | {"belief": belief, "rounds": count, "points": list(points)}
-    write_record(out / RESULTS, record)
-    likeness_page(record).save(out / REPORT)
+    with _claimed(material, settings, [belief], names, out):
+        runs = [
+            Run(out / name, material, belief, replace(settings, likeness=weight), name, restart)
+            for name, weight in zip(names, weights, strict=True)
+        ]
+        _train_all(runs, workers)
+        points = progress(
+            run_jobs(_judge, [(run, count) for run in runs], workers), "Judging bots", len(runs)
+        )
+        record = _record(material, runs[0]) | {"belief": belief, "rounds": count, "points": list(points)}
+        write_record(out / RESULTS, record)
+        likeness_page(record).save(out / REPORT)
     return record
 
 
@@ -114,15 +126,21 @@ def _folder_name(belief: str) -> str:
     return re.sub(r"[^\w.-]+", "-", Path(belief).name).strip("-.")
 
 
-def _check(
+@contextmanager
+def _claimed(
     material: Material, settings: Settings, beliefs: Sequence[str], names: Sequence[str], out: Path
-) -> None:
+) -> Iterator[None]:
+    """Check what the experiment is given, and lock its folder."""
     if not names or len(set(names)) < len(names):
         raise InputError(f"The experiment would compare {', '.join(names) or 'nothing'}. Name each once.")
     for belief in beliefs:
         check_belief(belief)
+    for name in (RESULTS, REPORT):
+        check_file(out / name)
     check_folder(out)
     check_rivals(material, settings)
+    with locked(out):
+        yield
 
 
 def _record(material: Material, run: Run) -> dict[str, Any]:
@@ -131,6 +149,8 @@ def _record(material: Material, run: Run) -> dict[str, Any]:
 
 
 def _train_all(runs: Sequence[Run], workers: int) -> None:
+    for run in runs:
+        check_run_folder(run.folder, run.settings.pool)
     waiting = [run for run in runs if run.finished_bot() is None]
     fitted = {name: fit_belief(runs[0].material, name) for name in {run.recipe["belief"] for run in waiting}}
     jobs = [(run, fitted[run.recipe["belief"]]) for run in waiting]

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.errors import InputError
 from .._base.files import PathLike
+from .._base.folders import locked
+from .._base.jobs import end_with
+from .._base.progress import say
 from ..agents.policy import PolicyBot
 from ..agents.registry import load_bot
 from ..envs.batch import BatchEnv
@@ -23,13 +26,16 @@ from ..predictors import Predictor
 from ..predictors.specs import parse_spec
 from ..viewer.document import Document
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
-from .material import SENSES, Material, check_belief, check_folder, fit_belief, gather
+from .material import SENSES, Material, check_belief, fit_belief, gather
 from .report import training_report
+from .run_folder import BOT, REPORT, check_run_folder
 from .settings import PAST, SELF, Settings, choose_settings
+
+if TYPE_CHECKING:
+    from .runs import Run
 
 SCORED = ("hsmm", "pf")  # beside the bot's own belief, and the control that every score includes
 MOST_SCORED = 200  # test rounds
-REPORT, BELIEF = "report.html", "belief"
 
 Section = tuple[dict[str, Any] | None, Document]
 
@@ -52,19 +58,24 @@ def train(
     """Fit and score beliefs, train a bot that observes one, and write `out`/bot and `out`/report.html.
 
     `settings` change those of the preset, as in `seed=1, likeness=0.1`. `count` rounds a side give the
-    win rates. An unfinished run in `out` is resumed, unless `restart`. `workers` changes no result.
-    Returns what `out`/run.json holds.
+    win rates. An unfinished run in `out` is resumed, unless `restart`; a finished one moves to
+    `out`/earlier. `workers` changes no result. Returns what `out`/run.json holds.
     """
     chosen, folder, belief = choose_settings(preset, settings), Path(out), os.fspath(belief)
     if count < 1 or workers < 1:
         raise InputError(f"count is {count} and workers is {workers}; both must be at least 1.")
     check_belief(belief)
-    check_folder(folder)
-    material = gather(map, rounds, test, dataset, rules or Rules())
-    rivals = check_rivals(material, chosen)
-    from .runs import BOT, Run, say  # torch takes seconds to load, which bad input should not wait for
+    check_run_folder(folder, chosen.pool)
+    with locked(folder):
+        material = gather(map, rounds, test, dataset, rules or Rules())
+        rivals = check_rivals(material, chosen)
+        from .runs import Run  # torch takes seconds to load, which bad input should not wait for
 
-    run = Run(folder, material, belief, chosen, preset, restart)
+        return _carry_out(Run(folder, material, belief, chosen, preset, restart), rivals, count, workers)
+
+
+def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[str, Any]:
+    folder, material, belief, seed = run.folder, run.material, run.recipe["belief"], run.settings.seed
     for note in material.notes:
         say(note)
     with _helper(workers) as helper:
@@ -73,11 +84,11 @@ def train(
         _compile_play(material)
         carried = fitted.result()
         scored = helper.submit(_score, material, belief, carried)
-        say(f"Training the {preset} bot, with the belief {belief}.")
+        say(f"Training the {run.name} bot, with the belief {belief}.")
         bot = run.train(carried, workers)
         say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and measuring likeness.")
-        compared = helper.submit(_compare, material, bot, chosen.seed, min(count, LIKENESS_ROUNDS))
-        rates = {rival: win_rates(material, bot, rival, count, chosen.seed) for rival in rivals}
+        compared = helper.submit(_compare, material, bot, seed, min(count, LIKENESS_ROUNDS))
+        rates = {rival: win_rates(material, bot, rival, count, seed) for rival in rivals}
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored.result(), compared.result()
     record: dict[str, Any] = {
         "bot": str(folder / BOT),
@@ -86,8 +97,6 @@ def train(
         "win_rates": rates,
     }
     record |= bot.training | {"beliefs": belief_figures, "likeness": likeness_figures}
-    if isinstance(carried, Predictor):
-        carried.save(folder / BELIEF)
     training_report(record, run.curve, belief_page, likeness_page).save(folder / REPORT)
     run.finish(record)
     return record
@@ -148,6 +157,11 @@ def _call(task: bytes) -> Any:
     return function(*arguments, **options)
 
 
+def _start_helper(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with(parent)
+
+
 @contextmanager
 def _helper(workers: int) -> Iterator[Executor]:
     """A second process for the work around training. Unlike multiprocessing's, loky's needs no main guard."""
@@ -158,9 +172,7 @@ def _helper(workers: int) -> Iterator[Executor]:
 
     # POT would spend seconds importing torch, which the helper never needs.
     quiet = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POT_BACKEND_DISABLE_PYTORCH"), "1")
-    helper = ProcessPoolExecutor(
-        1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=quiet
-    )
+    helper = ProcessPoolExecutor(1, initializer=_start_helper, initargs=(os.getpid(),), env=quiet)
     try:
         yield _Copying(helper)
     finally:

@@ -13,6 +13,7 @@ from ..envs.beliefs import CHEATING_ORACLE
 from ..envs.simulation import simulate
 from ..evaluation.belief_scores import check_rounds, refuse_overlap
 from ..games.dealing import make_deck
+from ..games.observation import SITES
 from ..games.rules import MAX_TEAM, Rules
 from ..maps import GameMap, load_map
 from ..predictors import MODELS, Predictor, as_predictor
@@ -32,7 +33,7 @@ class Material:
     game_map: GameMap
     rules: Rules
     train: Rounds
-    test: Rounds  # none, if there is only one match
+    test: Rounds  # none, if no match can be held out
     notes: tuple[str, ...]  # what a reader must know of where they came from
 
     def describe(self) -> dict[str, Any]:
@@ -80,6 +81,11 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
         raise InputError("There are test rounds but none to train on. Give --rounds too.")
     game_map = load_map("default" if map is None else map)
     make_deck(game_map, rules)  # refuses a map without sites or spawns
+    if len(game_map.site_names) > SITES:
+        raise InputError(
+            f"The map {game_map.name} has {len(game_map.site_names)} bomb sites, and a trained bot chooses "
+            f"between {SITES}. Train on a map with fewer, or with a learner of your own (docs/rl.md)."
+        )
     if rounds is None:
         which = "the bundled map" if map is None else "the map"
         notes.append(
@@ -89,16 +95,8 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
         return Material(game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes))
     train, test = _read(rounds, game_map), None if test is None else _read(test, game_map)
     if test is None:
-        held = train.matches[-max(len(train.matches) // HELD_OUT, 1) :] if len(train.matches) > 1 else []
-        train, test = (
-            train.filter(lambda one: one.match not in held),
-            train.filter(lambda one: one.match in held),
-        )
-        notes.append(
-            f"No test rounds were given, so the last {len(held)} of the matches are held out."
-            if held
-            else "There is one match and no test rounds, so beliefs are not scored."
-        )
+        train, test, note = _hold_out(train, game_map)
+        notes.append(note)
     if len(test):
         check_rounds(game_map, test, train)
     if any(len(one.sides) != 2 for one in train):
@@ -108,6 +106,23 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     if cause := unfit_to_clone(train):
         notes.append(f"The bot is cloned from scripted play, not from the training rounds: {cause}.")
     return Material(game_map, rules, train, test, tuple(notes))
+
+
+def _hold_out(rounds: Rounds, game_map: GameMap) -> tuple[Rounds, Rounds, str]:
+    """Split off the last matches of those that the map was not built from, and say so."""
+    built_from = set(game_map.built_from)
+    on_map = {one.match for one in rounds if one.fingerprint in built_from}
+    unseen = [match for match in rounds.matches if match not in on_map]
+    if len(rounds.matches) == 1:
+        return rounds, Rounds(), "There is one match and no test rounds, so beliefs are not scored."
+    if not unseen:
+        return rounds, Rounds(), "The map was built from every match, so beliefs are not scored. Give --test."
+    held = unseen[-max(len(rounds.matches) // HELD_OUT, 1) :]
+    return (
+        rounds.filter(lambda one: one.match not in held),
+        rounds.filter(lambda one: one.match in held),
+        f"No test rounds were given, so the last {len(held)} of the matches are held out.",
+    )
 
 
 def _read(given: Any, game_map: GameMap) -> Rounds:
@@ -136,12 +151,3 @@ def fit_belief(material: Material, belief: str) -> Predictor | str | None:
     predictor = as_predictor(belief, material.game_map, lambda: material.train, SENSES)
     refuse_overlap(material.test, predictor.trained_on, f"the rounds that {belief} was fitted on")
     return predictor
-
-
-def check_folder(out: Path) -> None:
-    """Refuse now a place that could not be written minutes later."""
-    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not existing.is_dir():
-        raise InputError(f"{existing} is a file. Give a folder to write the run to.")
-    if not os.access(existing, os.W_OK | os.X_OK):
-        raise InputError(f"{existing} cannot be written to. Give another folder.")

@@ -114,7 +114,10 @@ class _Venue:
         self.learners = {SIDES.index(side): cast(Controller, seated[side]) for side in sides}
 
     def play(self, steps: int, wins: dict[str, list[int]]) -> list[tuple[Decisions, np.ndarray, np.ndarray]]:
-        batch, weights = self.batch, np.array([REWARDS[name] for name in TALLIES], np.float32)
+        batch, shaping = self.batch, self.batch.rules.shaping
+        weights = np.array(
+            [REWARDS[name] * (1 if name == "result" else shaping) for name in TALLIES], np.float32
+        )
         idle = np.zeros((batch.num_envs, len(batch.agents), len(SIZES)), np.int64)
         states, events, ended = [], [], np.zeros((steps, batch.num_envs), bool)
         taken: dict[int, list[tuple[np.ndarray, ...]]] = {side: [] for side in self.learners}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import platform
-import sys
 import time
 from contextlib import closing
 from dataclasses import asdict
@@ -16,11 +15,14 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
+from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.files import atomic_path, load_arrays, save_arrays
-from .._base.progress import progress
+from .._base.progress import progress, say
 from ..agents.policy import PolicyBot
 from ..agents.registry import load_bot
+from ..predictors import Predictor
+from ..predictors.specs import mentioned_files
 from .cloning import clone, teach_drill
 from .imitation import Discriminator
 from .lessons import prepare
@@ -28,16 +30,12 @@ from .material import SENSES, Material
 from .networks import Actor
 from .ppo import Learner
 from .rehearsal import rehearse
+from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, RECORD, make_room
 from .settings import Settings
 
-BOT, CHECKPOINT, RECORD, LOGS = "bot", "checkpoint", "run.json", "tensorboard"
 CHECKPOINT_VERSION = RECORD_VERSION = 1
 CHECKPOINT_SECONDS = 20.0
 PACKAGES = ("fogstrike", "numpy", "numba", "torch", "stable-baselines3")
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 class Run:
@@ -57,6 +55,13 @@ class Run:
             "settings": asdict(settings),
             "belief": belief,
             "data": material.describe(),
+            "files": [
+                file_digest(file)
+                for name in (belief, *settings.pool)
+                for file in mentioned_files(name)
+                if file.is_file()
+            ],
+            "code": code_digest("training"),
         }
         self.facts: dict[str, Any] = {}  # of the clone
         self.curve: list[dict[str, Any]] = []
@@ -101,12 +106,9 @@ class Run:
         both = np.vstack([inputs, lessons.inputs[logged]]), np.vstack([offers, lessons.offers[logged]])
         actor = teach_drill(cloned, *both, settings)
         bot.weights = actor.export()
-        for old in (
-            self.folder / CHECKPOINT,
-            self.folder / "report.html",
-            *(self.folder / LOGS).glob("events.out.*"),
-        ):
-            old.unlink(missing_ok=True)
+        make_room(self.folder)
+        if isinstance(belief, Predictor):
+            belief.save(self.folder / BELIEF)
         return Learner(game_map, rules, bot, actor, settings, self._judge())
 
     def _resume(self, saved: dict[str, Any]) -> Learner:

@@ -9,6 +9,7 @@ from typing import Any
 from .._base.errors import InputError
 from .._base.files import PathLike
 from .._base.text import read_settings
+from ..predictors.specs import is_import_path, mentioned
 
 SELF, PAST = "self", "past"  # as opponents: the learner on both sides, and its earlier weights
 
@@ -41,6 +42,7 @@ class Settings:
             least, most = _RANGES.get(item.name, (1, math.inf))
             if item.type in ("int", "float") and not (
                 isinstance(value, int if whole else int | float)
+                and not isinstance(value, bool)
                 and least <= value <= most
                 and value < math.inf
             ):
@@ -104,7 +106,13 @@ def read_changes(path: PathLike) -> dict[str, Any]:
     written = read_settings(path)
     changes = written["settings"] if isinstance(written.get("settings"), dict) else written
     try:
-        choose_settings("quick", changes)
+        pool = choose_settings("quick", changes).pool
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    for name in (name for bot in pool for name in mentioned(bot) if changes is not written):
+        if is_import_path(name):
+            raise InputError(
+                f"{path} is a run's record, whose pool names the code {name}. Stored files run no code: "
+                "to use it, write the settings in a file of your own."
+            )
     return changes

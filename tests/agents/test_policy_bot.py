@@ -8,7 +8,7 @@ import pytest
 from fogstrike._base.files import load_arrays, save_arrays
 from fogstrike.agents import load_bot
 from fogstrike.agents.policy_guides import FRAME
-from fogstrike.envs import defuse_v0, simulate
+from fogstrike.envs import Logs, defuse_v0, simulate
 from fogstrike.games import Rules
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
@@ -112,3 +112,63 @@ def test_a_damaged_bot_is_refused(tmp_path, name, spoil):
     save_arrays(tmp_path / "bot", "bot", 1, header, arrays | {name: spoil(arrays[name])})
     with pytest.raises(InputError, match="damaged"):
         load_bot(tmp_path / "bot", "tiny")
+
+
+def test_a_player_knows_when_a_round_begins_from_a_log(bot):
+    logs = Logs(simulate("tiny", count=12), start=lambda one: one.duration * one.number / 14)
+    env = defuse_v0.batch_env(8, "tiny", bot.belief, bots={"ct": "scripted"}, logs=logs)
+    player, (rows, _), starts = bot.player("tiny"), env.reset(seed=0), 0
+    actions = np.zeros((8, 10, 7), int)
+    for step in range(200):
+        actions[:, :5] = player(rows[:, :5])
+        np.testing.assert_array_equal(player._controller.fresh, env.view("t").fresh)
+        starts += step and player._controller.fresh.sum()
+        rows = env.step(actions)[0]
+    assert starts > 20
+
+
+OWN_BELIEF = """
+import pathlib
+import numpy as np
+
+pathlib.Path("imported").touch()
+
+class Even:
+    def reset(self, game_map, side, opponents, rng):
+        self.cells = game_map.n_cells
+
+    def update(self, view):
+        pass
+
+    def density(self):
+        return np.ones(self.cells)
+"""
+
+
+@pytest.mark.parametrize("stored", ["{}.py:Even", " {}.py:Even()", "{}:Even"])
+def test_a_stored_bot_imports_nothing_until_its_belief_is_handed_back(bot, tmp_path, monkeypatch, stored):
+    monkeypatch.chdir(tmp_path)
+    name = f"own_{len(stored)}"
+    Path(f"{name}.py").write_text(OWN_BELIEF)
+    Path("runs").mkdir()
+    bot.belief = stored.format(name)
+    bot.save("runs/bot")
+    for given in ("runs/bot", Path("runs/bot")):
+        with pytest.raises(InputError, match=r"stored files run none.*runs/bot\(belief="):
+            simulate("tiny", given, count=1)
+    assert not Path("imported").exists()
+    assert len(simulate("tiny", f"runs/bot(belief='{name}.py:Even')", count=1)) == 1
+    assert Path("imported").exists()
+
+
+def test_a_bot_is_stored_with_an_object_of_the_users_as_its_belief(bot, tmp_path):
+    class Mine:
+        pass
+
+    bot.belief = mine = Mine()
+    bot.save(tmp_path / "bot")
+    with pytest.raises(InputError, match="Mine, which is code"):
+        load_bot(tmp_path / "bot", "tiny")
+    assert load_bot(tmp_path / "bot", "tiny", belief=mine).belief is mine
+    with pytest.raises(InputError, match="for a stored bot"):
+        load_bot("scripted", "tiny", belief=mine)

@@ -57,3 +57,16 @@ def test_a_pinned_kernel_tells_types_and_layouts_apart():
     assert _last(np.arange(6)) == 5
     assert _last(np.arange(6)[::2]) == 4
     assert _last(np.arange(6) / 2) == 2.5
+
+
+def test_an_index_that_a_kill_left_empty_is_written_anew(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(decorator="part", entry=2, constant=0))
+
+    def run():
+        return subprocess.check_output([sys.executable, "caller.py"], cwd=tmp_path, text=True).split()
+
+    run()
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(b"")
+    assert [run(), run()] == [["21", "0"], ["21", "1"]]

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -6,7 +9,7 @@ import pytest
 
 from fogstrike._base.errors import InputError
 from fogstrike._base.files import atomic_path, load_arrays, save_arrays
-from fogstrike._base.streams import game_seeds, streams, uniform
+from fogstrike._base.streams import game_seeds, sealed, streams, uniform
 
 
 @pytest.fixture
@@ -70,3 +73,49 @@ def test_the_generator_is_splitmix64():
 def test_neighbouring_seeds_games_and_purposes_share_no_stream():
     states = [streams(game_seeds(seed, 50), purpose) for seed in range(20) for purpose in range(3)]
     assert len(np.unique(states)) == 50 * 20 * 3
+
+
+def test_a_replaced_file_stays_private_and_its_link_stays_a_link(stored, tmp_path):
+    stored.chmod(0o600)
+    (tmp_path / "link").symlink_to(stored)
+    with atomic_path(tmp_path / "link") as temporary:
+        temporary.write_bytes(b"new")
+        assert temporary.stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "link").is_symlink() and stored.read_bytes() == b"new"
+    assert stored.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_new_file_has_the_usual_permissions(stored, tmp_path):
+    (tmp_path / "plain").touch()
+    assert stored.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="not an ordinary file"):
+        save_arrays(tmp_path / "pipe", "bot", 1, {}, {})
+
+
+def test_the_next_write_removes_what_a_killed_writer_left_but_not_a_live_ones(stored):
+    script = """
+import sys
+from fogstrike._base.files import atomic_path
+with atomic_path(sys.argv[1]):
+    print(flush=True)
+    sys.stdin.read()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, stored], **pipes) as writer:
+        writer.stdout.readline()
+        save_arrays(stored, "bot", 1, {}, {})
+        assert len(list(stored.parent.iterdir())) == 2
+        writer.kill()
+    save_arrays(stored, "bot", 1, {}, {})
+    assert list(stored.parent.iterdir()) == [stored]
+
+
+def test_a_sealed_seed_repeats_and_does_not_name_its_parent():
+    first, second = sealed(game_seeds(7, 2), 4)
+    assert first.entropy == sealed(game_seeds(7, 1), 4)[0].entropy
+    assert len({7, first.entropy, second.entropy, sealed(game_seeds(7, 1), 5)[0].entropy}) == 4
+    assert first.spawn_key == ()

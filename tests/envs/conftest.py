@@ -186,7 +186,9 @@ class GymVector(Driver):
     games = 2
 
     def make(self, game, options):
-        return gymnasium.make_vec(f"fogstrike.envs:{game.capitalize()}-v0", self.games, **options)
+        return gymnasium.make_vec(
+            f"fogstrike.envs:{game.capitalize()}-v0", self.games, autoreset_mode="SameStep", **options
+        )
 
     def rows(self, values):
         return rows_of(values, slice(len(self.learners)))

@@ -105,6 +105,13 @@ def test_gymnasiums_vector_wrappers_work():
     assert [info["episode"]["l"].tolist() for info in infos if "episode" in info] == [[3] * 4] * 2
 
 
+def test_episode_statistics_are_right_in_the_default_mode():
+    envs = RecordEpisodeStatistics(gymnasium.make_vec(DEFUSE, 2, map="tiny", max_episode_steps=3))
+    envs.reset(seed=0)
+    infos = [envs.step(np.zeros((2, 7), int))[-1] for _ in range(12)]
+    assert {length for info in infos if "episode" in info for length in info["episode"]["l"]} == {3}
+
+
 def test_maskable_ppo_finds_the_masks_through_gymnasiums_wrappers():
     from sb3_contrib import MaskablePPO
 

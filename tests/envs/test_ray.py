@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,34 +19,76 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs Ray: install the `ray` extra"),
 ]
-HOLD_CLUSTER = """
-import sys, ray
-settings = {"num_cpus": 2, "object_store_memory": 2**28, "log_to_driver": False}
-context = ray.init("local", include_dashboard=False, **settings)
-print(context.address_info["gcs_address"], flush=True)
-sys.stdin.read()
-ray.shutdown()
+ROOT = Path(__file__).parents[2]
+# Every Python process of the tests loads this. It notes, and stops, whatever is bound for another machine.
+GUARD = """
+import os, socket, sys
+
+def guard(event, arguments):
+    if event == "socket.getaddrinfo" or (event == "socket.connect" and isinstance(arguments[1], tuple)):
+        host = arguments[0] if event == "socket.getaddrinfo" else arguments[1][0]
+        if host not in (None, "localhost", "127.0.0.1", "::1", socket.gethostname()):
+            with open(os.path.join(os.path.dirname(__file__), "attempts"), "a") as attempts:
+                print(host, file=attempts)
+            raise OSError("stopped by the tests")
+
+sys.addaudithook(guard)
 """
 
 
 @pytest.fixture(scope="module")
-def on_ray(tmp_path_factory):
-    """Runs Python with the cluster's address as its last argument, and returns what it prints."""
-    home = tmp_path_factory.mktemp("home")
-    # Without this file, Ray asks the cloud providers' metadata addresses where it is, statistics or not.
-    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # the second: loopback
-    options = {"env": os.environ | quiet | {"HOME": str(home)}, "text": True, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", HOLD_CLUSTER], stdin=subprocess.PIPE, **options) as cluster:
-        address = next((line.strip() for line in cluster.stdout if re.fullmatch(r"\S+:\d+\n", line)), "")
-        assert address.startswith("127.0.0.1:")
+def guarded(tmp_path_factory):
+    """Options for processes that have a home of their own and can reach nothing, and the file of attempts."""
+    home = tmp_path_factory.mktemp("guard")
+    (home / "sitecustomize.py").write_text(GUARD)
+    (home / "attempts").touch()
+    env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    env |= {"PYTHONPATH": str(home), "PATH": f"{Path(sys.executable).parent}:{env['PATH']}"}
+    probe = (
+        "import sys; sys.audit('socket.getaddrinfo', 'example.invalid')"  # an event alone, with no look-up
+    )
+    assert subprocess.run([sys.executable, "-c", probe], env=env, capture_output=True).returncode
+    assert (home / "attempts").read_text() == "example.invalid\n"
+    (home / "attempts").write_text("")
+    return env, home / "attempts"
 
-        def run(*arguments):
-            command = [sys.executable, *map(str, arguments), address]
-            return subprocess.run(command, check=True, timeout=900, **options).stdout
 
-        yield run
-        cluster.communicate()
+def python(env, *arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=env, check=True, timeout=900, text=True, stdout=subprocess.PIPE).stdout
+
+
+def test_a_local_ray_sends_nothing_and_leaves_the_home_folder_alone(guarded, tmp_path):
+    env, attempts = guarded
+    command = ["-m", "fogstrike.cli", "simulate", "--map", "tiny", "--count", 210, "--json"]
+    env = env | {"HOME": str(tmp_path)}
+    assert python(env, *command, "--ray", "local") == python(env, *command)
+    assert attempts.read_text() == "" and not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def on_ray(guarded, tmp_path_factory):
+    """Starts Ray as the manual says. Gives a function that runs Python with its address last."""
+    env, attempts = guarded
+    env = env | {
+        "HOME": str(tmp_path_factory.mktemp("home")),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }  # loopback
+    manual = (ROOT / "docs" / "rl.md").read_text(encoding="utf-8")
+    *before, start = re.search(r"```sh\n(touch .*?ray start[^\n]*)", manual, re.DOTALL)[1].splitlines()
+    subprocess.run("\n".join(before), shell=True, env=env, check=True, capture_output=True)
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    small = f"--block --port {port} --num-cpus 2 --object-store-memory {2**28} --include-dashboard false"
+    options = {"env": env | {"PYTHONUNBUFFERED": "1"}, "text": True, "stdout": subprocess.PIPE}
+    with subprocess.Popen(f"exec env {start} {small}", shell=True, **options) as cluster:
+        try:
+            assert any("Ray runtime started" in line for line in cluster.stdout)
+            yield lambda *arguments: python(env, *arguments, f"127.0.0.1:{port}")
+        finally:
+            cluster.terminate()
+            cluster.communicate()
+    assert attempts.read_text() == ""
 
 
 def here_and_there(on_ray, capsys, folder, command):
@@ -74,5 +117,5 @@ def test_the_sweep_gives_the_local_scores(on_ray, capsys, tmp_path):
 
 
 def test_the_rllib_example_trains(on_ray):
-    out = on_ray(Path(__file__).parents[2] / "examples" / "rllib_training.py", 2)
+    out = on_ray(ROOT / "examples" / "rllib_training.py", 2)
     assert len(re.findall(r"iteration \d: t earns -?\d\.\d+, ct -?\d", out)) == 2

@@ -3,6 +3,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecFrameStack
 
 from fogstrike.envs import defuse_v0
 from fogstrike.games import Rules
@@ -69,3 +70,9 @@ def test_bad_input_is_named():
     env.reset()
     with pytest.raises(InputError, match=r"shape \(10, 7\)"):
         env.step(np.zeros((10, 6), int))
+
+
+def test_a_model_of_stacked_frames_is_refused_as_a_bot():
+    model = PPO("MlpPolicy", VecFrameStack(defuse_v0.vec_env(1, **OPTIONS), 2), n_steps=16)
+    with pytest.raises(InputError, match=r"observes \(270,\), and a bot gets \(135,\)"):
+        defuse_v0.batch_env(1, "tiny", bots={"t": model}).reset()

@@ -14,7 +14,7 @@ from fogstrike.evaluation import BeliefScores, score_beliefs
 from fogstrike.evaluation.belief_measures import in_region, pareto_front, rank_cells
 from fogstrike.evaluation.belief_trials import GROUPS, MEASURES
 from fogstrike.evaluation.guesses import Guess, Guesses, read_guesses
-from fogstrike.maps import load_map
+from fogstrike.maps import build_map, load_map
 from fogstrike.predictors import fit_predictor
 from fogstrike.predictors.wandering import wandering_rounds
 from fogstrike.rounds import Event, Rounds, read_rounds
@@ -261,3 +261,9 @@ def test_the_thesis_on_dust2(dust2, dust2_train, dust2_test):
     scores = score_beliefs(dust2, dust2_test, "hsmm,uniform", dust2_train)
     assert scores.value("clock") < scores.value("hsmm") < scores.value("uniform")
     assert 1100 < scores.value("hsmm") < 1450  # Hladky's best, on his own logs, was 1145
+
+
+def test_a_map_that_was_built_from_the_test_rounds_is_refused(train, tmp_path):
+    build_map(rounds=train, name="walked").save(tmp_path / "map")
+    with pytest.raises(InputError, match="the rounds that the map walked was built from"):
+        score_beliefs(load_map(tmp_path / "map"), train[:2], "uniform")

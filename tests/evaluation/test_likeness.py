@@ -146,7 +146,7 @@ def test_no_feature_sees_the_grid_or_the_tick_rate(yard, people):
 
 
 def test_people_are_not_told_from_people(yard, people, walkers):
-    result = compare(yard, people, walkers(5, human=True))
+    result = compare(yard, people, walkers(5, human=True), train=people)
     found = result.to_dict()
     assert not result.skipped and result.verdict == "No measure tells the other humans from the humans."
     for key in ("detector_auc", "opening_accuracy"):
@@ -170,7 +170,7 @@ def test_the_command_catches_campers_and_writes_a_report(tmp_path, capsys, peopl
     page = (tmp_path / "report.html").read_text()
     assert (
         "can be told from the humans" in page
-        and page.count("<img") == 6
+        and page.count("<figure>") == 6
         and "http" not in page.split("<img")[0]
     )
 
@@ -213,7 +213,10 @@ def test_a_replayer_fails_the_copy_check_under_any_name(yard, people, walkers):
         )
         for one in train
     )
-    assert compare(yard, people, copies, measures=["copies"]).to_dict()["copy_check"]["passed"]
+    unsure = compare(yard, people, copies, measures=["copies"]).to_dict()
+    assert [unsure["copy_check"][key] for key in ("passed", "replays", "copied")] == [None] * 3
+    assert "--train" in unsure["skipped"]["copies"]
+    assert compare(yard, train, copies, measures=["copies"]).to_dict()["copy_check"]["passed"] is False
     result = compare(yard, people, copies, train=train, measures=["copies"])
     assert result.to_dict()["copy_check"]["copied"] == 1 and "fail the copy check" in result.verdict
 

@@ -113,7 +113,7 @@ def test_the_command_finds_two_routes_and_which_one_wins(yard, walkers, tmp_path
     one, two = found["prediction"]["kmeans"]["scores"]
     assert two < one / 4 and found["classification"]["neighbours"]["best_score"] > 0.85
     assert np.sum(found["classification"]["markov"]["confusion"], axis=1).tolist() == [42, 30]
-    assert (tmp_path / "page.html").read_text().count("<img") == 5
+    assert (tmp_path / "page.html").read_text().count("<figure>") == 5
 
 
 def test_too_few_openings_give_messages(walkers):

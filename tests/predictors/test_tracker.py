@@ -81,7 +81,7 @@ def test_it_agrees_with_offline_scoring_at_any_frame_rate(tiny, rounds, name, st
     predictor = fit_predictor(name, tiny, rounds)
     one = wandering_rounds(tiny, 1, seed=3, steps=24)[0]
     expected = {float(view.time[0]): belief.density()[0] for view, belief in offline(predictor, tiny, one, 1)}
-    tracker, compared = Tracker(predictor, tiny, "ct"), 0
+    tracker, compared = Tracker(predictor, tiny, "ct", glimpses=step == 0.5), 0
     for view, truth in LoggedViews(tiny, [one], 1, step=step):
         tracker.update(**frame_of(view, tiny))
         density = tracker.density()
@@ -120,18 +120,40 @@ def test_slow_frames_are_steps_in_which_nothing_is_seen(tiny, tactical):
     assert slow.density() == pytest.approx(blind.density())
 
 
-@pytest.mark.parametrize("glimpses", [False, True])
-def test_a_glimpse_between_steps_shows_at_once_and_is_kept_if_asked(tiny, tactical, glimpses):
-    tracker, mates = Tracker(tactical, tiny, "ct", 1, 1, glimpses=glimpses), [[*tiny.centers[0], 0.0]]
+@pytest.mark.parametrize("options", [{}, {"glimpses": False}])
+def test_a_glimpse_between_steps_shows_at_once_and_is_kept_by_default(tiny, tactical, options):
+    tracker, mates = Tracker(tactical, tiny, "ct", 1, 1, **options), [[*tiny.centers[0], 0.0]]
     tracker.update(0.0, mates)
     far = tiny.distance[tracker.density().argmax()].argmax()
     tracker.update(0.2, mates, [tiny.centers[far]])
     assert tracker.points() == pytest.approx(tiny.centers[[far]])
-    tracker.update(0.5, mates)
-    assert (tracker.density()[far] > 0.99) == glimpses
+    for time in (0.3, 0.5):
+        tracker.update(time, mates)
+        assert (tracker.density()[far] > 0.99) == (not options)
     tracker.update(0.7, mates, deaths=[None])
     assert tracker.points().shape == (0, 3)
     tracker.update(0.8, mates, respawns=1)
+    assert tracker.density().sum() == pytest.approx(1)
+
+
+def test_a_glimpsed_opponent_who_dies_is_not_sighted_afterwards(tiny, tactical):
+    tracker, mates = Tracker(tactical, tiny, "ct", 1, 2), [[*tiny.centers[0], 0.0]]
+    tracker.update(0.0, mates)
+    far = tiny.distance[tracker.density().argmax()].argmax()
+    tracker.update(0.2, mates, [tiny.centers[far]])
+    tracker.update(0.5, mates, deaths=[None])
+    assert tracker.density()[far] < 0.5
+
+
+@pytest.mark.parametrize("away", [(5000, 0, 0), (0, 0, -9000)])
+def test_a_position_far_off_the_map_is_refused(tiny, tactical, away):
+    tracker, near, far = Tracker(tactical, tiny, "ct", 1, 1), tiny.centers[0] - 150, tiny.centers[0] + away
+    mates = [[*near, 0.0]]
+    for frame in ({"teammates": [[*far, 0.0]]}, {"sightings": [far]}, {"deaths": [far]}, {"smokes": [far]}):
+        with pytest.raises(InputError, match="off the map tiny"):
+            tracker.update(0.0, **{"teammates": mates} | frame)
+    tracker.update(0.0, mates, [near])
+    tracker.update(0.5, [[*far, 0.0]], alive=[False])  # a dead player's camera may be anywhere
     assert tracker.density().sum() == pytest.approx(1)
 
 

@@ -6,6 +6,7 @@ import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,7 +25,9 @@ class Handler(BaseHTTPRequestHandler):
         name = self.path[1:]
         self.server.asked.append(name)
         data, fault = self.server.files[name], self.server.faults.get(name)
-        self.send_response(404 if fault == "missing" else 200)
+        if isinstance(fault, list):
+            fault = fault.pop(0) if fault else None
+        self.send_response({"missing": 404, "busy": 503}.get(fault, 200))
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write({"cut": data[:100], "wrong": data[::-1]}.get(fault, data))
@@ -59,6 +62,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "SOURCES", tmp_path / "sources.tsv")
     monkeypatch.setattr(datasets, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.delenv("FOGSTRIKE_DATA", raising=False)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -85,6 +89,12 @@ def test_a_bad_reply_leaves_no_file_and_a_retry_works(server, tmp_path, fault, c
     assert not list((tmp_path / "cache/data/dust2/train").iterdir())
     server.faults.clear()
     assert len(datasets.load_dataset("dust2").train) == 2
+
+
+def test_a_download_is_tried_again_after_passing_faults(server):
+    server.faults[TRAIN] = ["busy", "cut", "wrong"]
+    assert len(datasets.load_dataset("dust2").train) == 2
+    assert server.asked.count(TRAIN) == 4
 
 
 def test_a_damaged_download_is_fetched_again(server, tmp_path):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,17 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fogstrike.agents import load_bot
+from fogstrike.agents.policy import PolicyBot
 from fogstrike.cli import main
 from fogstrike.envs import simulate
+from fogstrike.games import Physics, Rules
+from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
+from fogstrike.training import runs, train
 from fogstrike.training.job import _helper
+from fogstrike.training.material import fit_belief, gather
 from fogstrike.training.ppo import Learner
+from fogstrike.training.rollouts import Pool
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
 
@@ -59,6 +66,94 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monk
         np.testing.assert_array_equal(states[3][name], array)
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [event.step for event in log.Scalars("train/kl_from_start")] == [1, 2, 3, 4]
+
+
+def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(material, small, tmp_path):
+    small["updates"] = 1
+    first = Run(tmp_path, material, "clock", choose_settings("quick", small), "test")
+    first.finish(first.train(fit_belief(material, "clock")).training)
+    (tmp_path / "notes.txt").touch()
+    before = {file.name: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
+    for seed in (1, 2):
+        run = run_in(tmp_path, material, small | {"seed": seed})
+        run.finish(run.train(None).training)
+    kept = {
+        file.name: file.read_bytes() for file in (tmp_path / "earlier" / "1").rglob("*") if file.is_file()
+    }
+    assert "belief" in kept and kept | {"notes.txt": b""} == before
+    assert not (tmp_path / "belief").exists() and (tmp_path / "notes.txt").exists()
+    seeds = [
+        load_bot(one / "bot", "tiny").training["settings"]["seed"]
+        for one in (tmp_path / "earlier" / "2", tmp_path)
+    ]
+    assert seeds == [1, 2]
+    with pytest.raises(InputError, match="the file that this run writes"):
+        train("tiny", out=tmp_path, pool={str(tmp_path / "bot"): 1})
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    script = "import sys, pathlib\nfrom fogstrike._base.folders import locked\n"
+    script += "with locked(pathlib.Path(sys.argv[1])): print(flush=True); sys.stdin.read()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], **pipes) as other:
+        other.stdout.readline()
+        with pytest.raises(InputError, match="in use by another"):
+            train("tiny", out=tmp_path)
+        other.kill()
+    with pytest.raises(InputError, match="bomb site"):  # the lock ended with its process
+        train("arena", out=tmp_path)
+
+
+def test_a_finished_bot_is_reused_only_with_the_same_code_physics_and_files(
+    material, small, tmp_path, monkeypatch
+):
+    def opened(material=material):
+        return Run(tmp_path, material, str(stored), choose_settings("quick", small | {"updates": 0}), "test")
+
+    stored = tmp_path / "given.belief"
+    fit_belief(material, "clock").save(stored)
+    run = opened()
+    run.finish(run.train(None).training)
+    assert opened().finished_bot()
+    slower = Rules(physics=Physics(speeds=(200.0,) * 5))
+    assert not opened(replace(material, rules=slower)).finished_bot()
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "code_digest", lambda _: "edited")
+        assert not opened().finished_bot()
+    fit_belief(material, "uniform").save(stored)
+    assert not opened().finished_bot()
+
+
+def test_shaping_scales_the_trainers_rewards(material):
+    def rewards(shaping):
+        rules = Rules(shaping=shaping)
+        bot = PolicyBot.blank(material.game_map, rules)
+        return Pool(material.game_map, rules, bot, {"scripted": 1}, 4, [0]).play(80).rewards
+
+    none, once, twice = map(rewards, (0, 1, 2))
+    assert set(np.unique(np.abs(none))) == {0, 1} and (once != none).any()
+    np.testing.assert_allclose(twice - none, 2 * (once - none), atol=1e-5)
+
+
+def test_no_round_that_built_the_map_is_tested_on(played, tmp_path):
+    def built_from(rounds):
+        replace(load_map("tiny"), built_from=tuple(one.fingerprint for one in rounds)).save(tmp_path / "map")
+        return tmp_path / "map"
+
+    with pytest.raises(InputError, match="that the map tiny was built from"):
+        gather(built_from(played), played[:16], played[16:], None, Rules())
+    material = gather(built_from(played), played, None, None, Rules())
+    assert not len(material.test) and "built from every match" in material.notes[0]
+    assert gather(built_from(played[16:]), played, None, None, Rules()).test.matches == played[8:16].matches
+
+
+def test_a_runs_record_names_no_code(tmp_path):
+    pool = {"pool": {"hunter(belief='mine.py:Mine')": 1}}
+    (tmp_path / "typed.json").write_text(json.dumps(pool))
+    (tmp_path / "run.json").write_text(json.dumps({"settings": pool}))
+    assert read_changes(tmp_path / "typed.json") == pool
+    with pytest.raises(InputError, match="names the code mine.py:Mine"):
+        read_changes(tmp_path / "run.json")
 
 
 def test_the_helper_gets_its_arguments_as_they_were_when_submitted():
