@@ -2,45 +2,60 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.streams import branch
 from ..predictors import Predictor
-from ..viewer.document import Document
-from ..viewer.plots import PALETTE, new_figure, plot_map
+from ..viewer.document import Document, listed
+from ..viewer.plots import PALETTE, chart_label, legend_below, new_charts, plot_intervals, plot_map
 from .belief_measures import NLL_FLOOR
 from .belief_tables import CONTROL, MEAN, BeliefScores, show
-from .belief_trials import PHASES, SINCE, Trial, batches
+from .belief_trials import OPENING_SECONDS, PHASES, SINCE, Perfect, Trial, batches
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
     from ..rounds import Round
 
 MOST_PICTURES = 4
 MOMENT = 0.45  # of the example round: late enough that the teams have spread, and most still live
 GIF_SECONDS = 120.0
+#: The models that make no use of sound, even where they are given it.
+DEAF_MODELS = ("uniform", "hsmm", "pf", "clock")
+BELIEF = "A model's estimate of where a team's opponents are, from what that team has sensed."
+PAE = (
+    "Prediction accuracy error: the mean walking distance, in world units, from the predicted points to the "
+    "true opponents, paired as well as they can be. Lower is better."
+)
+HSE = "Human similarity error: the same distance as PAE, to people's guesses in place of the truth."
+CLOCK = "The control. It knows only the time and who is in sight, so a belief should beat it."
 _SOURCES = {"human": "human", "simulated": "simulated", "mixed": "human and simulated", "unknown": "logged"}
 _MARKERS = "osD^vP*X"
+_MODELS = {
+    "hsmm": "Hladky's hidden semi-Markov model, which learns how players move over a coarse grid.",
+    "pf": "Hladky's particle filter, which follows sampled tracks over a coarse grid.",
+    "uniform": "A filter that has learned nothing of how players move.",
+    "tactical": "This library's own filter, over the map's cells.",
+    CONTROL: CLOCK,
+}
 
 
 def belief_report(scores: BeliefScores, animation: bool = True) -> Document:
     page = Document("Belief scores").heading("How well each belief knows where opponents are")
-    page.paragraph(
-        f"{describe_test(scores)} PAE is the walking distance, in world units, between predicted and true "
-        "positions under their best matching. NLL is the negative log-likelihood of the true cell, in nats, "
-        f"with {NLL_FLOOR:.0%} of each belief spread over the map. Lower is better for both. A calibrated "
-        "belief's 50% and 90% regions hold the truth that often."
-    )
-    page.table(*scores.table())
-    if CONTROL in scores.models:
-        page.note(f"{CONTROL} knows only the time and who is in sight: a belief should beat it.")
+    page.summary([*_findings(scores), _hearing(scores), describe_test(scores)])
+    page.table(*scores.table()).terms(_terms(scores))
     if len(scores.rounds.matches) < 2:
         page.note("Intervals come from resampling matches, so they need two matches or more.")
-    page.figure(_overview(scores), "Means over the sides, with 95% intervals from resampling matches.")
-    page.figure(_breakdown(scores), "PAE by how long ago the opponent was last seen, and by round phase.")
+    page.charts(_overview(scores), "Means over the sides, with 95% intervals from resampling matches.")
+    page.charts(
+        _breakdown(scores),
+        "PAE by how long ago the opponent was last seen, and by the round's phase. "
+        f"The opening is its first {OPENING_SECONDS:g} s.",
+    )
     if scores.people():
         page.extend(_people(scores))
     ranked = sorted(scores.models, key=scores.value)
@@ -48,6 +63,79 @@ def belief_report(scores: BeliefScores, animation: bool = True) -> Document:
     if drawn:
         page.extend(_example(scores, dict(list(drawn.items())[:MOST_PICTURES]), animation))
     return page
+
+
+def describe_deaf(names: Iterable[str]) -> str:
+    """Says that these beliefs use no sound; nothing, if there are none."""
+    deaf = list(names)
+    return f"{listed(deaf)} use{'s' * (len(deaf) == 1)} no sound." if deaf else ""
+
+
+def _beliefs(scores: BeliefScores) -> list[str]:
+    """The models, but for those that are told the truth."""
+    return [name for name in scores.models if not isinstance(scores.predictors.get(name), Perfect)]
+
+
+def _findings(scores: BeliefScores) -> list[str]:
+    ranked = sorted(
+        (name for name in _beliefs(scores) if math.isfinite(scores.value(name))), key=scores.value
+    )
+    if not ranked:
+        return ["No belief was scored that has to find its opponents."]
+    best = ranked[0]
+    which = f"Of {len(ranked)} beliefs, {best} comes nearest: it" if ranked[1:] else f"The belief {best}"
+    said = [f"{which} places opponents {scores.value(best):.0f} units' walk from where they are, on average."]
+    if best == CONTROL and ranked[1:]:
+        said.append("It is the control, which knows only the time and who is in sight: no belief beat it.")
+    elif best != CONTROL and CONTROL in ranked:
+        gain, interval = scores.difference(CONTROL, best)
+        if interval is None:
+            trust = "one match cannot show that this is more than luck"
+        else:
+            trust = "the gap is more than luck explains" if interval[0] > 0 else "so small a gap may be luck"
+        said.append(
+            f"That is {gain:.0f} nearer than {CONTROL}, a control that knows only the time and who is in "
+            f"sight; {trust}."
+        )
+    return said
+
+
+def _hearing(scores: BeliefScores) -> str:
+    if scores.senses == "sight":
+        return "No belief here uses sound."
+    models = {name: model for name, model in scores.predictors.items() if isinstance(model, Predictor)}
+    deaf = [
+        name
+        for name, model in models.items()
+        if model.name in DEAF_MODELS or (model.name == "tactical" and model.senses == "sight")
+    ]
+    if hearing := [name for name in models if name not in deaf]:
+        return f"Sound was given to {listed(hearing)}{'; ' if deaf else '.'}{describe_deaf(deaf)}"
+    return "No belief here uses sound."
+
+
+def _terms(scores: BeliefScores) -> dict[str, str]:
+    terms = {"Belief": BELIEF}
+    for name, model in scores.predictors.items():
+        if isinstance(model, Perfect):
+            terms[name] = f"No belief, but a yardstick: the truth, with {model.noise:g} units of noise."
+        elif model.name in _MODELS:
+            terms[name] = _MODELS[model.name]
+    terms["PAE"] = f"{PAE} A side's column is for predicting that side."
+    terms["World units"] = f"The map's own lengths. A cell is {scores.game_map.cell_size:g} wide."
+    terms["95% interval"] = "The range in which the figure for many more such matches plausibly lies."
+    if CONTROL in scores.models:
+        terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
+    terms["Hidden only"] = "The PAE of opponents who are out of sight."
+    terms["NLL"] = (
+        "Negative log-likelihood, in nats: how surprised a belief is by an opponent's true cell, with "
+        f"{NLL_FLOOR:.0%} of it spread over the map. Lower is better."
+    )
+    terms["50% region, 90% region"] = (
+        "How often an opponent is in the likeliest cells that hold that much of the belief. "
+        "A belief that is neither too sure nor too vague scores 50% and 90%."
+    )
+    return terms | ({"HSE": HSE} if scores.people() else {})
 
 
 def describe_test(scores: BeliefScores) -> str:
@@ -63,65 +151,64 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": PALETTE[index % len(PALETTE)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
-def _plain(text: str) -> str:
-    """Matplotlib reads text between dollar signs as a formula, and hides labels that begin with _."""
-    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
-
-
-def _overview(scores: BeliefScores) -> Figure:
-    figure, axes = new_figure(1, 3, (11, 1.4 + 0.4 * len(scores.models)), sharey=True)
-    panels = (["pae"], ["nll"], ["coverage_50", "coverage_90"])
-    titles = ("PAE (world units)", "NLL (nats)", "Truth inside the 50% and 90% regions")
-    for ax, measures, title in zip(axes, panels, titles, strict=True):
-        for row, model in enumerate(scores.models):
-            for measure in measures:
-                ax.plot(scores.value(model, MEAN, measure), row, **_style(row))
-                if interval := scores.interval(model, MEAN, measure):
-                    ax.plot(interval, [row, row], color=_style(row)["color"])
+def _overview(scores: BeliefScores) -> list[Axes]:
+    titles = {
+        "pae": "PAE (world units)",
+        "nll": "NLL (nats)",
+        "coverage_50": "Share in the 50% region",
+        "coverage_90": "Share in the 90% region",
+    }
+    charts = new_charts(len(titles))
+    for ax, (measure, title) in zip(charts, titles.items(), strict=True):
+        values = [scores.value(model, MEAN, measure) for model in scores.models]
+        plot_intervals(ax, scores.models, values, [scores.interval(m, MEAN, measure) for m in scores.models])
         ax.set_title(title, fontsize=11)
-    for level in (0.5, 0.9):
-        axes[2].axvline(level, color="grey", linestyle=":", zorder=0)
-    axes[2].set_xlim(0, 1.02)
-    axes[0].set_yticks(range(len(scores.models)), map(_plain, scores.models))
-    axes[0].set_ylim(len(scores.models) - 0.5, -0.5)
-    return figure
+    for ax, level in zip(charts[2:], (0.5, 0.9), strict=True):
+        ax.axvline(level, color="grey", linestyle=":", zorder=0)
+        ax.set_xlim(0, 1.02)
+    return charts
 
 
-def _breakdown(scores: BeliefScores) -> Figure:
-    figure, axes = new_figure(1, 2, (11, 3.8), sharey=True, width_ratios=(7, 3))
-    for ax, groups in zip(axes, (SINCE, PHASES), strict=True):
+def _breakdown(scores: BeliefScores) -> list[Axes]:
+    charts = new_charts(2, sharey=True)
+    for ax, groups in zip(charts, (SINCE, PHASES), strict=True):
         for index, model in enumerate(scores.models):
             errors = [scores.value(model, among=group) for group in groups]
-            ax.plot(range(len(groups)), errors, label=_plain(model), **_style(index))
-        ax.set_xticks(range(len(groups)), groups)
-    axes[0].set(ylabel="PAE (world units)", ylim=(0, None))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    return figure
+            ax.plot(range(len(groups)), errors, label=chart_label(model), **_style(index))
+        ax.set_xticks(range(len(groups)), [chart_label(group, 45 // len(groups)) for group in groups])
+        ax.set_ylabel("PAE (world units)")
+        legend_below(ax)
+    charts[0].set_ylim(0, None)
+    return charts
 
 
 def _people(scores: BeliefScores) -> Document:
     page = Document("").heading("Against people's guesses", 3)
-    page.paragraph(
-        "HSE is the same distance, to people's guesses in place of the truth. No predictor can lie below "
-        "the diagonal, which meets both axes at the people's own PAE (Hladky's theorem 6.4.1)."
-    )
-    figure, axes = new_figure(1, len(scores.sides), squeeze=False)
-    for ax, side in zip(axes[0], scores.sides, strict=True):
+    charts = new_charts(len(scores.sides))
+    for ax, side in zip(charts, scores.sides, strict=True):
         errors = {m: [scores.value(m, side, key) for key in ("guessed_pae", "hse")] for m in scores.models}
         for index, (model, point) in enumerate(errors.items()):
-            ax.plot(*point, linestyle="", label=_plain(model), **_style(index))
+            ax.plot(*point, linestyle="", label=chart_label(model), **_style(index))
         front = np.reshape(sorted(errors[model] for model in scores.pareto(side)), (-1, 2))
         ax.plot(*front.T, color="grey", zorder=0, label="Pareto front")
         own = scores.people(side)[""]
         ax.plot([0, own], [own, 0], color="grey", linestyle=":")
-        ax.set(xlabel="PAE on the guessed frames", ylabel="HSE", title=_plain(f"Predicting {side.upper()}"))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+        ax.set(
+            xlabel="PAE on the guessed frames", ylabel="HSE", title=f"Predicting {chart_label(side.upper())}"
+        )
+        legend_below(ax)
+    page.charts(
+        charts,
+        "No predictor can lie below the diagonal, which meets both axes at the people's own PAE "
+        "(Hladky's theorem 6.4.1).",
+    )
+    page.terms({"HSE": HSE, "Pareto front": "The beliefs that no other beats on both PAE and HSE."})
     rows = [
         (f"Participant {name}" if name else "All participants", pae) for name, pae in scores.people().items()
     ]
     rows += [(model, scores.value(model, MEAN, "guessed_pae")) for model in scores.models]
     ranking = [(name, show(pae)) for name, pae in sorted(rows, key=lambda row: row[1])]
-    page.figure(figure).table(["Who", "PAE on the guessed frames"], ranking)
+    page.table(["Who", "PAE on the guessed frames"], ranking)
     return page.note("Predictors are scored on all participants' frames, and each participant on their own.")
 
 
@@ -133,7 +220,7 @@ def _example(scores: BeliefScores, predictors: dict[str, Predictor], animation: 
     side = max(side for side in range(len(one.sides)) if any(batches([one], side)))
     where = f"Round {one.number} of {one.match}, as {one.sides[side].upper()} knew it"
     page = Document("").heading("Beliefs against the true positions", 3)
-    page.figure(
+    page.charts(
         _snapshot(scores, predictors, one, side),
         f"{where}, at {MOMENT * one.duration:.0f} s. Darker cells are likelier to hold an opponent.",
     )
@@ -144,13 +231,11 @@ def _example(scores: BeliefScores, predictors: dict[str, Predictor], animation: 
     return page
 
 
-def _snapshot(scores: BeliefScores, predictors: dict[str, Predictor], one: Round, side: int) -> Figure:
+def _snapshot(scores: BeliefScores, predictors: dict[str, Predictor], one: Round, side: int) -> list[Axes]:
     from matplotlib.colors import PowerNorm
 
-    game_map, columns = scores.game_map, min(len(predictors), 3 if len(predictors) == 3 else 2)
-    rows = -(-len(predictors) // columns)
-    figure, axes = new_figure(rows, columns, (4.8 * columns, 4.8 * rows), squeeze=False)
-    for ax, (name, predictor) in zip(axes.flat, predictors.items(), strict=True):
+    game_map, charts = scores.game_map, new_charts(len(predictors), 4.4)
+    for ax, (name, predictor) in zip(charts, predictors.items(), strict=True):
         trial = Trial(game_map, [one], side, scores.senses, predictor.step)
         belief = predictor.start(game_map, side, trial.opponents, branch(trial.seeds))
         last = int(MOMENT * (len(trial.views) - 1))
@@ -167,5 +252,5 @@ def _snapshot(scores: BeliefScores, predictors: dict[str, Predictor], one: Round
         )
         for places, marker, colour, label in marks:
             ax.scatter(*places[:, :2].T, 60, colour, marker=marker, edgecolors="black", label=label, zorder=5)
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    return figure
+        legend_below(ax)
+    return charts

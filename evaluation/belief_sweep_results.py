@@ -6,7 +6,7 @@ import csv
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,9 @@ from ..maps import GameMap
 from ..predictors.motion import SHARES
 from ..rounds import Rounds
 from ..viewer.document import Document
-from ..viewer.plots import PALETTE, new_figure
 from .belief_measures import pareto_front
-from .belief_report import describe_test
-from .belief_tables import CONTROL, BeliefScores, Table, show
+from .belief_tables import BeliefScores, Table, show
 from .belief_trials import GROUPS, MEASURES
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 KEPT_GROUPS = [GROUPS.index("all"), GROUPS.index("against guesses")]
 
@@ -196,26 +191,9 @@ class SweepResult:
                 writer.writerow(row | {"side": side} | ({} if math.isfinite(row["hse"]) else {"hse": ""}))
 
     def report(self) -> Document:
-        page = Document("Hladky's predictors, swept").paragraph(describe_test(self._scores))
-        page.table(*self.summary()).figure(self._scatter(), "Ringed points are on their type's Pareto front.")
-        page.heading("His findings on these rounds").table(*self.findings_table())
-        page.note(
-            "A difference is the first minus the second, averaged over all other settings, with a 95% "
-            "interval from resampling matches. As in the thesis, the best are chosen on the test rounds."
-        )
-        front = [row for row in self.rows if row["pareto"]]
-        rows = [
-            [row["side"].upper(), row["type"], f"{row['grid']:g}", str(row["order"]), row["share"]]
-            + [show(row["pae"]), show(row["hse"])]
-            for row in sorted(front, key=lambda row: (row["side"], row["type"], row["pae"]))
-        ]
-        rows += [
-            [side.upper(), CONTROL, "", "", "", *map(show, self._errors(CONTROL, side).values())]
-            for side in self.sides
-        ]
-        return page.heading("Pareto fronts").table(
-            ["Predicting", "Type", "Grid", "Order", "Share", "PAE", "HSE"], rows
-        )
+        from .belief_sweep_report import sweep_report
+
+        return sweep_report(self, self._scores, self._guessed)
 
     def _errors(self, name: str, side: str) -> dict[str, float]:
         return {measure: self._scores.value(name, side, measure) for measure in ("pae", "hse")}
@@ -235,36 +213,6 @@ class SweepResult:
             sums[name] = np.zeros((*mean.shape[:2], len(GROUPS), 1 + len(MEASURES)))
             sums[name][:, :, KEPT_GROUPS, :2] = mean
         return BeliefScores(*self._setting, sums)
-
-    def _scatter(self) -> Figure:
-        figure, axes = new_figure(
-            1, len(self.sides), (5.6 * len(self.sides), 4.4), squeeze=False, sharey=True
-        )
-        x, y = ("pae", "hse") if self._guessed else ("grid", "pae")
-        for ax, side in zip(axes[0], self.sides, strict=True):
-            own = [row for row in self.rows if row["side"] == side]
-            kinds = list(dict.fromkeys(row["type"] for row in own))
-            for index, kind in enumerate(kinds):
-                shift = 0 if self._guessed else 4 * index - 2 * (len(kinds) - 1)  # sets the types apart
-                for row in (row for row in own if row["type"] == kind):
-                    trained, colour = row["share"] in SHARES, PALETTE[index % len(PALETTE)]
-                    edge = "black" if row["pareto"] else colour
-                    label = kind if trained else f"{kind}, uniform"
-                    ax.plot(
-                        row[x] + shift, row[y], "o" if trained else "x", c=colour, mec=edge, ms=5, label=label
-                    )
-            control = self._errors(CONTROL, side)["pae"]
-            (ax.axvline if self._guessed else ax.axhline)(
-                control, color="grey", linestyle="--", label=CONTROL
-            )
-            for name in (name for name in self._sums if self._guessed and str(name).startswith("perfect")):
-                ax.plot(*self._errors(name, side).values(), "*", color="black", label="perfect, with noise")
-            ax.set(xlabel="PAE" if self._guessed else "Grid size", ylabel=y.upper())
-            ax.set_title(f"Predicting {side.upper()}", parse_math=False)
-        handles, labels = axes[0, 0].get_legend_handles_labels()
-        legend = dict(zip(labels, handles, strict=True))
-        figure.legend(legend.values(), legend, loc="outside right upper", frameon=False)
-        return figure
 
 
 def _verdict(expected: str | None, interval: tuple[float, float] | None) -> str:

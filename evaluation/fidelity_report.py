@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..envs.simulation import summarise
 from ..rounds import Rounds
 from ..viewer.document import Document
-from ..viewer.plots import PALETTE, new_figure, plot_map
+from ..viewer.plots import PALETTE, new_charts, plot_map
 from .fidelity import Fidelity, deaths, wins_by_players_left
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 ROUND_FIGURES = {
     "t_win_rate": ("T wins", ".0%"),
@@ -23,6 +26,19 @@ AGREEMENTS = {
     "same_fate": ("Same fate of a player, dead or alive", ".0%"),
     "death_time_error": ("Mean error of a death's time, seconds", ".1f"),
     "death_place_error": ("Mean error of its place, units walked", ".0f"),
+}
+_AGREEMENT_TERMS = {
+    "Replay": "Everybody moves as logged, and the simulator decides who hits whom. A logged track ends where "
+    "its player died, which itself tells the replay something.",
+    "Trivial guess": "The commoner winner, each side's usual fate, and the median time and most central "
+    "place of its deaths.",
+    "Mean error": "Over the players who die in both the log and the replay.",
+}
+_DUEL_TERMS = {
+    "Log loss": "How surprised a forecast is by the hits and misses that followed. Lower is better.",
+    "duel model": "The simulator's chance that a player hits an opponent in sight.",
+    "distance alone, usual rate, coin": "Simpler forecasts: from the range, one chance for all, and one "
+    "half.",
 }
 Table = tuple[list[str], list[list[str]]]
 
@@ -49,40 +65,47 @@ def tables(result: Fidelity) -> list[Table]:
 def fidelity_report(result: Fidelity) -> Document:
     page = Document(f"Fidelity on {result.game_map.name}")
     totals, agreements, losses = tables(result)
-    page.paragraph(
-        f"{len(result.logged)} logged rounds ({result.logged.source} play) were replayed "
-        f"{len(result.replayed) // len(result.logged)} times: everybody moves as logged, and the simulator "
-        "decides who hits whom. Errors of time and place are over players who die in both. A logged track "
-        "ends where its player died, which itself tells the replay something."
-    )
-    page.table(*totals)
-    page.table(*agreements)
-    page.heading("Deaths")
-    page.figure(_deaths_figure(result), "Where and when players die.")
+    page.summary(_findings(result)).table(*totals).table(*agreements).terms(_AGREEMENT_TERMS)
+    page.heading("Deaths").charts(_deaths_charts(result), "Where and when players die.")
     page.heading("The chance of winning, by players left")
-    figure, axes = new_figure(1, 3, (13, 4.4))
     sources = {"Logged": result.logged, "Replayed": result.replayed, "Scripted bots": result.scripted}
-    for axis, (title, rounds) in zip(axes, sources.items(), strict=True):
+    charts = new_charts(len(sources), 4)
+    for axis, (title, rounds) in zip(charts, sources.items(), strict=True):
         _plot_wins(axis, title, rounds)
-    page.figure(
-        figure, "T's share of wins, and the rounds that passed through each count (Rayner, figure 6.1)."
+    page.charts(
+        charts, "T's share of wins, and the rounds that passed through each count (Rayner, figure 6.1)."
     )
     page.paragraph("Replayed players cannot press an advantage, so their numbers matter less. Bots can.")
     page.heading("The duel model")
     page.paragraph(f"Over {result.duels.chances:,} half seconds with a gun in hand and an opponent in sight.")
-    page.table(*losses)
-    figure, axis = new_figure(1, 1, (4.6, 4.2))
+    page.table(*losses).terms(_DUEL_TERMS)
+    (axis,) = new_charts(height=4)
     top = max(result.duels.foretold.max(), result.duels.observed.max())
     axis.plot([0, top], [0, top], color="grey", linestyle="--")
     axis.plot(result.duels.foretold, result.duels.observed, "o-", color=PALETTE[0])
     axis.set(xlabel="Chance of a hit, by the model", ylabel="Share of hits")
-    page.figure(figure, "Calibration, in ten bins of equal size.")
-    return page
+    return page.charts(
+        [axis], "Ten groups of equal size. On the dashed line, hits come as often as foretold."
+    )
 
 
-def _deaths_figure(result: Fidelity) -> Any:
-    game_map = result.game_map
-    figure, axes = new_figure(1, 3, (13, 4.4))
+def _findings(result: Fidelity) -> list[str]:
+    winner, fate = result.figures["same_winner"], result.figures["same_fate"]
+    logged, replayed = (summarise(rounds)["t_win_rate"] for rounds in (result.logged, result.replayed))
+    repeats = len(result.replayed) // len(result.logged)
+    return [
+        f"With everybody moving as logged and the simulator deciding the fights, {winner['replay']:.0%} of "
+        f"rounds have the log's winner; always naming the commoner winner gets {winner['trivial']:.0%}.",
+        f"{fate['replay']:.0%} of players live or die as in the log, against {fate['trivial']:.0%} for each "
+        "side's usual fate.",
+        f"T wins {replayed:.0%} of the replays, and {logged:.0%} of the logged rounds.",
+        f"{len(result.logged)} logged rounds ({result.logged.source} play) were replayed "
+        f"{'once' if repeats == 1 else f'{repeats} times'}.",
+    ]
+
+
+def _deaths_charts(result: Fidelity) -> list[Axes]:
+    game_map, axes = result.game_map, [*new_charts(2, 4.4), *new_charts()]
     for index, (title, rounds) in enumerate((("Logged", result.logged), ("Replayed", result.replayed))):
         times, cells = deaths(game_map, rounds)
         died = ~np.isnan(times)
@@ -92,18 +115,18 @@ def _deaths_figure(result: Fidelity) -> Any:
         weights = np.full(np.count_nonzero(died), 1 / len(rounds))
         axes[2].hist(
             times[died],
-            np.arange(0, 161, 10),
+            range(0, 161, 10),
             weights=weights,
             histtype="step",
             label=title,
             color=PALETTE[index],
         )
     axes[2].set(xlabel="Seconds", ylabel="Deaths a round")
-    axes[2].legend()
-    return figure
+    axes[2].legend(frameon=False)
+    return axes
 
 
-def _plot_wins(axis: Any, title: str, rounds: Rounds) -> None:
+def _plot_wins(axis: Axes, title: str, rounds: Rounds) -> None:
     wins, passed = (counts[1:, 1:] for counts in wins_by_players_left(rounds))
     share = np.where(passed > 0, wins / np.maximum(passed, 1), np.nan)
     axis.imshow(share, origin="lower", cmap="PuOr_r", vmin=-0.5, vmax=1.5, extent=(0.5, 5.5, 0.5, 5.5))

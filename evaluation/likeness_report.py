@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..maps import GameMap
 from ..viewer.document import Document
-from ..viewer.plots import PALETTE, new_figure, plot_map
+from ..viewer.plots import PALETTE, chart_label, legend_below, new_charts, plot_intervals, plot_map
 from .comparison import SHOWN_TELLS, Comparison
 from .consistency import PANEL, Consistency
 from .detector import Detection
@@ -17,8 +17,30 @@ from .folds import Tracks
 from .footing import FACINGS, Footing
 from .intervals import show_share
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 COLOURS = PALETTE[2], PALETTE[4]  # the reference and the compared; the first two are the sides'
 DRAWN_OPENINGS = 150  # of each side
+
+#: By a word of the measures that they explain.
+MEASURE_TERMS = {
+    "AUC": "Area under the ROC curve. Given one whole track of each set, it is how often a trained "
+    "classifier, the detector, picks the right one. 0.5 is guessing, and 1 is always.",
+    "Opening accuracy": "How often the first 20 s of a track are put in the right set, by the most similar "
+    "opening of another match. 0.5 is guessing.",
+    "EMD": "Earth mover's distance: how far one set's values must be moved, on average, to match the "
+    "other's. 0 is the same.",
+    "Occupancy": "Where on the map a side spends its living time.",
+    "Team spread": "The mean walking distance between living teammates.",
+    "Tracks that replay": "The copy check: tracks that keep close to one of the rounds that were searched.",
+    "Variety": "How much a side's rounds differ from each other, where 1 is as much as in the rounds "
+    "searched.",
+    "Time-Score": "Up to 100 points for the health left at the end of a completed run, and 100 for speed.",
+    "band": f"The range of Time-Scores in up to {PANEL} reference runs, drawn anew for each run that is "
+    "judged.",
+    "Clustered with a peer": "The run's route and timing are grouped with those of a reference run.",
+}
 
 Names = tuple[str, str]
 
@@ -26,22 +48,29 @@ Names = tuple[str, str]
 def likeness_report(result: Comparison) -> Document:
     names, footing = result.names, result.footing
     report = Document(f"Do the {names[1]} play like the {names[0]}?")
-    report.heading("Likeness").note(result.verdict)
     sizes = [
         f"{len(rounds)} rounds in {len(rounds.matches)} matches of the {name}"
         for name, rounds in zip(names, (result.humans, result.bots), strict=True)
     ]
-    report.paragraph(f"{sizes[1]}, against {sizes[0]}.")
+    detected = result.detection and (
+        f"Given one track of each, a trained classifier picks the right one {result.detection.auc:.0%} of "
+        "the time; guessing gets 50%."
+    )
+    report.heading("Likeness").summary(
+        [result.verdict, detected or "", f"Measured on {sizes[1]}, against {sizes[0]}."]
+    )
     if result.humans.source == "simulated":
         report.paragraph("The reference rounds are simulated, so nothing here measures likeness to people.")
-    report.table(
-        ["Measure", names[1].capitalize(), f"Floor: {names[0]} among themselves"], result.headlines()
-    )
+    if rows := result.headlines():
+        report.table(["Measure", names[1].capitalize(), f"Floor: {names[0]} among themselves"], rows)
+        floor = f"The same measure between groups of the {names[0]}: what a perfect likeness would score."
+        used = {term: text for term, text in MEASURE_TERMS.items() if any(term in row[0] for row in rows)}
+        report.terms({"Floor": floor} | {term[0].upper() + term[1:]: text for term, text in used.items()})
     if footing:
         report.paragraph(
             f"Both sets are put on the same {footing.game_map.cell_size:g}-unit cells, {FACINGS} facings and "
-            f"{footing.step:g} s step. AUC and accuracy are 0.5 at chance. Brackets hold 95% intervals; for "
-            "an earth mover's distance (EMD), the range over the ways of halving the reference matches."
+            f"{footing.step:g} s step. Brackets hold 95% intervals; for "
+            "an EMD, the range over the ways of halving the reference matches."
         )
         if lacking := sorted(footing.lacking & {"z", "yaw", "events"}):
             report.paragraph(
@@ -63,23 +92,25 @@ def likeness_report(result: Comparison) -> Document:
     return report
 
 
-def _histograms(ax: Any, samples: tuple[np.ndarray, np.ndarray], names: Names, label: str) -> None:
-    bins = np.histogram_bin_edges(np.concatenate(samples), 24)
+def _histograms(ax: Axes, samples: tuple[np.ndarray, np.ndarray], names: Names, label: str) -> None:
+    bins = np.histogram_bin_edges(np.concatenate(samples), 24).tolist()
     for values, name, colour in zip(samples, names, COLOURS, strict=True):
         ax.hist(values, bins, density=True, histtype="stepfilled", alpha=0.5, color=colour, label=name)
     ax.set(xlabel=label, yticks=[])
+    legend_below(ax)
 
 
 def _detector(report: Document, found: Detection, names: Names) -> None:
     report.heading("What the detector sees", 3)
-    figure, (left, right) = new_figure(1, 2, (9.6, 3))
-    _histograms(left, found.scores, names, f"Chance given that a track is one of the {names[1]}'")
-    left.legend(frameon=False)
+    left, right = new_charts(2, 2.8)
+    _histograms(left, found.scores, names, f"Chance given to: {names[1]}")
     groups = sorted(found.reliance, key=found.reliance.__getitem__)
     right.barh(groups, [found.reliance[group] for group in groups], color=PALETTE[1])
     right.set(xlabel="AUC lost when the group is shuffled")
-    report.figure(
-        figure, "Gradient boosting on whole tracks, each scored by a model that never saw its match."
+    report.charts(
+        [left, right],
+        "The detector is gradient boosting on whole tracks, each scored by a model that never saw its match. "
+        "The more AUC it loses without a group of features, the more it relies on them.",
     )
     report.table(
         ["Feature", "Group", "AUC alone", *(f"Median, {name}" for name in names)],
@@ -88,6 +119,10 @@ def _detector(report: Document, found: Detection, names: Names) -> None:
             for tell in found.tells[:SHOWN_TELLS]
         ],
     )
+    terms = {"AUC alone": "How well that one feature separates the two sets, from 0.5 (not at all) to 1."}
+    if any("log ratio" in tell.feature for tell in found.tells[:SHOWN_TELLS]):
+        terms["Log ratio"] = f"Higher where a track does what is usual among the {names[0]}."
+    report.terms(terms)
 
 
 def _openings(
@@ -100,19 +135,25 @@ def _openings(
     from matplotlib.collections import LineCollection
 
     report.heading("Openings", 3)
-    figure, axes = new_figure(1, 2, (9.6, 5))
+    axes = new_charts(2, 4.4)
     for ax, tracks, name in zip(axes, sets, names, strict=True):
         plot_map(ax, footing.game_map, title=name.capitalize())
         for role in np.unique(tracks.role):
             drawn = tracks[tracks.role == role].sample(DRAWN_OPENINGS, np.random.default_rng(0)).values
             colour = PALETTE[role % len(PALETTE)]
             ax.add_collection(LineCollection(list(drawn[..., :2]), colors=colour, alpha=0.25, linewidths=1))
-            ax.plot(*drawn[:, -1, :2].T, ".", color=colour, markersize=4, label=footing.roles[role].upper())
-    axes[0].legend(frameon=False, loc="upper left", bbox_to_anchor=(0, 0), ncols=4)
-    report.figure(
-        figure,
-        f"A sample of the first 20 s. The nearest neighbour recognises {recalls[0]:.0%} of the openings of "
-        f"the {names[0]} and {recalls[1]:.0%} of those of the {names[1]}.",
+            ax.plot(
+                *drawn[:, -1, :2].T,
+                ".",
+                color=colour,
+                markersize=4,
+                label=chart_label(footing.roles[role].upper()),
+            )
+        legend_below(ax)
+    report.charts(
+        axes,
+        f"A sample of the first 20 s. The most similar opening gives away {recalls[0]:.0%} of the openings "
+        f"of the {names[0]} and {recalls[1]:.0%} of those of the {names[1]}.",
     )
 
 
@@ -120,48 +161,45 @@ def _occupancy(report: Document, game_map: GameMap, found: Occupancy, names: Nam
     from matplotlib.colors import LogNorm
 
     report.heading("Where the time goes", 3)
-    rows = len(found.shares)
-    figure, axes = new_figure(rows, 2, (9.6, 4.4 * rows), squeeze=False)
-    for row, (side, shares) in zip(axes, found.shares.items(), strict=True):
-        for ax, share, name in zip(row, shares, names, strict=True):
+    charts = []
+    for side, shares in found.shares.items():
+        for ax, share, name in zip(new_charts(2, 4), shares, names, strict=True):
             times_even = np.where(share > 0, share * game_map.n_cells, np.nan)
             title = f"{name.capitalize()}, {side.upper()}"
-            image = plot_map(ax, game_map, times_even, title=title, norm=LogNorm(0.1, 30))
-    if image is not None:
-        figure.colorbar(image, ax=axes, label="Time in a cell, over an even spread", shrink=0.5)
+            if image := plot_map(ax, game_map, times_even, title=title, norm=LogNorm(0.1, 30)):
+                ax.figure.colorbar(
+                    image, label="Time in a cell, over an even spread", shrink=0.7, format="%g"
+                )
+            charts.append(ax)
     gaps = (
         f"{side.upper()} {gap.distance:.0f} (floor {gap.floor:.0f})" for side, gap in found.by_side.items()
     )
-    report.figure(figure, f"Earth mover's distance over walking distance: {', '.join(gaps)}.")
+    report.charts(charts, f"Earth mover's distance over walking distance: {', '.join(gaps)}.")
 
 
 def _distributions(report: Document, game_map: GameMap, found: dict[str, Distribution], names: Names) -> None:
     report.heading("Distributions", 3)
     if plain := {name: one for name, one in found.items() if name != KILL_PLACE}:
-        figure, axes = new_figure(1, len(plain), (2.4 * len(plain), 2.6), squeeze=False)
-        for ax, (name, one) in zip(axes[0], plain.items(), strict=True):
+        axes = new_charts(len(plain), 2)
+        for ax, (name, one) in zip(axes, plain.items(), strict=True):
             _histograms(
                 ax, (one.humans, one.bots), names, f"{name.replace('_', ' ').capitalize()} ({one.unit})"
             )
-        figure.legend(
-            *axes[0, 0].get_legend_handles_labels(), frameon=False, loc="outside upper center", ncols=2
-        )
-        report.figure(figure, "Team spread is the mean walking distance between living teammates.")
+        report.charts(axes, "How common each value is, in each set.")
     if places := found.get(KILL_PLACE):
-        figure, axes = new_figure(1, 2, (9.6, 4.6))
+        axes = new_charts(2, 4.4)
         for ax, cells, name, colour in zip(axes, (places.humans, places.bots), names, COLOURS, strict=True):
             plot_map(ax, game_map, title=name.capitalize())
             used, count = np.unique(cells, return_counts=True)
             x, y, _ = game_map.centers[used].T
             ax.scatter(x, y, 6000 * count / len(cells), colour, alpha=0.6, linewidths=0)
-        report.figure(figure, "Where their victims fell. A dot's area is its cell's share of the kills.")
+        report.charts(axes, "Where their victims fell. A dot's area is its cell's share of the kills.")
 
 
 def _consistency(report: Document, found: Consistency, names: Names, is_course: bool) -> None:
     report.heading("Youngblood and Holder's measures", 3)
     report.paragraph(
-        f"Each completed run is set against up to {PANEL} runs of the {names[0]}. It is within the band "
-        "if its Time-Score lies in their range, and consistent if it clusters with any of them."
+        f"Each run that is judged is set against its own draw of up to {PANEL} runs of the {names[0]}."
     )
     if not is_course:
         report.paragraph(
@@ -182,22 +220,40 @@ def _consistency(report: Document, found: Consistency, names: Names, is_course: 
     report.table(
         ["Runs of", "Runs", "Completed", "Judged", "Within the band", "Consistent", "Median k"], rows
     )
-    report.paragraph(
-        "The criterion charges nothing for a cluster of one and little for a large one, so it ends with "
-        "nearly every run alone or nearly all together (see k). Read the share beside the held-out "
-        "runs', and beside the control, whose points are shuffled and times tripled."
+    report.terms(
+        {
+            "Judged": "A sample of the completed runs, of levels that enough reference runs completed.",
+            "Within the band": "The run's Time-Score lies within the range of its draw.",
+            "Consistent": "Grouped by route and timing, the run falls in a cluster with one of its draw.",
+            "Median k": "The usual number of clusters. The method ends with nearly every run alone or nearly "
+            "all together, so read a share beside those of the two controls.",
+            "Held out": "Reference runs, each judged against those of other people or matches.",
+            "Scrambled control": "Reference runs with their points shuffled and their times tripled.",
+        }
     )
-    levels = sorted(found.scores, key=lambda level: (len(level), level))
-    figure, ax = new_figure(size=(min(9.6, 4 + 0.4 * len(levels)), 3))
+    charts = [_score_chart(found, names, is_course)]
+    judged = {name.capitalize(): one.to_dict() for name, one in list(groups.items())[:2] if one.judged}
+    if judged:
+        charts += new_charts()
+        shares_within = [100 * one["within_band"] for one in judged.values()]
+        intervals = [[100 * end for end in one["within_band_interval"]] for one in judged.values()]
+        plot_intervals(charts[1], list(judged), shares_within, intervals)
+        charts[1].set(xlabel="Within the band (%)", xlim=(-2, 102))
+    report.charts(
+        charts,
+        "The Time-Score of every completed run, and the table's shares. A run's band is the range of its own "
+        "draw, which can be narrower than that of all the reference runs.",
+    )
+
+
+def _score_chart(found: Consistency, names: Names, is_course: bool) -> Axes:
+    levels, (ax,) = sorted(found.scores, key=lambda level: (len(level), level)), new_charts()
     for index, level in enumerate(levels):
-        humans, bots = found.scores[level]
-        band = ax.bar(index, np.ptp(humans), 0.8, min(humans), color=COLOURS[0], alpha=0.35)
-        (dots,) = ax.plot(
-            index + np.linspace(-0.3, 0.3, len(bots) + 2)[1:-1], bots, ".", color=COLOURS[1], ms=3
-        )
-    every = -(-len(levels) // 20)
-    ax.set_xticks(range(0, len(levels), every), levels[::every], parse_math=False)
+        for scores, name, colour, left in zip(found.scores[level], names, COLOURS, (-0.4, 0.04), strict=True):
+            across = index + left + np.linspace(0, 0.36, len(scores) + 2)[1:-1]
+            ax.plot(across, scores, ".", color=colour, ms=3, label=name)
+    every = -(-len(levels) // 10)
+    ax.set_xticks(range(0, len(levels), every), [chart_label(level) for level in levels[::every]])
     ax.set(ylabel="Time-Score", xlabel="Level" if is_course else "Side", ylim=(0, 205))
-    handles: list[Any] = [band, dots]
-    figure.legend(handles, names, frameon=False, loc="outside upper right", ncols=2)
-    report.figure(figure, "The range of all completed reference runs, and each completed run compared.")
+    legend_below(ax)
+    return ax

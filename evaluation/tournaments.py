@@ -37,6 +37,7 @@ class Tournament:
     pairings: np.ndarray  # (pairings, 2) the bots that played T and CT
     t_score: np.ndarray  # (pairings, rounds) 1 where T won, 0.5 for a draw
     totals: np.ndarray  # (pairings, rounds, sides, measures, 2), as by `kronis_totals`
+    trained_against: dict[str, list[str]]  # the opponents in training of each bot that records any
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values. The bots come in order of rating."""
@@ -95,25 +96,9 @@ class Tournament:
 
     def report(self) -> Document:
         """A self-contained page; `.save(path)` writes it."""
-        from ..viewer.document import Document
-        from ..viewer.plots import PALETTE, new_figure
+        from .tournament_report import tournament_report
 
-        found = self.to_dict()
-        standings, kronis, duels = self.tables()
-        report = Document(f"Tournament on {self.map_name}").heading("Standings")
-        report.paragraph(
-            f"Each pair played {found['rounds']} simulated rounds on each side, from the same spawns and "
-            f"loadouts. Brackets hold 95% intervals. Playing T is worth {found['t_advantage']:+.0f} points."
-        )
-        figure, ax = new_figure(size=(7, 1 + 0.35 * len(self.names)))
-        for place, row in enumerate(found["bots"].values()):
-            span = row["rating_interval"] or (row["rating"], row["rating"])
-            ax.plot(span, [place, place], row["rating"], place, "o", color=PALETTE[1])
-        ax.set_yticks(range(len(self.names)), list(found["bots"]), parse_math=False)
-        ax.set(xlabel="Rating", ylim=(len(self.names) - 0.5, -0.5))
-        report.table(*standings).figure(figure, "Bradley-Terry ratings: 400 points are odds of ten to one.")
-        report.heading("Head to head").table(*duels)
-        return report.heading("Kronis's measures, per player and round").table(*kronis)
+        return tournament_report(self)
 
     @cached_property
     def _redraws(self) -> np.ndarray:
@@ -180,7 +165,19 @@ def tournament(
     jobs = [(game_map, entrants[t], entrants[ct], count, seed, options) for t, ct in pairings]
     played = progress(run_jobs(_play_pairing, jobs, workers, ray_address), "Pairings", len(jobs))
     t_score, totals = map(np.array, zip(*played, strict=True))
-    return Tournament(game_map.name, names, np.array(pairings), t_score, totals)
+    pools = {
+        name: training_pool(getattr(bot, "training", {})) for name, bot in zip(names, loaded, strict=True)
+    }
+    trained = {name: pool for name, pool in pools.items() if pool}
+    return Tournament(game_map.name, names, np.array(pairings), t_score, totals, trained)
+
+
+def training_pool(record: Any) -> list[str]:
+    """The opponents that a bot's record of its training says it played against."""
+    settings = record.get("settings") if isinstance(record, Mapping) else None
+    if not isinstance(settings, Mapping) or not record.get("updates_done", settings.get("updates")):
+        return []
+    return [str(name) for name in settings.get("pool", ())]
 
 
 def _play_pairing(

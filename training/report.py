@@ -9,14 +9,30 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..evaluation.intervals import show_share
+from ..evaluation.tournament_report import BRACKETS, describe_lead, describe_pool
+from ..evaluation.tournaments import training_pool
 from ..viewer.document import Document
-from ..viewer.plots import PALETTE, new_figure
+from ..viewer.plots import PALETTE, chart_label, legend_below, new_charts
 from .settings import SELF
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 CURVE_POINTS = 20
+_SKILL_TERMS = {
+    "T, CT": "The side that plants the bomb, and the defenders.",
+    "scripted": "The built-in bot that follows written rules.",
+    "Trained against": "Whether the bot met that opponent in training. If so, winning says little about "
+    "how it would fare against others. The rounds here come from seeds that training never used.",
+    "Brackets": BRACKETS,
+}
+_LEARNING_TERMS = {
+    "Cloned": "Trained to choose what the players in the training rounds chose.",
+    "PPO": "Proximal policy optimisation: learning from the rewards of its own play.",
+    "Decision": "One player's choice of action at one step.",
+    "KL": "Kullback-Leibler divergence, in nats: how far the bot's choices have moved from those at the "
+    "start.",
+}
 
 
 def win_table(win_rates: Mapping[str, Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
@@ -32,27 +48,42 @@ def training_report(
 ) -> Document:
     """`record` is what run.json holds."""
     data, clone = record["data"], record["clone"]
+    pool = training_pool(record)
     page = Document(f"A bot trained on {data['map']}")
+    page.summary([*_skill(record["win_rates"], pool), *likeness.findings[:1], *beliefs.findings[:1]])
     for note in record["notes"]:
         page.note(note)
     page.paragraph(
         f"Training rounds: {_described(data['train'])}. Test rounds: {_described(data['test'])}. "
-        f"The bot's belief: {record['belief']}."
+        f"The bot's belief, its estimate of where opponents are: {record['belief']}."
     )
-    page.heading("Skill").table(*win_table(record["win_rates"]))
-    page.paragraph("The rounds come from seeds that training never used. Brackets hold 95% intervals.")
+    header, rows = win_table(record["win_rates"])
+    rows = [[*row, "yes" if row[0] in pool else "no"] for row in rows]
+    page.heading("Skill").table([*header, "Trained against"], rows).terms(_SKILL_TERMS)
     page.heading("Learning", 3).paragraph(
         f"The network was cloned from {clone['steps']:,} logged steps, with {clone['held_out_matches']} of "
         "the matches held out, and then drilled in a few written rules. The curve starts there. "
         f"PPO learned from {record['decisions']:,} decisions."
     )
     if curve:
-        page.figure(
-            _learning_curve(curve),
-            "Rounds won during training, and how far the policy is from its start.",
+        page.charts(
+            _learning_curve(curve), "Rounds won during training, and how far the bot is from its start."
         )
+    page.terms(_LEARNING_TERMS)
     page.extend(beliefs).extend(likeness).heading("Settings and versions")
     return page.code(json.dumps({key: record[key] for key in ("settings", "versions")}, indent=2))
+
+
+def _skill(win_rates: Mapping[str, Mapping[str, Any]], pool: Sequence[str]) -> list[str]:
+    said = [
+        f"The bot wins {rates['mean']:.0%} of its rounds against {rival}: "
+        f"{describe_lead(rates['mean_interval'])}."
+        for rival, rates in win_rates.items()
+    ]
+    if not pool:
+        return [*said, "It was trained against no opponent."]
+    untested = "" if set(win_rates) - set(pool) else ", and was tested against no opponent that was new to it"
+    return [*said, f"It was trained against {describe_pool(pool)}{untested}."]
 
 
 def _described(rounds: Mapping[str, Any]) -> str:
@@ -62,8 +93,8 @@ def _described(rounds: Mapping[str, Any]) -> str:
     return f"{rounds['rounds']} of {matches} ({rounds['source']})"
 
 
-def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:
-    figure, (skill, drift) = new_figure(1, 2, (11, 3.8), width_ratios=(3, 2))
+def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> list[Axes]:
+    skill, drift = new_charts(2)
     millions = np.cumsum([update["decisions"] for update in curve]) / 1e6
     spans = np.array_split(np.arange(len(curve)), min(CURVE_POINTS, len(curve)))
     rivals = sorted({name.rpartition("/")[0] for update in curve for name in update["wins"]} - {SELF})
@@ -72,7 +103,7 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:
             tallies = np.array([update["wins"].get(f"{rival}/{side}", (0, 0)) for update in curve])
             won, played = np.array([tallies[span].sum(axis=0) for span in spans]).T
             rates = 100 * won / np.where(played > 0, played, np.nan)
-            label = f"as {side.upper()} against {rival}".replace("$", r"\$")
+            label = chart_label(f"as {side.upper()} against {rival}", 24)
             skill.plot(
                 [millions[span].mean() for span in spans],
                 rates,
@@ -82,8 +113,7 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> Figure:
             )
     skill.axhline(50, color="grey", linestyle=":", zorder=0)
     skill.set(xlabel="Decisions (millions)", ylabel="Rounds won (%)", ylim=(0, 100))
-    if rivals:
-        skill.legend(frameon=False, fontsize=9, ncols=2)
+    legend_below(skill)
     drift.plot(millions, [update["kl"] for update in curve])
     drift.set(xlabel="Decisions (millions)", ylabel="KL from the start (nats a decision)", ylim=(0, None))
-    return figure
+    return [skill, drift]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +20,21 @@ if TYPE_CHECKING:
 
     from ..maps import GameMap
 
-__all__ = ["PALETTE", "SIDE_COLOURS", "cell_floors", "new_figure", "plot_map"]
+__all__ = [
+    "PALETTE",
+    "SIDE_COLOURS",
+    "cell_floors",
+    "chart_label",
+    "legend_below",
+    "new_charts",
+    "new_figure",
+    "plot_intervals",
+    "plot_map",
+]
 
 INK = "#39404d"
+#: Inches. A chart this wide can be read on a phone, and two fit side by side on a desktop.
+CHART_WIDTH = 4.3
 
 
 def new_figure(
@@ -37,6 +51,48 @@ def new_figure(
         ax.spines[["left", "bottom"]].set_color(INK)
         ax.tick_params(colors=INK, labelsize=9)
     return figure, axes
+
+
+def new_charts(
+    count: int = 1, height: float = 3.2, sharey: bool = False, width: float = CHART_WIDTH
+) -> list[Axes]:
+    """Axes for `Document.charts`. Each has a figure of its own, so that a narrow page can stack them."""
+    charts = [new_figure(size=(width, height))[1] for _ in range(count)]
+    for ax in charts[1:] if sharey else ():
+        ax.sharey(charts[0])
+    return charts
+
+
+def chart_label(name: str, width: int = 20) -> str:
+    """A user's name for a chart: in short lines, with control characters spelled out."""
+    spelled = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+    lines = textwrap.fill(spelled, width, break_on_hyphens=False)
+    return f" {lines}" if lines.startswith("_") else lines  # a legend leaves out what begins with _
+
+
+def legend_below(ax: Axes, columns: int = 2) -> None:
+    """Name each label of a chart once, under it. The figure grows to make room."""
+    handles, labels = ax.get_legend_handles_labels()
+    entries, figure = dict(zip(labels, handles, strict=True)), _figure_of(ax)
+    if entries:
+        lines = sum(label.count("\n") + 1 for label in entries)
+        figure.set_figheight(figure.get_figheight() + 0.2 * -(-lines // columns))
+        figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+        )
+
+
+def plot_intervals(
+    ax: Axes, names: Sequence[str], values: Sequence[float], intervals: Sequence[Sequence[float] | None]
+) -> None:
+    """A row for each name, from the top down, with a dot at its value and a line over its interval."""
+    for row, (value, interval) in enumerate(zip(values, intervals, strict=True)):
+        ax.plot(interval or (value, value), [row, row], value, row, "o", color=PALETTE[1])
+    labels = [chart_label(name) for name in names]
+    ax.set_yticks(range(len(names)), labels)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    lines = max(label.count("\n") + 1 for label in labels)
+    _figure_of(ax).set_figheight(0.9 + len(names) * (0.17 + 0.15 * lines))
 
 
 def plot_map(
@@ -87,8 +143,12 @@ def plot_map(
     ax.set(xlim=(extent[0] - size, extent[1] + size), ylim=(extent[2] - size, extent[3] + size))
     ax.set_axis_off()
     if title is not None:
-        ax.set_title(title, fontsize=11, parse_math=False)
+        ax.set_title(chart_label(title, 44), fontsize=11, parse_math=False)
     return image
+
+
+def _figure_of(ax: Axes) -> Figure:
+    return cast("Figure", ax.figure)
 
 
 def _column_values(game_map: GameMap, cells: Any, values: ArrayLike, combine: str) -> Any:
@@ -109,5 +169,5 @@ def _write_names(ax: Axes, game_map: GameMap, labels: list[Any], points: float) 
     for label in labels:
         x, y = game_map.origin + np.array([label.x, label.y]) * game_map.cell_size
         halo = withStroke(linewidth=2, foreground="white", alpha=0.8)
-        text = ax.text(x, y, label.text, size=points, color=INK, ha="center", va="center")
+        text = ax.text(x, y, chart_label(label.text), size=points, color=INK, ha="center", va="center")
         text.set(path_effects=[halo], parse_math=False, clip_on=True)

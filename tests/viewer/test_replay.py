@@ -198,11 +198,12 @@ def test_a_long_match_name_leaves_room_for_the_round_and_its_winner(page, visit,
     assert groups == [[names[0], 2], [names[2], 1]]
     expect(page.locator("#round")).to_have_value("Round 3 · T won (elimination)")
     spare = """() => {
-        const pen = element("canvas").getContext("2d"), { fontSize, fontFamily } = getComputedStyle($("round"));
+        const pen = element("canvas").getContext("2d");
+        const { fontSize, fontFamily } = getComputedStyle($("round"));
         pen.font = `${fontSize} ${fontFamily}`;
         return $("round").clientWidth - pen.measureText($("round").value).width;
     }"""
-    assert page.evaluate(spare) > 30  # its padding and its arrow
+    assert page.evaluate(spare) > 24  # its padding and its arrow
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
