@@ -159,21 +159,21 @@ def reader():
     return Reader
 
 
-def launch_chromium(playwright, path, closed_port):
+def launch_chromium(playwright, closed_port, **options):
     flags = [*CHROMIUM_FLAGS, f"--proxy-server=127.0.0.1:{closed_port}"]
-    return playwright.chromium.launch(executable_path=path, args=flags)
+    return playwright.chromium.launch(args=flags, **options)
 
 
-def launch_firefox(playwright, path, closed_port):
+def launch_firefox(playwright, closed_port, **options):
     """A stock Firefox, over WebDriver BiDi."""
     proxy = {"network.proxy.type": 1}
     for scheme in ("http", "ssl"):
         proxy |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": closed_port}
     return playwright.firefox.launch(
         channel="moz-firefox",
-        executable_path=path,
         firefox_user_prefs=FIREFOX_PREFERENCES | proxy,
         env={**os.environ, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},  # or it ignores services.settings.server
+        **options,
     )
 
 
@@ -183,8 +183,13 @@ BROWSERS = {
 }
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
-def browser(request):
+def browser(request, downloads):
     """Its background requests are switched off, and whatever it still asks for goes to a closed port."""
     sync_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
     launch, programs = BROWSERS[request.param]
@@ -194,7 +199,7 @@ def browser(request):
     sync_api.expect.set_options(timeout=30_000)
     with socket.socket() as closed, sync_api.sync_playwright() as playwright:
         closed.bind(("127.0.0.1", 0))  # and never listens
-        running = launch(playwright, path, closed.getsockname()[1])
+        running = launch(playwright, closed.getsockname()[1], executable_path=path, downloads_path=downloads)
         yield running
         running.close()
 
@@ -221,6 +226,23 @@ def visit(page, tmp_path):
         page.goto((tmp_path / "visited.html").as_uri())
 
     return open_file
+
+
+@pytest.fixture
+def download_answers(page, downloads):
+    """Clicks a study's download button and gives the file. Playwright misses Firefox's event for it."""
+
+    def download():
+        before = set(downloads.iterdir())
+        page.click("#download")
+        for _ in range(300):
+            page.wait_for_timeout(100)
+            for file in set(downloads.iterdir()) - before:
+                if file.suffix not in (".part", ".crdownload") and file.stat().st_size:
+                    return file
+        pytest.fail("Nothing was downloaded.")
+
+    return download
 
 
 @pytest.fixture

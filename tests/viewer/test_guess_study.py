@@ -167,7 +167,9 @@ def click_cell(page, plan, cell):
 
 
 @pytest.mark.slow
-def test_from_opening_the_page_to_scoring_its_file(page, tiny, rounds, wander, tmp_path, monkeypatch, capsys):
+def test_from_opening_the_page_to_scoring_its_file(
+    page, download_answers, tiny, rounds, wander, tmp_path, monkeypatch, capsys
+):
     from playwright.sync_api import expect
 
     monkeypatch.chdir(tmp_path)
@@ -213,9 +215,7 @@ def test_from_opening_the_page_to_scoring_its_file(page, tiny, rounds, wander, t
             page.get_by_role("button", name="Continue").click()
     page.get_by_role("button", name="Done").click()
     expect(page.locator("#progress")).to_contain_text("1 of 2")
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as("sent.json")
+    download_answers().rename("sent.json")
     assert set(json.loads((tmp_path / "sent.json").read_text())) == {
         *("format", "version", "map_hash", "senses", "study", "participant", "experience", "answers")
     }

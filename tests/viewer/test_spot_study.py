@@ -178,7 +178,9 @@ def test_version_1_files_open():
 
 
 @pytest.mark.slow
-def test_from_opening_the_page_to_scoring_its_file(page, people, bots, tmp_path, monkeypatch, capsys):
+def test_from_opening_the_page_to_scoring_its_file(
+    page, download_answers, people, bots, tmp_path, monkeypatch, capsys
+):
     from playwright.sync_api import expect
 
     monkeypatch.chdir(tmp_path)
@@ -234,9 +236,7 @@ def test_from_opening_the_page_to_scoring_its_file(page, people, bots, tmp_path,
             page.reload()
             page.get_by_role("button", name="Continue").click()
     expect(page.locator("#progress")).to_contain_text("3 of 3")
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as("sent.json")
+    download_answers().rename("sent.json")
     capsys.readouterr()
     assert main(["study", "score-spot", "sent.json", "--key", "spot.key.json", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)["bots"]["mine"]
