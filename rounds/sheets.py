@@ -26,6 +26,7 @@ _BLOCK_ROWS = 32_768
 _TITLE_LINES = 100  # how far down the header may be
 _DELIMITERS = ",;\t| "
 _ROUND_NUMBER = re.compile(r"(?:round|r)?[\s_#-]*?(-?[0-9]{1,15})(?:[.,]0*)?", re.IGNORECASE)
+_WITH_EXPONENT = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+?0?[0-9]")
 
 
 class Sheet(Protocol):
@@ -242,14 +243,20 @@ def split_by_round(
         order = np.argsort(pair, kind="stable")
         for index in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1):
             name, written = matches[match[index[0]]], numbers[number[index[0]]]
-            parsed = _ROUND_NUMBER.fullmatch(written.strip())
-            if not parsed or ("match" in sources and not name):
-                cause = "it names no match" if parsed else f"{written[:40]!r} is not a round's number"
+            parsed = _round_number(written.strip())
+            if parsed is None or ("match" in sources and not name):
+                cause = f"{written[:40]!r} is not a round's number" if parsed is None else "it names no match"
                 raise InputError(f"{cells.place} {lines[index[0]]}: {cause}. Fill it in, or delete the row.")
-            _add_piece(pieces[name, int(parsed[1]) + _counts_wins(sources)], take(rows, index))
+            _add_piece(pieces[name, parsed + _counts_wins(sources)], take(rows, index))
         if len(pieces) > MAX_ROUNDS_IN_A_LOG:
             raise InputError(f"it has more than the limit of {MAX_ROUNDS_IN_A_LOG:,} rounds. Split it.")
     return SplitTable(sources, cells, dict(pieces), {name: cells.words(name) for name in columns})
+
+
+def _round_number(text: str) -> int | None:
+    if _WITH_EXPONENT.fullmatch(text) and (value := float(text.replace(",", "."))).is_integer():
+        return int(value)
+    return int(found[1]) if (found := _ROUND_NUMBER.fullmatch(text)) else None
 
 
 def _add_piece(pieces: list[Rows], piece: Rows) -> None:

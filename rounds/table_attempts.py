@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from .draft import RESTARTED
 from .quality import IDLE_UNITS
 from .repair import JUMP_FRAMES, JUMP_UNITS, short_gap_seconds
 from .sheets import Rows, SplitTable, take
@@ -17,7 +16,7 @@ from .table_clock import Clock
 from .table_players import own_step, steps_of
 
 LONGEST_ROUND_SECONDS = 180.0  # in Counter-Strike, with its freeze time and the bomb's fuse
-_BREAK_SECONDS = 900.0  # a round that is played again after this long belongs to another match
+BREAK_SECONDS = 900.0  # longer than a pause within a match
 _AFTERMATH_SECONDS = 30.0  # from a win to the next round's spawn, at most
 _PAUSE_SECONDS, _LONG_SILENCE_SECONDS = 10.0, 20.0
 _RESET_UNITS, _RESET_SPEED = 200.0, 600.0
@@ -67,7 +66,7 @@ class Splitter:
         spawns = np.zeros((0, 3), np.float32)
         beginnings = np.array([whole.first for whole in wholes])
         # On a clock that runs through the match, no round begins in the middle of another.
-        running = _follow(beginnings - np.arange(len(wholes)) * _PAUSE_SECONDS)
+        running = np.all(np.diff(beginnings) > _PAUSE_SECONDS)
         for whole in wholes:
             pieces = self._pieces(whole, spawns, beginnings if running else np.zeros(0))
             rises_at_the_win |= len(pieces) > 1 and _is_aftermath(pieces[0], previous)
@@ -90,7 +89,7 @@ class Splitter:
         for at in np.flatnonzero(gaps > short_gap) if whole.step else ():
             if self._starts_anew(whole, moments[at], moments[at + 1], spawns, others):
                 cuts.add(moments[at + 1])
-        whole.begins_round = bool(((whole.frozen >= 0) & (whole.frozen < whole.first)).any())
+        whole.begins_round = bool(((whole.frozen > 0) & (whole.frozen < whole.first)).any())
         if not cuts:
             return [whole]
         pieces = [whole.during(start, end) for start, end in pairwise([-np.inf, *sorted(cuts), np.inf])]
@@ -109,22 +108,22 @@ class Splitter:
         same, seconds, distance = steps_of(rows)
         living = same & rows["alive"][1:] & rows["alive"][:-1] & np.isfinite(distance)
         leaps = np.flatnonzero(living & (distance > np.maximum(_RESET_UNITS, _RESET_SPEED * seconds)))
-        times = np.unique(rows["seconds"][leaps + 1])
         if len(leaps) > _RESETTING_SHARE * np.count_nonzero(living):
             return []
         resets: list[float] = []
-        arrival = rows["seconds"][1:]
-        for moment in times:
+        arrival, revivals = rows["seconds"][1:], same & rows["alive"][1:] & ~rows["alive"][:-1]
+        moves = np.sort(np.append(arrival[leaps], arrival[revivals]))
+        for moment in np.unique(moves[:-1][np.diff(moves) < 0.9 * whole.step]):
             now = (arrival >= moment) & (arrival < moment + 0.9 * whole.step)
             movers = leaps[now[leaps]]
             stayed = sum(not _is_glitch(rows, row) for row in movers)
-            present = np.count_nonzero(now & living)
-            revived = np.count_nonzero(now & same & rows["alive"][1:] & ~rows["alive"][:-1])
+            present = int(np.count_nonzero(now & living))
+            revived = int(np.count_nonzero(now & revivals))
             # Where the dead respawn, only a leap by everybody is a reset.
             if self._game == "defuse":
-                reset = stayed + revived >= 2 and 2 * (stayed + revived) >= present + revived
+                reset = stayed > 0 and stayed + revived >= 2 and 2 * (stayed + revived) >= present + revived
             else:
-                reset = stayed >= 2 and stayed == np.count_nonzero(now)
+                reset = stayed >= 2 and stayed == int(np.count_nonzero(now))
             if reset and not (resets and moment - resets[-1] < 0.9 * whole.step):
                 resets.append(moment)
         return resets
@@ -137,7 +136,7 @@ class Splitter:
         if ((others > stop) & (others < resume)).any():
             return True
         if self._game in ("deathmatch", "course"):
-            return silence > _BREAK_SECONDS
+            return silence > BREAK_SECONDS
         earlier = whole.rows["slot"][whole.rows["seconds"] <= stop]
         later = whole.rows["slot"][whole.rows["seconds"] >= resume]
         lone_row = min(len(earlier), len(later)) == 1
@@ -159,10 +158,6 @@ class Splitter:
                 "match column; --keep-all (keep_all) reads it as one round with a gap.",
             )
         return False
-
-
-def _follow(times: np.ndarray) -> bool:
-    return bool(np.all(np.diff(times) > 0))
 
 
 def _count_rows(one: Attempt) -> int:
@@ -216,37 +211,3 @@ def _is_aftermath(one: Attempt, previous: Sequence[Attempt]) -> bool:
             moved = _distance_to(earlier.near(earlier.last)["position"], one.near(one.first))
             return moved <= max(JUMP_UNITS, _RESET_SPEED * wait)
     return False
-
-
-def assign_matches(attempts: Sequence[Attempt]) -> None:
-    """Where a match and map have a number twice, mark the restarted attempts and name each further match."""
-    if len({one.number for one in attempts}) == len(attempts):
-        return
-    by_ticks = any(one.clock.by_ticks for one in attempts)
-    readings = [sorted(attempts, key=lambda one: one.rows["tick"].min() if by_ticks else one.first)]
-    # Each match may have a clock of its own. Then only the order of the lines tells them apart.
-    listed = sorted(attempts, key=lambda one: one.rows["line"].min())
-    in_blocks = all(one.rows["line"].max() < after.rows["line"].min() for one, after in pairwise(listed))
-    if in_blocks and all(
-        _follow(one.rows["line"][one.rows["slot"] == one.rows["slot"][0]]) for one in listed
-    ):
-        readings.append(listed)
-    matches = max(map(_into_matches, readings), key=len)
-    for index, match in enumerate(matches):
-        standing = {one.number: one for one in match}
-        for one in match:
-            one.part = f"{one.part} ({index + 1})".strip() if index else one.part
-            one.fault = None if standing[one.number] is one else RESTARTED
-
-
-def _into_matches(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
-    matches = [[attempts[0]]]
-    for earlier, one in pairwise(attempts):
-        from_the_top = one.number < earlier.number and one.number <= matches[-1][0].number
-        names = "player" if "player" in one.rows else "player_id"
-        strangers = np.isin(np.unique(one.rows[names]), earlier.rows[names]).mean() <= 0.5
-        apart = strangers or abs(one.first - earlier.last) > _BREAK_SECONDS
-        if from_the_top or (one.number <= earlier.number and apart):
-            matches.append([])
-        matches[-1].append(one)
-    return matches

@@ -50,7 +50,6 @@ class Drafter:
 
     def draft(self, one: Attempt, game: str) -> Draft:
         rows = one.rows | {"seconds": one.clock.since_start(one.rows["seconds"])}
-        check_round_size(one.number, 0, len(tracks_of(rows)), rows["seconds"].max())
         rows = self._roster.settle(rows, one.number, one.repairs)
         if game not in ("deathmatch", "course"):
             self._roster.check_no_stray(rows)

@@ -79,7 +79,7 @@ class EventTable:
             if self._table.counts_wins and (clock.by_ticks or clock.start)
             else [key]
         )
-        happenings = []
+        happenings: list[tuple[int, Happening]] = []
         for found in filter(self._table.pieces.__contains__, keys):
             rows = self._within(self._table.rows(found), draft, clock, latest)
             happenings += self._happenings(draft, rows, clock, aliases)

@@ -52,6 +52,8 @@ class PlayerFinder:
         written = name if has_names else player_id
         if plain_name(_whole(written)) in _NOBODY and not by_name:
             return -1
+        if found and player_id and not by_id:
+            raise LookupError(f"the id {player_id[:40]!r} is that of no player of round {self._number}")
         if found:
             raise LookupError(
                 f"{len(found)} players of round {self._number} are called {written[:40]!r}",
@@ -61,5 +63,7 @@ class PlayerFinder:
 
 
 def _whole(text: str) -> str:
-    """An id such as "12.0" as "12", unless it is too long for a float to have held it."""
+    """An id such as "12.0" as "12", unless it is too long for a float to have held, and ungrouped."""
+    if re.fullmatch(r"[0-9]{1,3}([,.\s][0-9]{3}){2,}", text):
+        return re.sub("[^0-9]", "", text)
     return re.sub(r"^([0-9]{1,15})[.,]0+$", r"\1", text)

@@ -12,14 +12,16 @@ from .._base.errors import InputError
 from .columns import TRACK_COLUMNS, plain_name
 from .draft import CUT_OFF, NO_TRACKS, WARM_UP, Dropped, Found, Notice
 from .frames import natural_order
+from .limits import check_round_size
 from .matches import short_map_name
 from .settings import LogSettings
 from .sheets import Rows, Sheet, list_titles, locate_columns, split_by_round, take
-from .table_attempts import Attempt, Splitter, assign_matches
+from .table_attempts import Attempt, Splitter
 from .table_clock import find_clock
 from .table_doubts import doubt_angles, doubt_direction, doubt_speed, measure_pace
 from .table_drafts import Drafter
 from .table_events import EventTable
+from .table_matches import assign_matches
 from .table_players import Roster
 from .table_sides import SideNames
 from .table_starts import check_countdown, runs_through_matches, set_starts
@@ -180,6 +182,7 @@ class _TableReader:
         if clock.scale > 0 and seconds.max() >= 0:
             order = order[seconds[order] >= 0]
         rows = self.roster.identify(take(rows, order), number)
+        check_round_size(number, 0, int(rows["slot"][-1]) + 1, 0.0)
         return Attempt(
             match, number, self.table.word(rows, "map"), rows, clock, np.unique(clock.of_rows(frozen))
         )
@@ -237,7 +240,7 @@ class _TableReader:
             attempts = list(Splitter(self.table, self._game(on_map[0])).split(on_map, self.table.counts_wins))
             for one in attempts:
                 self.roster.check_one_roster(one.rows, one.number)
-            assign_matches(attempts)
+            assign_matches(attempts, self.table)
             found += sorted(attempts, key=lambda one: (natural_order(one.part), one.number))
         return found
 

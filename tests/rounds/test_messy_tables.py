@@ -36,6 +36,7 @@ MESS = {
     "decomposed accents": lambda t: t.replace("ë", "e\u0308", 5),
     "a name in another case": lambda t: t.replace("Zoë", "ZOË", 3),
     "a misspelt name": lambda t: t.replace("2.0,ana", "2.0,anna", 1),
+    "round numbers with exponents": lambda t: t.replace("\n2,", "\n2.000e+00,"),
     "a spectator": lambda t: t + "1,0.0,tv,Spectator,0,0,0,0,true\n",
 }
 

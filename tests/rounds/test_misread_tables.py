@@ -227,8 +227,9 @@ def false_start(number, at, seconds=5):
         [false_start(1, 490)],
         [false_start(1, 300), false_start(1, 400, 20), false_start(2, 600)],
         [false_start(1, 100).with_columns(x=X + 3000)],
+        [false_start(1, 100, 12), false_start(2, 200)],
     ],
-    ids=["once", "at once", "soon", "often", "from elsewhere"],
+    ids=["once", "at once", "soon", "often", "from elsewhere", "from the top"],
 )
 @pytest.mark.parametrize("order", [lambda table: table.sort("time"), shuffled])
 def test_a_restarted_round_is_its_last_attempt(abandoned, order, run_import):
@@ -237,10 +238,11 @@ def test_a_restarted_round_is_its_last_attempt(abandoned, order, run_import):
     assert report.reasons == {"restarted": len(abandoned)}
 
 
-def test_a_restored_backup_replaces_the_rounds_after_it():
+@pytest.mark.parametrize("resumed", [600, 6000])
+def test_a_restored_backup_replaces_the_rounds_after_it(resumed):
     whole = play(numbers=(1, 2, 3))
     lost = running(play(5, (2, 3)))
-    later = running(whole.filter(ROUND > 1), 600)
+    later = running(whole.filter(ROUND > 1), resumed)
     check(read_rounds(pl.concat([running(whole.filter(ROUND == 1)), lost, later])), whole)
 
 
@@ -252,12 +254,16 @@ def test_a_gap_in_the_log_is_no_restart():
 STRANGERS = OTHER.with_columns(player=pl.col("player") + "2")
 
 
-@pytest.mark.parametrize(("second", "start"), [(OTHER, 5000), (OTHER, 420), (OTHER, 150), (STRANGERS, 420)])
+@pytest.mark.parametrize(("second", "start"), [(OTHER, 5000), (OTHER, 420), (STRANGERS, 420)])
 def test_two_matches_with_no_match_column(second, start):
     table = pl.concat([running(BASE), running(second, start)])
     check(read_rounds(table), BASE, second)
-    if start > 312:
-        check(read_rounds(shuffled(table)), BASE, second)
+    check(read_rounds(shuffled(table)), BASE, second)
+
+
+def test_two_matches_whose_clocks_overlap_are_refused():
+    with pytest.raises(InputError, match="row 201: round 1 comes again.*add a match column"):
+        read_rounds(pl.concat([running(BASE), running(OTHER, 150)]))
 
 
 @pytest.mark.parametrize(
@@ -396,6 +402,8 @@ def test_ids_tell_namesakes_apart(own, killer, victim):
     ids = pl.DataFrame({killer: [STEAM["dee"], STEAM["bo"]], victim: [STEAM["ana"], STEAM["cy"]]})
     rounds = read_rounds(table, events=names.hstack(ids))
     assert [one.side[~one.alive[-1]].tolist() for one in rounds] == [[0], [1]]
+    grouped = ids.with_columns(pl.Series(victim, [f"{one:,}" for one in ids[victim]]))
+    assert read_rounds(table, events=names.hstack(grouped)).to_frame().equals(rounds.to_frame())
     with pytest.raises(InputError, match="2 players of round 1 are called 'ana'.*ids"):
         read_rounds(table, events=names)
 
