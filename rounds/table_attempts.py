@@ -140,7 +140,8 @@ class Splitter:
         earlier = whole.rows["slot"][whole.rows["seconds"] <= stop]
         later = whole.rows["slot"][whole.rows["seconds"] >= resume]
         lone_row = min(len(earlier), len(later)) == 1
-        if silence > LONGEST_ROUND_SECONDS or lone_row or np.isin(after["slot"], earlier).mean() <= 0.5:
+        longest = LONGEST_ROUND_SECONDS if self._game == "defuse" else BREAK_SECONDS
+        if silence > longest or lone_row or np.isin(after["slot"], earlier).mean() <= 0.5:
             return True
         dead = before["slot"][~before["alive"]]
         if self._game == "defuse" and np.isin(after["slot"][after["alive"]], dead).sum() >= 2:

@@ -48,7 +48,7 @@ def _speeds(one: Attempt) -> np.ndarray:
 
 
 def measure_pace(attempts: Sequence[Attempt], counter_strike: bool) -> Pace | None:
-    """None if the players move too little to tell."""
+    """None if the players move too little to tell. `counter_strike` says that people play that game."""
     sample = _sample(attempts)
     speeds = np.concatenate([np.zeros(0), *map(_speeds, sample)])
     speeds = speeds[np.isfinite(speeds)]

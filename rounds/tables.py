@@ -210,10 +210,11 @@ class _TableReader:
         length_known = bool(settings.units or table.unit("x"))
         time_known = bool(settings.time_unit or table.unit("time") or table.cells.has_clock_times)
         time_known |= "time" not in table.sources or bool("tick" in table.sources and settings.tick_rate)
-        pace = measure_pace(attempts, self.counter_strike)
+        people = self.counter_strike and settings.played_by != "bots"
+        pace = measure_pace(attempts, people)
         if settings.tick_rate and not time_known and pace and pace.whole_times and pace.speed < pace.slowest:
             attempts = [_in_ticks(one, settings.tick_rate) for one in attempts]
-            pace, time_known = measure_pace(attempts, self.counter_strike), True
+            pace, time_known = measure_pace(attempts, people), True
         if length_known and pace and not pace.whole_times and pace.speed < TELEPORT_SPEED:
             time_known = True  # times with fractions count nothing, and minutes would make it far faster
         doubts = []

@@ -106,7 +106,7 @@ def test_the_limits_refuse_under_a_cap_on_memory(match, samples, tmp_path):
         "players": header + "".join(f"1,0,p{i},t,0,0\n" for i in range(300)),
         "long": header + "1,0,a,t,0,0\n1,1e9,a,t,0,0\n",
         "sparse": header + "".join(f"1,{i / 20},p{i % 250},t,0,0\n" for i in range(100_000)),
-        "gap": header + "".join(f"1,{time},a,t,0,0\n" for time in (0, 1e-6, 2e-6, 3e-6, 9000)),
+        "gap": header + "".join(f"1,{time},a,t,0,0\n" for time in (0, 1e-7, 2e-7, 3e-7, 9, 9 + 1e-7)),
         "far": header + "1,0,a,t,1e9,0\n",
         "wide": header[:-1] + ",c" * 2000 + "\n",
         "line": "a" * 2**20,
