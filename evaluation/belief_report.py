@@ -251,6 +251,7 @@ def _snapshot(scores: BeliefScores, predictors: dict[str, Predictor], one: Round
             (game_map.centers[points[points >= 0]], "X", PALETTE[2], "predicted points"),
         )
         for places, marker, colour, label in marks:
-            ax.scatter(*places[:, :2].T, 60, colour, marker=marker, edgecolors="black", label=label, zorder=5)
+            x, y = places[:, :2].T
+            ax.scatter(x, y, 60, colour, marker=marker, edgecolors="black", label=label, zorder=5)
         legend_below(ax)
     return charts

@@ -20,6 +20,7 @@ _TERMS = {
     "hsmm": "Hladky's hidden semi-Markov model (HSMM), which learns how players move over a coarse grid.",
     "pf": "His particle filter (PF), with that many sampled tracks.",
     CONTROL: CLOCK,
+    "perfect": "No belief, but a yardstick: the truth, with that many units of noise.",
     "PAE": f"{PAE} A side's columns are for predicting that side.",
     "Uniform": "The same models, with nothing learned of how players move.",
     "Grid": "The side of a grid square, in world units.",
@@ -67,10 +68,11 @@ def _findings(result: SweepResult, scores: BeliefScores) -> list[str]:
         trained = [row for row in result.rows if row["side"] == side and row["share"] in SHARES]
         best = min(trained, key=lambda row: row["pae"])
         said.append(
-            f"The best of {len(trained)} settings ({best['type']}) places {side.upper()} {best['pae']:.0f} "
-            f"units' walk from the truth, on average; a control that knows only the time and who is in "
-            f"sight, {scores.value(CONTROL, side):.0f}."
+            f"Predicting {side.upper()}, the best of {len(trained)} settings ({best['type']}) is on average "
+            f"{best['pae']:.0f} units' walk from the truth, and the control "
+            f"{scores.value(CONTROL, side):.0f}."
         )
+    said.append("The control knows only the time and who is in sight.")
     verdicts = Counter(one["verdict"] for one in result.findings if one["thesis"] and one["interval"])
     if verdicts:
         against = verdicts["reversed"] + verdicts["does not hold"]

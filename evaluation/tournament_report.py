@@ -54,7 +54,7 @@ def describe_lead(interval: Sequence[float]) -> str:
     """What the interval of a win rate says."""
     if interval[0] <= 0.5 <= interval[1]:
         return "too near half to say which is stronger"
-    return f"{'more' if interval[0] > 0.5 else 'less'} than half by more than luck explains"
+    return f"too far {'above' if interval[0] > 0.5 else 'below'} half to be luck"
 
 
 def _findings(bots: dict[str, Any]) -> list[str]:

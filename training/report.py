@@ -50,7 +50,7 @@ def training_report(
     data, clone = record["data"], record["clone"]
     pool = training_pool(record)
     page = Document(f"A bot trained on {data['map']}")
-    page.summary([*_skill(record["win_rates"], pool), *likeness.findings[:1], *beliefs.findings[:1]])
+    page.summary([*_skill(record["win_rates"], pool), *likeness.findings[:1], *beliefs.findings[:2]])
     for note in record["notes"]:
         page.note(note)
     page.paragraph(

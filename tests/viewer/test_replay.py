@@ -77,7 +77,7 @@ def test_view_writes_a_page_and_a_gif(rounds, wander, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "out.txt"], "neither .html nor .gif"),
+        (["-o", "out.txt"], "End its name in .html"),
         (["-o", "out.gif"], "one round, not 4"),
         (["-o", "out.html", "--round", "9"], "has no round 9"),
         (["-o", "out.html", "--match", "final"], "no match like 'final'"),

@@ -123,8 +123,9 @@ def test_every_report_opens_with_its_findings_and_defines_its_terms(reports):
 
 
 @pytest.mark.slow
-def test_nothing_in_a_report_is_clipped_or_shrunk_on_a_phone(page, visit, reports):
-    page.set_viewport_size({"width": 360, "height": 640})
+@pytest.mark.parametrize("width", [1100, 360])
+def test_nothing_in_a_report_is_clipped_or_shrunk(page, visit, reports, width):
+    page.set_viewport_size({"width": width, "height": 640})
     overflowing = """[document.documentElement, ...document.querySelectorAll(".scroll, pre, figure")]
         .filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.textContent.slice(0, 60))"""
     shares = """[...document.querySelectorAll("img[width]")]
@@ -193,7 +194,7 @@ def test_the_training_report_says_which_opponents_were_trained_against():
 
     assert report().findings == [
         "The bot wins 52% of its rounds against scripted: too near half to say which is stronger.",
-        f"The bot wins 70% of its rounds against {HOSTILE}: more than half by more than luck explains.",
+        f"The bot wins 70% of its rounds against {HOSTILE}: too far above half to be luck.",
         f"It was trained against {HOSTILE} and itself.",
     ]
     assert re.findall(r'"Trained against">(\w+)', report().to_html()) == ["no", "yes"]
@@ -206,7 +207,7 @@ def test_the_belief_experiment_says_what_came_out(monkeypatch):
     said = summary(belief_experiment())
     assert "40% with none, 60% with hsmm" in said and "hsmm uses no sound" in said
     assert "53% against those with none: too near half" in said
-    assert "30% against those with none: less than half" in said
+    assert "30% against those with none: too far below half" in said
 
 
 @pytest.mark.slow
