@@ -61,6 +61,11 @@ def import_command(
     played_by: Annotated[str | None, _table_option(help="humans or bots, if the table does not say.")] = None,
     units: Annotated[str | None, _table_option(help="metres, cm, feet, or world units per unit.")] = None,
     tick_rate: Annotated[float | None, _table_option(help="Ticks a second, for a table of ticks.")] = None,
+    time_unit: Annotated[str | None, _table_option(help="seconds, ms, us or minutes.")] = None,
+    clock: Annotated[
+        str | None, _table_option(help="What the times count: match, round or countdown.")
+    ] = None,
+    yaw_unit: Annotated[str | None, _table_option(help="degrees or radians.")] = None,
     up_axis: Annotated[str | None, _table_option(help="z (the default) or y.")] = None,
     sides: Annotated[str | None, _table_option(help="The sides in order, as in red,blue.")] = None,
     team_size: Annotated[
@@ -83,6 +88,9 @@ def import_command(
         "played_by": played_by,
         "units": units,
         "tick_rate": tick_rate,
+        "time_unit": time_unit,
+        "clock": clock,
+        "yaw_unit": yaw_unit,
         "up_axis": up_axis,
         "sides": sides,
         "team_size": team_size,

@@ -57,3 +57,6 @@ class OrderedEnv(OrderEnforcingWrapper):
 
     reward_weights, np_random = of_batch("reward_weights"), of_batch("np_random")
     rules, game_map = of_batch("rules"), of_batch("game_map")
+
+    def __str__(self) -> str:
+        return str(self.env)

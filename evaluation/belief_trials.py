@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from .guesses import Guess
 
 BATCH = 64  # rounds at a time
 OPENING_SECONDS = 20.0
+MOST_MISFITS = 0.25  # the share of guessed frames whose marks may not number the hidden opponents
 PHASES = ("opening", "middle", "after the plant")
 SINCE_LIMITS = (0.0, 2.0, 5.0, 15.0, 30.0, np.finfo(float).max)
 SINCE = ("in sight", "up to 2 s", "2 to 5 s", "5 to 15 s", "15 to 30 s", "over 30 s", "never seen")
@@ -157,6 +159,7 @@ class Trial:
         steps = np.array([round(guess.time / self.step) for guess in own], np.int64)
         played = np.array([games[guess.fingerprint] for guess in own], np.int64)
         cells = np.full((len(own), self.opponents), -1, np.int32)
+        misfits = []
         for row, guess, step, game in zip(cells, own, steps, played, strict=True):
             one = self.rounds[game]
             where = f"{guess.participant}'s guess at {guess.time:g} s of round {one.number} of {one.match}"
@@ -168,13 +171,18 @@ class Trial:
             marked = self.game_map.locate(np.reshape(guess.points, (-1, 3)))
             if len(marked) + view.sightings[game] == living:
                 marked = np.concatenate([view.sighting_cell[game, : view.sightings[game]], marked])
-            if len(marked) != living:
-                raise InputError(
-                    f"{where} has {len(marked)} marks, but {living - view.sightings[game]} opponents were "
-                    "hidden. Give the map and the rounds that the study was made from."
-                )
-            row[:living] = marked
-        return Marks([guess.participant for guess in own], steps, played, cells)
+            if len(marked) == living:
+                row[:living] = marked
+            else:
+                hidden = living - view.sightings[game]
+                misfits.append(f"{where} has {len(marked)} marks, but {hidden} opponents were hidden.")
+        # A log that is read anew can differ in a sighting here and there. Those frames are left out.
+        if len(misfits) > MOST_MISFITS * len(own):
+            raise InputError(f"{misfits[0]} Give the map and the rounds that the study was made from.")
+        if misfits:
+            warnings.warn(f"Guessed frames left out: {len(misfits)}. {misfits[0]}", stacklevel=1)
+        kept = np.flatnonzero((cells >= 0).any(axis=1))
+        return Marks([own[index].participant for index in kept], steps[kept], played[kept], cells[kept])
 
 
 def _stilled(view: TeamView, truth: Truth) -> TeamView:

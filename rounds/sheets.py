@@ -168,7 +168,7 @@ class SplitTable:
     @property
     def counts_wins(self) -> bool:
         """Whether its round's number rises at a win, some seconds before the next round."""
-        return _counts_wins(self.sources)
+        return counts_wins(self.sources)
 
     def rows(self, key: tuple[str, int]) -> Rows:
         """The rows of one round, in the order of the table."""
@@ -203,7 +203,8 @@ def take(rows: Rows, index: np.ndarray | slice) -> Rows:
     return {name: values[index] for name, values in rows.items()}
 
 
-def _counts_wins(sources: Mapping[str, Source]) -> bool:
+def counts_wins(sources: Mapping[str, Source]) -> bool:
+    """Whether the rounds are numbered by demoparser2's count of those that have been won."""
     return plain_name(sources["round"].title) == "totalroundsplayed"
 
 
@@ -247,7 +248,7 @@ def split_by_round(
             if parsed is None or ("match" in sources and not name):
                 cause = f"{written[:40]!r} is not a round's number" if parsed is None else "it names no match"
                 raise InputError(f"{cells.place} {lines[index[0]]}: {cause}. Fill it in, or delete the row.")
-            _add_piece(pieces[name, parsed + _counts_wins(sources)], take(rows, index))
+            _add_piece(pieces[name, parsed + counts_wins(sources)], take(rows, index))
         if len(pieces) > MAX_ROUNDS_IN_A_LOG:
             raise InputError(f"it has more than the limit of {MAX_ROUNDS_IN_A_LOG:,} rounds. Split it.")
     return SplitTable(sources, cells, dict(pieces), {name: cells.words(name) for name in columns})

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from msgspec import structs
 
 from .._base.errors import InputError
 from .columns import TRACK_COLUMNS, plain_name
@@ -15,7 +16,7 @@ from .frames import natural_order
 from .limits import check_round_size
 from .matches import short_map_name
 from .settings import LogSettings
-from .sheets import Rows, Sheet, list_titles, locate_columns, split_by_round, take
+from .sheets import Rows, Sheet, counts_wins, list_titles, locate_columns, split_by_round, take
 from .table_attempts import Attempt, Splitter
 from .table_clock import find_clock
 from .table_doubts import doubt_angles, doubt_direction, doubt_speed, measure_pace
@@ -28,6 +29,7 @@ from .table_starts import check_countdown, runs_through_matches, set_starts
 from .types import GAMES, TELEPORT_SPEED
 
 _STRAY_MOMENTS = 2  # a map that a round names no more often than this is a slip
+CS2_TICK_RATE = 64.0  # of every Counter-Strike 2 demo
 
 
 def read_table(sheet: Sheet, settings: LogSettings, events: EventTable | None) -> Iterator[Found]:
@@ -66,8 +68,10 @@ def _check_columns(sheet: Sheet, found: set[str], settings: LogSettings) -> None
 
 class _TableReader:
     def __init__(self, sheet: Sheet, settings: LogSettings) -> None:
-        self.settings = settings
         sources = locate_columns(sheet, TRACK_COLUMNS, settings.columns)
+        if "round" in sources and "time" not in sources and not settings.tick_rate and counts_wins(sources):
+            settings = structs.replace(settings, tick_rate=CS2_TICK_RATE)
+        self.settings = settings
         _check_columns(sheet, set(sources), settings)
         table = self.table = split_by_round(sheet, TRACK_COLUMNS, sources, settings.decimal)
         if not table.pieces:

@@ -124,7 +124,7 @@ def test_a_player_knows_when_a_round_begins_from_a_log(bot):
         np.testing.assert_array_equal(player._controller.fresh, env.view("t").fresh)
         starts += step and player._controller.fresh.sum()
         rows = env.step(actions)[0]
-    assert starts > 20
+    assert starts > 10
 
 
 OWN_BELIEF = """

@@ -208,7 +208,7 @@ def test_play_adds_to_a_file_and_players_files_merge(hall, script, tmp_path, cap
         (["--against", "nobody"], "no bot or file named 'nobody'"),
         (["--belief", "cheating-oracle"], "would show the truth"),
         (["--rules", "rules.toml"], "has no rule 'gravity'"),
-        (["-o", "rules.toml"], "not a file of stored rounds"),
+        (["-o", "rules.toml"], "End its name in .parquet"),
     ],
 )
 def test_bad_options_are_named_before_a_window_opens(

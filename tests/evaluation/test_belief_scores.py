@@ -263,6 +263,15 @@ def test_the_thesis_on_dust2(dust2, dust2_train, dust2_test):
     assert 1100 < scores.value("hsmm") < 1450  # Hladky's best, on his own logs, was 1145
 
 
+def test_a_stray_guess_that_fits_no_frame_is_left_out(tiny, test):
+    guesses, *_ = made_up_guesses(tiny, test[2:4], "expert", 1, 3)
+    stray = guesses[0]._replace(participant="other", points=[(0.0, 0.0, 0.0)] * 9)
+    with pytest.warns(match="Guessed frames left out: 1"):
+        found = score_beliefs(tiny, test, [Fixed], guesses=Guesses(tiny.hash, (*guesses, stray)))
+    clean = score_beliefs(tiny, test, [Fixed], guesses=Guesses(tiny.hash, tuple(guesses)))
+    assert found.value("Fixed", "t", "hse") == clean.value("Fixed", "t", "hse")
+
+
 def test_a_map_that_was_built_from_the_test_rounds_is_refused(train, tmp_path):
     build_map(rounds=train, name="walked").save(tmp_path / "map")
     with pytest.raises(InputError, match="the rounds that the map walked was built from"):

@@ -116,11 +116,11 @@ def test_the_round_clock_ends_the_round_for_ct(duel):
     assert game.reward[0].tolist() == [-1, 1]
 
 
-def test_a_plant_takes_three_unbroken_seconds_and_the_fuse_forty(duel):
+def test_a_plant_takes_three_unbroken_seconds_and_the_fuse_forty_one(duel):
     game = duel((SITE, 180), (58, 0)).step(USE, times=5).step().step(USE, times=5)
     assert game.now["bomb_state"][0] == BombState.CARRIED
     assert game.step(USE).feature(CT, "objectives.planted") == 1
-    assert not game.step(times=79).over.any()
+    assert not game.step(times=81).over.any()
     assert (game.step().info["winner"][0], game.info["reason"][0]) == (T, "exploded")
 
 

@@ -207,6 +207,12 @@ def test_a_count_of_rounds_that_rises_at_the_win(table):
     check(read_rounds(table, tick_rate=64))
 
 
+def test_demoparsers_columns_imply_64_ticks_unless_the_speeds_deny_it():
+    check(read_rounds(as_demoparser()))
+    with pytest.raises(InputError, match="rate of its clock"):
+        read_rounds(as_demoparser().with_columns(tick=2 * pl.col("tick")))
+
+
 def test_unmarked_freeze_time_after_a_reset_and_a_winning_kill_under_the_next_count():
     table = as_demoparser().drop("is_freeze_period").filter(pl.col("tick") >= 19.5 * 64)
     check(read_rounds(table, tick_rate=64))
