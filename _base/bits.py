@@ -2,31 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from .compiled import inline
 
 ONE = np.uint64(1)
-
-
-@intrinsic
-def count_bits(typing_context: Any, word: Any) -> Any:
-    """How many bits of a uint64 are set. Kernels only."""
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The index of the lowest set bit of a uint64, or 64. Kernels only."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, False))
-
-    return types.int64(types.uint64), generate
 
 
 @inline

@@ -5,22 +5,27 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .._base.errors import InputError
 from .._base.files import PathLike, save_arrays
-from ..games.actions import SIZES
-from ..games.observation import OBSERVATION_VERSION
-from ..games.rules import CommonRules
+from ..games.engine.actions import SIZES
+from ..games.engine.observation import OBSERVATION_VERSION
+from ..games.engine.rules import CommonRules
 from ..maps import GameMap
 from ..predictors.custom import Custom
 from ..predictors.protocol import Belief, Predictor
 from ..predictors.registry import MODELS
 from ..predictors.specs import is_import_path, parse_spec
 from ..senses import TeamView
+
+if TYPE_CHECKING:
+    pass
+
 
 FILE_KIND, FILE_VERSION = "bot", 1
 BELIEF_PREFIX = "belief."
@@ -59,6 +64,16 @@ class Bot(ABC):
         """A policy for the seat's games. It is called once a step."""
 
 
+class Model(Protocol):
+    """A Stable-Baselines3 model, or anything else with its `predict`."""
+
+    def predict(self, observation: np.ndarray, /) -> tuple[np.ndarray, object]: ...
+
+
+# A built-in name, a stored bot's path, "module:factory", a bot or its class, a policy function, or a model.
+BotLike = str | os.PathLike[str] | Bot | type[Bot] | Policy | Model
+
+
 class StoredBot(Bot):
     """A bot that `save` stores and `load_bot` opens. `registry.STORED` finds its class by `kind`."""
 
@@ -74,6 +89,10 @@ class StoredBot(Bot):
     @classmethod
     @abstractmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot: ...
+
+    def check(self, game_map: GameMap, game: str) -> None:
+        """Refuse another map or game, by name."""
+        check_suits(f"The bot {self.name}", {key: getattr(self, key) for key in DESCRIPTION}, game_map, game)
 
     def save(self, path: PathLike) -> None:
         """Store the bot with its belief. Of a user's own belief only the name is kept: see `load_bot`."""
@@ -106,3 +125,21 @@ def _import_path(belief: Any) -> str:
 def layout() -> dict[str, Any]:
     """Names the observations and actions that a stored bot was made for."""
     return {"observation": OBSERVATION_VERSION, "actions": SIZES.tolist()}
+
+
+def training_pool(record: Any) -> list[str]:
+    """The opponents that a bot's record of its training says it played against."""
+    settings = record.get("settings") if isinstance(record, Mapping) else None
+    if not isinstance(settings, Mapping) or not record.get("updates_done", settings.get("updates")):
+        return []
+    return [str(name) for name in settings.get("pool", ())]
+
+
+def check_suits(subject: str, facts: dict[str, Any], game_map: GameMap, game: str) -> None:
+    if facts["game"] != game:
+        raise InputError(f"{subject} plays {facts['game']}, not {game}.")
+    if facts["map_hash"] and facts["map_hash"] != game_map.hash:
+        raise InputError(
+            f"{subject} was made on the map {facts['map_name']!r} ({facts['map_hash'][:8]}), not on "
+            f"{game_map.name!r} ({game_map.hash[:8]}). Give that map, or train the bot again."
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InputError
-from ..games.actions import SIZES
+from ..games.engine.actions import SIZES
 from .bot import Bot, Policy, Seat
 
 ENVS_BELIEF = "the env's"  # as a bot's `belief`: it brings none, and observes whatever its side has

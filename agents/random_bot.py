@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.compiled import kernel
 from .._base.streams import below, streams
-from ..games.actions import MASK_STARTS, SIZES
+from ..games.engine.actions import MASK_STARTS, SIZES
 from .bot import Bot, Policy, Seat
 
 

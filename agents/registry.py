@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import os
 from pathlib import Path
@@ -15,24 +14,32 @@ from .._base.files import PathLike, load_arrays
 from ..maps import GameMap, load_map
 from ..predictors.registry import predictor_from_arrays
 from ..predictors.specs import import_target, is_import_path, parse_spec
-from .bot import BELIEF_PREFIX, DESCRIPTION, FILE_KIND, FILE_VERSION, Bot, StoredBot, layout
+from .bot import BELIEF_PREFIX, DESCRIPTION, FILE_KIND, FILE_VERSION, Bot, StoredBot, check_suits, layout
+from .course.reflex import Reflex, ReflexRandom
+from .course.runner import Runner
 from .custom import Factory, Plain
+from .deathmatch.fighter import Fighter
+from .deathmatch.modeller import Modeller
+from .defuse.hunter import Hunter
+from .defuse.rusher import Rusher
+from .defuse.scripted import Scripted
+from .kronis.bot import KronisBot
+from .openings.book_bot import BookBot
+from .policy.bot import PolicyBot
+from .random_bot import RandomBot
 
-# "module:Class" within this folder, imported when first asked for.
-_RANDOM = {"random": "random_bot:RandomBot"}
-BUILT_IN = {
-    "defuse": _RANDOM
-    | {"scripted": "scripted:Scripted", "hunter": "hunter:Hunter", "rusher": "rusher:Rusher"},
-    "deathmatch": _RANDOM | {"scripted": "fighter:Fighter", "modeller": "modeller:Modeller"},
-    "course": _RANDOM
-    | {"scripted": "runner:Runner", "reflex": "reflex:Reflex", "reflex-random": "reflex:ReflexRandom"},
+# Every game also has `random`.
+BUILT_IN: dict[str, dict[str, type[Bot]]] = {
+    "defuse": {"scripted": Scripted, "hunter": Hunter, "rusher": Rusher},
+    "deathmatch": {"scripted": Fighter, "modeller": Modeller},
+    "course": {"scripted": Runner, "reflex": Reflex, "reflex-random": ReflexRandom},
 }
-STORED = {
-    "policy": "policy:PolicyBot",
-    "book": "book_bot:BookBot",
-    "kronis": "kronis:KronisBot",
-    "modeller": "modeller:Modeller",
-}
+STORED: dict[str, type[StoredBot]] = {one.kind: one for one in (PolicyBot, BookBot, KronisBot, Modeller)}
+
+
+def built_in(game: str) -> dict[str, type[Bot]]:
+    """A game's bots by name."""
+    return {"random": RandomBot, **BUILT_IN.get(game, {})}
 
 
 def load_bot(
@@ -49,7 +56,7 @@ def load_bot(
     game_map = load_map(map)
     bot = _resolve(given, game_map, game, belief)
     if isinstance(bot, StoredBot):
-        _check_suits(f"The bot {bot.name}", {key: getattr(bot, key) for key in DESCRIPTION}, game_map, game)
+        bot.check(game_map, game)
     return bot
 
 
@@ -66,14 +73,14 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
     if not isinstance(given, str):
         given = given() if inspect.isclass(given) and issubclass(given, Bot) else given
         return given if isinstance(given, Bot) else Plain(given)
-    if name in BUILT_IN[game]:
-        target = _own_class(BUILT_IN[game][name])
+    if name in built_in(game):
+        target: Any = built_in(game)[name]
     elif ":" in name:
         target = import_target(name)
     else:
         raise InputError(
             f"There is no bot or file named {given!r}. Give a stored bot, module:factory, "
-            f"or one of {', '.join(BUILT_IN[game])}."
+            f"or one of {', '.join(built_in(game))}."
         )
     if not (inspect.isclass(target) and issubclass(target, Bot)):
         return target if isinstance(target, Bot) else Factory.adopt(name, target, options)
@@ -85,12 +92,7 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
 
 
 def _is_stored(name: str, game: str) -> bool:
-    return name not in BUILT_IN[game] and os.path.exists(name)
-
-
-def _own_class(where: str) -> Any:
-    module, name = where.split(":")
-    return getattr(importlib.import_module(f".{module}", __package__), name)
+    return name not in built_in(game) and os.path.exists(name)
 
 
 def _read(path: Path, game_map: GameMap, game: str, belief: Any) -> Bot:
@@ -100,9 +102,9 @@ def _read(path: Path, game_map: GameMap, game: str, belief: Any) -> Bot:
             f"{path} holds a kind of bot, or a layout, that this fogstrike lacks. Upgrade fogstrike."
         )
     try:
-        _check_suits(str(path), header, game_map, game)
+        check_suits(str(path), header, game_map, game)
         own = {key: value for key, value in arrays.items() if not key.startswith(BELIEF_PREFIX)}
-        bot = _own_class(STORED[header["kind"]]).from_arrays(header["own"], own)
+        bot = STORED[header["kind"]].from_arrays(header["own"], own)
         for key in DESCRIPTION:
             setattr(bot, key, header[key])
         bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if belief is None else belief
@@ -126,13 +128,3 @@ def _stored_belief(path: Path, stored: Any, arrays: dict[str, np.ndarray], game_
             f"own copy back, as in \"{path}(belief='FILE.py:CLASS')\" or load_bot(path, map, belief=...)."
         )
     return stored
-
-
-def _check_suits(subject: str, facts: dict[str, Any], game_map: GameMap, game: str) -> None:
-    if facts["game"] != game:
-        raise InputError(f"{subject} plays {facts['game']}, not {game}.")
-    if facts["map_hash"] and facts["map_hash"] != game_map.hash:
-        raise InputError(
-            f"{subject} was made on the map {facts['map_name']!r} ({facts['map_hash'][:8]}), not on "
-            f"{game_map.name!r} ({game_map.hash[:8]}). Give that map, or train the bot again."
-        )

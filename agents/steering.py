@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .._base.compiled import f32, i64, part
-from ..games.actions import (
+from ..games.engine.actions import (
     CLIMB,
     DIRECTION,
     DIRECTIONS,
@@ -18,7 +18,7 @@ from ..games.actions import (
     speed_choice,
     turn_choice,
 )
-from ..games.ground import Ground, next_hop, next_waypoint, walk
+from ..games.engine.ground import Ground, next_hop, next_waypoint, walk
 from ..senses import TeamView
 
 NO_DOORS = np.zeros((0, 0), np.uint64)

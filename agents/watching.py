@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.compiled import part
-from ..games.ground import make_ground
-from ..games.threats import find_entries
+from ..games.engine.ground import make_ground
+from ..games.engine.threats import find_entries
 from ..maps import GameMap
 
 BINS = 64

@@ -18,7 +18,7 @@ import numpy as np
 
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
-from fogstrike.predictors.squares import lay_squares
+from fogstrike.predictors.hladky.squares import lay_squares
 from fogstrike.predictors.wandering import wandering_rounds
 from fogstrike.rounds import read_rounds
 from fogstrike.senses.logs import LoggedViews

@@ -15,8 +15,8 @@ import numpy as np
 from fogstrike.agents import fit_book_bot
 from fogstrike.envs import retrace, simulate
 from fogstrike.evaluation import compare
-from fogstrike.evaluation.controls import random_gaze, sped_up, turned_gaze, without_stops
 from fogstrike.evaluation.intervals import show_interval
+from fogstrike.evaluation.likeness.controls import random_gaze, sped_up, turned_gaze, without_stops
 from fogstrike.maps import GameMap, load_map
 from fogstrike.rounds import Rounds, read_rounds
 

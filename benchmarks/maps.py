@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from fogstrike.maps import GameMap, load_map
-from fogstrike.maps.fit import measure_fit, sight_density
-from fogstrike.maps.nav import read_nav
+from fogstrike.maps.building.fit import measure_fit, sight_density
+from fogstrike.maps.readers.nav import read_nav
 from fogstrike.rounds import Rounds, read_rounds
 
 COMMAND = "import sys; from fogstrike.cli import main; sys.exit(main(sys.argv[1:]))"

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from fogstrike.agents.hunter import Hunter
+from fogstrike.agents.defuse.hunter import Hunter
 from fogstrike.envs import retrace, simulate
 from fogstrike.envs.simulation import summarise
 from fogstrike.evaluation.intervals import show_interval, wilson

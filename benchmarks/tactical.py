@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 from fogstrike.envs import simulate
-from fogstrike.evaluation.belief_measures import matched_distances
-from fogstrike.evaluation.belief_trials import Trial, batches
+from fogstrike.evaluation.beliefs.measures import matched_distances
+from fogstrike.evaluation.beliefs.trials import Trial, batches
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
 from fogstrike.rounds import read_rounds

@@ -12,16 +12,16 @@ import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 
-from fogstrike.evaluation.belief_measures import log_loss, matched_distances, rank_cells
+from fogstrike.evaluation.beliefs.measures import log_loss, matched_distances, rank_cells
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
 from fogstrike.predictors.decoding import SAMPLES, decode_team
-from fogstrike.predictors.tactical import FOLDS, fit_model, read_tracks, split
-from fogstrike.predictors.tactical_belief import TacticalBelief
-from fogstrike.predictors.tactical_cues import no_weights, spread_tables
-from fogstrike.predictors.tactical_motion import Detail
-from fogstrike.predictors.tactical_phases import kinship
-from fogstrike.predictors.tactical_step import Evidence
+from fogstrike.predictors.tactical.belief import TacticalBelief
+from fogstrike.predictors.tactical.cues import no_weights, spread_tables
+from fogstrike.predictors.tactical.motion import Detail
+from fogstrike.predictors.tactical.phases import kinship
+from fogstrike.predictors.tactical.predictor import FOLDS, fit_model, read_tracks, split
+from fogstrike.predictors.tactical.step import Evidence
 from fogstrike.rounds import read_rounds
 from fogstrike.senses.logs import LoggedViews
 

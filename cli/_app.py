@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
 import io
-import pkgutil
 import signal
 import sys
 import threading
@@ -12,12 +10,20 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .._base.errors import InputError, printable
+from .beliefs import belief
+from .bots import compare, experiment, openings, papers, simulate, tournament, train
+from .data import dataset, importing, map, physics
+from .people import play, study, view
+
+_COMMANDS = (
+    *(train, simulate, tournament, compare, openings, experiment, papers, belief),
+    *(importing, dataset, map, physics, view, play, study),
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -33,12 +39,10 @@ def _options(
 
 
 def build_app() -> typer.Typer:
-    """Each module of this folder without a leading underscore registers its own commands."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_options)
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if not module.name.startswith("_"):
-            importlib.import_module(f".{module.name}", __package__).register(app)
+    for module in _COMMANDS:
+        module.register(app)
     return app
 
 

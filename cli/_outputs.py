@@ -70,7 +70,7 @@ def is_read(output: Path, source: Path, kind: Kind) -> bool:
         return source.exists() and output.samefile(source)
     if stored_kind(output) == kind.name or (output.suffix.lower() in _SHOWN & {*kind.suffixes}):
         return False
-    from ..rounds.inputs import files_in
+    from ..rounds.importing.inputs import files_in
 
     return any(file.exists() and output.samefile(file) for file in files_in(source))
 

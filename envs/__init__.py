@@ -1,11 +1,19 @@
 """Thin adapters over the games, and the means to turn names into maps, beliefs and opponents."""
 
-from ..games.replay import Logs
-from ..games.retracing import retrace
+from ..games.catalogue import GAMES
+from ..games.defuse.replay import Logs
+from ..games.defuse.retracing import retrace
 from . import course_v0, deathmatch_v0, defuse_v0
-from .factories import register_games
+from .adapters.factories import Factories, register_games
 from .simulation import simulate
 
 __all__ = ["Logs", "course_v0", "deathmatch_v0", "defuse_v0", "retrace", "simulate"]
 
 register_games()
+
+
+def __getattr__(name: str) -> Factories:
+    """`NAME_v0` for every game of the catalogue. Those above are modules, for editors' sake."""
+    if name.endswith("_v0") and name[:-3] in GAMES:
+        return Factories(GAMES[name[:-3]])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

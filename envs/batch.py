@@ -14,23 +14,24 @@ from gymnasium import spaces
 
 from .._base.errors import InputError
 from .._base.streams import game_seeds, sealed
-from ..games.actions import ACTION_PARTS, MASK_WIDTH, SIZES
-from ..games.game import USER_STREAM, Game, in_range
-from ..games.observation import block_slices
-from ..games.replay import Logs, Replay
-from ..games.rules import CommonRules
-from ..games.state import TALLIES
+from ..agents.bot import BotLike
+from ..games.defuse.replay import Logs, Replay
+from ..games.engine.actions import ACTION_PARTS, MASK_WIDTH, SIZES
+from ..games.engine.game import USER_STREAM, Game, in_range
+from ..games.engine.rules import CommonRules
+from ..games.engine.state import TALLIES
 from ..maps import GameMap
-from ..rounds.types import REASONS, Round, Rounds
+from ..rounds.sequence import Rounds
+from ..rounds.types import REASONS, Round
 from ..senses import TeamView
 from .attributes import fixed
-from .guests import Guest
+from .bot_policy import BotPolicy
+from .buffers import BufferPool
 from .images import SHAPE
-from .lineup import make_lineup
-from .options import ActionSpace
-from .recycler import Recycler
+from .options import ActionSpace, Beliefs, Bots, Levels, Maps, check_options
+from .players import assign_players
 from .rendering import Renderer
-from .table import ABANDONED, TERMINATED, TRUNCATED, Endings, Results, Table
+from .shard import ABANDONED, TERMINATED, TRUNCATED, Endings, Results, Shard
 
 MATCH_ROUNDS = 20
 MAX_GAMES = 2**17
@@ -39,20 +40,7 @@ Value = TypeVar("Value")
 
 
 class BatchEnv:
-    """`num_envs` games that step together and reset themselves. See docs/rl.md.
-
-    Args:
-        map: a bundled name, a path or a `GameMap`; or a list of them, which share the games equally.
-        level: in the course, a level from 1 to 100 in place of a map, or a list of them.
-        belief: None, a model's name, a stored belief, or a predictor; or a dict of them by side.
-        bots: who plays without being asked, as a dict by side or agent. Their rows of the actions
-            are ignored, and `learners` lists the others.
-        images: add `info["image"]`, a picture of the map around each learner.
-        max_steps: a cap that truncates rounds.
-        record: keep each finished round for `take_rounds`.
-        logs: start rounds from logged ones, and let players follow their tracks.
-        autoreset: with False, which needs one game, a finished round stays until `reset`.
-    """
+    """`num_envs` games that step together and reset themselves. `batch_env` describes the arguments."""
 
     event_names = TALLIES
     rules: CommonRules = fixed()
@@ -62,13 +50,13 @@ class BatchEnv:
         self,
         game_type: type[Game],
         num_envs: int = 64,
-        map: Any = None,
-        belief: Any = None,
+        map: Maps | None = None,
+        belief: Beliefs | None = None,
         *,
-        level: Any = None,
+        level: Levels | None = None,
         rules: CommonRules | None = None,
         senses: str = "all",
-        bots: Any = None,
+        bots: Bots | None = None,
         images: bool = False,
         threads: int = 1,
         max_steps: int | None = None,
@@ -92,51 +80,51 @@ class BatchEnv:
             raise InputError("autoreset=False needs num_envs=1.")
         self.num_envs, self.rules, self.threads, self.autoreset = int(num_envs), rules, threads, autoreset
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, rules.step)
-        self.tables: list[Table] = []
+        self.shards: list[Shard] = []
         self._spans: list[slice] = []
         for game_map, games in zip(maps, np.array_split(np.arange(num_envs), len(maps)), strict=True):
-            lineup = None
+            players = None
             for share in np.array_split(games, min(-(-threads // len(maps)), len(games))):
                 game = game_type(game_map, rules, len(share))
-                lineup = lineup or make_lineup(game, belief, senses, bots)
+                players = players or assign_players(game, belief, senses, bots, play_rounds)
                 replay = Replay(logs, game, share, num_envs) if logs is not None else None
-                self.tables.append(Table(game, lineup, max_steps, record, replay))
+                self.shards.append(Shard(game, players, max_steps, record, replay))
                 self._spans.append(slice(int(share[0]), int(share[-1]) + 1))
-        if len({table.game.features for table in self.tables}) > 1:
+        if len({shard.game.features for shard in self.shards}) > 1:
             raise InputError(
                 "The maps differ in their sites, and so in their observations. Give each its own env."
             )
-        self._describe(self.tables[0])
+        self._describe(self.shards[0])
         self.np_random = np.random.default_rng()  # for wrappers; the games draw nothing from it
         self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
-        for table in self.tables if images else ():
-            table.pictured = self.learners
+        for shard in self.shards if images else ():
+            shard.pictured = self.learners
         self._rounds: list[Round] = []
         self._recorded, self._label = 0, ""
         self._started = self._over = False
 
-    def _describe(self, table: Table) -> None:
-        game = table.game
+    def _describe(self, shard: Shard) -> None:
+        game = shard.game
         self.game_map, self.agents, self.sides = game.game_map, game.agents, game.sides
         self.teams = dict(zip(game.sides, game.teams, strict=True))
-        taken = [slot for entry in table.lineup.entries for slot in entry.slots]
+        taken = [slot for assigned in shard.players.assignments for slot in assigned.slots]
         self.learners = np.setdiff1d(
-            np.arange(len(game.agents)), taken + (table.replay.followers if table.replay else [])
+            np.arange(len(game.agents)), taken + (shard.replay.followers if shard.replay else [])
         )
-        self.observation_slices, self.feature_names = block_slices(game.blocks), game.feature_names
+        self.observation_slices, self.feature_names = dict(game.layout.slices), list(game.layout.names)
         self.single_observation_space = spaces.Box(-1.0, 1.0, (game.features,), np.float32)
         self.single_action_space = ActionSpace(SIZES)
         self.single_state_space = spaces.Box(
             -1.0, 1.0, game.true_state(game.every_game[:1]).shape[1:], np.float32
         )
         self._shape = (self.num_envs, len(game.agents))
-        self._observations = Recycler((*self._shape, game.features), np.float32)
-        self._masks = Recycler((*self._shape, MASK_WIDTH), np.bool_)
+        self._observations = BufferPool((*self._shape, game.features), np.float32)
+        self._masks = BufferPool((*self._shape, MASK_WIDTH), np.bool_)
 
     @property
     def reward_weights(self) -> np.ndarray:
         """(events,) what each of `event_names` pays. Assign all of them, or a dict of some by name."""
-        weights = self.tables[0].game.reward_weights.copy()
+        weights = self.shards[0].game.reward_weights.copy()
         weights.flags.writeable = False  # a change in place would reach no game
         return weights
 
@@ -150,10 +138,12 @@ class BatchEnv:
             weights = np.zeros(0, np.float32)
         if weights.shape != (len(TALLIES),) or not np.isfinite(weights).all():
             raise InputError(f"reward_weights needs a number for each of {', '.join(TALLIES)}, and no more.")
-        for table in self.tables:
-            table.game.reward_weights = weights
+        for shard in self.shards:
+            shard.game.reward_weights = weights
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, Info]:
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[np.ndarray, Info]:
         """Begin a new round in every game. Without a seed, the random streams go on."""
         check_options(options)
         if seed is not None or not self._started:
@@ -161,16 +151,16 @@ class BatchEnv:
                 raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
         out = self._new_results()
-        for table, span in zip(self.tables, self._spans, strict=True):
-            table.restart(table.game.every_game)
-            table.observe(out.observation[span], out.mask[span])
+        for shard, span in zip(self.shards, self._spans, strict=True):
+            shard.restart(shard.game.every_game)
+            shard.observe(out.observation[span], out.mask[span])
         self._over, out.events[:] = False, 0.0
         return out.observation, self._info(out)
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
         """Give each game a seed of its own, for the next `reset` without one."""
-        for table, span in zip(self.tables, self._spans, strict=True):
-            table.seed(seeds[span])
+        for shard, span in zip(self.shards, self._spans, strict=True):
+            shard.seed(seeds[span])
         self.np_random = np.random.default_rng(sealed(seeds[:1], USER_STREAM)[0])
         self._started, self._over = True, True
         self._recorded, self._label = 0, f"simulated-{seeds[0].entropy}"
@@ -180,12 +170,12 @@ class BatchEnv:
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
         actions, out = self._checked(actions), self._new_results()
-        if len(self.tables) == 1:
-            endings = [self._step_table(self.tables[0], actions, out)]
+        if len(self.shards) == 1:
+            endings = [self._step_shard(self.shards[0], actions, out)]
         else:
-            endings = self._each_table(
-                lambda table, span: self._step_table(
-                    table, actions[span], Results(*(part[span] for part in out))
+            endings = self._each_shard(
+                lambda shard, span: self._step_shard(
+                    shard, actions[span], Results(*(part[span] for part in out))
                 )
             )
         info = self._info(out)
@@ -195,18 +185,18 @@ class BatchEnv:
             self._note_endings(endings, info)
         return out.observation, out.reward, terminated, truncated, info
 
-    def _step_table(self, table: Table, actions: np.ndarray, out: Results) -> Endings | None:
-        endings = table.play(actions, out)
+    def _step_shard(self, shard: Shard, actions: np.ndarray, out: Results) -> Endings | None:
+        endings = shard.play(actions, out)
         if endings and not self.autoreset:
             out.observation[:], out.mask[:], self._over = endings.observation, endings.mask, True
             return endings
         if endings:
-            table.restart(endings.games)
-        table.observe(out.observation, out.mask)
+            shard.restart(endings.games)
+        shard.observe(out.observation, out.mask)
         return endings
 
-    def _each_table(self, work: Callable[[Table, slice], Value]) -> list[Value]:
-        jobs = list(zip(self.tables, self._spans, strict=True))
+    def _each_shard(self, work: Callable[[Shard, slice], Value]) -> list[Value]:
+        jobs = list(zip(self.shards, self._spans, strict=True))
         if self.threads == 1:
             return [work(*job) for job in jobs]
         others = [_pool(os.getpid(), self.threads - 1).submit(work, *job) for job in jobs[1:]]
@@ -247,7 +237,7 @@ class BatchEnv:
         self._mask, self._events = out.mask, out.events
         info = {"alive": out.observation[..., 0] > 0, "action_mask": out.mask, "events": out.events}
         if self.single_image_space is not None:
-            info["image"] = np.concatenate(self._each_table(lambda one, _: one.images(one.game.every_game)))
+            info["image"] = np.concatenate(self._each_shard(lambda one, _: one.images(one.game.every_game)))
             info["terminal_image"] = info["image"][:0].copy()
         return info | self._no_endings
 
@@ -270,15 +260,15 @@ class BatchEnv:
 
     def take_rounds(self) -> Rounds:
         """The rounds that have ended since the last call, in the order of `info["ended"]`."""
-        if self.tables[0].recorder is None:
+        if self.shards[0].recorder is None:
             raise InputError("This env records nothing. Make it with record=True.")
         rounds, self._rounds = Rounds(self._rounds), []
         return rounds
 
     def abandon(self, games: np.ndarray) -> None:
         """Let the rounds of these games, (games,) bool, end with their next step, unrecorded."""
-        for table, span in zip(self.tables, self._spans, strict=True):
-            table.ages[games[span]] = ABANDONED
+        for shard, span in zip(self.shards, self._spans, strict=True):
+            shard.ages[games[span]] = ABANDONED
 
     def action_masks(self) -> np.ndarray:
         """(games, agents, choices) the legal choices of every part of the action, end to end."""
@@ -294,31 +284,31 @@ class BatchEnv:
         """(games, agents, events) what each of `event_names` added to the last reward."""
         return self.events() * self.reward_weights
 
-    def policy(self, bot: Any, side: str) -> Guest:
+    def policy(self, bot: BotLike, side: str) -> BotPolicy:
         """Any bot as a function from `obs[:, teams[side]]` to those agents' actions. It moves nobody itself.
 
         It begins with the next `reset`, or now if nothing has been stepped since the last.
         """
-        return Guest(bot, self._side(side, running=False), self.tables, self._spans)
+        return BotPolicy(bot, self._side(side, running=False), self.shards, self._spans, play_rounds)
 
     def state(self) -> np.ndarray:
         """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""
         self._check_started()
-        return np.concatenate([table.game.true_state(table.game.every_game) for table in self.tables])
+        return np.concatenate([shard.game.true_state(shard.game.every_game) for shard in self.shards])
 
     def view(self, side: str) -> TeamView:
         """A copy of what `side` can sense now. On several maps, `seen` is padded to the largest."""
-        senses = [table.game.senses[self._side(side)] for table in self.tables]
+        senses = [shard.game.senses[self._side(side)] for shard in self.shards]
         for one in senses:
             one.update_seen()
         return TeamView(*(_stack(arrays) for arrays in zip(*(one.view for one in senses), strict=True)))
 
     def belief(self, side: str) -> np.ndarray:
         """(games, opponents, cells) where `side` believes its opponents are; zeros for the dead."""
-        minds = [table.minds[self._side(side)] for table in self.tables]
-        if not all(minds):
+        beliefs_by_side = [shard.beliefs_by_side[self._side(side)] for shard in self.shards]
+        if not all(beliefs_by_side):
             raise InputError(f"The side {side} has no belief. Make the env with belief=...")
-        return _stack([mind.belief.probabilities() for mind in minds if mind])
+        return _stack([side_belief.belief.probabilities() for side_belief in beliefs_by_side if side_belief])
 
     def _side(self, side: str, running: bool = True) -> int:
         if side not in self.sides:
@@ -328,13 +318,13 @@ class BatchEnv:
         return self.sides.index(side)
 
     def _check_started(self) -> None:
-        if not self.tables[0].observed:
+        if not self.shards[0].observed:
             raise InputError("Call reset() first: no round is under way.")
 
     def render(self, game: int = 0) -> np.ndarray | None:
         """One game with nothing hidden: an RGB frame, or None after showing it in a window."""
-        table, span = next(pair for pair in zip(self.tables, self._spans, strict=True) if game < pair[1].stop)
-        return self._renderer.render(table.game, game - span.start)
+        shard, span = next(pair for pair in zip(self.shards, self._spans, strict=True) if game < pair[1].stop)
+        return self._renderer.render(shard.game, game - span.start)
 
     def close(self) -> None:
         self._renderer.close()
@@ -345,12 +335,6 @@ _REASONS = np.array([*REASONS, "unknown"])  # so that -1, a truncated round, has
 
 def _is_whole(value: Any, least: int) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(value >= least)
-
-
-def check_options(options: Any) -> None:
-    """`reset` has no options, and ignores none but the one that PettingZoo's own tests give."""
-    if options is not None and not (isinstance(options, Mapping) and dict(options) in ({}, {"options": 1})):
-        raise InputError(f"reset() takes no options, but got {options!r}. Give settings when making the env.")
 
 
 def numbered(played: Round, label: str, index: int) -> Round:
@@ -384,4 +368,29 @@ def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
             else array
             for array in arrays
         ]
+    )
+
+
+def play_rounds(
+    game_type: type[Game],
+    game_map: GameMap,
+    rules: CommonRules,
+    bots: Any,
+    indices: range,
+    seed: int,
+    options: dict[str, Any] | None = None,
+) -> Rounds:
+    batch = BatchEnv(game_type, len(indices), game_map, rules=rules, bots=bots, record=True, **options or {})
+    if len(batch.learners):
+        raise InputError(f"No bot plays {batch.agents[batch.learners[0]]}. Name one for every side.")
+    batch.seed_games(game_seeds(seed, len(indices), indices.start))
+    batch.reset()
+    idle = np.zeros((len(indices), len(batch.agents), len(SIZES)), np.int64)
+    first: dict[int, Round] = {}
+    while len(first) < len(indices):
+        ended = batch.step(idle)[-1]["ended"].tolist()
+        first = dict(zip(ended, batch.take_rounds(), strict=True)) | first if ended else first
+    teams = "-".join(dict.fromkeys(player.team for player in first[0].players))
+    return Rounds(
+        numbered(first[game], f"simulated-{teams}-{seed}", index) for game, index in enumerate(indices)
     )

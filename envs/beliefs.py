@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,8 +12,7 @@ import numpy as np
 from .._base.digests import code_digest
 from .._base.errors import InputError
 from .._base.folders import cache_folder
-from ..games.game import Game
-from ..games.rules import CommonRules
+from ..games.engine.game import Game
 from ..maps import GameMap
 from ..predictors.protocol import Belief, Predictor
 from ..predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
@@ -24,23 +23,20 @@ from ..senses.scene import Scene
 
 CHEATING_ORACLE = "cheating-oracle"
 FITTING_SEED = 2009
+PlayRounds = Callable[..., Rounds]  # `play_rounds`, which needs a batch, and so is handed down by it
 
 
-def resolve_belief(
-    given: Any, game_type: type[Game], game_map: GameMap, rules: CommonRules, senses: str
-) -> Predictor | None:
+def resolve_belief(given: Any, game: Game, senses: str, play: PlayRounds) -> Predictor | None:
     """A model's name is fitted on scripted play, and kept in the cache folder."""
     if given is None or isinstance(given, CheatingOracle):
         return given
     if isinstance(given, str) and given == CHEATING_ORACLE:
         return CheatingOracle()
 
-    def scripted_play() -> Rounds:
-        from .simulation import play_rounds
+    game_map, rules = game.game_map, game.rules
 
-        return play_rounds(
-            game_type, game_map, rules, "scripted", range(game_type.fitting_rounds), FITTING_SEED
-        )
+    def scripted_play() -> Rounds:
+        return play(type(game), game_map, rules, game.default_bot, range(game.fitting_rounds), FITTING_SEED)
 
     if not (isinstance(given, str) and given.partition("(")[0].strip() in MODELS):
         predictor = as_predictor(given, game_map, scripted_play, senses)

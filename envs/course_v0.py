@@ -1,7 +1,7 @@
 """One player runs for a goal, past doors, switches and hazards. See docs/course.md."""
 
-from ..games.course import Course
-from .factories import Factories
+from ..games.course.game import Course
+from .adapters.factories import Factories
 
 __all__ = ["batch_env", "env", "parallel_env", "raw_env", "vec_env"]
 

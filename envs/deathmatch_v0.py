@@ -1,7 +1,7 @@
 """Free-for-all or teams, with respawns and pick-ups. See docs/deathmatch.md."""
 
-from ..games.deathmatch import Deathmatch
-from .factories import Factories
+from ..games.deathmatch.game import Deathmatch
+from .adapters.factories import Factories
 
 __all__ = ["batch_env", "env", "parallel_env", "raw_env", "vec_env"]
 

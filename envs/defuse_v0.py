@@ -1,7 +1,7 @@
 """Five against five, with a bomb to plant and defuse. See docs/defuse.md."""
 
-from ..games.defuse import Defuse
-from .factories import Factories
+from ..games.defuse.game import Defuse
+from .adapters.factories import Factories
 
 __all__ = ["batch_env", "env", "parallel_env", "raw_env", "vec_env"]
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from .._base.bits import has_bit
 from .._base.compiled import kernel, part
-from ..games.actions import COSINES, SINES
+from ..games.engine.actions import COSINES, SINES
 from ..maps import GameMap
 from ..senses import TeamView
 
 CHANNELS = ("floor", "seen", "belief", "teammates", "opponents", "landmarks")
 FLOOR, SEEN, BELIEF, TEAMMATES, OPPONENTS, LANDMARKS = range(len(CHANNELS))
-SIZE = 44  # pixels, each a cell wide; the strides of Stable-Baselines3's CNN cover this exactly
+SIZE = 44  # pixels, each a cell wide; the strides of Sshard-Baselines3's CNN cover this exactly
 SHAPE = (len(CHANNELS), SIZE, SIZE)
 MIDDLE = SIZE // 2
 BRIGHT, HALF = 255, 128

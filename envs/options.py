@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 from gymnasium import spaces
 
-from ..games.replay import Logs
-from ..games.rules import CommonRules
+from .._base.errors import InputError
+from ..agents.bot import BotLike
+from ..games.defuse.replay import Logs
+from ..games.engine.rules import CommonRules
+from ..maps.loading import MapLike
+from ..predictors.protocol import BeliefLike
+
+Maps = MapLike | Sequence[MapLike]
+Levels = int | Iterable[int]
+Beliefs = BeliefLike | Mapping[str, BeliefLike | None]  # one for all, or one by side
+Bots = BotLike | Mapping[str, BotLike | None]  # one for all, or one by side or agent
 
 
 class Options(TypedDict, total=False):
-    """See docs/rl.md."""
+    """What adapters pass on to `BatchEnv`. `Factories.batch_env` describes each."""
 
-    level: Any  # the course's level, from 1 to 100, in place of a map
+    level: Levels | None
     rules: CommonRules | None
-    senses: str  # "all" or "sight"
-    bots: Any  # who plays without being asked: one bot for all, or a dict by side or agent
-    images: bool  # give each learner a picture of the map around them, too
-    max_steps: int | None  # a cap that truncates rounds
-    record: bool  # keep each finished round for `take_rounds`
-    logs: Logs | None  # start from logged rounds, and let players follow their tracks
-    render_mode: str | None  # "rgb_array" or "human"
+    senses: str
+    bots: Bots | None
+    images: bool
+    max_steps: int | None
+    record: bool
+    logs: Logs | None
+    render_mode: str | None
     threads: int
 
 
@@ -33,3 +43,9 @@ class ActionSpace(spaces.MultiDiscrete):
         if isinstance(mask, np.ndarray):
             mask = tuple(np.split(mask.astype(np.int8), np.cumsum(self.nvec)[:-1]))
         return super().sample(mask, probability)
+
+
+def check_options(options: Any) -> None:
+    """`reset` has no options, and ignores none but the one that PettingZoo's own tests give."""
+    if options is not None and not (isinstance(options, Mapping) and dict(options) in ({}, {"options": 1})):
+        raise InputError(f"reset() takes no options, but got {options!r}. Give settings when making the env.")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.errors import InputError
-from ..games.game import Game
-from ..viewer.frames import Painter
-from ..viewer.window import Window
+from ..games.engine.game import Game
+from ..viewer.frames.painter import Painter
+from ..viewer.frames.window import Window
 
 RENDER_MODES = ("human", "rgb_array")
 

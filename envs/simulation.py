@@ -9,14 +9,13 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.jobs import run_jobs
 from .._base.progress import progress
-from .._base.streams import game_seeds
-from ..games.actions import SIZES
 from ..games.catalogue import game_named
-from ..games.game import Game
-from ..games.rules import CommonRules
+from ..games.engine.game import Game
+from ..games.engine.rules import CommonRules
 from ..maps import GameMap
-from ..rounds.types import Event, Round, Rounds
-from .batch import BatchEnv, numbered
+from ..rounds.sequence import Rounds
+from ..rounds.types import Event
+from .batch import play_rounds
 
 JOB_ROUNDS = 100
 
@@ -46,7 +45,7 @@ def simulate(
     if game != "defuse" and (t, ct) != ("scripted", "scripted"):
         raise InputError(f"Only defuse has T and CT. Name the bots of {game} with bots.")
     if bots is None:
-        bots = {"t": t, "ct": ct} if game == "defuse" else "scripted"
+        bots = {"t": t, "ct": ct} if game == "defuse" else game_type.default_bot
     game_map, rules = game_type.choose_maps(map)[0], rules or game_type.rules_type()
     return simulate_game(
         game_type, game_map, rules, bots, count, seed, workers, ray_address, belief=belief, senses=senses
@@ -71,31 +70,6 @@ def simulate_game(
     jobs = [(game_type, game_map, rules, bots, share, seed, options) for share in shares]
     played = progress(run_jobs(play_rounds, jobs, workers, ray_address), "Batches of rounds", len(jobs))
     return Rounds(one for rounds in played for one in rounds)
-
-
-def play_rounds(
-    game_type: type[Game],
-    game_map: GameMap,
-    rules: CommonRules,
-    bots: Any,
-    indices: range,
-    seed: int,
-    options: dict[str, Any] | None = None,
-) -> Rounds:
-    batch = BatchEnv(game_type, len(indices), game_map, rules=rules, bots=bots, record=True, **options or {})
-    if len(batch.learners):
-        raise InputError(f"No bot plays {batch.agents[batch.learners[0]]}. Name one for every side.")
-    batch.seed_games(game_seeds(seed, len(indices), indices.start))
-    batch.reset()
-    idle = np.zeros((len(indices), len(batch.agents), len(SIZES)), np.int64)
-    first: dict[int, Round] = {}
-    while len(first) < len(indices):
-        ended = batch.step(idle)[-1]["ended"].tolist()
-        first = dict(zip(ended, batch.take_rounds(), strict=True)) | first if ended else first
-    teams = "-".join(dict.fromkeys(player.team for player in first[0].players))
-    return Rounds(
-        numbered(first[game], f"simulated-{teams}-{seed}", index) for game, index in enumerate(indices)
-    )
 
 
 def summarise(rounds: Rounds) -> dict[str, float]:

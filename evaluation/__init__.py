@@ -1,13 +1,11 @@
 """Belief scores, skill, human-likeness and openings, with their reports."""
 
-from .belief_scores import score_beliefs
-from .belief_tables import BeliefScores
-from .comparison import Comparison
-from .fidelity import check_fidelity
-from .likeness import compare
-from .openings import analyse_openings
-from .sweep import sweep_beliefs
-from .tournaments import tournament
+from .beliefs.scoring import BeliefScores, score_beliefs
+from .beliefs.sweep import sweep_beliefs
+from .fidelity.check import check_fidelity
+from .likeness.compare import Comparison, compare
+from .openings.analysis import analyse_openings
+from .tournaments.round_robin import tournament
 
 __all__ = [
     "BeliefScores",

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .footing import Play
+from .discretisation import Play
 
 
 @dataclass(frozen=True)

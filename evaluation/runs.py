@@ -11,7 +11,7 @@ import numpy as np
 from .._base.errors import InputError
 from ..rounds import Event, Round, Rounds
 from ..rounds.types import FULL_HEALTH
-from .footing import Footing, Play
+from .discretisation import Discretisation, Play
 
 TENTHS = 10  # per second: the unit of an edge's weight
 START, END = "(start)", "(end)"
@@ -89,37 +89,42 @@ def _course_run(one: Round) -> Run:
     return Run(str(one.extra["level"]), owner, completed, score, graph_edges(visits, one.duration))
 
 
-def quickest_wins(plays: Sequence[Play], footing: Footing) -> dict[int, float]:
+def quickest_wins(plays: Sequence[Play], discretisation: Discretisation) -> dict[int, float]:
     """Role -> the length of its shortest won round, which stands in for a level's ideal time."""
     best: dict[int, float] = {}
     for play in plays:
         for role in set(play.role[play.side == play.winner].tolist()):
-            best[role] = min(best.get(role, np.inf), (len(play.cell) - 1) * footing.step)
+            best[role] = min(best.get(role, np.inf), (len(play.cell) - 1) * discretisation.step)
     return best
 
 
-def match_runs(plays: Sequence[Play], footing: Footing, ideal: dict[int, float]) -> list[Run]:
+def match_runs(plays: Sequence[Play], discretisation: Discretisation, ideal: dict[int, float]) -> list[Run]:
     """The runs of a match: a side is a level, a win completes it, and places and the bomb are its points."""
     runs = []
     for play in plays:
-        seconds = (len(play.cell) - 1) * footing.step
+        seconds = (len(play.cell) - 1) * discretisation.step
         for player in np.flatnonzero(play.role >= 0).tolist():
             role, won = int(play.role[player]), bool(play.side[player] == play.winner)
             score = time_score(play.health[player], FULL_HEALTH, seconds, ideal.get(role, 0.0))
-            edges = _match_edges(play, player, footing) if won else ()
-            runs.append(Run(footing.roles[role], play.match, won, score, edges))
+            edges = _match_edges(play, player, discretisation) if won else ()
+            runs.append(Run(discretisation.roles[role], play.match, won, score, edges))
     return runs
 
 
-def _match_edges(play: Play, player: int, footing: Footing) -> tuple[Edge, ...]:
+def _match_edges(play: Play, player: int, discretisation: Discretisation) -> tuple[Edge, ...]:
     frames = np.flatnonzero(play.present[:, player])
-    place = footing.game_map.place[play.cell[frames, player]]
+    place = discretisation.game_map.place[play.cell[frames, player]]
     entries = np.flatnonzero(np.diff(place, prepend=-1))
-    entries = entries[np.diff(entries, append=len(place)) >= footing.frames(SHORTEST_VISIT)]
+    entries = entries[np.diff(entries, append=len(place)) >= discretisation.frames(SHORTEST_VISIT)]
     entries = entries[np.diff(place[entries], prepend=-1) != 0]
-    visits = [(frames[entry] * footing.step, footing.game_map.place_names[place[entry]]) for entry in entries]
+    visits = [
+        (frames[entry] * discretisation.step, discretisation.game_map.place_names[place[entry]])
+        for entry in entries
+    ]
     last = frames[-1] if len(frames) else 0
-    if "events" not in footing.lacking:
+    if "events" not in discretisation.lacking:
         own = play.bomb[play.bomb[:, 1] == player]
-        visits += [(min(frame, last) * footing.step, f"({Event(kind).name})") for frame, _, kind in own]
-    return graph_edges(visits, last * footing.step)
+        visits += [
+            (min(frame, last) * discretisation.step, f"({Event(kind).name})") for frame, _, kind in own
+        ]
+    return graph_edges(visits, last * discretisation.step)

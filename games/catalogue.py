@@ -1,10 +1,10 @@
 """The games by name."""
 
 from .._base.errors import InputError
-from .course import Course
-from .deathmatch import Deathmatch
-from .defuse import Defuse
-from .game import Game
+from .course.game import Course
+from .deathmatch.game import Deathmatch
+from .defuse.game import Defuse
+from .engine.game import Game
 
 GAMES: dict[str, type[Game]] = {game.name: game for game in (Defuse, Deathmatch, Course)}
 

@@ -9,12 +9,13 @@ import numpy as np
 from .._base.compiled import kernel
 from .._base.progress import progress
 from ..maps import GameMap
-from ..rounds.types import Event, Round, Rounds, Weapon
+from ..rounds.sequence import Rounds
+from ..rounds.types import Event, Round, Weapon
 from ..senses.staging import event_steps, player_slots, side_sizes, stage
 from ..senses.vision import FIELD_OF_VIEW, look, make_optics
-from .combat import FITTED_STEP, choose_target, duel_features
-from .physics import GUNS
-from .state import GEAR
+from .engine.combat import FITTED_STEP, choose_target, duel_features
+from .engine.physics import GUNS
+from .engine.state import GEAR
 
 FEATURES = 7
 

@@ -9,11 +9,11 @@ import numpy as np
 from .._base.errors import InputError
 from ..maps import load_map
 from ..rounds import read_rounds
-from ..rounds.types import Rounds
-from .actions import SPEEDS
-from .combat import FITTED_STEP
+from ..rounds.sequence import Rounds
 from .duels import Duels, find_duels
-from .physics import GUNS, DuelWeights, Physics
+from .engine.actions import SPEEDS
+from .engine.combat import FITTED_STEP
+from .engine.physics import GUNS, DuelWeights, Physics
 
 LEAST_HITS, LEAST_STEPS = 50, 200
 TOP_SPEED_QUANTILE = 0.97  # of steps on the move; the rest are falls and jumps

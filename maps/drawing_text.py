@@ -5,14 +5,9 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from .._base.errors import InputError
-from .game_map import ANY_SIDE
+from .game_map import SIDES
 from .limits import check_cell_size, check_size
 
-SIDES = {
-    **dict.fromkeys(("t", "terrorist", "terrorists", "2"), 0),
-    **dict.fromkeys(("ct", "counterterrorist", "counterterrorists", "3"), 1),
-    **dict.fromkeys(("", "any"), ANY_SIDE),
-}
 ROLES = "wall, cover, floor, place NAME, site NAME, spawn [t|ct] or marker NAME"
 NEXT_ROLE = re.compile(r"[,;]\s*(?=(?:wall|cover|floor|place|site|spawn|marker)\b)", re.IGNORECASE)
 ENTRY = re.compile(r"\s*(\S|[^\W\d_][\w -]*?)\s*[=:]\s*([^\W_].*)")

@@ -28,6 +28,11 @@ DISTRICTS = 16
 LEVEL, UP, DOWN = 0, 1, 2  # the second axis of `exits`
 STAY = 4  # the own column, on the third axis of `exits`
 ANY_SIDE = -1  # in `spawn_side`
+SIDES = {
+    **dict.fromkeys(("t", "terrorist", "terrorists", "2"), 0),
+    **dict.fromkeys(("ct", "counterterrorist", "counterterrorists", "3"), 1),
+    **dict.fromkeys(("", "any"), ANY_SIDE),
+}
 
 LEAST_SHARE_ON_MAP = 0.8  # rounds of another map reach about half by chance
 CHECKED_FRAMES = 40  # per round

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -11,9 +11,26 @@ from .._base.compiled import kernel
 
 if TYPE_CHECKING:
     from ..rounds import Round
-    from .game_map import GameMap
 
 NEVER = 1e30  # the length of a walk by way of a layer that has no cell
+
+
+class Floors(Protocol):
+    """What is needed here of a `GameMap`."""
+
+    @property
+    def cell_size(self) -> float: ...
+    @property
+    def origin(self) -> np.ndarray: ...
+    @property
+    def centers(self) -> np.ndarray: ...
+    @property
+    def column(self) -> np.ndarray: ...
+    @property
+    def grid(self) -> np.ndarray: ...
+    @property
+    def distance(self) -> np.ndarray: ...
+    def locate(self, points: np.ndarray) -> np.ndarray: ...
 
 
 def is_flat(played: Round) -> bool:
@@ -21,7 +38,7 @@ def is_flat(played: Round) -> bool:
     return played.lacks("z") or (played.source != "simulated" and not played.position[..., 2].any())
 
 
-def on_floor(game_map: GameMap, played: Round) -> Round:
+def on_floor(game_map: Floors, played: Round) -> Round:
     """The round, with the heights of the map's floors if it is flat. Its fingerprint stays the same.
 
     Where floors stack, each track takes those that make its whole walk shortest.
@@ -43,7 +60,7 @@ def on_floor(game_map: GameMap, played: Round) -> Round:
     return replace(played, position=position, events=events, extra=extra)
 
 
-def _floors_under(game_map: GameMap, points: np.ndarray) -> np.ndarray:
+def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
     """(..., layers) the cells of the column that is nearest to each point, and then -1."""
     # Out of reach of every floor, `locate` goes by x and y alone.
     aloft = points.copy()

@@ -20,8 +20,10 @@ BUNDLED = ("default", "tiny", "arena")
 HERE = Path(__file__).parent
 ZIP_MAGIC = b"PK"
 
+MapLike = GameMap | str | PathLike[str]  # a map, a bundled name, or the path of a stored map or a drawing
 
-def load_map(name_or_path: str | PathLike[str] | GameMap = "default") -> GameMap:
+
+def load_map(name_or_path: MapLike = "default") -> GameMap:
     """Open a bundled map ("default", "tiny" or "arena"), a stored map or a drawing's file."""
     if isinstance(name_or_path, GameMap):
         return name_or_path

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -117,3 +118,22 @@ def check_map(subject: str, name: str, map_hash: str, game_map: GameMap) -> None
             f"{subject} was fitted on the map {name!r} ({map_hash[:8]}), not on {game_map.name!r} "
             f"({game_map.hash[:8]}). Give that map, or fit the belief again."
         )
+
+
+class BatchedPredictor(Protocol):
+    """A user's predictor for many games at once. docs/beliefs.md describes both kinds."""
+
+    def start(
+        self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence], /
+    ) -> object: ...
+
+
+class SinglePredictor(Protocol):
+    """A user's predictor for one game, which also has `density()` or `probabilities()`."""
+
+    def reset(self, game_map: GameMap, side: int, opponents: int, rng: np.random.Generator, /) -> None: ...
+    def update(self, view: TeamView, /) -> None: ...
+
+
+# A model's name, a stored belief's path, "module:Class", a predictor, or a class or factory of one.
+BeliefLike = str | os.PathLike[str] | Predictor | BatchedPredictor | SinglePredictor | Callable[..., object]

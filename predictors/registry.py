@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import os
 from collections.abc import Callable, Mapping
@@ -16,20 +15,20 @@ from .._base.errors import InputError
 from .._base.files import PathLike, load_arrays
 from ..maps.heights import on_floor
 from ..rounds import Rounds
+from .clock import Clock
+from .custom import adopt
+from .hladky.hsmm import Hsmm, Uniform
+from .hladky.particles import ParticleFilter
 from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, Predictor, check_map
+from .scouting import Scout
 from .specs import import_target, is_import_path, parse_spec
+from .tactical.predictor import Tactical
 
 if TYPE_CHECKING:
     from ..maps import GameMap
 
-# Each is imported on first use, and has the class methods `fit` and `from_arrays`.
-_CLASSES = {
-    "uniform": ("hsmm", "Uniform"),
-    "hsmm": ("hsmm", "Hsmm"),
-    "pf": ("particles", "ParticleFilter"),
-    "clock": ("clock", "Clock"),
-    "tactical": ("tactical", "Tactical"),
-}
+# Each has the class methods `fit` and `from_arrays`.
+_CLASSES = {"uniform": Uniform, "hsmm": Hsmm, "pf": ParticleFilter, "clock": Clock, "tactical": Tactical}
 MODELS = tuple(_CLASSES)
 
 
@@ -55,8 +54,6 @@ def fit_predictor(
     if team is None:
         predictor = model.fit(game_map, rounds, senses, **options)
     else:
-        from .scouting import Scout
-
         predictor = Scout.fit(lambda own: fit_predictor(name, game_map, own, senses, **options), rounds, team)
     predictor.name, predictor.senses = name, senses
     predictor.map_hash, predictor.map_name = game_map.hash, game_map.name
@@ -79,8 +76,6 @@ def predictor_from_arrays(
         if header["name"] not in MODELS:
             raise InputError(f"{source} holds the unknown model {header['name']!r}. Upgrade fogstrike.")
         if "scouted" in header:
-            from .scouting import Scout
-
             predictor: Predictor = Scout.from_arrays(
                 header, arrays, partial(predictor_from_arrays, game_map=game_map, source=source)
             )
@@ -107,8 +102,6 @@ def as_predictor(
     arguments in brackets), a class, or an instance. `rounds_factory` is called only if something
     has to be fitted.
     """
-    from .custom import adopt
-
     if not isinstance(given, str | os.PathLike):
         return adopt(given, {}, None, game_map, rounds_factory, senses)
     if isinstance(given, os.PathLike) or (given not in MODELS and os.path.isfile(given)):
@@ -132,8 +125,7 @@ def as_predictor(
 def _model_class(name: str) -> Any:
     if name not in _CLASSES:
         raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
-    module, attribute = _CLASSES[name]
-    return getattr(importlib.import_module(f".{module}", __package__), attribute)
+    return _CLASSES[name]
 
 
 def _check_options(name: str, fit: Callable[..., Any], options: Mapping[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from .._base.errors import InputError
 from .reading import read_rounds
-from .types import Event, Player, Round, Rounds, Weapon
+from .sequence import Rounds
+from .types import Event, Player, Round, Weapon
 
 __all__ = ["Event", "InputError", "Player", "Round", "Rounds", "Weapon", "read_rounds"]

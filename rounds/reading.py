@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.errors import printable
-from .types import Round, Rounds
+from .sequence import Rounds
+from .types import Round
 
 
 class LogWarning(UserWarning):
@@ -40,7 +41,7 @@ def read_rounds(
     if isinstance(source, Rounds) and events is None and settings is None and not options:
         return source
     # Imported here so that the type can be used without loading the libraries of the readers.
-    from .importer import import_logs
+    from .importing.importer import import_logs
     from .settings import make_settings
 
     rounds, report = import_logs(source, make_settings(settings, options), events, strict)

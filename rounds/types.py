@@ -1,22 +1,21 @@
-"""`Round` and `Rounds`: the one type for human and simulated play, in world units and seconds."""
+"""`Round`: the one type for human and simulated play, in world units and seconds."""
 
 from __future__ import annotations
 
 import hashlib
-import os
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain, count
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.errors import InputError
 
 if TYPE_CHECKING:
-    import polars as pl
+    pass
 
 
 class Weapon(IntEnum):
@@ -193,7 +192,7 @@ class Round:
         """One of "human", "simulated" and "mixed", or "unknown" if the log does not say."""
         if self.lacks("human"):
             return "unknown"
-        return _common_source({"human" if p.human else "simulated" for p in self.players})
+        return common_source({"human" if p.human else "simulated" for p in self.players})
 
     def lacks(self, fact: str) -> bool:
         """Whether the source did not record this fact, such as "z", "yaw", "place" or "events"."""
@@ -286,73 +285,7 @@ def free_name(name: str, taken: Container[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _common_source(sources: set[str]) -> str:
+def common_source(sources: set[str]) -> str:
     if len(sources) == 1:
         return next(iter(sources))
     return "mixed" if sources else "unknown"
-
-
-class Rounds(Sequence[Round]):
-    """An immutable sequence of rounds. A slice, an index list or a mask gives `Rounds` again."""
-
-    def __init__(self, rounds: Iterable[Round] = ()) -> None:
-        self._rounds = tuple(rounds)
-
-    def __len__(self) -> int:
-        return len(self._rounds)
-
-    def __iter__(self) -> Iterator[Round]:
-        return iter(self._rounds)
-
-    @overload
-    def __getitem__(self, index: int) -> Round: ...
-    @overload
-    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Rounds: ...
-    def __getitem__(self, index: int | slice | Sequence[int] | np.ndarray) -> Round | Rounds:
-        if isinstance(index, int | np.integer):
-            return self._rounds[index]
-        if isinstance(index, slice):
-            return Rounds(self._rounds[index])
-        return Rounds(self._rounds[i] for i in np.arange(len(self))[list(index)])
-
-    def __add__(self, other: Iterable[Round]) -> Rounds:
-        return Rounds((*self, *other))
-
-    def __repr__(self) -> str:
-        return f"Rounds({len(self)} rounds, {len(self.matches)} matches, {self.source})"
-
-    @property
-    def matches(self) -> list[str]:
-        """The ids of the matches, in order of first appearance."""
-        return list(dict.fromkeys(one.match for one in self))
-
-    @property
-    def source(self) -> str:
-        """One of "human", "simulated" and "mixed", or "unknown" if the logs do not say."""
-        return _common_source({one.source for one in self})
-
-    def filter(self, predicate: Callable[[Round], object]) -> Rounds:
-        """The rounds for which `predicate` is true."""
-        return Rounds(one for one in self if predicate(one))
-
-    def to_frame(self, detail: bool = False) -> pl.DataFrame:
-        """One row per player and frame, which `read_rounds` reads back.
-
-        Rows are sorted. The columns are match, round, time, player, side, x, y, z, yaw, health, alive,
-        valid, human and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
-        """
-        from .frames import tracks_frame
-
-        return tracks_frame(self, detail)
-
-    def events_frame(self) -> pl.DataFrame:
-        """One row per event, which `read_rounds(tracks, events=...)` reads back."""
-        from .frames import events_frame
-
-        return events_frame(self)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Store the rounds, atomically, as one versioned Parquet file."""
-        from .storage import write_stored
-
-        write_stored(self, path)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.bits import bit, lowest_bit
+from .._base.bits import bit
 from .._base.compiled import part, pinned, u32
 from .._base.errors import InputError
+from .._base.intrinsics import lowest_bit
 from .._base.streams import streams
 from .hearing import hear
 from .scene import Scene

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.bits import bit, lowest_bit
+from .._base.bits import bit
 from .._base.compiled import f32, part, pinned, u32
+from .._base.intrinsics import lowest_bit, wordwise
 from ..maps import GameMap
 from .scene import Record, Scene
-from .wordwise import wordwise
 
 FIELD_OF_VIEW = 90.0
 SMOKE_RADIUS = f32(144.0)  # a ball, centred at the eyes of someone who stands where it landed

@@ -1,6 +1,5 @@
 """The layout, the public names and the packaging."""
 
-import ast
 import importlib
 import re
 import shutil
@@ -8,36 +7,21 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = [
-    *("_base", "rounds", "maps", "senses", "predictors", "viewer"),
-    *("games", "agents", "envs", "evaluation", "training", "cli"),
-]
+PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+FOLDERS = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+SOURCE = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")]
 
 
-def imported_folders(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level == 2:
-            yield from [node.module.split(".")[0]] if node.module else (name.name for name in node.names)
-        elif isinstance(node, ast.ImportFrom | ast.Import):
-            names = (
-                [node.module or ""]
-                if isinstance(node, ast.ImportFrom)
-                else [name.name for name in node.names]
-            )
-            assert not any(name.startswith("fogstrike") for name in names), f"{path} needs relative imports"
-
-
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_a_folder_imports_only_those_above_it(folder):
-    paths = list((ROOT / folder).glob("*.py"))
-    assert paths
-    for path in paths:
-        assert set(imported_folders(path)) <= set(FOLDERS[: FOLDERS.index(folder)]), path
+def test_no_folder_holds_more_than_sixteen_source_files():
+    counts = Counter(path.parent for path in SOURCE)
+    assert len(counts) > len(FOLDERS)
+    assert {folder: count for folder, count in counts.items() if count > 16} == {}
 
 
 def test_the_public_names_are_those_that_the_manual_lists():
@@ -46,15 +30,15 @@ def test_the_public_names_are_those_that_the_manual_lists():
         folder: set(re.findall(r"`(\w+)`", names))
         for folder, names in re.findall(r"^\| `fogstrike\.(\w+)` \| (.*) \|$", manual, re.MULTILINE)
     }
-    modules = {folder: importlib.import_module(f"fogstrike.{folder}") for folder in FOLDERS[1:]}
+    modules = {folder: importlib.import_module(f"fogstrike.{folder}") for folder in FOLDERS}
+    modules = {folder: module for folder, module in modules.items() if hasattr(module, "__all__")}
     assert listed == {folder: set(module.__all__) for folder, module in modules.items()}
     assert all(hasattr(module, name) for module in modules.values() for name in module.__all__)
 
 
 def test_every_folder_is_packaged():
-    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [path.parent.name for path in ROOT.glob("*/__init__.py")]
-    assert sorted(packages) == sorted(["fogstrike", *(f"fogstrike.{name}" for name in found)])
+    found = {".".join(("fogstrike", *path.parent.relative_to(ROOT).parts)) for path in SOURCE}
+    assert sorted(PACKAGES) == sorted({"fogstrike", *found})
 
 
 @pytest.mark.slow

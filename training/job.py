@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import pickle
 import signal
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,17 +16,18 @@ from .._base.files import PathLike
 from .._base.folders import locked
 from .._base.jobs import end_with
 from .._base.progress import say
-from ..agents.policy import PolicyBot
+from ..agents.policy.bot import PolicyBot
 from ..agents.registry import load_bot
 from ..envs.batch import BatchEnv
+from ..envs.options import Bots
 from ..evaluation import score_beliefs
-from ..games.defuse import Defuse
-from ..games.rules import Rules
+from ..games.defuse.game import Defuse
+from ..games.defuse.rules import Rules
 from ..predictors import Predictor
 from ..predictors.specs import parse_spec
-from ..viewer.document import Document
+from ..viewer.reports.document import Document
+from .data import SENSES, TrainingData, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
-from .material import SENSES, Material, check_belief, fit_belief, gather
 from .report import training_report
 from .run_folder import BOT, REPORT, check_run_folder
 from .settings import PAST, SELF, Settings, choose_settings
@@ -67,33 +68,33 @@ def train(
     check_belief(belief)
     check_run_folder(folder, chosen.pool)
     with locked(folder):
-        material = gather(map, rounds, test, dataset, rules or Rules())
-        rivals = check_rivals(material, chosen)
+        data = gather(map, rounds, test, dataset, rules or Rules())
+        rivals = check_rivals(data, chosen)
         from .runs import Run  # torch takes seconds to load, which bad input should not wait for
 
-        return _carry_out(Run(folder, material, belief, chosen, preset, restart), rivals, count, workers)
+        return _carry_out(Run(folder, data, belief, chosen, preset, restart), rivals, count, workers)
 
 
 def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[str, Any]:
-    folder, material, belief, seed = run.folder, run.material, run.recipe["belief"], run.settings.seed
-    for note in material.notes:
+    folder, data, belief, seed = run.folder, run.data, run.recipe["belief"], run.settings.seed
+    for note in data.notes:
         say(note)
-    with _helper(workers) as helper:
-        say(f"Fitting beliefs on {len(material.train)} rounds. A first run also compiles the simulator.")
-        fitted = helper.submit(fit_belief, material, belief)
-        _compile_play(material)
-        carried = fitted.result()
-        scored = helper.submit(_score, material, belief, carried)
+    with _helper(workers) as start:
+        say(f"Fitting beliefs on {len(data.train)} rounds. A first run also compiles the simulator.")
+        fitted = start(fit_belief, data, belief)
+        _compile_play(data)
+        carried = fitted()
+        scored = start(_score, data, belief, carried)
         say(f"Training the {run.name} bot, with the belief {belief}.")
         bot = run.train(carried, workers)
         say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and measuring likeness.")
-        compared = helper.submit(_compare, material, bot, seed, min(count, LIKENESS_ROUNDS))
-        rates = {rival: win_rates(material, bot, rival, count, seed) for rival in rivals}
-        (belief_figures, belief_page), (likeness_figures, likeness_page) = scored.result(), compared.result()
+        compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))
+        rates = {rival: win_rates(data, bot, rival, count, seed) for rival in rivals}
+        (belief_figures, belief_page), (likeness_figures, likeness_page) = scored(), compared()
     record: dict[str, Any] = {
         "bot": str(folder / BOT),
         "report": str(folder / REPORT),
-        "notes": material.notes,
+        "notes": data.notes,
         "win_rates": rates,
     }
     record |= bot.training | {"beliefs": belief_figures, "likeness": likeness_figures}
@@ -102,59 +103,35 @@ def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[st
     return record
 
 
-def check_rivals(material: Material, settings: Settings) -> list[str]:
+def check_rivals(data: TrainingData, settings: Settings) -> list[str]:
     """`scripted`, and the other bots of the pool."""
     rivals = [name for name in dict.fromkeys(["scripted", *settings.pool]) if name not in (SELF, PAST)]
     for rival in rivals:
-        load_bot(rival, material.game_map)
+        load_bot(rival, data.game_map)
     return rivals
 
 
-def _compile_play(material: Material) -> None:
+def _compile_play(data: TrainingData) -> None:
     """Play a step with a blank bot, so that the kernels compile while the helper fits the belief."""
-    bots = {"t": PolicyBot.blank(material.game_map, material.rules), "ct": "scripted"}
-    batch = BatchEnv(Defuse, 1, material.game_map, rules=material.rules, bots=bots)
+    bots: Bots = {"t": PolicyBot.blank(data.game_map, data.rules), "ct": "scripted"}
+    batch = BatchEnv(Defuse, 1, data.game_map, rules=data.rules, bots=bots)
     batch.reset(seed=0)
     batch.step([[[0] * len(batch.single_action_space)] * len(batch.agents)])
 
 
-def _score(material: Material, name: str, carried: Any) -> Section:
-    if not len(material.test):
+def _score(data: TrainingData, name: str, carried: Any) -> Section:
+    if not len(data.test):
         return None, Document("")
     models: dict[str, Any] = {model: model for model in SCORED}
     if isinstance(carried, Predictor):
         models[name if parse_spec(name)[0] == carried.name else f"{carried.name} (stored)"] = carried
-    scores = score_beliefs(material.game_map, material.test[:MOST_SCORED], models, material.train, SENSES)
+    scores = score_beliefs(data.game_map, data.test[:MOST_SCORED], models, data.train, SENSES)
     return scores.to_dict(), scores.report(animation=False)
 
 
-def _compare(material: Material, bot: Any, seed: int, count: int) -> Section:
-    comparison = likeness(material, bot, seed, count)
+def _compare(data: TrainingData, bot: Any, seed: int, count: int) -> Section:
+    comparison = likeness(data, bot, seed, count)
     return comparison.to_dict(), comparison.report()
-
-
-class _InTurn(Executor):
-    """Does each task at once."""
-
-    def submit(self, function: Any, /, *arguments: Any, **options: Any) -> Future[Any]:
-        done: Future[Any] = Future()
-        done.set_result(function(*arguments, **options))
-        return done
-
-
-class _Copying(Executor):
-    """Pickles a task at once. A process pool does so later, in a thread, while its arguments may change."""
-
-    def __init__(self, pool: Executor) -> None:
-        self._pool = pool
-
-    def submit(self, function: Any, /, *arguments: Any, **options: Any) -> Future[Any]:
-        return self._pool.submit(_call, pickle.dumps((function, arguments, options)))
-
-
-def _call(task: bytes) -> Any:
-    function, arguments, options = pickle.loads(task)
-    return function(*arguments, **options)
 
 
 def _start_helper(parent: int) -> None:
@@ -162,18 +139,27 @@ def _start_helper(parent: int) -> None:
     end_with(parent)
 
 
+def _call(task: bytes) -> Any:
+    return pickle.loads(task)()
+
+
 @contextmanager
-def _helper(workers: int) -> Iterator[Executor]:
-    """A second process for the work around training. Unlike multiprocessing's, loky's needs no main guard."""
+def _helper(workers: int) -> Iterator[Callable[..., Callable[[], Any]]]:
+    """Yields `start(function, *arguments)`, which returns a function that waits for the result.
+
+    With two workers, the work is done in a second process. Unlike multiprocessing's, loky's needs no
+    main guard.
+    """
     if workers == 1:
-        yield _InTurn()
+        yield partial
         return
     from joblib.externals.loky import ProcessPoolExecutor
 
     # POT would spend seconds importing torch, which the helper never needs.
     quiet = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POT_BACKEND_DISABLE_PYTORCH"), "1")
-    helper = ProcessPoolExecutor(1, initializer=_start_helper, initargs=(os.getpid(),), env=quiet)
+    pool = ProcessPoolExecutor(1, initializer=_start_helper, initargs=(os.getpid(),), env=quiet)
     try:
-        yield _Copying(helper)
+        # The pool would pickle a task later, in a thread, while its arguments may change.
+        yield lambda function, *given: pool.submit(_call, pickle.dumps(partial(function, *given))).result
     finally:
-        helper.shutdown(kill_workers=True)
+        pool.shutdown(kill_workers=True)

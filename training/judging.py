@@ -12,10 +12,10 @@ from ..envs.batch import BatchEnv
 from ..envs.simulation import simulate
 from ..evaluation import Comparison, compare
 from ..evaluation.intervals import wilson
-from ..games.actions import SIZES
-from ..games.defuse import Defuse
-from .material import Material
-from .rollouts import SIDES
+from ..games.defuse.game import Defuse
+from ..games.engine.actions import SIZES
+from .data import TrainingData
+from .settings import SIDES
 
 ROUNDS_PER_GAME = 8
 LIKENESS_ROUNDS = 120
@@ -23,13 +23,13 @@ FRESH = 2**41  # added to a seed, to reach rounds that neither training nor a us
 
 
 def win_rates(
-    material: Material, bot: Any, rival: Any, count: int, seed: int, threads: int = 1
+    data: TrainingData, bot: Any, rival: Any, count: int, seed: int, threads: int = 1
 ) -> dict[str, Any]:
     """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals."""
 
     def wins(side: int) -> int:
         bots = {SIDES[side]: bot, SIDES[1 - side]: rival}
-        return int(np.count_nonzero(_winners(material, bots, count, seed) == side))
+        return int(np.count_nonzero(_winners(data, bots, count, seed) == side))
 
     with ThreadPoolExecutor(threads) as pool:
         won = dict(zip(SIDES, pool.map(wins, range(len(SIDES))), strict=True))
@@ -44,11 +44,11 @@ def win_rates(
     }
 
 
-def _winners(material: Material, bots: dict[str, Any], count: int, seed: int) -> np.ndarray:
+def _winners(data: TrainingData, bots: dict[str, Any], count: int, seed: int) -> np.ndarray:
     """Each game plays a set number of rounds: taking the first to end would favour quick ones."""
     games = -(-count // ROUNDS_PER_GAME)
     owed = np.array([len(share) for share in np.array_split(np.arange(count), games)])
-    batch = BatchEnv(Defuse, games, material.game_map, rules=material.rules, bots=bots)
+    batch = BatchEnv(Defuse, games, data.game_map, rules=data.rules, bots=bots)
     batch.seed_games(game_seeds(FRESH + seed, games))
     batch.reset()
     idle, winners = np.zeros((games, len(batch.agents), len(SIZES)), np.int64), []
@@ -60,9 +60,9 @@ def _winners(material: Material, bots: dict[str, Any], count: int, seed: int) ->
 
 
 def likeness(
-    material: Material, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any
+    data: TrainingData, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any
 ) -> Comparison:
     """The bot against itself, beside the test rounds; or beside the training rounds, if there are none."""
-    played = simulate(material.game_map, bot, bot, count, FRESH + seed, rules=material.rules)
-    reference = material.test if len(material.test) else material.train
-    return compare(material.game_map, reference, played, train=material.train, seed=seed, **options)
+    played = simulate(data.game_map, bot, bot, count, FRESH + seed, rules=data.rules)
+    reference = data.test if len(data.test) else data.train
+    return compare(data.game_map, reference, played, train=data.train, seed=seed, **options)

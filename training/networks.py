@@ -9,9 +9,9 @@ import torch
 from stable_baselines3.common.policies import BasePolicy
 from torch import nn
 
-from ..agents.policy_inputs import INPUTS
-from ..agents.policy_intents import CHOICES, HEAD_SIZES, HEAD_STARTS
-from ..agents.policy_network import Weights
+from ..agents.policy.inputs import INPUTS
+from ..agents.policy.intents import CHOICES, HEAD_SIZES, HEAD_STARTS
+from ..agents.policy.network import Weights
 
 LEAST_SPREAD = 0.3  # of an input, so that a rare one is not blown up
 LOGIT_LIMIT = 30.0

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..agents.bot import training_pool
 from ..evaluation.intervals import show_share
-from ..evaluation.tournament_report import BRACKETS, describe_lead, describe_pool
-from ..evaluation.tournaments import training_pool
-from ..viewer.document import Document
-from ..viewer.plots import PALETTE, chart_label, legend_below, new_charts
+from ..evaluation.tournaments.report import BRACKETS, describe_lead, describe_pool
+from ..viewer.reports.document import Document
+from ..viewer.reports.plots import PALETTE, chart_label, legend_below, new_charts
 from .settings import SELF
 
 if TYPE_CHECKING:

@@ -19,17 +19,17 @@ from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.files import atomic_path, load_arrays, save_arrays
 from .._base.progress import progress, say
-from ..agents.policy import PolicyBot
+from ..agents.policy.bot import PolicyBot
 from ..agents.registry import load_bot
 from ..predictors import Predictor
 from ..predictors.specs import mentioned_files
-from .cloning import clone, teach_drill
-from .imitation import Discriminator
-from .lessons import prepare
-from .material import SENSES, Material
+from .cloning.examples import prepare
+from .cloning.fitting import clone, teach_drill
+from .cloning.rehearsal import rehearse
+from .data import SENSES, TrainingData
 from .networks import Actor
-from .ppo import Learner
-from .rehearsal import rehearse
+from .ppo.imitation import Discriminator
+from .ppo.learner import Learner
 from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, RECORD, make_room
 from .settings import Settings
 
@@ -44,17 +44,17 @@ class Run:
     def __init__(
         self,
         folder: Path,
-        material: Material,
+        data: TrainingData,
         belief: str,
         settings: Settings,
         name: str,
         restart: bool = False,
     ) -> None:
-        self.folder, self.material, self.settings, self.name = folder, material, settings, name
+        self.folder, self.data, self.settings, self.name = folder, data, settings, name
         self.recipe: dict[str, Any] = {
             "settings": asdict(settings),
             "belief": belief,
-            "data": material.describe(),
+            "data": data.describe(),
             "files": [
                 file_digest(file)
                 for name in (belief, *settings.pool)
@@ -93,17 +93,17 @@ class Run:
         return learner.bot
 
     def _begin(self, belief: Any) -> Learner:
-        game_map, rules, settings = self.material.game_map, self.material.rules, self.settings
-        lessons, frames = prepare(game_map, self.material.to_clone(), belief, rules, settings.seed)
-        cloned, self.facts = clone(lessons, settings)
+        game_map, rules, settings = self.data.game_map, self.data.rules, self.settings
+        examples, frames = prepare(game_map, self.data.to_clone(), belief, rules, settings.seed)
+        cloned, self.facts = clone(examples, settings)
         bot = PolicyBot(
             cloned.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step
         )
         bot.name, bot.belief, bot.senses = self.name, belief, SENSES
         bot.map_name, bot.map_hash = game_map.name, game_map.hash
         inputs, offers = rehearse(game_map, rules, bot, settings)
-        logged = slice(None, None, len(lessons.inputs) // len(inputs) + 1)
-        both = np.vstack([inputs, lessons.inputs[logged]]), np.vstack([offers, lessons.offers[logged]])
+        logged = slice(None, None, len(examples.inputs) // len(inputs) + 1)
+        both = np.vstack([inputs, examples.inputs[logged]]), np.vstack([offers, examples.offers[logged]])
         actor = teach_drill(cloned, *both, settings)
         bot.weights = actor.export()
         make_room(self.folder)
@@ -113,20 +113,18 @@ class Run:
 
     def _resume(self, saved: dict[str, Any]) -> Learner:
         say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
-        game_map = self.material.game_map
+        game_map = self.data.game_map
         bot = cast(PolicyBot, load_bot(self.folder / BOT, game_map))
         learner = Learner(
-            game_map, self.material.rules, bot, Actor(self.settings.width), self.settings, self._judge()
+            game_map, self.data.rules, bot, Actor(self.settings.width), self.settings, self._judge()
         )
         learner.restore(saved, self.curve)
         return learner
 
     def _judge(self) -> Discriminator | None:
-        material = self.material
+        data = self.data
         return (
-            Discriminator(material.game_map, material.to_clone(), material.rules.step)
-            if self.settings.likeness
-            else None
+            Discriminator(data.game_map, data.to_clone(), data.rules.step) if self.settings.likeness else None
         )
 
     def _learn(self, learner: Learner, threads: int) -> None:
@@ -169,7 +167,7 @@ class Run:
         if not (self.folder / BOT).is_file():
             return None
         try:
-            bot = load_bot(self.folder / BOT, self.material.game_map)
+            bot = load_bot(self.folder / BOT, self.data.game_map)
         except InputError:
             return None
         wanted = self.recipe | {"updates_done": self.settings.updates}

@@ -10,6 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .colours import DARK, rgb
+
+if TYPE_CHECKING:
+    from ..maps import GameMap
+
+SITE_TINT = (24, 12, -6)
+
+
 if TYPE_CHECKING:
     from ..maps import GameMap
 
@@ -167,3 +175,12 @@ class Plan:
             found = region_labels(shown, region, names)
             labels += [label for label in found if label.cells * 5 >= sizes[label.text]]
         return sorted(labels, key=lambda label: -label.cells)
+
+
+def ground_colours(plan: Plan) -> np.ndarray:
+    """A pixel for each square, top row first: lighter where the floor is higher, warmer on a site."""
+    shown = plan.shown.T[::-1]
+    low, high = np.array(rgb(DARK["low"])), np.array(rgb(DARK["high"]))
+    colours = low + (high - low) * plan.shade[shown][..., None]
+    colours[plan.game_map.site[shown] >= 0] += SITE_TINT
+    return np.asarray(colours, dtype=np.uint8)

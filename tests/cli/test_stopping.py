@@ -32,10 +32,10 @@ HELPER = """
 import time
 from fogstrike.training.job import _helper
 
-with _helper(2) as helper:
-    helper.submit(time.sleep, 0).result()
+with _helper(2) as start:
+    start(time.sleep, 0)()
     print(flush=True)
-    helper.submit(time.sleep, 60).result()
+    start(time.sleep, 60)()
 """
 
 

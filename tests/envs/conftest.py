@@ -1,19 +1,20 @@
 """Drivers, which make every adapter look alike, so that one test can serve them all."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 import pytest
 
-from fogstrike.agents import fit_book_bot, fit_kronis_bot
-from fogstrike.agents.policy import PolicyBot
-from fogstrike.agents.registry import BUILT_IN
+from fogstrike.agents import fit_book_bot, fit_kronis_bot, load_bot
+from fogstrike.agents.registry import BUILT_IN, built_in
 from fogstrike.envs import course_v0, deathmatch_v0, defuse_v0
 from fogstrike.envs.simulation import simulate_game
 from fogstrike.games import CourseRules, DeathmatchRules, Rules
-from fogstrike.games.actions import SIZES
+from fogstrike.games.engine.actions import SIZES
 
+TRAINED = Path(__file__).parents[1] / "fixtures" / "policy-v1.bot"
 MODULES = {"defuse": defuse_v0, "deathmatch": deathmatch_v0, "course": course_v0}
 SHORT_GAMES = {
     "defuse": {"map": "tiny", "rules": Rules(t_players=3, ct_players=3, round_seconds=20, fuse_seconds=10)},
@@ -263,15 +264,15 @@ def short(game):
 
 @pytest.fixture(scope="session")
 def every_bot(tmp_path_factory):
-    """By game: each built-in name, and the path of a stored bot of each kind."""
-    bots, folder = {game: list(names) for game, names in BUILT_IN.items()}, tmp_path_factory.mktemp("bots")
+    """By game: each built-in name, and the path of a stored bot of each kind, a trained one included."""
+    bots, folder = {game: list(built_in(game)) for game in BUILT_IN}, tmp_path_factory.mktemp("bots")
     for game in ("defuse", "deathmatch"):
-        table = MODULES[game].batch_env(1, **SHORT_GAMES[game]).tables[0]
+        table = MODULES[game].batch_env(1, **SHORT_GAMES[game]).shards[0]
         game_map, rules = table.game.game_map, table.game.rules
         rounds = simulate_game(type(table.game), game_map, rules, "scripted", 6, seed=0)
         stored = [fit_kronis_bot(game_map, rounds, hidden=[4], folds=2)]
         if game == "defuse":
-            stored += [fit_book_bot(game_map, rounds, count=2, spacing=0.1), PolicyBot.blank(game_map, rules)]
+            stored += [fit_book_bot(game_map, rounds, count=2, spacing=0.1), load_bot(TRAINED, game_map)]
         for bot in stored:
             bot.save(folder / f"{game}-{bot.kind}")
             bots[game].append(folder / f"{game}-{bot.kind}")

@@ -15,7 +15,7 @@ from numpy.testing import assert_equal
 import fogstrike
 from fogstrike._base.errors import InputError
 from fogstrike.envs import defuse_v0
-from fogstrike.games.actions import SIZES
+from fogstrike.games.engine.actions import SIZES
 from fogstrike.maps import draw_map
 
 HEAVY = {

@@ -10,7 +10,7 @@ from numpy.testing import assert_equal
 from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
 from fogstrike.agents import load_bot
-from fogstrike.games.actions import FIRE, IDLE_MASK, MASK_STARTS, SIZES
+from fogstrike.games.engine.actions import FIRE, IDLE_MASK, MASK_STARTS, SIZES
 from fogstrike.predictors.registry import MODELS
 from fogstrike.rounds.types import Event
 
@@ -230,7 +230,7 @@ def leaks(drive, adapter, game, side, belief, bots):
     policies = [[one.core.policy(bot, side) for bot in bots] for one in (real, twin)]
     real.reset(1), twin.reset(1)
     lurkers, random = np.arange(len(real.batch.agents))[real.batch.teams[other]][1:], np.random.default_rng(0)
-    real_state, twin_state = (one.batch.tables[0].game.state for one in (real, twin))
+    real_state, twin_state = (one.batch.shards[0].game.state for one in (real, twin))
     found, moves = set(), 0
     for actions in random_actions(real, 60):
         before = real_state.scene.players[0].copy()
@@ -261,11 +261,11 @@ def leaks(drive, adapter, game, side, belief, bots):
 
 def move_unseen(core, side, lurkers, before, players, random):
     """Put those who go unseen in the coming step on other unseen cells, well away from things to pick up."""
-    game_map, game = core.game_map, getattr(core, "batch", core).tables[0].game
+    game_map, game = core.game_map, getattr(core, "batch", core).shards[0].game
     free = ~unpack(core.view(side).seen, game_map.n_cells)[0]
     now = game.state.scene.round[0]
     loot = (
-        game.layout.cells if game.name == "deathmatch" else [now["bomb_cell"]] * int(now["bomb_carrier"] < 0)
+        game.spots.cells if game.name == "deathmatch" else [now["bomb_cell"]] * int(now["bomb_carrier"] < 0)
     )
     free &= (game_map.distance[np.array(loot, int)] > game_map.cell_size).all(axis=0)
     after = game.state.scene.players[0]

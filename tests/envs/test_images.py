@@ -8,7 +8,7 @@ from fogstrike._base.bits import unpack
 from fogstrike.envs import defuse_v0
 from fogstrike.envs.images import CHANNELS, MIDDLE, SIZE
 from fogstrike.games import Rules
-from fogstrike.games.actions import SIZES
+from fogstrike.games.engine.actions import SIZES
 
 RULES = Rules(t_players=3, ct_players=3, round_seconds=20, fuse_seconds=10)
 

@@ -25,7 +25,7 @@ def test_it_answers_as_the_bot_plays_even_if_it_is_seldom_asked(late):
         observations = advised.step(IDLE)[0][:, 3:]
         playing.step(IDLE)
         if step % 7 == 0:
-            probe = copy.deepcopy(playing.tables[0])
+            probe = copy.deepcopy(playing.shards[0])
             assert_equal(policy(observations), probe.bot_actions(1))
             assert_equal(policy(observations), policy(observations))
 

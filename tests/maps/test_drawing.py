@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
 from fogstrike.maps import draw_map, load_map
-from fogstrike.maps.fit import sight_density
+from fogstrike.maps.building.fit import sight_density
 
 ROOMS = """\
 ##########

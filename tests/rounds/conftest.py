@@ -285,7 +285,7 @@ def table():
 @pytest.fixture(scope="session")
 def run_import():
     """Gives the rounds and the report of an import."""
-    from fogstrike.rounds.importer import import_logs
+    from fogstrike.rounds.importing.importer import import_logs
     from fogstrike.rounds.settings import make_settings
 
     def run(source, events=None, strict=False, **options):

@@ -2,7 +2,7 @@ import pytest
 
 from fogstrike.envs import simulate
 from fogstrike.games import Rules
-from fogstrike.training.material import gather
+from fogstrike.training.data import gather
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,7 @@ def played():
 
 
 @pytest.fixture(scope="session")
-def material(played):
+def data(played):
     return gather("tiny", played, None, None, Rules())
 
 

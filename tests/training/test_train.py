@@ -11,35 +11,35 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fogstrike.agents import load_bot
-from fogstrike.agents.policy import PolicyBot
+from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.games import Physics, Rules
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
 from fogstrike.training import runs, train
+from fogstrike.training.data import fit_belief, gather
 from fogstrike.training.job import _helper
-from fogstrike.training.material import fit_belief, gather
-from fogstrike.training.ppo import Learner
-from fogstrike.training.rollouts import Pool
+from fogstrike.training.ppo.learner import Learner
+from fogstrike.training.ppo.rollouts import Pool
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
 
 
-def run_in(folder, material, changes, **options):
-    return Run(folder, material, "none", choose_settings("quick", changes), "test", **options)
+def run_in(folder, data, changes, **options):
+    return Run(folder, data, "none", choose_settings("quick", changes), "test", **options)
 
 
-def test_a_seed_repeats_whatever_the_threads(material, small, tmp_path):
+def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
     def weights(name, seed, threads):
-        return run_in(tmp_path / name, material, small | {"seed": seed}).train(None, threads).weights.last
+        return run_in(tmp_path / name, data, small | {"seed": seed}).train(None, threads).weights.last
 
     first = weights("a", 1, 1)
     np.testing.assert_array_equal(first, weights("b", 1, 2))
     assert not np.array_equal(first, weights("c", 2, 1))
 
 
-def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monkeypatch):
+def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypatch):
     small["likeness"] = 0.01
     update, states = Learner.update, []
 
@@ -52,14 +52,14 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monk
 
     monkeypatch.setattr(Learner, "update", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        run_in(tmp_path, material, small).train(None)
+        run_in(tmp_path, data, small).train(None)
     assert load_bot(tmp_path / "bot", "tiny").training["updates_done"] == 2
     assert len(simulate("tiny", tmp_path / "bot", count=1)) == 1
     with pytest.raises(InputError, match="unfinished run with other settings"):
-        run_in(tmp_path, material, small | {"seed": 9})
-    assert run_in(tmp_path, material, small | {"seed": 9}, restart=True).curve == []
+        run_in(tmp_path, data, small | {"seed": 9})
+    assert run_in(tmp_path, data, small | {"seed": 9}, restart=True).curve == []
 
-    assert run_in(tmp_path, material, small).train(None).training["updates_done"] == 4
+    assert run_in(tmp_path, data, small).train(None).training["updates_done"] == 4
     assert len(states) == 5 and states[3].keys() == states[2].keys()
     assert {"adam", "judge"} <= {name.partition(".")[0] for name in states[2]}
     for name, array in states[2].items():
@@ -68,14 +68,14 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(material, small, tmp_path, monk
     assert [event.step for event in log.Scalars("train/kl_from_start")] == [1, 2, 3, 4]
 
 
-def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(material, small, tmp_path):
+def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(data, small, tmp_path):
     small["updates"] = 1
-    first = Run(tmp_path, material, "clock", choose_settings("quick", small), "test")
-    first.finish(first.train(fit_belief(material, "clock")).training)
+    first = Run(tmp_path, data, "clock", choose_settings("quick", small), "test")
+    first.finish(first.train(fit_belief(data, "clock")).training)
     (tmp_path / "notes.txt").touch()
     before = {file.name: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     for seed in (1, 2):
-        run = run_in(tmp_path, material, small | {"seed": seed})
+        run = run_in(tmp_path, data, small | {"seed": seed})
         run.finish(run.train(None).training)
     kept = {
         file.name: file.read_bytes() for file in (tmp_path / "earlier" / "1").rglob("*") if file.is_file()
@@ -105,30 +105,30 @@ def test_a_folder_in_use_is_refused(tmp_path):
 
 
 def test_a_finished_bot_is_reused_only_with_the_same_code_physics_and_files(
-    material, small, tmp_path, monkeypatch
+    data, small, tmp_path, monkeypatch
 ):
-    def opened(material=material):
-        return Run(tmp_path, material, str(stored), choose_settings("quick", small | {"updates": 0}), "test")
+    def opened(data=data):
+        return Run(tmp_path, data, str(stored), choose_settings("quick", small | {"updates": 0}), "test")
 
     stored = tmp_path / "given.belief"
-    fit_belief(material, "clock").save(stored)
+    fit_belief(data, "clock").save(stored)
     run = opened()
     run.finish(run.train(None).training)
     assert opened().finished_bot()
     slower = Rules(physics=Physics(speeds=(200.0,) * 5))
-    assert not opened(replace(material, rules=slower)).finished_bot()
+    assert not opened(replace(data, rules=slower)).finished_bot()
     with monkeypatch.context() as patch:
         patch.setattr(runs, "code_digest", lambda _: "edited")
         assert not opened().finished_bot()
-    fit_belief(material, "uniform").save(stored)
+    fit_belief(data, "uniform").save(stored)
     assert not opened().finished_bot()
 
 
-def test_shaping_scales_the_trainers_rewards(material):
+def test_shaping_scales_the_trainers_rewards(data):
     def rewards(shaping):
         rules = Rules(shaping=shaping)
-        bot = PolicyBot.blank(material.game_map, rules)
-        return Pool(material.game_map, rules, bot, {"scripted": 1}, 4, [0]).play(80).rewards
+        bot = PolicyBot.blank(data.game_map, rules)
+        return Pool(data.game_map, rules, bot, {"scripted": 1}, 4, [0]).play(80).rewards
 
     none, once, twice = map(rewards, (0, 1, 2))
     assert set(np.unique(np.abs(none))) == {0, 1} and (once != none).any()
@@ -142,8 +142,8 @@ def test_no_round_that_built_the_map_is_tested_on(played, tmp_path):
 
     with pytest.raises(InputError, match="that the map tiny was built from"):
         gather(built_from(played), played[:16], played[16:], None, Rules())
-    material = gather(built_from(played), played, None, None, Rules())
-    assert not len(material.test) and "built from every match" in material.notes[0]
+    data = gather(built_from(played), played, None, None, Rules())
+    assert not len(data.test) and "built from every match" in data.notes[0]
     assert gather(built_from(played[16:]), played, None, None, Rules()).test.matches == played[8:16].matches
 
 
@@ -157,12 +157,12 @@ def test_a_runs_record_names_no_code(tmp_path):
 
 
 def test_the_helper_gets_its_arguments_as_they_were_when_submitted():
-    with _helper(2) as helper:
+    with _helper(2) as start:
         growing, counts = {}, []
         for key in range(20):
-            counts.append(helper.submit(len, growing))
+            counts.append(start(len, growing))
             growing[key] = key
-        assert [count.result() for count in counts] == list(range(20))
+        assert [count() for count in counts] == list(range(20))
 
 
 @pytest.fixture

@@ -1,0 +1,240 @@
+"""Processor instructions that numba does not offer: bit counts, prefetching and SIMD vectors.
+
+numba vectorises long loops, but not a short axis inside a sparse matrix product. Vectors add,
+subtract, multiply and divide; `==` and `>` give 1 or 0 in each lane. LLVM picks the instructions,
+on any processor. All but `aligned` works only inside kernels, and checks no bounds.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from .compiled import part
+
+_CACHE_LINE = 64
+_INDEX = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), 64)
+
+
+@intrinsic
+def count_bits(typing_context: Any, word: Any) -> Any:
+    """How many bits of a uint64 are set. Kernels only."""
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, word: Any) -> Any:
+    """The index of the lowest set bit of a uint64, or 64. Kernels only."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.uint64), generate
+
+
+def _prefetcher(write: int, locality: int) -> Any:
+    @intrinsic
+    def fetch(typing_context: Any, array: Any, line: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            data = context.make_array(array)(context, builder, args[0]).data
+            index = context.cast(builder, args[1], line, types.intp)
+            offset = builder.mul(index, index.type(_CACHE_LINE))
+            address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [offset])
+            kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(hint, [address, _INDEX(write), _INDEX(locality), _INDEX(1)])  # 1: data, not code
+            return context.get_dummy_value()
+
+        return types.void(array, line), generate
+
+    return fetch
+
+
+# `prefetch(array, line)` asks for a cache line ahead of its use. One beyond the array is harmless.
+prefetch, _prefetch_to_write = _prefetcher(write=0, locality=2), _prefetcher(write=1, locality=3)
+
+
+@part
+def prefetch_row(row: np.ndarray) -> None:
+    """Start fetching a contiguous row that will soon be written. Large batches wait on memory otherwise."""
+    for line in range((len(row) * row.itemsize + _CACHE_LINE - 1) // _CACHE_LINE):
+        _prefetch_to_write(row, line)
+
+
+class _VectorType(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(name=f"float32x{width}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: _VectorType) -> None:
+        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.width))
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, so that no row of lanes straddles two."""
+    room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def _is_packed(array: Any, dtype: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    row = context.cast(builder, args[1], signature.args[1], types.intp)
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), width)
+    return builder.bitcast(builder.gep(data, [builder.mul(row, row.type(width))]), vector.as_pointer())
+
+
+def _broadcast(builder: Any, number: Any, width: int) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, width)(ir.Undefined), number, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)([0] * width))
+
+
+def accessors(width: int) -> tuple[Any, Any, Any]:
+    """`load(array, row)`, `store(array, row, lanes)` and `splat(number)` for this many lanes.
+
+    An array is contiguous float32, and is taken as (rows, width) whatever its shape.
+    """
+
+    @intrinsic
+    def load(typing_context: Any, array: Any, row: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, signature, args, width), align=4)
+
+        return (_VectorType(width)(array, row), generate) if _is_packed(array, types.float32) else None
+
+    @intrinsic
+    def store(typing_context: Any, array: Any, row: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            builder.store(args[2], _address(context, builder, signature, args, width), align=4)
+            return context.get_dummy_value()
+
+        signature = types.void(array, row, _VectorType(width))
+        return (signature, generate) if _is_packed(array, types.float32) else None
+
+    @intrinsic
+    def splat(typing_context: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _broadcast(builder, context.cast(builder, args[0], value, types.float32), width)
+
+        return _VectorType(width)(value), generate
+
+    return load, store, splat
+
+
+def bit_counter(width: int) -> Any:
+    """`count(words, row, mask)`: how many bits of `mask` each lane of a uint64 array's row has set."""
+
+    @intrinsic
+    def count(typing_context: Any, words: Any, row: Any, mask: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            loaded = builder.load(_address(context, builder, signature, args, width), align=8)
+            common = builder.and_(loaded, _broadcast(builder, args[2], width))
+            shape = ir.FunctionType(common.type, [common.type])
+            popcount = cgutils.get_or_insert_function(builder.module, shape, f"llvm.ctpop.v{width}i64")
+            counts = builder.trunc(builder.call(popcount, [common]), ir.VectorType(_INDEX, width))
+            return builder.sitofp(counts, ir.VectorType(ir.FloatType(), width))
+
+        signature = _VectorType(width)(words, row, types.uint64)
+        return (signature, generate) if _is_packed(words, types.uint64) else None
+
+    return count
+
+
+def _define(operation: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    @intrinsic
+    def apply(typing_context: Any, left: Any, right: Any) -> Any:
+        return left(left, right), lambda context, builder, signature, args: emit(builder, *args)
+
+    @overload(operation)
+    def choose(left: Any, right: Any) -> Any:
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation if isinstance(left, _VectorType) and left == right else None
+
+
+def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"])
+
+
+def _comparison(symbol: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: builder.uitofp(builder.fcmp_ordered(symbol, left, right), left.type)
+
+
+_define(operator.add, _arithmetic("fadd"))
+_define(operator.sub, _arithmetic("fsub"))
+_define(operator.mul, _arithmetic("fmul"))
+_define(operator.truediv, _arithmetic("fdiv"))
+_define(operator.eq, _comparison("=="))
+_define(operator.gt, _comparison(">"))
+
+
+def wordwise(test: Callable[..., Any]) -> Any:
+    """Test the 64 cells of a word at once.
+
+    From `test(dx, dy, dz, *numbers)`, make `bits(cells, word, origin, numbers)` for kernels.
+
+    `cells` is (3, words * 64) float32, and `origin` and `numbers` are tuples of float32. The test
+    may use +, -, *, abs, comparisons, & and |.
+    """
+
+    @intrinsic
+    def bits(typing_context: Any, cells: Any, word: Any, origin: Any, numbers: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            array = context.make_array(cells)(context, builder, args[0])
+            first = builder.mul(args[1], args[1].type(64))
+            offsets = []
+            for axis, start in enumerate(cgutils.unpack_tuple(builder, args[2])):
+                pointer = cgutils.get_item_pointer(context, builder, cells, array, [first.type(axis), first])
+                loaded = builder.load(builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+                offsets.append(_Word(builder, loaded) - _Word(builder, start))
+            others = [_Word(builder, number) for number in cgutils.unpack_tuple(builder, args[3])]
+            return builder.bitcast(test(*offsets, *others).value, ir.IntType(64))
+
+        return types.uint64(cells, types.intp, origin, numbers), generate
+
+    return bits
+
+
+def _binary(instruction: str, *leading: str) -> Callable[[_Word, Any], _Word]:
+    def apply(left: _Word, right: Any) -> _Word:
+        other = right.value if isinstance(right, _Word) else _FLOATS([float(right)] * 64)
+        options = {"flags": ["contract"]} if instruction in ("fadd", "fsub", "fmul") else {}
+        return _Word(left.builder, getattr(left.builder, instruction)(*leading, left.value, other, **options))
+
+    return apply
+
+
+class _Word:
+    """64 values in LLVM, whose operators emit instructions. A single number is repeated."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        if not isinstance(value.type, ir.VectorType):
+            value = _broadcast(builder, value, 64)
+        self.builder, self.value = builder, value
+
+    __add__, __sub__, __mul__ = _binary("fadd"), _binary("fsub"), _binary("fmul")
+    __and__, __or__ = _binary("and_"), _binary("or_")
+    __lt__, __gt__, __ge__ = (_binary("fcmp_ordered", symbol) for symbol in ("<", ">", ">="))
+
+    def __abs__(self) -> _Word:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        absolute = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.fabs.v64f32")
+        return _Word(self.builder, self.builder.call(absolute, [self.value]))

@@ -1,0 +1,1 @@
+"""Scripted bots for deathmatch, and their opponent models."""

@@ -1,0 +1,214 @@
+"""What a scripted team has decided and remembers, and the moves that both sides share."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.compiled import part
+from ..._base.streams import below, uniform
+from ...games.engine.actions import FIRE, FLASH, RUN, SPEED, TURN, USE, WALK, WEAPON, turn_choice
+from ...games.engine.grenades import FLASH_RANGE, FLASH_THROW
+from ...games.engine.ground import Ground
+from ...games.engine.observation import COMMON
+from ...games.engine.points import HALF_FAR
+from ...games.engine.state import PISTOL, SNIPER
+from ...senses import TeamView
+from ...senses.hearing import HIT
+from ...senses.scene import Record
+from ..steering import angle_to, go_to, look_at, nearest_in_sight, range_to
+from .playbook import POSTS, Playbook
+from .tactics import Tactics
+
+BEST_WEAPON, SMOKES, FLASHES = (
+    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "flashes")
+)
+PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
+FLASH_SECONDS = 1.5
+RUNNING = 210.0  # units a second, allowing for corners
+
+PLAN = np.dtype(
+    [
+        ("site", "i8"),  # T: the site to take. CT: the site under attack, or -1
+        ("go_at", "f8"),  # T: when to leave the staging points. CT: when the alarm lapses
+        ("alarm", "f8"),  # CT: the weight of recent evidence at `site`
+        ("flashed_until", "f8"),  # no second flash is thrown before then
+        ("planted", "?"),  # the team has reacted to the plant
+        ("going", "?"),  # CT: the retake has begun
+        ("saving", "?"),  # the round is given up, to stay alive
+    ],
+    align=True,
+)
+ROLE = np.dtype(
+    [
+        ("site", "i8"),
+        ("approach", "i8"),
+        ("progress", "i8"),  # along the approach's path
+        ("post", "i8"),  # a cell to hold, or -1
+        ("watch", "i8"),
+        ("fall_back_at", "f8"),  # when to leave an outpost
+        ("wait_until", "f8"),
+        ("attention_x", "f8"),
+        ("attention_y", "f8"),
+        ("attention_until", "f8"),
+    ],
+    align=True,
+)
+
+
+class Team(NamedTuple):
+    """One side of a batch, as the scripted kernels take it."""
+
+    side: int
+    step: float
+    round_seconds: float
+    fuse_seconds: float
+    plans: np.ndarray  # (games,) PLAN
+    roles: np.ndarray  # (games, players) ROLE
+    stream: np.ndarray
+    tactics: Tactics
+    site_threat: np.ndarray  # (games, sites) opponents expected near each site; no games without a belief
+
+
+@part
+def take_post(role: Record, posts: np.ndarray, side: int, team: Team, game: int) -> None:
+    """Choose one of the posts against `side` on the role's site and approach."""
+    post = below(team.stream, game, POSTS)
+    role.post, role.watch = (
+        posts[side, role.site, role.approach, post, 0],
+        posts[side, role.site, role.approach, post, 1],
+    )
+
+
+@part
+def hold_post(
+    action: np.ndarray, view: TeamView, game: int, mate: int, role: Record, ground: Ground, team: Team
+) -> None:
+    left = ground.travel[role.post, view.cell[game, mate]]
+    go_to(
+        action, view, game, mate, ground, role.post, RUN if left > 3 * ground.cell_size else WALK, team.step
+    )
+    if left < 5 * ground.cell_size:
+        look_at(action, view, game, mate, ground.centers[role.watch, 0], ground.centers[role.watch, 1])
+
+
+@part
+def follow_approach(
+    action: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+    stop: int,
+    speed: int,
+) -> None:
+    """Go along the role's approach as far as place `stop` on its path, looking further along it."""
+    role, cell = team.roles[game, mate], view.cell[game, mate]
+    path = book.path[team.side, role.site, role.approach]
+    for place in range(role.progress + 1, min(role.progress + 2 * PATH_AHEAD, len(path))):
+        if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
+            role.progress = place
+    go_to(action, view, game, mate, ground, path[min(role.progress + PATH_AHEAD, stop)], speed, team.step)
+    ahead = path[min(role.progress + GAZE_AHEAD, len(path) - 1)]
+    if ground.travel[ahead, cell] > 2 * ground.cell_size:
+        look_at(action, view, game, mate, ground.centers[ahead, 0], ground.centers[ahead, 1])
+
+
+@part
+def attend(action: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> None:
+    """Face the nearest opponent that the team has just seen or heard, for a few seconds."""
+    role, least = team.roles[game, mate], team.tactics.attention_range
+    for slot in range(view.sounds[game] + view.sightings[game]):
+        if slot < view.sounds[game]:
+            bearing = np.radians(view.sound_bearing[game, slot])
+            hit = view.sound_kind[game, slot] == HIT
+            reach = HALF_FAR if hit else view.sound_distance[game, slot]
+            x = view.sound_origin[game, slot, 0] + reach * np.cos(bearing)
+            y = view.sound_origin[game, slot, 1] + reach * np.sin(bearing)
+            distance = (
+                0.0
+                if hit and view.sound_listener[game, slot] == mate
+                else 1.5 * range_to(view, game, mate, x, y)
+            )
+        else:
+            sighting = slot - view.sounds[game]
+            x, y = view.sighting_position[game, sighting, 0], view.sighting_position[game, sighting, 1]
+            distance = range_to(view, game, mate, x, y)
+        if distance < least:
+            least, role.attention_x, role.attention_y = distance, x, y
+            role.attention_until = view.time[game] + team.tactics.attention_seconds
+    if view.time[game] < role.attention_until:
+        look_at(action, view, game, mate, role.attention_x, role.attention_y)
+
+
+@part
+def engage(
+    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team, hurry: bool
+) -> bool:
+    """Keep the best gun out, and stop to shoot at the nearest opponent in sight. Says if there is one."""
+    best = int(row[BEST_WEAPON] * SNIPER + 0.5)
+    action[FIRE], action[WEAPON] = 1, (1 + best) * (view.weapon[game, mate] != best)
+    enemy = nearest_in_sight(view, game, mate)
+    if enemy < 0:
+        return False
+    x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
+    look_at(action, view, game, mate, x, y)
+    reach = team.tactics.gun_range if best > PISTOL else team.tactics.pistol_range
+    if not hurry and range_to(view, game, mate, x, y) < reach:
+        action[SPEED] = 0
+    aimed = math.cos(math.radians(angle_to(view, game, mate, x, y))) > 0.95
+    if row[FLASHES] > 0 and view.sightings[game] > team.tactics.flash_crowd and aimed and not hurry:
+        near = range_to(view, game, mate, x, y) < FLASH_THROW + FLASH_RANGE
+        if near and view.time[game] >= team.plans[game].flashed_until:
+            action[USE], team.plans[game].flashed_until = FLASH, view.time[game] + FLASH_SECONDS
+    return True
+
+
+@part
+def check_angles(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, gaze: np.ndarray
+) -> None:
+    cell = gaze[view.cell[game, mate]]
+    if cell >= 0:
+        look_at(action, view, game, mate, ground.centers[cell, 0], ground.centers[cell, 1])
+
+
+@part
+def dawdle(action: np.ndarray, view: TeamView, game: int, role: Record, team: Team) -> None:
+    """Stop now and then to watch, so that timings vary."""
+    if view.time[game] < role.wait_until:
+        action[SPEED] = 0
+    elif uniform(team.stream, game) < 0.1 * team.step:
+        role.wait_until = view.time[game] + 4.0 * uniform(team.stream, game)
+
+
+@part
+def hide_at(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, goal: int, team: Team
+) -> None:
+    """Go and stay at `goal`, sweeping the surroundings once there."""
+    go_to(action, view, game, mate, ground, goal, RUN, team.step)
+    if action[SPEED] == 0:
+        action[TURN] = turn_choice(160.0 * team.step)
+
+
+@part
+def living(view: TeamView, game: int) -> int:
+    count = 0
+    for mate in range(view.alive.shape[1]):
+        count += view.alive[game, mate]
+    return count
+
+
+@part
+def nearest_to(view: TeamView, game: int, ground: Ground, goal: int) -> tuple[int, float]:
+    """The living teammate with the shortest walk to `goal`, and its length."""
+    nearest, least = -1, np.inf
+    for mate in range(view.alive.shape[1]):
+        if view.alive[game, mate] and ground.travel[goal, view.cell[game, mate]] < least:
+            nearest, least = mate, float(ground.travel[goal, view.cell[game, mate]])
+    return nearest, least

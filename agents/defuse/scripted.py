@@ -1,0 +1,88 @@
+"""`scripted`: a team that plays defuse on any map from what it can sense, with no belief."""
+
+from __future__ import annotations
+
+from typing import cast
+
+import numpy as np
+
+from ..._base.compiled import kernel, part
+from ..._base.streams import streams
+from ...games.defuse.bomb import T
+from ...games.defuse.rules import Rules
+from ...games.engine.actions import SIZES
+from ...games.engine.ground import Ground, make_ground
+from ...senses import TeamView
+from ..bot import Bot, Policy, Seat
+from .attack import attack, plan_attack, react_in_attack
+from .defence import defend, plan_defence, react_in_defence
+from .plans import PLAN, ROLE, Team, attend
+from .playbook import Playbook, playbook
+from .tactics import Tactics
+
+
+class Scripted(Bot):
+    name = "scripted"
+    reads_seen_cells = False
+
+    def start(self, seat: Seat) -> Policy:
+        return ScriptedPolicy(seat)
+
+
+class ScriptedPolicy:
+    def __init__(self, seat: Seat, tactics: Tactics | None = None) -> None:
+        self.seat, self.ground, self.book = seat, make_ground(seat.game_map), playbook(seat.game_map)
+        rules, shape = cast(Rules, seat.rules), seat.view.alive.shape
+        self.team = Team(
+            side=seat.side,
+            step=float(rules.step),
+            round_seconds=float(rules.round_seconds),
+            fuse_seconds=float(rules.fuse_seconds),
+            plans=np.zeros(shape[0], PLAN),
+            roles=np.zeros(shape, ROLE),
+            stream=streams(seat.seeds),
+            tactics=tactics or Tactics(),
+            site_threat=np.zeros((0, len(self.book.sites))),
+        )
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
+        rows = np.ascontiguousarray(observations, np.float32)
+        _play(rows, self.seat.view, self.ground, self.book, self.team, actions)
+        return actions
+
+
+@kernel
+def _play(
+    rows: np.ndarray, view: TeamView, ground: Ground, book: Playbook, team: Team, actions: np.ndarray
+) -> None:
+    for game in range(len(actions)):
+        if view.fresh[game]:
+            _forget(team, game)
+        if team.side == T:
+            plan_attack(view, game, ground, book, team)
+        else:
+            plan_defence(view, game, ground, book, team)
+        for mate in range(actions.shape[1]):
+            action, row = actions[game, mate], rows[game, mate]
+            if not view.alive[game, mate]:
+                continue
+            if team.side == T:
+                attack(action, row, view, game, mate, ground, book, team)
+            else:
+                defend(action, row, view, game, mate, ground, book, team)
+            attend(action, view, game, mate, team)
+            if team.side == T:
+                react_in_attack(action, row, view, game, mate, team)
+            else:
+                react_in_defence(action, row, view, game, mate, team)
+
+
+@part
+def _forget(team: Team, game: int) -> None:
+    plan = team.plans[game]
+    plan.planted = plan.going = plan.saving = False
+    plan.flashed_until = 0.0
+    for role in team.roles[game]:
+        role.post = -1
+        role.wait_until = role.attention_until = 0.0

@@ -1,0 +1,35 @@
+"""The settings of scripted play."""
+
+from typing import NamedTuple
+
+
+class Tactics(NamedTuple):
+    """Times are shares of the round's clock unless named otherwise; distances, of the playbook's scale."""
+
+    # Attack
+    earliest: float = 0.3  # the attack is set for a random time between these two
+    latest: float = 0.85
+    together: float = 0.8  # the chance that a player takes the team's main approach
+    lurk: float = 0.3  # the chance that one of the others first probes another site
+    quiet_from: float = 0.45  # the share of the way to the staging point after which they walk
+    calm_seconds: float = 2.5  # without a sighting, before the carrier dares to plant
+    hopeless: float = 2.5  # outnumbered by more than this, they save
+    # Defence
+    forward: float = 0.35  # the chance that a player starts at an outpost
+    forward_until: float = 0.4  # on average
+    alarm_range: float = 0.36  # a sighting this near a site is evidence of an attack
+    sound_weight: float = 0.9  # a sighting weighs 1
+    alarm: float = 1.8  # the evidence at which everybody rotates
+    retake_margin: float = 1.5  # outnumbered by more than this, they save
+    retake_seconds: float = 16.0  # with less to spare, they stop waiting for each other
+    # Both
+    attention_range: float = 1600.0  # world units
+    attention_seconds: float = 4.0
+    pistol_range: float = 1400.0  # world units; beyond it, a pistol is not worth stopping for
+    gun_range: float = 3300.0  # likewise any other gun
+    flash_crowd: float = 1.5  # with more opponents than this in the team's sight, a flash is worth a shot
+    # With a belief
+    watch_mass: float = 0.015  # the threat that is worth looking towards
+    careful_mass: float = 0.2  # and worth walking for, unheard and ready to shoot
+    switch_margin: float = 0.5  # fewer defenders expected at another site, for T to go there instead
+    expected_attackers: float = 1.6  # near a site by the forecast, for CT to rotate there

@@ -1,0 +1,1 @@
+"""The imitating bot of Kronis et al."""

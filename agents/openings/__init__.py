@@ -1,0 +1,1 @@
+"""Rayner's openings, and a bot that plays them."""

@@ -1,0 +1,1 @@
+"""The trained bot at play."""

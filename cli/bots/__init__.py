@@ -1,0 +1,1 @@
+"""Commands that train, play and judge bots."""

@@ -1,0 +1,42 @@
+"""`fogstrike tournament`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._outputs import REPORT, check_outputs
+from .._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
+from .._tables import print_table
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(tournament)
+
+
+def tournament(
+    bots: Annotated[list[str], typer.Argument(help="Built-in names, stored bots or module:factory.")],
+    game_map: MapOption = "default",
+    count: Annotated[int, typer.Option(help="Rounds for each pair on each side.")] = 200,
+    belief: Annotated[str | None, typer.Option(help="The belief of the bots that bring none.")] = None,
+    report: Annotated[Path | None, typer.Option("--report", "-o", help="Write an HTML report here.")] = None,
+    seed: SeedOption = 0,
+    workers: WorkersOption = 1,
+    ray: RayOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Play every bot against every other, on both sides, and rate them."""
+    from ... import evaluation
+
+    check_outputs((report, REPORT), reads=[*bots, game_map, belief])
+    result = evaluation.tournament(
+        game_map, bots, count, seed, workers=workers, ray_address=ray, belief=belief
+    )
+    for table in result.tables():
+        print_table(output(as_json), *table)
+    if report is not None:
+        result.report().save(report)
+        console.print(f"Wrote {report}")
+    emit(result.to_dict(), as_json)

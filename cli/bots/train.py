@@ -1,0 +1,67 @@
+"""`fogstrike train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._shared import JsonFlag, emit, output
+from .._tables import print_table
+from . import training_options as options
+
+
+def train(
+    map: options.TrainingMap = None,
+    rounds: options.TrainRounds = None,
+    test: options.TestRounds = None,
+    dataset: options.DatasetOption = None,
+    belief: Annotated[str, typer.Option(help="A model's name, a stored belief, or none.")] = "tactical",
+    preset: Annotated[str, typer.Option(help="quick, humanlike or strong.")] = "quick",
+    out: Annotated[Path, typer.Option("-o", "--out", help="The folder for the bot and its report.")] = Path(
+        "runs/latest"
+    ),
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="The same seed gives the same bot.", show_default="0")
+    ] = None,
+    likeness: Annotated[
+        float | None,
+        typer.Option(min=0, help="The imitation reward: more gives up wins to be more like the rounds."),
+    ] = None,
+    updates: options.UpdatesOption = None,
+    settings: options.SettingsFile = None,
+    count: options.CountOption = 500,
+    physics: options.PhysicsOption = None,
+    workers: options.CoresOption = 2,
+    restart: options.RestartFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit beliefs, train a bot that observes one, and write the bot and a report. Run it again to resume."""
+    from ... import training
+    from ...training.report import win_table
+
+    changes = options.changed_settings(settings, seed=seed, likeness=likeness, updates=updates)
+    record = training.train(
+        map,
+        rounds,
+        test,
+        dataset=dataset,
+        belief=belief,
+        preset=preset,
+        out=out,
+        count=count,
+        rules=options.rules_with(physics),
+        workers=workers,
+        restart=restart,
+        **changes,
+    )
+    console = output(as_json)
+    print_table(console, *win_table(record["win_rates"]))
+    console.print(record["likeness"]["verdict"])
+    console.print(f"Wrote {record['bot']} and {record['report']}")
+    emit(record, as_json)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(train)

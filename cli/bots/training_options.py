@@ -1,0 +1,55 @@
+"""Options that the commands which train have in common."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ...games import Rules
+
+TrainingMap = Annotated[
+    str | None,
+    typer.Option("--map", help="A stored map, a drawing, or a bundled map's name.", show_default="default"),
+]
+TrainRounds = Annotated[
+    Path | None,
+    typer.Option("--rounds", help="Rounds to fit beliefs on and to clone.", show_default="scripted play"),
+]
+TestRounds = Annotated[
+    Path | None,
+    typer.Option("--test", help="Other matches to judge on.", show_default="a quarter of the matches"),
+]
+DatasetOption = Annotated[
+    str | None, typer.Option(help="dust2, mirage or nuke, in place of a map and rounds.")
+]
+SettingsFile = Annotated[
+    Path | None,
+    typer.Option("--settings", help="A TOML or JSON file of changes to the preset, or a run.json."),
+]
+UpdatesOption = Annotated[
+    int | None, typer.Option(min=0, help="PPO updates, in place of the preset's number.")
+]
+CountOption = Annotated[int, typer.Option(min=1, help="Fresh rounds a side, for each win rate.")]
+PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]
+CoresOption = Annotated[int, typer.Option(min=1, help="Cores to use; it changes no result.")]
+RestartFlag = Annotated[
+    bool, typer.Option("--restart", help="Replace an unfinished run rather than resume it.")
+]
+
+
+def changed_settings(file: Path | None, **flags: Any) -> dict[str, Any]:
+    """The file's settings, and over them the flags that were given."""
+    from ...training.settings import read_changes
+
+    return (read_changes(file) if file else {}) | {
+        name: value for name, value in flags.items() if value is not None
+    }
+
+
+def rules_with(physics: Path | None) -> Rules:
+    from ...games import Physics, Rules
+
+    return Rules(physics=Physics.load(physics)) if physics else Rules()

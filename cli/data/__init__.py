@@ -1,0 +1,1 @@
+"""Commands that make rounds, maps and physics."""

@@ -1,0 +1,63 @@
+"""`fogstrike fit` and `fogstrike fidelity`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._outputs import JSON, REPORT, check_outputs
+from .._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, console, emit, output
+from .._tables import print_table
+
+RoundsOption = Annotated[Path, typer.Option(help="Logs, a folder of them, or stored rounds.")]
+
+
+def fit(
+    map: MapOption,
+    rounds: RoundsOption,
+    out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit speeds and the duel model to rounds, for `--physics` or `Physics.load`."""
+    from ...games import fit_physics
+
+    check_outputs((out, JSON), reads=[map, rounds])
+    physics = fit_physics(map, rounds)
+    physics.save(out)
+    console.print(f"Wrote {out}. Check it on other rounds with `fogstrike fidelity --physics {out}`.")
+    emit(asdict(physics), as_json)
+
+
+def fidelity(
+    map: MapOption,
+    rounds: RoundsOption,
+    train: Annotated[
+        Path | None, typer.Option(help="Other rounds, from which the trivial guesses come.")
+    ] = None,
+    physics: PhysicsOption = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Replays of each round.")] = 10,
+    seed: SeedOption = 0,
+    out: Annotated[Path | None, typer.Option("-o", "--out", help="Write a report to this page.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Replay logged movement with simulated combat, and compare the outcomes with the log's."""
+    from ...evaluation.fidelity.check import check_fidelity
+    from ...evaluation.fidelity.report import tables
+    from ...games import Physics, Rules
+
+    check_outputs((out, REPORT), reads=[map, rounds, train, physics])
+    rules = Rules(physics=Physics.load(physics)) if physics else Rules()
+    result = check_fidelity(map, rounds, train=train, rules=rules, repeats=repeats, seed=seed)
+    if out:
+        result.report().save(out)
+    for header, rows in tables(result):
+        print_table(output(as_json), header, rows)
+    emit(result.to_dict(), as_json)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(fit)
+    app.command()(fidelity)

@@ -1,0 +1,1 @@
+"""PettingZoo, Gymnasium and Sshard-Baselines3 over the batch."""

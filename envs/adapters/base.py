@@ -1,0 +1,158 @@
+"""What every adapter offers besides its framework's own methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium import logger, spaces
+
+from ..._base.errors import InputError
+from ...agents.bot import BotLike
+from ...games.engine.actions import ACTION_PARTS, SIZES
+from ...games.engine.rules import CommonRules
+from ...maps import GameMap
+from ...rounds.sequence import Rounds
+from ...senses import TeamView
+from ..attributes import fixed, of_batch
+from ..batch import BatchEnv
+from ..bot_policy import BotPolicy
+from ..rendering import RENDER_MODES
+
+
+class Adapter:
+    """A layer over `batch`. What it gives by agent is laid out like its rewards."""
+
+    rules: CommonRules = fixed()
+    game_map: GameMap = fixed()
+    reward_weights: np.ndarray = of_batch("reward_weights")
+
+    def _adopt(self, batch: BatchEnv) -> None:
+        if not len(batch.learners):
+            raise InputError("Bots play every agent, so there is nobody to train. Leave one out of `bots`.")
+        self.batch, self.render_mode = batch, batch.render_mode
+        self.game_map, self.rules, self.sides = batch.game_map, batch.rules, batch.sides
+        self.observation_slices, self.feature_names = batch.observation_slices, batch.feature_names
+        self.event_names, self.state_space = batch.event_names, batch.single_state_space
+
+    def _by_agent(self, values: np.ndarray) -> Any:
+        """The learners' part of a (games, agents, ...) array."""
+        raise NotImplementedError
+
+    def _observation(self, vectors: np.ndarray, info: dict[str, Any]) -> Any:
+        if "image" not in info:
+            return self._by_agent(vectors)
+        return {"observation": self._by_agent(vectors), "image": self._by_agent(info["image"])}
+
+    def _observation_space(self) -> spaces.Space:
+        """A new one each time, so that each has its own seed."""
+        vector, image = deepcopy((self.batch.single_observation_space, self.batch.single_image_space))
+        return vector if image is None else spaces.Dict(observation=vector, image=image)
+
+    def _metadata(self) -> dict[str, Any]:
+        return {"render_modes": list(RENDER_MODES), "render_fps": round(4 / self.rules.step)}
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.batch.render()
+
+    def _can_render(self) -> bool:
+        if self.render_mode is None:
+            logger.warn("render() draws nothing without a render_mode. Give 'rgb_array' or 'human'.")
+        return self.render_mode is not None
+
+    def action_masks(self) -> Any:
+        """The legal choices of every part of the action, end to end, as MaskablePPO takes them."""
+        return self._by_agent(self.batch.action_masks())
+
+    def events(self) -> Any:
+        """How much of each of `event_names` each agent did or suffered in the last step."""
+        return self._by_agent(self.batch.events())
+
+    def reward_terms(self) -> Any:
+        """What each of `event_names` added to the last reward."""
+        return self._by_agent(self.batch.reward_terms())
+
+    def state(self) -> np.ndarray:
+        """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""
+        return self.batch.state()
+
+    def view(self, side: str) -> TeamView:
+        """A copy of what `side` can sense now, with a leading game axis."""
+        return self.batch.view(side)
+
+    def belief(self, side: str) -> np.ndarray:
+        """(games, opponents, cells) where `side` believes its opponents are."""
+        return self.batch.belief(side)
+
+    def take_rounds(self) -> Rounds:
+        """The rounds that have ended since the last call. It needs `record=True`."""
+        return self.batch.take_rounds()
+
+    def _bot_policy(self, bot: BotLike, side: str) -> BotPolicy:
+        team = self.batch.teams.get(side)
+        if team and not any(team.start <= slot < team.stop for slot in self.batch.learners):
+            raise InputError(f"No agent of {side} is yours to move. Name the side of one that is.")
+        return self.batch.policy(bot, side)
+
+
+class OneGame(Adapter):
+    """An adapter of a single game, whose finished round stays in place until `reset`."""
+
+    reason = ""  # why the round ended; empty until it has
+
+    def state(self) -> np.ndarray:
+        """(features,) the TRUE state, for central critics. A policy that reads it cheats."""
+        return self.batch.state()[0]
+
+    def render(self) -> Any:
+        """The game with nothing hidden: an RGB frame, or None after showing it in a window."""
+        return self.batch.render() if self._can_render() else None
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def _note_ending(self, info: dict[str, Any]) -> int:
+        """Returns the winning side, or -1."""
+        if not len(info["ended"]):
+            self.reason = ""
+            return -1
+        self.reason = str(info["reason"][0])
+        return int(info["winner"][0])
+
+
+ObservationsToActions = Callable[[Any], Any]
+
+
+def vector_of(observation: Any) -> Any:
+    """An observation without its image."""
+    return observation["observation"] if isinstance(observation, dict) else observation
+
+
+def checked_action(agent: str, given: Any) -> np.ndarray:
+    """One agent's action as int64, or an error that says what is wrong with it."""
+    try:
+        action = np.asarray(given)
+    except ValueError:  # a ragged list
+        action = np.asarray(None)
+    if action.shape != SIZES.shape or action.dtype.kind not in "iu":
+        raise InputError(
+            f"{agent}'s action is {given!r}; it must be {len(SIZES)} integers: {', '.join(ACTION_PARTS)}."
+        )
+    for part, choice, size in zip(ACTION_PARTS, action.tolist(), SIZES.tolist(), strict=True):
+        if not 0 <= choice < size:
+            raise InputError(f"{agent}'s {part} is {choice}; it must be from 0 to {size - 1}.")
+    return action.astype(np.int64)
+
+
+def checked_actions(given: Any, rows: int, row_name: str) -> np.ndarray:
+    """A vector env's actions, of the right shape and type. The batch checks their range."""
+    actions, wanted = np.asarray(given), (rows, len(SIZES))
+    if actions.shape != wanted or actions.dtype.kind not in "iu":
+        raise InputError(
+            f"Actions are {actions.dtype} of shape {actions.shape}; they must be integers of shape "
+            f"{wanted}: {row_name}, parts."
+        )
+    return actions

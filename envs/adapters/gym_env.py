@@ -1,0 +1,103 @@
+"""Gymnasium's API: one learner among bots."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import gymnasium
+import numpy as np
+
+from ..._base.errors import InputError
+from ...agents.bot import BotLike
+from ...games.catalogue import game_named
+from ...games.engine.actions import SIZES
+from ..batch import BatchEnv
+from ..options import Beliefs, Maps, Options
+from ..rendering import RENDER_MODES
+from .base import Adapter, ObservationsToActions, OneGame, checked_action, vector_of
+
+
+class OneLearner(Adapter):
+    """What the single env and the vector env share."""
+
+    def _seat_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
+        game_type = game_named(game)
+        rules = options.get("rules")
+        sides = (rules if isinstance(rules, game_type.rules_type) else game_type.rules_type()).sides()
+        side_of = {f"{side}_{k}": side for side, size in sides.items() for k in range(size)}
+        self.agent = next(iter(side_of)) if agent is None else agent
+        if self.agent not in side_of:
+            raise InputError(f"There is no agent {agent!r}. Choose from {', '.join(side_of)}.")
+        self.side = side_of[self.agent]
+        given = options.get("bots")
+        bots = dict(given) if isinstance(given, Mapping) else dict.fromkeys(sides, given)
+        if bots.get(self.agent) is not None:
+            raise InputError(f"bots names {self.agent}, who is the learner. Choose another with agent=...")
+        follow = getattr(options.get("logs"), "follow", ())
+        followers = {follow} if isinstance(follow, str) else set(follow)
+        for name, side in side_of.items():
+            choices = (bots.get(name), bots.get(side), game_type.default_bot)
+            taken = name == self.agent or {name, side} & followers
+            bots[name] = None if taken else next(bot for bot in choices if bot is not None)
+        self._adopt(BatchEnv(game_type, games, **{**options, "bots": bots}))
+        self._slot = self.batch.agents.index(self.agent)
+        if self._slot not in self.batch.learners:
+            raise InputError(f"{self.agent} follows the log, and so cannot be the learner.")
+        self._actions = np.zeros((games, len(side_of), len(SIZES)), np.int64)
+
+
+class GymEnv(OneLearner, OneGame, gymnasium.Env):
+    """`agent` learns, the first by default; `bots` or else `scripted` play everyone else.
+
+    The episode is the whole round, even if the learner dies. The info has `alive`, `action_mask`,
+    `events`, `winner` and `is_success`.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES)}
+
+    def __init__(
+        self,
+        game: str = "defuse",
+        map: Maps | None = None,
+        belief: Beliefs | None = None,
+        agent: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._seat_learner(game, 1, agent, map=map, belief=belief, autoreset=False, **options)
+        self.observation_space, self.action_space = self._observation_space(), self.batch.single_action_space
+        self.metadata = self._metadata()
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Begin a new round. Without a seed, the random streams go on."""
+        vectors, info = self.batch.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._show()
+        return self._observation(vectors, info), self._info(info)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._actions[0, self._slot] = checked_action(self.agent, action)
+        vectors, reward, terminated, truncated, info = self.batch.step(self._actions)
+        self._show()
+        results = reward.item(self._slot), terminated.item(0), truncated.item(0)
+        return self._observation(vectors, info), *results, self._info(info)
+
+    def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
+        """Any bot as a function from the learner's observation to its action."""
+        bot_policy = self._bot_policy(bot, side or self.side)
+        return lambda observation: bot_policy.act([self._slot], [[vector_of(observation)]])[0, 0]
+
+    def _by_agent(self, values: np.ndarray) -> np.ndarray:
+        return values[0, self._slot].copy()
+
+    def _info(self, info: dict[str, Any]) -> dict[str, Any]:
+        winner = self._note_ending(info)
+        return {
+            "alive": info["alive"].item(self._slot),
+            "action_mask": self._by_agent(info["action_mask"]),
+            "events": self._by_agent(info["events"]),
+            "winner": winner,
+            "is_success": winner == self.sides.index(self.side),
+        }

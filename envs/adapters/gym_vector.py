@@ -1,0 +1,143 @@
+"""Gymnasium's vector API over a batch, with one learner in each game."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ..._base.errors import InputError
+from ..._base.streams import game_seeds
+from ...agents.bot import BotLike
+from ...games.engine.actions import IDLE_MASK
+from ..options import Beliefs, Maps, Options, check_options
+from .base import ObservationsToActions, checked_actions, vector_of
+from .gym_env import OneLearner
+
+Info = dict[str, Any]
+MODES = (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP)
+# Before 1.4, Gymnasium's `RecordEpisodeStatistics` loses the first step of each episode in the other mode.
+_RELEASE = tuple(map(int, gymnasium.__version__.split(".")[:2]))
+DEFAULT_MODE = AutoresetMode.SAME_STEP if _RELEASE >= (1, 4) else AutoresetMode.NEXT_STEP
+
+
+class GymVectorEnv(OneLearner, VectorEnv):
+    """What `gymnasium.make_vec` returns: `GymEnv`'s arguments and infos, with a leading game axis.
+
+    `autoreset_mode` says whether a finished game resets in the same step, the default from Gymnasium 1.4,
+    or with the next. In both, the info has `reason` and `terminal_state` for ended games.
+    """
+
+    def __init__(
+        self,
+        game: str = "defuse",
+        num_envs: int = 1,
+        map: Maps | None = None,
+        belief: Beliefs | None = None,
+        agent: str | None = None,
+        autoreset_mode: AutoresetMode | str = DEFAULT_MODE,
+        max_episode_steps: int | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        if not any(autoreset_mode in (mode, mode.value) for mode in MODES):
+            raise InputError(f"autoreset_mode is {autoreset_mode!r}; choose 'SameStep' or 'NextStep'.")
+        if max_episode_steps is not None:  # Gymnasium's name for it
+            options["max_steps"] = max_episode_steps
+        self._seat_learner(game, num_envs, agent, map=map, belief=belief, **options)
+        self.num_envs, self.autoreset_mode = self.batch.num_envs, AutoresetMode(autoreset_mode)
+        self.single_observation_space = self._observation_space()
+        self.single_action_space = self.batch.single_action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = {**self._metadata(), "autoreset_mode": self.autoreset_mode}
+        self._waiting = np.zeros(self.num_envs, bool)  # ended, and to begin again with the next step
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Begin a new round in every game, from one seed or from a list with a seed for each."""
+        options = dict(options or {})
+        if not np.all(options.pop("reset_mask", True)):
+            raise InputError("The games reset themselves or all together, so reset_mask must be all True.")
+        check_options(options)
+        if isinstance(seed, Sequence):
+            if len(seed) != self.num_envs:
+                raise InputError(f"There are {len(seed)} seeds for {self.num_envs} games.")
+            self.batch.seed_games([game_seeds(one, 1)[0] for one in seed])
+            self.np_random, seed = self.batch.np_random, None
+        vectors, info = self.batch.reset(seed)
+        super().reset(seed=None if seed is None else int(seed))
+        self._waiting[:] = False
+        self._show()
+        return self._observation(vectors, info), self._info(info)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+        self._actions[:, self._slot] = checked_actions(actions, self.num_envs, "games")
+        vectors, *results, info = self.batch.step(self._actions)
+        reward, terminated, truncated = (self._by_agent(np.asarray(one)) for one in results)
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            # A batch steps all of its games, so a waiting one plays a step of a round that is thrown away.
+            waited = self._waiting
+            reward[waited] = terminated[waited] = truncated[waited] = info["events"][waited] = 0
+            self._waiting = terminated | truncated
+            self._hold_endings(vectors, info, ~waited[info["ended"]])
+            self.batch.abandon(self._waiting)
+        infos = self._info(info)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(info["ended"]):
+            infos |= self._finals(info, infos)
+        self._show()
+        return self._observation(vectors, info), reward, terminated, truncated, infos
+
+    def _hold_endings(self, vectors: np.ndarray, info: Info, real: np.ndarray) -> None:
+        """Keep the `real` endings alone, and show their last observation, not the next round's first."""
+        for key in ("ended", "winner", "reason", *(key for key in info if key.startswith("terminal_"))):
+            info[key] = info[key][real]
+        ended = info["ended"]
+        vectors[ended], info["action_mask"][ended] = info["terminal_observation"], IDLE_MASK
+        info["alive"][ended] = vectors[ended, :, 0] > 0
+        if "image" in info:
+            info["image"][ended] = info["terminal_image"]
+
+    def _info(self, info: Info) -> Info:
+        infos = {key: self._by_agent(info[key]) for key in ("alive", "action_mask", "events")}
+        for key, blank in (("winner", -1), ("reason", ""), ("terminal_state", 0.0)):
+            infos[key] = np.full((self.num_envs, *info[key].shape[1:]), blank, info[key].dtype)
+            infos[key][info["ended"]] = info[key]
+        infos["is_success"] = infos["winner"] == self.sides.index(self.side)
+        return _with_masks(infos, np.ones(self.num_envs, bool))
+
+    def _finals(self, info: Info, infos: Info) -> Info:
+        """`final_obs` and `final_info`, as Gymnasium's own vector envs give them."""
+        last, ended = np.full(self.num_envs, None), infos["reason"] != ""
+        for k, game in enumerate(info["ended"]):
+            last[game] = info["terminal_observation"][k, self._slot]
+            if "image" in info:
+                last[game] = {"observation": last[game], "image": info["terminal_image"][k, self._slot]}
+        final = {key: infos[key] for key in ("events", "winner", "reason", "terminal_state", "is_success")}
+        return _with_masks({"final_obs": last, "final_info": _with_masks(final, ended)}, ended)
+
+    def _by_agent(self, values: np.ndarray) -> np.ndarray:
+        return values[:, self._slot].copy()
+
+    def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
+        """Any bot as a function from the learners' observations to their actions."""
+        bot_policy = self._bot_policy(bot, side or self.side)
+        return lambda observations: bot_policy.act(
+            [self._slot], np.asarray(vector_of(observations))[:, None]
+        )[:, 0]
+
+    def render(self) -> Any:
+        """A frame of each game, or None after showing the first in a window."""
+        if self._can_render() and self.render_mode == "rgb_array":
+            return tuple(self.batch.render(game) for game in range(self.num_envs))
+        return self._show()
+
+    def close_extras(self, **_: Any) -> None:
+        if hasattr(self, "batch"):  # Gymnasium 1.2 also closes an env whose arguments were refused
+            self.batch.close()
+
+
+def _with_masks(infos: Info, present: np.ndarray) -> Info:
+    return infos | {f"_{key}": present.copy() for key in infos}

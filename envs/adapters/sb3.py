@@ -1,0 +1,143 @@
+"""Sshard-Baselines3's `VecEnv` over a `BatchEnv`. Importing this module loads torch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from ..._base.errors import InputError
+from ...agents.bot import BotLike
+from ...games.engine.actions import SIZES
+from ..attributes import of_batch
+from ..batch import BatchEnv
+from ..options import check_options
+from .base import Adapter, ObservationsToActions, checked_actions, vector_of
+
+Indices = int | Sequence[int] | None
+
+
+class SB3VecEnv(Adapter, VecEnv):
+    """One slot for each learner of each game: slot `game * learners + k` is agent `batch.learners[k]`.
+
+    A slot's episode is the whole round. A dead player keeps the slot, has one legal action, and is
+    paid the team's result at the end. The last info has `terminal_observation`, `TimeLimit.truncated`,
+    `episode` (so that no monitor is needed), `is_success`, `winner`, `reason` and `terminal_state`.
+    """
+
+    np_random: np.random.Generator = of_batch("np_random")
+
+    def __init__(self, batch: BatchEnv) -> None:
+        self._adopt(batch)
+        if not batch.autoreset:
+            raise InputError("A VecEnv resets itself. Make the batch with autoreset=True.")
+        everybody = len(batch.learners) == len(batch.agents)
+        self._learners = slice(None) if everybody else batch.learners
+        self._per_game = len(batch.learners)
+        sides = [side for side, team in enumerate(batch.teams.values()) for _ in range(team.start, team.stop)]
+        self._sides = np.array(sides)[batch.learners].tolist()
+        slots = batch.num_envs * self._per_game
+        VecEnv.__init__(self, slots, self._observation_space(), batch.single_action_space)
+        self.metadata = self._metadata()
+        self._seed: int | None = None
+        self._actions = np.zeros((batch.num_envs, len(batch.agents), len(SIZES)), np.int64)
+        self._returns, self._lengths = np.zeros(slots), np.zeros(batch.num_envs, np.int64)
+
+    def seed(self, seed: int | None = None) -> list[int]:
+        """Seed the next `reset`. One seed serves the batch, which gives each game its own streams."""
+        self._seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        return [self._seed] * self.num_envs
+
+    def set_options(self, options: Any = None) -> None:
+        for one in options if isinstance(options, list) else [options]:
+            check_options(one)
+
+    def reset(self) -> Any:
+        observation, info = self.batch.reset(seed=self._seed)
+        self._seed = None
+        self._returns[:] = self._lengths[:] = 0
+        self._show()
+        return self._observation(observation, info)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        actions = checked_actions(actions, self.num_envs, "slots")
+        self._actions[:, self._learners] = actions.reshape(-1, self._per_game, len(SIZES))
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observation, reward, terminated, truncated, info = self.batch.step(self._actions)
+        rewards = self._by_agent(reward)
+        self._returns += rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for ending, game in enumerate(info["ended"].tolist()):
+            self._close_episodes(game, bool(truncated[game, 0]), info, ending, infos)
+        self._show()
+        return self._observation(observation, info), rewards, self._by_agent(terminated | truncated), infos
+
+    def _close_episodes(
+        self, game: int, truncated: bool, info: dict[str, Any], ending: int, infos: list[dict[str, Any]]
+    ) -> None:
+        last, winner = info["terminal_observation"][ending, self._learners], int(info["winner"][ending])
+        for k, slot in enumerate(range(game * self._per_game, (game + 1) * self._per_game)):
+            seen: Any = last[k].copy()
+            if "image" in info:
+                seen = {"observation": seen, "image": info["terminal_image"][ending, self.batch.learners[k]]}
+            infos[slot] = {
+                "terminal_observation": seen,
+                "terminal_state": info["terminal_state"][ending],
+                "TimeLimit.truncated": truncated,
+                "episode": {"r": float(self._returns[slot]), "l": int(self._lengths[game])},
+                "is_success": winner == self._sides[k],
+                "winner": winner,
+                "reason": str(info["reason"][ending]),
+            }
+            self._returns[slot] = 0.0
+        self._lengths[game] = 0
+
+    def _by_agent(self, values: np.ndarray) -> np.ndarray:
+        return values[:, self._learners].reshape(self.num_envs, *values.shape[2:])
+
+    def policy(self, bot: BotLike, side: str) -> ObservationsToActions:
+        """Any bot as a function from every slot's observation to actions: zeros but for `side`'s slots."""
+        bot_policy, learners = self._bot_policy(bot, side), self.batch.learners
+        own = np.isin(learners, bot_policy.slots)
+
+        def act(observations: Any) -> np.ndarray:
+            by_game = np.reshape(vector_of(observations), (self.batch.num_envs, len(learners), -1))
+            actions = np.zeros((*by_game.shape[:2], len(SIZES)), np.int64)
+            actions[:, own] = bot_policy.act(learners[own].tolist(), by_game[:, own])
+            return actions.reshape(self.num_envs, -1)
+
+        return act
+
+    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+        """`action_masks` gives each slot its own; any other method is the batch's, and is called once."""
+        slots = self._get_indices(indices)
+        if method_name == "action_masks":
+            return list(self.action_masks()[list(slots)])
+        return [getattr(self.batch, method_name)(*args, **kwargs)] * len(slots)
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        owner = self if attr_name == "action_masks" else self.batch
+        return [getattr(owner, attr_name)] * len(self._get_indices(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        """All slots share the batch, so this sets the attribute for every one of them."""
+        setattr(self.batch, attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
+        """Slots report their episodes as a `Monitor` would, and are wrapped in nothing else."""
+        return [wrapper_class.__name__ == "Monitor"] * len(self._get_indices(indices))
+
+    def get_images(self) -> list[np.ndarray | None]:
+        """A frame of each game."""
+        return [self.batch.render(game) for game in range(self.batch.num_envs)]
+
+    def render(self, mode: str | None = None) -> np.ndarray | None:
+        """The first game."""
+        return self.batch.render()
+
+    def close(self) -> None:
+        self.batch.close()

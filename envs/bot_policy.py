@@ -1,0 +1,108 @@
+"""Bots that follow a game and say what they would do, without playing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..agents.custom import ENVS_BELIEF
+from ..agents.registry import load_bot
+from ..games.engine.actions import MASK_WIDTH, SIZES
+from ..games.engine.observation import BELIEF
+from .beliefs import PlayRounds, resolve_belief
+from .players import BotAssignment
+from .shard import RunningBot, Shard
+
+
+class BotPolicy:
+    """A bot as a function from one side's observations, (games, players, features), to its actions.
+
+    It has the seat, belief and random stream that it would have as a player. It thinks once a step,
+    asked or not, so that it keeps track of the round; the same question gets the same answer.
+    """
+
+    def __init__(
+        self, bot: Any, side: int, shards: Sequence[Shard], spans: Sequence[slice], play: PlayRounds
+    ) -> None:
+        game = shards[0].game
+        self.slots = list(range(len(game.agents))[game.teams[side]])
+        self._shape = (spans[-1].stop, len(self.slots), game.features)
+        by_hash = {shard.game.game_map.hash: shard for shard in shards}
+        by_map = {key: self._assigned(bot, side, shard, play) for key, shard in by_hash.items()}
+        self._parts = [ShardPolicy(shard, by_map[shard.game.game_map.hash]) for shard in shards]
+        self._spans = spans
+        for part in self._parts:
+            part.join()
+
+    def _assigned(self, given: Any, side: int, shard: Shard, play: PlayRounds) -> BotAssignment:
+        game, senses = shard.game, shard.players.senses[side]
+        bot = load_bot(given, game.game_map, game.name)
+        shares = bot.belief is ENVS_BELIEF
+        own = None if shares else resolve_belief(bot.belief, game, senses, play)
+        return BotAssignment(bot, side, self.slots, own, shares)
+
+    def __call__(self, observations: Any) -> np.ndarray:
+        return self.act(self.slots, observations)
+
+    def act(self, slots: Sequence[int], observations: Any) -> np.ndarray:
+        """The actions of some of the side's players, from theirs. The others observe as the env has it."""
+        given, wanted = np.asarray(observations), (self._shape[0], len(slots), self._shape[2])
+        if given.shape != wanted:
+            raise InputError(
+                f"Observations have shape {given.shape}; the policy needs {wanted}: games, players, features."
+            )
+        rows = np.subtract(slots, self.slots[0])
+        pairs = zip(self._parts, self._spans, strict=True)
+        return np.concatenate([part.answer(rows, given[span]) for part, span in pairs])
+
+
+class ShardPolicy:
+    """A `BotPolicy` in the games of one shard."""
+
+    def __init__(self, shard: Shard, assigned: BotAssignment) -> None:
+        self.shard, self.assigned = shard, assigned
+        self.running: RunningBot | None = None
+        self.observations = np.zeros(0, np.float32)
+        self.actions: np.ndarray | None = None  # for those observations
+
+    def join(self) -> None:
+        """Start now if the rounds have just begun, and else at the next reset."""
+        shard, game = self.shard, self.shard.game
+        if shard.observed and not shard.ages.any():
+            shape = (game.games, len(game.agents))
+            observation = np.empty((*shape, game.features), np.float32)
+            mask = np.empty((*shape, MASK_WIDTH), bool)
+            shard.fill(game.every_game, observation, mask)
+            self.observe(observation, mask)
+        shard.bot_policies.append(self)
+
+    def leave(self) -> None:
+        self.running = None
+
+    def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
+        shard = self.shard
+        if self.running is None:
+            if shard.ages.any():
+                return
+            self.running = shard.seat(self.assigned, shard.seeds)
+        shard.game.senses[self.assigned.side].update_seen()
+        self.observations, self.actions = shard.bots_observation(self.running, observation, mask), None
+
+    def think(self) -> None:
+        if self.running is not None and self.actions is None:
+            self.actions = self.shard.checked_actions(self.running, self.observations.copy())
+
+    def answer(self, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
+        if self.running is None:
+            raise InputError("Call reset() first: a policy begins with a round.")
+        asked = self.observations.copy()
+        asked[:, rows] = given
+        if not self.assigned.shares_belief:
+            asked[..., BELIEF] = self.observations[..., BELIEF]
+        if not np.array_equal(asked, self.observations):
+            self.observations, self.actions = asked, None
+        self.think()
+        return np.asarray(self.actions, np.int64).reshape(len(asked), -1, len(SIZES))[:, rows]

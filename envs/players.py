@@ -1,0 +1,78 @@
+"""Who plays each slot, and with what belief and senses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._base.errors import InputError
+from ..agents.bot import Bot
+from ..agents.custom import ENVS_BELIEF
+from ..agents.registry import load_bot
+from ..games.engine.game import Game
+from ..predictors.protocol import Predictor
+from ..senses.sensing import check_senses
+from .beliefs import PlayRounds, resolve_belief
+
+
+@dataclass(frozen=True)
+class BotAssignment:
+    """A bot, and the players of one side whom it moves."""
+
+    bot: Bot
+    side: int
+    slots: list[int]  # among all the game's players
+    belief: Predictor | None
+    shares_belief: bool
+
+
+@dataclass(frozen=True)
+class Players:
+    senses: list[str]  # by side
+    beliefs: list[Predictor | None]  # by side: what its learners observe
+    assignments: list[BotAssignment]
+
+
+def assign_players(game: Game, belief: Any, senses: str, bots: Any, play: PlayRounds) -> Players:
+    """`belief` is one for all or a mapping by side. `bots` is one for all or a mapping by side or agent."""
+    check_senses(senses)
+    beliefs = _by_name(belief, game.sides, "belief", "side")
+    chosen = _by_name(bots, [*game.sides, *game.agents], "bots", "side or agent")
+    players = Players([], [], [])
+    resolved: dict[tuple[int, str], Predictor | None] = {}
+
+    def predictor(given: Any, side_senses: str) -> Predictor | None:
+        if (id(given), side_senses) not in resolved:
+            resolved[id(given), side_senses] = resolve_belief(given, game, side_senses, play)
+        return resolved[id(given), side_senses]
+
+    for side, (name, team) in enumerate(zip(game.sides, game.teams, strict=True)):
+        groups: dict[Any, tuple[Any, list[int]]] = {}
+        for slot in range(team.start, team.stop):
+            given = chosen.get(game.agents[slot], chosen.get(name))
+            if given is not None:
+                groups.setdefault(given if isinstance(given, str) else id(given), (given, []))[1].append(slot)
+        running = [(load_bot(given, game.game_map, game.name), slots) for given, slots in groups.values()]
+        has_learners = sum(len(slots) for _, slots in running) < game.sizes[side]
+        side_senses = senses if has_learners else running[0][0].senses or senses
+        shares = [bot.belief is ENVS_BELIEF for bot, _ in running]
+        players.senses.append(side_senses)
+        players.beliefs.append(
+            predictor(beliefs.get(name), side_senses) if has_learners or any(shares) else None
+        )
+        for (bot, slots), shared in zip(running, shares, strict=True):
+            own = None if shared else predictor(bot.belief, side_senses)
+            players.assignments.append(BotAssignment(bot, side, slots, own, shared))
+    return players
+
+
+def _by_name(given: Any, names: Any, argument: str, kind: str) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, given)
+    for key in given:
+        if key not in names:
+            raise InputError(
+                f"{argument} has the key {key!r}, which is no {kind}. Choose from {', '.join(names)}."
+            )
+    return given

@@ -1,0 +1,317 @@
+"""`Shard`: games on one map with their senses, beliefs and bots, stepped by one thread."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._base.compiled import kernel
+from .._base.errors import InputError
+from .._base.streams import branch, sealed
+from ..agents.bot import Policy, Seat
+from ..games.defuse.replay import Replay
+from ..games.engine.actions import MASK_WIDTH, SIZES
+from ..games.engine.game import BELIEF_STREAM, BOT_STREAM, LOG_STREAM, Game, in_range
+from ..games.engine.observation import BELIEF
+from ..games.engine.recording import Recorder
+from ..games.engine.state import TALLIES
+from ..games.engine.threats import observe_belief
+from ..maps.game_map import ZONES
+from ..predictors.protocol import Predictor
+from ..rounds.types import Player, Round
+from .beliefs import CheatingOracle, TrueBelief
+from .images import SHAPE, Plan, belief_shades, draw_team, make_plan
+from .players import BotAssignment, Players
+
+Seeds = Sequence[np.random.SeedSequence]
+PLAYING, TERMINATED, TRUNCATED = range(3)
+ABANDONED = np.iinfo(np.int64).max - 1  # an age at which a round ends with its next step, unrecorded
+
+
+class Results(NamedTuple):
+    """The arrays that a step fills, each with a leading game axis."""
+
+    observation: np.ndarray
+    mask: np.ndarray
+    reward: np.ndarray
+    events: np.ndarray
+    status: np.ndarray  # PLAYING, TERMINATED or TRUNCATED
+
+
+class Endings(NamedTuple):
+    """The games whose round ended in a step, as they stood at its end."""
+
+    games: np.ndarray
+    observation: np.ndarray
+    mask: np.ndarray
+    state: np.ndarray
+    winner: np.ndarray
+    reason: np.ndarray
+    rounds: list[Round]  # if they were recorded
+    image: np.ndarray | None
+
+
+class SideBelief:
+    """One side's running belief, and its summary in observations."""
+
+    def __init__(self, game: Game, side: int, predictor: Predictor, seeds: Seeds) -> None:
+        self.game, self.side = game, side
+        opponents = len(game.agents) - game.sizes[side]
+        cheats = isinstance(predictor, CheatingOracle)
+        self.belief = (
+            TrueBelief(game, side) if cheats else predictor.start(game.game_map, side, opponents, seeds)
+        )
+        self.mass = np.zeros((game.games, ZONES), np.float32)
+
+    def update(self) -> None:
+        self.belief.update(self.game.senses[self.side].view)
+        self.belief.zone_mass(self.mass)
+
+    def observe(self, games: np.ndarray, first: int, out: np.ndarray) -> None:
+        observe_belief(self.game.threats, self.game.senses[self.side].view, self.mass, games, first, out)
+
+
+class RunningBot(NamedTuple):
+    assigned: BotAssignment
+    seat: Seat
+    policy: Policy
+    side_belief: SideBelief | None  # its own
+
+
+class Onlooker(Protocol):
+    """A bot that is told of every step, and moves nobody."""
+
+    def leave(self) -> None: ...
+    def think(self) -> None: ...
+    def observe(self, observation: np.ndarray, mask: np.ndarray) -> None: ...
+
+
+class Shard:
+    def __init__(
+        self, game: Game, players: Players, max_steps: int | None, record: bool, replay: Replay | None
+    ) -> None:
+        self.game, self.players, self.replay = game, players, replay
+        self.max_steps = max_steps or np.iinfo(np.int64).max
+        self.recorder = Recorder(game) if record else None
+        self.ages = np.zeros(game.games, np.int64)
+        self.beliefs_by_side: list[SideBelief | None] = []
+        self.running: list[RunningBot] = []
+        self.observations: list[np.ndarray] = []  # what each bot is to act on
+        self.bot_policies: list[Onlooker] = []
+        self.pictured = np.zeros(0, np.int64)  # the players who get images
+        self.seeds: Seeds = []
+        self.observed = False  # since the seeds were given
+
+    def seed(self, seeds: Seeds) -> None:
+        game, players = self.game, self.players
+        game.seed(seeds, players.senses)
+        self.seeds, self.observed = seeds, False
+        for bot_policy in self.bot_policies:
+            bot_policy.leave()
+        if self.replay:
+            self.replay.seed(branch(seeds, LOG_STREAM))
+        self.beliefs_by_side = [
+            self._side_belief(side, predictor, seeds) for side, predictor in enumerate(players.beliefs)
+        ]
+        self.running = [self.seat(assigned, seeds) for assigned in players.assignments]
+        watching = [
+            assigned.side
+            for assigned in players.assignments
+            if assigned.belief or assigned.bot.reads_seen_cells
+        ]
+        self.watching = [
+            senses
+            for side, senses in enumerate(game.senses)
+            if self.beliefs_by_side[side] or side in watching
+        ]
+
+    def _side_belief(self, side: int, predictor: Predictor | None, seeds: Seeds) -> SideBelief | None:
+        return (
+            SideBelief(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side)) if predictor else None
+        )
+
+    def seat(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
+        game, own = self.game, self._side_belief(assigned.side, assigned.belief, seeds)
+        side_belief = self.beliefs_by_side[assigned.side] if assigned.shares_belief else own
+        seat = Seat(
+            game=game.name,
+            game_map=game.game_map,
+            rules=game.rules,
+            side=assigned.side,
+            agents=game.agents,
+            seeds=sealed(seeds, BOT_STREAM, assigned.slots[0]),
+            blocks=dict(game.layout.slices),
+            features=list(game.layout.names),
+            view=game.senses[assigned.side].view,
+            masks=np.ones((game.games, game.sizes[assigned.side], MASK_WIDTH), bool),
+            belief=side_belief.belief if side_belief else None,
+        )
+        return RunningBot(assigned, seat, assigned.bot.start(seat), own)
+
+    def restart(self, games: np.ndarray) -> None:
+        self.game.restart(games)
+        self.ages[games] = 0
+        if self.replay:
+            self.replay.begin(games)
+        if self.recorder:
+            self.recorder.begin(games)
+
+    def play(self, actions: np.ndarray, out: Results) -> Endings | None:
+        """Step every game. Ended ones wait for `restart`, and all for `observe`."""
+        game = self.game
+        for bot_policy in self.bot_policies:
+            bot_policy.think()
+        if self.running or self.replay:
+            actions = self._with_bots(actions)
+        game.play(actions)
+        if self.recorder:
+            self.recorder.record(game.every_game)
+        state = game.state
+        ended = _settle(state.tally, state.outcome, game.reward_weights, self.ages, self.max_steps, *out[2:])
+        return self._endings(np.flatnonzero(out.status)) if ended else None
+
+    def bot_actions(self, index: int) -> np.ndarray:
+        """What bot `index` does now with each player of its side."""
+        return self.checked_actions(self.running[index], self.observations[index])
+
+    def checked_actions(self, running: RunningBot, observations: np.ndarray) -> np.ndarray:
+        assigned, _, policy, _ = running
+        actions = np.asarray(policy(observations))
+        wanted = (*observations.shape[:2], len(SIZES))
+        if actions.shape != wanted or actions.dtype.kind not in "iu":
+            raise InputError(
+                f"The bot {assigned.bot.name} returned {actions.dtype} of shape {actions.shape}; "
+                f"actions are integers of shape {wanted}."
+            )
+        return actions
+
+    def _with_bots(self, given: np.ndarray) -> np.ndarray:
+        actions = given.copy()
+        for index, (assigned, *_) in enumerate(self.running):
+            team = self.game.teams[assigned.side]
+            if len(assigned.slots) == team.stop - team.start:
+                actions[:, team] = self.bot_actions(index)
+            else:
+                actions[:, assigned.slots] = self.bot_actions(index)[
+                    :, np.subtract(assigned.slots, team.start)
+                ]
+            if not in_range(actions):
+                raise InputError(
+                    f"The bot {assigned.bot.name} chose outside the action space, {SIZES.tolist()}."
+                )
+        if self.replay:
+            self.replay.cue(actions)
+        return actions
+
+    def _endings(self, games: np.ndarray) -> Endings:
+        """The last observation has the belief of the step before: a belief steps whole batches only."""
+        game, shape = self.game, (len(games), len(self.game.agents))
+        observation, mask = (
+            np.empty((*shape, game.features), np.float32),
+            np.empty((*shape, MASK_WIDTH), bool),
+        )
+        for senses in game.senses:
+            senses.update(games)
+        self.fill(games, observation, mask)
+        played = games[self.ages[games] < ABANDONED]
+        rounds = (
+            [self.recorder.finish(index, self.recorded_players()) for index in played]
+            if self.recorder
+            else []
+        )
+        image = self.images(games) if len(self.pictured) else None
+        winner, reason = game.state.outcome["winner"][games], game.state.outcome["reason"][games]
+        return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds, image)
+
+    def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
+        """Sense, update the beliefs, and fill everybody's observation and mask."""
+        game = self.game
+        for senses in game.senses:
+            senses.update(game.every_game)
+        for senses in self.watching:
+            senses.update_seen()
+        for side_belief in self.beliefs_by_side:
+            if side_belief:
+                side_belief.update()
+        self.fill(game.every_game, observation, mask)
+        self.observations = [self.bots_observation(running, observation, mask) for running in self.running]
+        self.observed = True
+        for bot_policy in self.bot_policies:
+            bot_policy.observe(observation, mask)
+
+    def images(self, games: np.ndarray) -> np.ndarray:
+        """(games, players, *SHAPE) pictures; black for those who are not `pictured`."""
+        game = self.game
+        out = np.zeros((len(games), len(game.agents), *SHAPE), np.uint8)
+        for team, senses, side_belief in zip(game.teams, game.senses, self.beliefs_by_side, strict=True):
+            slots = self.pictured[(team.start <= self.pictured) & (self.pictured < team.stop)]
+            if len(slots):
+                senses.update_seen()
+                shades = belief_shades(
+                    side_belief.belief.density() if side_belief else np.zeros((game.games, 0))
+                )
+                draw_team(self._plan, senses.view, shades, games, slots, team.start, out)
+        return out
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.game.game_map)
+
+    def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+        for side, side_belief in enumerate(self.beliefs_by_side):
+            self.game.observe(side, games, observation, mask)
+            if side_belief:
+                side_belief.observe(games, self.game.teams[side].start, observation)
+
+    def bots_observation(self, running: RunningBot, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        team = self.game.teams[running.assigned.side]
+        own = observation[:, team].copy()
+        running.seat.masks[:] = mask[:, team]
+        if running.side_belief:
+            running.side_belief.update()
+            running.side_belief.observe(self.game.every_game, 0, own)
+        elif self.beliefs_by_side[running.assigned.side] and not running.assigned.shares_belief:
+            own[..., BELIEF] = 0.0
+        return own
+
+    def recorded_players(self) -> list[Player]:
+        """A simulated player's id is its bot's name and its slot, so it lasts from round to round."""
+        teams = ["learner"] * len(self.game.agents)
+        for assigned in self.players.assignments:
+            for slot in assigned.slots:
+                teams[slot] = assigned.bot.name
+        for slot in self.replay.followers if self.replay else ():
+            teams[slot] = "log"
+        sides = np.repeat(np.arange(len(self.game.sizes)), self.game.sizes)
+        return [
+            Player(agent, f"{team}/{agent}", side, team)
+            for agent, side, team in zip(self.game.agents, sides.tolist(), teams, strict=True)
+        ]
+
+
+@kernel
+def _settle(
+    tally: np.ndarray,
+    outcome: np.ndarray,
+    weights: np.ndarray,
+    ages: np.ndarray,
+    max_steps: int,
+    reward: np.ndarray,
+    events: np.ndarray,
+    status: np.ndarray,
+) -> bool:
+    ended = False
+    for game in range(len(outcome)):
+        for player in range(tally.shape[1]):
+            total = np.float32(0.0)
+            for term in range(len(TALLIES)):
+                events[game, player, term] = tally[game, player, term]
+                total += weights[term] * tally[game, player, term]
+            reward[game, player] = total
+        ages[game] += 1
+        status[game] = TERMINATED if outcome[game].done else TRUNCATED if ages[game] >= max_steps else PLAYING
+        ended |= status[game] != PLAYING
+    return ended

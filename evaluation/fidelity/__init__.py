@@ -1,0 +1,1 @@
+"""How like the real game the simulator is."""

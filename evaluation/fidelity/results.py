@@ -1,0 +1,71 @@
+"""Logged rounds beside their replays with simulated combat."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...envs.simulation import summarise
+from ...games.defuse.rules import MAX_TEAM
+from ...maps import GameMap
+from ...rounds.sequence import Rounds
+from ...rounds.types import Event, Round
+from ...senses.staging import player_slots
+from .duels import DuelCheck
+
+if TYPE_CHECKING:
+    pass
+
+SIZES = (MAX_TEAM, MAX_TEAM)
+
+
+@dataclass(frozen=True)
+class FidelityFigures:
+    game_map: GameMap
+    logged: Rounds
+    replayed: Rounds  # every logged round, again and again in the same order
+    scripted: Rounds  # for comparison: unlike followers, these players react
+    figures: dict[str, dict[str, float]]  # each has "replay" and "trivial"
+    duels: DuelCheck
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "logged": summarise(self.logged),
+            "replayed": summarise(self.replayed),
+            **self.figures,
+            "duel_log_loss": self.duels.log_loss,
+        }
+
+
+def deaths(game_map: GameMap, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
+    """(rounds, slots) each player's time of death, NaN for a survivor, and its cell."""
+    times, cells = np.full((len(rounds), sum(SIZES)), np.nan), np.zeros((len(rounds), sum(SIZES)), np.int64)
+    for row, one in enumerate(rounds):
+        kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]
+        slots = player_slots(one, SIZES)[kills["target"]]
+        times[row, slots], cells[row, slots] = (
+            kills["time"],
+            game_map.locate(one.position[-1, kills["target"]]),
+        )
+    return times, cells
+
+
+def wins_by_players_left(rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
+    """T's wins, and all rounds, that passed through each count [T alive, CT alive] (Rayner, figure 6.1)."""
+    wins, passed = np.zeros((2, MAX_TEAM + 1, MAX_TEAM + 1), np.int64)
+    for one in rounds:
+        for count in _counts_alive(one):
+            wins[count] += one.winner == 0
+            passed[count] += 1
+    return wins, passed
+
+
+def _counts_alive(one: Round) -> list[tuple[int, ...]]:
+    alive = np.bincount(one.side[one.alive[0]], minlength=2)
+    counts = [tuple(alive)]
+    for victim in one.events["target"][(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]:
+        alive[one.side[victim]] -= 1
+        counts.append(tuple(alive))
+    return counts

@@ -1,0 +1,154 @@
+"""Deathmatch: the side that first reaches the score limit, or leads when time runs out, wins."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._base.compiled import part, pinned
+from ...maps import GameMap
+from ...senses.scene import Record
+from ...senses.view import TeamView
+from ..engine.actions import WEAPON_CLASSES
+from ..engine.blocks import Layout
+from ..engine.game import Game, World, put_mask
+from ..engine.observation import COMMON, observe_common
+from ..engine.points import ROUTE, Survey, put_route, unit
+from ..engine.state import KILLS, State
+from .rules import MAX_PLAYERS, DeathmatchRules, Match, deal, empty_match, play
+from .spots import HEALTH, MAX_PICKUPS, PICKUP_KINDS, Spots, find_spots, pickup_names
+
+LAYOUT = Layout(after=COMMON)
+_column = partial(LAYOUT.add, "objectives")
+CLOCK, SCORE, CONCEDED, RESPAWN, VICTIM = map(_column, ("clock", "score", "conceded", "respawn", "victim"))
+_CLASSES = ("melee", "pistol", "smg", "rifle", "sniper")
+CARRIES = _column(*(f"carries_{name}" for name in _CLASSES))
+RIVAL_WEAPON = _column(*(f"rival_holds_{name}" for name in _CLASSES))
+RIVAL = _column(*(f"rival_is_{player}" for player in range(MAX_PLAYERS)))
+PICKUP_ROUTES = _column(*(f"{kind}_{name}" for kind in PICKUP_KINDS for name in ROUTE))
+READY = _column(*(f"pickup_{pickup}_ready" for pickup in range(MAX_PICKUPS)))
+_KINDS = tuple(PICKUP_KINDS.values())
+
+
+class Deathmatch(Game):
+    name = "deathmatch"
+    rules_type = DeathmatchRules
+    default_bot = "scripted"
+    layout = LAYOUT
+    rewards = (1.0, 0.001, -0.001, 0.1, -0.1, 0.01)
+    default_map = "arena"
+    fitting_rounds = 40
+    shows_identities = True
+    rules: DeathmatchRules
+
+    def __init__(self, game_map: GameMap, rules: DeathmatchRules, games: int) -> None:
+        super().__init__(game_map, rules, games)
+        self.spots = find_spots(game_map)
+        self.labels = pickup_names(self.spots)
+        self.match = empty_match(games, len(self.sides), len(self.agents), len(self.labels))
+
+    def restart(self, games: np.ndarray) -> None:
+        for array in self.match:
+            array[games] = 0
+        deal(self.state, self.match, self.spots, games)
+        self.look(games)
+
+    def play(self, actions: np.ndarray) -> None:
+        play(self.state, actions, self.world, self.match, self.spots)
+
+    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
+        view, first = self.senses[side].view, self.teams[side].start
+        _observe(view, self.state, first, self.world, self.survey, self.match, self.spots, games, out, masks)
+
+    def objective_state(self, games: np.ndarray) -> np.ndarray:
+        time, pickups = self.state.scene.round["time"][games, None], len(self.labels)
+        out = np.zeros((len(games), 1 + MAX_PICKUPS + len(self.sides)), np.float32)
+        out[:, :1] = 1 - time / self.rules.round_seconds
+        wait = np.maximum(self.match.back_at[games] - time, 0)
+        out[:, 1 : 1 + pickups] = 1 - wait / max(self.rules.pickup_seconds, self.rules.step)
+        out[:, 1 + MAX_PICKUPS :] = self.match.score[games] / self.rules.score_limit
+        return out
+
+    def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
+        """The pick-ups that are there, or those that `side` takes to be."""
+        times = self.match.back_at[game] if side is None else self.match.expected_at[game, side]
+        there, heals = times <= self.state.scene.round["time"][game], self.spots.kinds == HEALTH
+        points = self.game_map.centers[self.spots.cells]
+        return {"markers": {"health": points[there & heals], "weapon": points[there & ~heals]}}
+
+    def round_extra(self, game: int) -> dict[str, Any]:
+        return {"scores": self.match.score[game].tolist()}
+
+
+@pinned
+def _observe(
+    view: TeamView,
+    state: State,
+    first: int,
+    world: World,
+    survey: Survey,
+    match: Match,
+    spots: Spots,
+    games: np.ndarray,
+    out: np.ndarray,
+    masks: np.ndarray,
+) -> None:
+    rules = world.rules[0]
+    for k, game in enumerate(games):
+        for mate in range(view.alive.shape[1]):
+            index, time = first + mate, view.time[game]
+            me, gear, row = state.scene.players[game, index], state.gear[game, index], out[k, index]
+            observe_common(row, view, game, mate, me, gear, survey)
+            put_mask(masks[k, index], me, gear, False, False)
+            row[CLOCK] = unit(1 - time / rules.round_seconds)
+            row[SCORE] = unit(match.score[game, me.side] / rules.score_limit)
+            row[CONCEDED] = unit(match.conceded[game, me.side] / rules.score_limit)
+            if gear.target >= 0 and state.tally[game, index, KILLS]:
+                row[VICTIM] = (gear.target + 1) / MAX_PLAYERS
+            if me.alive:
+                for weapon in range(WEAPON_CLASSES):
+                    row[CARRIES + weapon] = gear.weapons >> weapon & 1
+                _put_rival(row, view, game, mate)
+                _put_pickups(row, me, world, state.closed, spots, match.expected_at[game, me.side], time)
+            else:
+                waited = time - match.died_at[game, index]
+                row[RESPAWN] = unit(1 - waited / max(rules.respawn_seconds, rules.step))
+
+
+@part
+def _put_rival(row: np.ndarray, view: TeamView, game: int, mate: int) -> None:
+    """Who the nearest opponent in the player's own sight is, and what they hold."""
+    nearest, least = -1, math.inf
+    for slot in range(view.sightings[game]):
+        dx = view.sighting_position[game, slot, 0] - view.position[game, mate, 0]
+        dy = view.sighting_position[game, slot, 1] - view.position[game, mate, 1]
+        if view.sighting_viewers[game, slot] >> np.uint64(mate) & np.uint64(1) and dx * dx + dy * dy < least:
+            nearest, least = slot, dx * dx + dy * dy
+    if nearest >= 0:
+        row[RIVAL_WEAPON + view.sighting_weapon[game, nearest]] = 1.0
+        row[RIVAL + view.sighting_identity[game, nearest]] = 1.0
+
+
+@part
+def _put_pickups(
+    row: np.ndarray,
+    me: Record,
+    world: World,
+    closed: np.ndarray,
+    spots: Spots,
+    expected_at: np.ndarray,
+    time: float,
+) -> None:
+    """Which pick-ups the side takes to be there, and the way to the nearest of each kind."""
+    for slot in range(len(_KINDS)):
+        goal, least = -1, math.inf
+        for pickup in range(len(spots.cells)):
+            if spots.kinds[pickup] == _KINDS[slot] and expected_at[pickup] <= time:
+                row[READY + pickup] = 1.0
+                if world.ground.travel[spots.cells[pickup], me.cell] < least:
+                    goal, least = spots.cells[pickup], world.ground.travel[spots.cells[pickup], me.cell]
+        if goal >= 0:
+            put_route(row, PICKUP_ROUTES + slot * len(ROUTE), me, world.ground, closed, goal)

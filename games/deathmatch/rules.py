@@ -1,0 +1,190 @@
+"""The rules of deathmatch: respawns, pick-ups and the score."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import i64, kernel, part, pinned
+from ..._base.errors import InputError
+from ..._base.streams import below, random_bits
+from ...rounds.types import FULL_HEALTH, REASONS, Event
+from ...senses.scene import Record
+from ...senses.vision import sees_cell
+from ..engine.game import World, advance, fight
+from ..engine.rules import CommonRules
+from ..engine.state import (
+    KILLS,
+    NO_EVENT,
+    OBJECTIVE,
+    PISTOL,
+    State,
+    begin_round,
+    begin_step,
+    end_round,
+    spawn,
+)
+from ..engine.touching import TOUCH, passing_distance
+from .spots import HEALTH, Spots
+
+SIDES = (
+    *("red", "blue", "green", "yellow", "purple", "orange", "cyan", "pink"),
+    *("brown", "lime", "navy", "teal", "olive", "maroon", "grey", "white"),
+)
+MAX_PLAYERS = len(SIDES)
+PICKUP_EVENT = int(Event.PICKUP)
+BY_SCORE, BY_TIME = REASONS.index("score"), REASONS.index("time")
+SLACK = 1e-3  # seconds; the clock is kept in single precision
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeathmatchRules(CommonRules):
+    """The rules of `deathmatch_v0`."""
+
+    players: int = 4
+    teams: int = 0  # 0 for a free-for-all
+    score_limit: int = 20  # kills by one side
+    round_seconds: float = 180.0
+    respawn_seconds: float = 3.0
+    pickup_seconds: float = 15.0  # until a pick-up that was taken is back
+    pack_health: float = 50.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("players", 2, MAX_PLAYERS, whole=True)
+        self.require("teams", 0, self.players, whole=True)
+        self.require("score_limit", 1, 100_000, whole=True)
+        self.require("round_seconds", 0.05, 100_000.0)
+        if self.teams == 1:
+            raise InputError(
+                "teams is 1, which leaves nobody to fight. Give 2 or more, or 0 for a free-for-all."
+            )
+
+    def sides(self) -> dict[str, int]:
+        count = self.teams or self.players
+        return {SIDES[side]: len(range(side, self.players, count)) for side in range(count)}
+
+
+class Match(NamedTuple):
+    """The true state that only deathmatch has."""
+
+    score: np.ndarray  # (games, sides) kills
+    conceded: np.ndarray  # (games, sides) deaths
+    died_at: np.ndarray  # (games, players)
+    spawn_luck: np.ndarray  # (games, players) a stream each, so that a spawn tells nothing of the others
+    back_at: np.ndarray  # (games, pick-ups) when each is there again
+    expected_at: np.ndarray  # (games, sides, pick-ups) that time, as far as each side knows
+
+
+def empty_match(games: int, sides: int, players: int, pickups: int) -> Match:
+    return Match(
+        score=np.zeros((games, sides), np.int32),
+        conceded=np.zeros((games, sides), np.int32),
+        died_at=np.zeros((games, players), np.float32),
+        spawn_luck=np.zeros((games, players), np.uint64),
+        back_at=np.zeros((games, pickups), np.float32),
+        expected_at=np.zeros((games, sides, pickups), np.float32),
+    )
+
+
+@kernel
+def deal(state: State, match: Match, spots: Spots, games: np.ndarray) -> None:
+    spawns = len(spots.spawn_cells)
+    for game in games:
+        begin_round(state, game)
+        taken = np.uint64(0)
+        for index in range(state.gear.shape[1]):
+            taken = taken if index % spawns else np.uint64(0)
+            spot = below(state.deal, game, spawns)
+            while taken & bit(spot):
+                spot = below(state.deal, game, spawns)
+            taken |= bit(spot)
+            _enter(state, game, index, spots, spot)
+            match.spawn_luck[game, index] = random_bits(state.deal, game)
+
+
+@part
+def _enter(state: State, game: int, index: int, spots: Spots, spot: int) -> None:
+    player, gear = state.scene.players[game, index], state.gear[game, index]
+    spawn(player, gear, spots.spawns, spot, spots.spawn_cells[spot], i64(PISTOL))
+
+
+@pinned
+def play(state: State, actions: np.ndarray, world: World, match: Match, spots: Spots) -> None:
+    rules = world.rules[0]
+    for game in range(len(state.outcome)):
+        begin_step(state, game, rules.step)
+        advance(state, game, actions, world)
+        _respawn(state, game, match, spots, rules)
+        fight(state, game, actions, world)
+        for pickup in range(len(spots.cells)):
+            _offer(state, game, pickup, world, match, spots)
+            _notice(state, game, pickup, world, match, spots)
+        _judge(state, game, match, rules)
+
+
+@part
+def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record) -> None:
+    """The place is drawn blindly: one chosen to be far from opponents would give them away."""
+    for index in range(state.gear.shape[1]):
+        player, waited = state.scene.players[game, index], state.scene.round[game].time + SLACK
+        if not player.alive and waited - match.died_at[game, index] >= rules.respawn_seconds:
+            _enter(state, game, index, spots, below(match.spawn_luck[game], index, len(spots.spawn_cells)))
+            # Their action was chosen while dead, and so must do nothing.
+            player.respawned = state.gear[game, index].busy = True
+
+
+@part
+def _offer(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
+    """A pick-up goes to whoever passed nearest among those who can use it. A new weapon is drawn at once."""
+    rules, time, kind = world.rules[0], state.scene.round[game].time, spots.kinds[pickup]
+    taker, least = -1, TOUCH
+    for index in range(state.gear.shape[1] if match.back_at[game, pickup] <= time else 0):
+        player, gear = state.scene.players[game, index], state.gear[game, index]
+        wanted = player.health < FULL_HEALTH if kind == HEALTH else not gear.weapons >> kind & 1
+        if player.alive and wanted and gear.event == NO_EVENT:
+            distance = passing_distance(player, gear, world.ground, spots.cells[pickup], rules.step)
+            if distance < least:
+                taker, least = index, distance
+    if taker < 0:
+        return
+    player, gear = state.scene.players[game, taker], state.gear[game, taker]
+    if kind == HEALTH:
+        player.health = min(player.health + rules.pack_health, FULL_HEALTH)
+    else:
+        player.weapon, gear.weapons = kind, gear.weapons | 1 << kind
+    gear.event, gear.event_label, gear.event_cell = PICKUP_EVENT, pickup, spots.cells[pickup]
+    match.back_at[game, pickup] = match.expected_at[game, player.side, pickup] = time + rules.pickup_seconds
+    state.tally[game, taker, OBJECTIVE] += 1.0
+
+
+@part
+def _notice(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
+    """A side learns only whether a pick-up in its sight is there; of a missing one, it assumes the worst."""
+    time = state.scene.round[game].time
+    there = match.back_at[game, pickup] <= time
+    for index in range(state.gear.shape[1]):
+        player = state.scene.players[game, index]
+        mistaken = there != (match.expected_at[game, player.side, pickup] <= time)
+        if mistaken and sees_cell(world.optics, state.scene, game, player, spots.cells[pickup]):
+            match.expected_at[game, player.side, pickup] = time + world.rules[0].pickup_seconds * (not there)
+
+
+@part
+def _judge(state: State, game: int, match: Match, rules: Record) -> None:
+    time = state.scene.round[game].time
+    for index in range(state.gear.shape[1]):
+        player = state.scene.players[game, index]
+        match.score[game, player.side] += int(state.tally[game, index, KILLS])
+        if player.died:
+            match.died_at[game, index] = time
+            match.conceded[game, player.side] += 1
+    leader, most = -1, -1
+    for side in range(match.score.shape[1]):
+        if match.score[game, side] >= most:
+            leader, most = side if match.score[game, side] > most else -1, match.score[game, side]
+    if most >= rules.score_limit or time + SLACK >= rules.round_seconds:
+        end_round(state, game, leader, BY_SCORE if most >= rules.score_limit else BY_TIME)

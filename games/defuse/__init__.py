@@ -1,0 +1,1 @@
+"""Defuse, and logged rounds inside it."""

@@ -1,0 +1,93 @@
+"""The start of a round of defuse: spawns, loadouts and the bomb."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import part, pinned
+from ..._base.errors import InputError
+from ..._base.streams import below, uniform
+from ...maps import GameMap
+from ...senses.sensing import CARRIED
+from ..engine.ground import onto_cells
+from ..engine.state import PISTOL, RIFLE, SMG, SNIPER, State, begin_round, spawn
+from .bomb import CT, T
+from .rules import LOADOUTS, Rules
+
+MIXED = LOADOUTS.index("mixed")  # the other loadouts have their weapon class's number
+MAX_SPAWNS = 64  # a side
+# Chances in the "mixed" loadout, near those of professional matches.
+PISTOL_ROUND = 0.10  # both teams have pistols; otherwise each team draws for itself
+SAVING, LIGHT_BUY = 0.12, 0.06  # pistols; SMGs; or else rifles
+SNIPER_CHANCE = 0.75  # that one of a team with rifles has a sniper rifle
+KIT_CHANCE = 0.45
+
+
+class Deck(NamedTuple):
+    spawns: np.ndarray  # (spawns, 4), T's first
+    cells: np.ndarray  # (spawns,)
+    t_spawns: int
+    t_players: int
+    loadout: int
+    grenades: bool
+
+
+def make_deck(game_map: GameMap, rules: Rules) -> Deck:
+    by_side = [game_map.spawns[game_map.spawn_side == side][:MAX_SPAWNS] for side in (T, CT)]
+    if not (len(by_side[T]) and len(by_side[CT]) and game_map.site_names):
+        raise InputError(
+            f"The map {game_map.name} lacks a bomb site or spawns for T and CT, which defuse needs. "
+            "Draw them, build the map from rounds with plants, or give map build --site and --spawn."
+        )
+    spawns = np.concatenate(by_side)
+    cells = game_map.locate(spawns[:, :3])
+    spawns[:, :3] = onto_cells(game_map, spawns[:, :3], cells)
+    return Deck(
+        spawns,
+        cells,
+        len(by_side[T]),
+        int(rules.t_players),
+        LOADOUTS.index(rules.loadout),
+        bool(rules.grenades),
+    )
+
+
+@pinned
+def deal(state: State, deck: Deck, games: np.ndarray) -> None:
+    for game in games:
+        begin_round(state, game)
+        pistol_round = uniform(state.deal, game) < PISTOL_ROUND
+        for side in range(2):
+            _deal_team(state, game, deck, side, pistol_round)
+        now = state.scene.round[game]
+        now.bomb_state, now.bomb_carrier = CARRIED, below(state.deal, game, deck.t_players)
+        now.bomb_cell = state.scene.players[game, now.bomb_carrier].cell
+
+
+@part
+def _deal_team(state: State, game: int, deck: Deck, side: int, pistol_round: bool) -> None:
+    first, stop = (0, deck.t_players) if side == T else (deck.t_players, state.gear.shape[1])
+    first_spawn, spawns = (
+        (0, deck.t_spawns) if side == T else (deck.t_spawns, len(deck.cells) - deck.t_spawns)
+    )
+    wealth = uniform(state.deal, game)
+    weapon, sniper = deck.loadout, -1
+    if deck.loadout == MIXED:
+        weapon = PISTOL if pistol_round or wealth < SAVING else SMG if wealth < SAVING + LIGHT_BUY else RIFLE
+        if weapon == RIFLE and uniform(state.deal, game) < SNIPER_CHANCE:
+            sniper = first + below(state.deal, game, stop - first)
+    taken = np.uint64(0)
+    for index in range(first, stop):
+        spot = below(state.deal, game, spawns)
+        while index - first < spawns and taken & bit(spot):
+            spot = below(state.deal, game, spawns)
+        taken |= bit(spot)
+        spot += first_spawn
+        gear = state.gear[game, index]
+        primary = SNIPER if index == sniper else weapon
+        spawn(state.scene.players[game, index], gear, deck.spawns, spot, deck.cells[spot], primary)
+        gear.kit = side == CT and weapon != PISTOL and uniform(state.deal, game) < KIT_CHANCE
+        gear.smokes = gear.flashes = deck.grenades and weapon != PISTOL

@@ -1,0 +1,184 @@
+"""Defuse: T must plant a bomb at a site and guard it; CT must stop them or defuse it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._base.compiled import i64, part, pinned, u32
+from ..._base.intrinsics import prefetch_row
+from ...maps import GameMap
+from ...senses.scene import Record
+from ...senses.sensing import CARRIED, DROPPED, PLANTED
+from ...senses.view import TeamView
+from ..engine.blocks import Layout
+from ..engine.game import Game, World, advance, fight, put_mask
+from ..engine.ground import site_centres
+from ..engine.observation import COMMON, observe_common
+from ..engine.points import ROUTE, SITES, Survey, put_route, put_short_route, put_site_route, unit
+from ..engine.state import State, begin_step
+from .bomb import Sites, advance_bomb, can_work, judge_round, work_on_bomb, work_seconds
+from .dealing import deal, make_deck
+from .following import follow_bomb, follow_moves, no_cues
+from .rules import Rules
+
+LAYOUT = Layout(after=COMMON)
+_column = partial(LAYOUT.add, "objectives")
+CLOCK, IS_PLANTED, FUSE, IS_DROPPED = map(_column, ("clock", "planted", "fuse", "dropped"))
+HAS_BOMB, KIT, CAN_WORK, WORK, TEAMMATE_WORKS = map(
+    _column, ("has_bomb", "kit", "can_work", "work", "teammate_works")
+)
+BOMB_ROUTE = _column(*(f"bomb_{name}" for name in ROUTE))
+SITE = (*ROUTE, "planted")
+SITE_ROUTES = _column(*(f"site_{site}_{name}" for site in range(SITES) for name in SITE))
+
+
+def layout_on(game_map: GameMap) -> Layout:
+    """The observation on a map: each site past the second lengthens it."""
+    layout, further = Layout(after=LAYOUT), range(SITES, len(game_map.site_names))
+    layout.add("objectives", *(f"site_{site}_{name}" for site in further for name in SITE))
+    return layout
+
+
+class Defuse(Game):
+    name = "defuse"
+    rules_type = Rules
+    default_bot = "scripted"
+    layout = LAYOUT
+    rules: Rules
+
+    def __init__(self, game_map: GameMap, rules: Rules, games: int) -> None:
+        self.deck = make_deck(game_map, rules)
+        self.layout = layout_on(game_map)
+        super().__init__(game_map, rules, games)
+        self.sites = Sites(game_map.site, site_centres(game_map))
+        self.labels = game_map.site_names
+        self.cues = no_cues()
+
+    def restart(self, games: np.ndarray) -> None:
+        deal(self.state, self.deck, games)
+        self.look(games)
+
+    def play(self, actions: np.ndarray) -> None:
+        _play(self.state, actions, self.world, self.sites, self.cues)
+
+    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
+        view, first = self.senses[side].view, self.teams[side].start
+        _observe(view, self.state, first, self.world, self.survey, self.sites, games, out, masks)
+
+    def objective_state(self, games: np.ndarray) -> np.ndarray:
+        now, frame = self.state.scene.round[games], self.survey.frame
+        planted = now["bomb_state"] == PLANTED
+        out = np.empty((len(games), 8), np.float32)
+        out[:, 0] = ~planted * (1 - now["time"] / self.rules.round_seconds)
+        out[:, 1] = planted * (1 - (now["time"] - now["planted_at"]) / self.rules.fuse_seconds)
+        out[:, 2], out[:, 3] = planted, now["bomb_state"] == DROPPED
+        out[:, 4] = self.state.gear["work"][games].max(axis=1) / self.rules.defuse_seconds
+        out[:, 5:] = (self.game_map.centers[now["bomb_cell"]] - frame[0]) * frame[1]
+        return out
+
+    def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
+        now = self.state.scene.round[game]
+        cell = now["bomb_cell"] if side is None else self.senses[side].view.bomb_cell[game]
+        return {
+            "bomb": self.game_map.centers[cell] if cell >= 0 else None,
+            "planted": bool(now["bomb_state"] == PLANTED),
+        }
+
+
+@pinned
+def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
+    rules = world.rules[0]
+    for game in range(len(state.outcome)):
+        begin_step(state, game, rules.step)
+        work_on_bomb(state, game, actions, world.ground, sites, rules.step)
+        advance(state, game, actions, world)
+        if len(cues):
+            follow_moves(state, game, cues, world)
+        fight(state, game, actions, world)
+        advance_bomb(state, game, actions, world.ground, sites, rules)
+        if len(cues):
+            follow_bomb(state, game, cues, sites)
+        judge_round(state, game, sites, rules)
+
+
+@pinned
+def _observe(
+    view: TeamView,
+    state: State,
+    first: int,
+    world: World,
+    survey: Survey,
+    sites: Sites,
+    games: np.ndarray,
+    out: np.ndarray,
+    masks: np.ndarray,
+) -> None:
+    team = view.alive.shape[1]
+    first = u32(first)  # unsigned indices spare a check for negative ones
+    for k in range(len(games)):
+        game, workers = u32(games[k]), 0
+        for index in range(first, first + team):
+            workers += (state.gear[game, index].work > 0) & state.scene.players[game, index].alive
+        for mate in range(team):
+            me, gear, row = (
+                state.scene.players[game, first + mate],
+                state.gear[game, first + mate],
+                out[k, first + mate],
+            )
+            prefetch_row(out[min(k + 2, len(games) - 1), first + mate])
+            prefetch_row(masks[min(k + 2, len(games) - 1), first + mate])
+            carries = view.bomb_carrier[game] == mate
+            able = can_work(me, carries, view.bomb_state[game], view.bomb_cell[game], world.ground, sites)
+            observe_common(row, view, game, mate, me, gear, survey)
+            put_mask(masks[k, first + mate], me, gear, able, carries)
+            if me.alive:
+                _put_status(
+                    row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
+                )
+                _put_routes(row, view, game, me, world, survey, sites, state.closed)
+
+
+@part
+def _put_status(
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    me: Record,
+    gear: Record,
+    rules: Record,
+    facts: tuple[bool, bool, bool],
+) -> None:
+    if view.bomb_state[game] == PLANTED:
+        row[IS_PLANTED], row[FUSE] = 1.0, unit(1 - view.bomb_time[game] / rules.fuse_seconds)
+    else:
+        row[CLOCK] = unit(1 - view.time[game] / rules.round_seconds)
+    row[IS_DROPPED], row[KIT] = view.bomb_state[game] == DROPPED, gear.kit
+    row[HAS_BOMB], row[CAN_WORK], row[TEAMMATE_WORKS] = facts
+    row[WORK] = unit(gear.work / work_seconds(me, gear, rules))
+
+
+@part
+def _put_routes(
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    me: Record,
+    world: World,
+    survey: Survey,
+    sites: Sites,
+    closed: np.ndarray,
+) -> None:
+    """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
+    for site in range(len(sites.centres)):
+        at = SITE_ROUTES + site * len(SITE)
+        if site < SITES:
+            put_site_route(row, at, me, survey, site)
+        else:
+            put_route(row, at, me, world.ground, closed, i64(sites.centres[site]))
+        row[at + len(ROUTE)] = view.bomb_site[game] == site
+    if view.bomb_state[game] > CARRIED:
+        goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]
+        put_short_route(row, BOMB_ROUTE, me, world.ground, goal)

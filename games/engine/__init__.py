@@ -1,0 +1,1 @@
+"""What all games share: state, actions, movement, combat and observations."""

@@ -1,0 +1,56 @@
+"""The action of one player in one step, the same in every game. Choice 0 of each part does nothing."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..._base.compiled import inline
+
+DIRECTION, SPEED, TURN, CLIMB, FIRE, WEAPON, USE = range(7)
+ACTION_PARTS = ("direction", "speed", "turn", "climb", "fire", "weapon", "use")
+
+DIRECTIONS = 32  # anticlockwise from the facing that the player has before this step's turn
+SPEEDS = np.array([0, 12, 30, 50, 70, 90, 110, 130, 155, 180, 200, 215, 235, 250], np.float32)
+WALK, RUN = 7, len(SPEEDS) - 1  # the fastest silent speed, and the fastest
+_LEFT = [1, 3, 5, 8, 12, 17, 23, 30, 40, 52, 66, 82, 100, 125, 150]
+TURNS = np.array([0, *_LEFT, 180, *(-turn for turn in reversed(_LEFT))], np.int32)  # degrees anticlockwise
+HOLD_FIRE, AT_WILL, SPRAY = range(3)  # to spray is to fire even with nobody in sight
+WEAPON_CLASSES = 5  # the weapon part is 0 to keep, or 1 + the class to draw
+NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH = range(6)
+
+SIZES = np.array([DIRECTIONS, len(SPEEDS), len(TURNS), 3, 3, 1 + WEAPON_CLASSES, 6])
+MASK_STARTS = np.cumsum(SIZES) - SIZES  # where each part begins in a flat mask
+MASK_WIDTH = int(SIZES.sum())
+IDLE_MASK = np.isin(np.arange(MASK_WIDTH), MASK_STARTS)
+
+# Facing is in whole degrees, so its cosine and sine are looked up.
+COSINES = np.cos(np.radians(np.arange(360))).astype(np.float32)
+SINES = np.sin(np.radians(np.arange(360))).astype(np.float32)
+DIRECTION_COSINES = np.cos(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
+DIRECTION_SINES = np.sin(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
+_NEAREST_TURN = np.abs((np.arange(360)[:, None] - TURNS + 180) % 360 - 180).argmin(axis=1)
+_NEAREST_SPEED = np.abs(np.arange(SPEEDS[-1] + 1)[:, None] - SPEEDS).argmin(axis=1)
+
+
+@inline
+def short_turn(degrees: float) -> float:
+    """The same turn, from -180 to 180."""
+    return (degrees + 180.0) % 360.0 - 180.0
+
+
+@inline
+def direction_choice(degrees: float) -> int:
+    """The direction nearest to an angle from the facing."""
+    return math.floor(degrees * DIRECTIONS / 360.0 + 0.5) % DIRECTIONS
+
+
+@inline
+def turn_choice(degrees: float) -> int:
+    return _NEAREST_TURN[math.floor(degrees + 0.5) % 360]
+
+
+@inline
+def speed_choice(speed: float) -> int:
+    return _NEAREST_SPEED[min(int(speed + 0.5), len(_NEAREST_SPEED) - 1)]

@@ -1,0 +1,209 @@
+"""`Game`: a batch of games on one map. A subclass adds its rules; `envs` adds beliefs, bots and resets."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..._base.compiled import kernel, part
+from ..._base.errors import InputError
+from ..._base.streams import branch, streams
+from ...maps import GameMap, load_map
+from ...rounds.types import FULL_HEALTH
+from ...senses.scene import Record
+from ...senses.sensing import Senses, Team
+from ...senses.vision import Optics, look, look_around, make_optics
+from .actions import (
+    DROP,
+    FLASH,
+    IDLE_MASK,
+    INTERACT,
+    MASK_STARTS,
+    MASK_WIDTH,
+    SIZES,
+    SMOKE_FAR,
+    SMOKE_NEAR,
+    USE,
+    WEAPON,
+    WEAPON_CLASSES,
+)
+from .blocks import Layout
+from .combat import Arms, make_arms, resolve_fire
+from .grenades import Columns, fade_grenades, make_columns, throw_grenades
+from .ground import Ground, make_ground
+from .movement import move_players
+from .observation import COMMON
+from .points import make_survey
+from .rules import CommonRules
+from .state import SNIPER, State, empty_state
+from .threats import Threats, make_threats
+
+# Each purpose has its own random stream, or hidden events would leak from one into another.
+LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM, USER_STREAM = range(7)
+WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
+PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
+
+
+class World(NamedTuple):
+    """All that the shared kernels read and never change."""
+
+    ground: Ground
+    optics: Optics
+    columns: Columns
+    arms: Arms
+    rules: np.ndarray  # (1,) the record of `CommonRules.numbers`
+
+
+class Game(ABC):
+    """A step is `begin_step`, `advance` and `fight`, with a game's own rules between and after them."""
+
+    name: ClassVar[str]  # as in `Round.game`
+    rules_type: ClassVar[type[CommonRules]]
+    layout: Layout = COMMON  # of the observation: the common blocks, then its own
+    rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # of each of TALLIES
+    default_map: ClassVar[str] = "default"
+    default_bot: ClassVar[str] = "random"  # who plays the slots that a user leaves open
+    fitting_rounds: ClassVar[int] = 200  # of scripted play, for a belief that is given by name
+    shows_identities: ClassVar[bool] = False
+    has_doors: ClassVar[bool] = False  # whether it closes cells, in `state.closed`
+
+    def __init__(self, game_map: GameMap, rules: CommonRules, games: int) -> None:
+        self.game_map, self.rules, self.games = game_map, rules, games
+        sides = rules.sides()
+        self.sides, self.sizes = tuple(sides), tuple(sides.values())
+        self.agents = [f"{side}_{k}" for side, size in sides.items() for k in range(size)]
+        stops = np.cumsum(self.sizes).tolist()
+        self.teams = [slice(stop - size, stop) for size, stop in zip(self.sizes, stops, strict=True)]
+        self.features = len(self.layout.names)
+        self.reward_weights = np.array(
+            [self.rewards[0], *np.multiply(self.rewards[1:], rules.shaping)], np.float32
+        )
+        self.state = empty_state(games, self.sizes, game_map.sight.shape[1] if self.has_doors else 0)
+        self.world = World(
+            make_ground(game_map),
+            make_optics(game_map, rules.field_of_view),
+            make_columns(game_map),
+            make_arms(rules.physics),
+            rules.numbers(),
+        )
+        self.survey = make_survey(game_map, self.world.ground)
+        self.every_game = np.arange(games)
+        self.senses: list[Senses] = []
+        self.labels: tuple[str, ...] = ()  # what `gear.event_label` indexes
+
+    @classmethod
+    def choose_maps(cls, map: Any, level: Any = None) -> list[GameMap]:
+        """The maps that an env's `map` and `level` stand for."""
+        if level is not None:
+            raise InputError(f"{cls.name} has no levels; only the course does. Give a map.")
+        given = map if isinstance(map, list | tuple) else [cls.default_map if map is None else map]
+        return [load_map(one) for one in given]
+
+    @cached_property
+    def threats(self) -> Threats:
+        return make_threats(self.game_map, self.world.ground)
+
+    def seed(self, seeds: Sequence[np.random.SeedSequence], senses: Sequence[str]) -> None:
+        """Start every random stream afresh, and give each side its senses: "sight" or "all"."""
+        self.state.luck[:], self.state.deal[:] = streams(seeds, LUCK_STREAM), streams(seeds, DEAL_STREAM)
+        teams = [
+            Team(team.start, side, senses[side] == "all", self.shows_identities)
+            for side, team in enumerate(self.teams)
+        ]
+        noise = branch(seeds, SENSES_STREAM)
+        self.senses = [
+            Senses(self.world.optics, self.state.scene, team, size, noise)
+            for team, size in zip(teams, self.sizes, strict=True)
+        ]
+
+    def look(self, games: np.ndarray) -> None:
+        """Work out who sees whom, after players have been placed."""
+        look(self.world.optics, self.state.scene, games)
+
+    @abstractmethod
+    def restart(self, games: np.ndarray) -> None:
+        """Begin a new round in the listed games."""
+
+    @abstractmethod
+    def play(self, actions: np.ndarray) -> None:
+        """One step of every game, from valid int64 `actions` (games, players, parts)."""
+
+    @abstractmethod
+    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
+        """From the side's view, fill its rows of `out[k]` and `masks[k]` for each game `games[k]`."""
+
+    def true_state(self, games: np.ndarray) -> np.ndarray:
+        """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""
+        own = self.objective_state(games)
+        out = np.empty((len(games), len(self.agents) * len(PLAYER_STATE) + own.shape[1]), np.float32)
+        _put_players(self.state.scene.players, self.survey.frame, games, out)
+        out[:, len(self.agents) * len(PLAYER_STATE) :] = own
+        return np.clip(out, -1.0, 1.0, out=out)
+
+    @abstractmethod
+    def objective_state(self, games: np.ndarray) -> np.ndarray:
+        """(games, any) the clock and the objectives."""
+
+    def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
+        """Arguments of `Painter.draw` beyond players and smokes. With `side`, only what it knows."""
+        return {}
+
+    def round_extra(self, game: int) -> dict[str, Any]:
+        """Entries for `Round.extra` of a round that has just ended."""
+        return {}
+
+
+@part
+def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
+    """Grenades and moves."""
+    throw_grenades(state, game, actions, world.optics, world.columns, world.rules[0])
+    fade_grenades(state, game)
+    move_players(state, game, actions, world.ground, world.arms.speeds, world.rules[0].step)
+
+
+@part
+def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
+    look_around(world.optics, state.scene, game)
+    resolve_fire(state, game, actions, world.arms, world.rules[0].step)
+
+
+@part
+def put_mask(mask: np.ndarray, me: Record, gear: Record, can_interact: bool, can_drop: bool) -> None:
+    if not me.alive:
+        for choice in range(MASK_WIDTH):
+            mask[choice] = IDLE_MASK[choice]
+        return
+    for choice in range(MASK_WIDTH):
+        mask[choice] = True
+    for weapon in range(WEAPON_CLASSES):
+        mask[WEAPON_MASK + 1 + weapon] = gear.weapons >> weapon & 1
+    mask[USE_MASK + INTERACT], mask[USE_MASK + DROP] = can_interact, can_drop
+    mask[USE_MASK + SMOKE_NEAR] = mask[USE_MASK + SMOKE_FAR] = gear.smokes > 0
+    mask[USE_MASK + FLASH] = gear.flashes > 0
+
+
+@kernel
+def in_range(actions: np.ndarray) -> bool:
+    wrong = False
+    for game in range(actions.shape[0]):
+        for player in range(actions.shape[1]):
+            for index in range(len(SIZES)):
+                wrong |= (actions[game, player, index] < 0) | (actions[game, player, index] >= SIZES[index])
+    return not wrong
+
+
+@kernel
+def _put_players(players: np.ndarray, frame: np.ndarray, games: np.ndarray, out: np.ndarray) -> None:
+    for k, game in enumerate(games):
+        for index in range(players.shape[1]):
+            player, at = players[game, index], index * len(PLAYER_STATE)
+            out[k, at], out[k, at + 9] = player.alive, player.blind
+            for axis, value in enumerate((player.x, player.y, player.z)):
+                out[k, at + 1 + axis] = (value - frame[0, axis]) * frame[1, axis]
+            out[k, at + 4], out[k, at + 5] = player.facing_x, player.facing_y
+            out[k, at + 6], out[k, at + 7] = player.health / FULL_HEALTH, player.speed / 250.0
+            out[k, at + 8] = player.weapon / SNIPER

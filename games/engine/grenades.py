@@ -1,0 +1,103 @@
+"""Smokes and flashes. A throw lands within the step, as far along the facing as the thrower can see."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import part
+from ...maps import GameMap
+from ...rounds.types import Event
+from ...senses.scene import Record
+from ...senses.view import MAX_SMOKES
+from ...senses.vision import Optics, X, Y, Z, faces_cell
+from .actions import FLASH, SMOKE_FAR, SMOKE_NEAR, USE
+from .state import State
+
+NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
+FLASH_RANGE = 1200.0
+SMOKE_EVENT, FLASH_EVENT = int(Event.SMOKE), int(Event.FLASH)
+
+
+class Columns(NamedTuple):
+    grid: np.ndarray  # (nx, ny, layers)
+    origin_x: float
+    origin_y: float
+    cell_size: float
+
+
+def make_columns(game_map: GameMap) -> Columns:
+    return Columns(
+        game_map.grid, float(game_map.origin[0]), float(game_map.origin[1]), float(game_map.cell_size)
+    )
+
+
+@part
+def throw_grenades(
+    state: State, game: int, actions: np.ndarray, optics: Optics, columns: Columns, rules: Record
+) -> None:
+    for index in range(state.gear.shape[1]):
+        player, gear = state.scene.players[game, index], state.gear[game, index]
+        use = actions[game, index, USE]
+        if not gear.smokes | gear.flashes or not player.alive:
+            continue
+        if use == FLASH and gear.flashes:
+            gear.flashes, gear.drawing = gear.flashes - 1, True
+            gear.event, gear.event_cell = FLASH_EVENT, _landing(optics, columns, player, FLASH_THROW)
+            _dazzle(state, game, player.side, gear.event_cell, optics, rules)
+        elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
+            gear.smokes, gear.drawing = gear.smokes - 1, True
+            cell = _landing(optics, columns, player, NEAR_THROW if use == SMOKE_NEAR else FAR_THROW)
+            add_smoke(state, game, gear, cell, optics, rules)
+
+
+@part
+def add_smoke(state: State, game: int, thrower: Record, cell: int, optics: Optics, rules: Record) -> None:
+    now = state.scene.round[game]
+    if now.smokes < MAX_SMOKES:
+        thrower.event, thrower.event_cell = SMOKE_EVENT, cell
+        smoke = state.scene.smokes[game, now.smokes]
+        smoke.x, smoke.y, smoke.z = optics.cells[X, cell], optics.cells[Y, cell], optics.cells[Z, cell]
+        smoke.cell, smoke.until = cell, now.time + rules.smoke_seconds
+        now.smokes += 1
+
+
+@part
+def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) -> int:
+    landing = thrower.cell
+    for stride in range(1, int(reach / columns.cell_size) + 1):
+        ix = math.floor((thrower.x - columns.origin_x) / columns.cell_size + stride * thrower.facing_x)
+        iy = math.floor((thrower.y - columns.origin_y) / columns.cell_size + stride * thrower.facing_y)
+        if 0 <= ix < columns.grid.shape[0] and 0 <= iy < columns.grid.shape[1]:
+            for layer in range(columns.grid.shape[2]):
+                cell = columns.grid[ix, iy, layer]
+                if cell >= 0 and optics.sight[thrower.cell, cell >> 6] & bit(cell):
+                    landing = cell
+    return landing
+
+
+@part
+def _dazzle(state: State, game: int, side: int, cell: int, optics: Optics, rules: Record) -> None:
+    """Blind the opponents who face the flash. Teammates are taken to have been warned."""
+    for index in range(state.gear.shape[1]):
+        player = state.scene.players[game, index]
+        near = math.hypot(optics.cells[X, cell] - player.x, optics.cells[Y, cell] - player.y) < FLASH_RANGE
+        if player.side != side and near and faces_cell(optics, player, cell):
+            state.gear[game, index].blind_until = state.scene.round[game].time + rules.flash_seconds
+
+
+@part
+def fade_grenades(state: State, game: int) -> None:
+    """Clear old smokes and set who is blind. It comes after all throws, so that none has priority."""
+    now, kept = state.scene.round[game], 0
+    for index in range(now.smokes):
+        if state.scene.smokes[game, index].until > now.time:
+            state.scene.smokes[game, kept] = state.scene.smokes[game, index]
+            kept += 1
+    now.smokes = kept
+    for index in range(state.gear.shape[1]):
+        player = state.scene.players[game, index]
+        player.blind = player.alive and state.gear[game, index].blind_until > now.time

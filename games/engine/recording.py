@@ -1,0 +1,152 @@
+"""Simulated play as `Round`s."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...rounds.types import EVENT_DTYPE, FLASHED, HAS_BOMB, HAS_KIT, REASONS, Event, Player, Round, Weapon
+from ...senses.view import BombState
+from ...senses.vision import FIELD_OF_VIEW
+from .game import Game
+from .state import NO_EVENT
+
+
+class Recorder:
+    """Keeps each game's steps since its round began, as bytes, which copy far faster than records."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._tapes = [np.zeros((game.games, 64, now[0].nbytes), np.uint8) for now in self._live()]
+        self._lengths = np.zeros(game.games, np.int64)
+
+    def _live(self) -> tuple[np.ndarray, ...]:
+        state = self.game.state
+        return state.scene.players, state.gear, state.scene.round
+
+    def begin(self, games: np.ndarray) -> None:
+        """Forget the listed games' past, and note their first step."""
+        self._lengths[games] = 0
+        self.record(games)
+
+    def record(self, games: np.ndarray) -> None:
+        if self._lengths.max() == self._tapes[0].shape[1]:
+            self._tapes = [np.concatenate([tape, np.zeros_like(tape)], axis=1) for tape in self._tapes]
+        for tape, now in zip(self._tapes, self._live(), strict=True):
+            tape[games, self._lengths[games]] = now.view(np.uint8).reshape(len(now), -1)[games]
+        self._lengths[games] += 1
+
+    def finish(self, index: int, players: Sequence[Player]) -> Round:
+        """The round that game `index` has played so far."""
+        game, outcome = self.game, self.game.state.outcome[index]
+        bodies, gear, now = (
+            tape[index, : self._lengths[index]].view(live.dtype)
+            for tape, live in zip(self._tapes, self._live(), strict=True)
+        )
+        now = now[:, 0]
+        position = np.stack([bodies[axis] for axis in "xyz"], axis=-1)
+        time = np.round(now["time"].astype(np.float64), 4)
+        reason = REASONS[outcome["reason"]] if outcome["done"] else "unknown"
+        carries = now["bomb_carrier"][:, None] == np.arange(len(players))
+        events = [*_fire_events(time, bodies, gear, position), _other_events(game, time, gear)]
+        events += _handovers(time, now, position)
+        if reason == "exploded":
+            events.append(_events(Event.EXPLODE, time[-1:], -1, game.game_map.centers[now["bomb_cell"][-1]]))
+        field_of_view = (
+            {} if game.rules.field_of_view == FIELD_OF_VIEW else {"field_of_view": game.rules.field_of_view}
+        )
+        return Round(
+            map_name=game.game_map.name,
+            game=game.name,
+            sides=game.sides,
+            players=tuple(players),
+            time=time - time[0],
+            position=position,
+            yaw=(bodies["yaw"] + 180) % 360 - 180,
+            health=bodies["health"].copy(),
+            alive=bodies["alive"].copy(),
+            weapon=bodies["weapon"].copy(),
+            flags=HAS_BOMB * carries + HAS_KIT * gear["kit"] + FLASHED * bodies["blind"],
+            place=game.game_map.place[bodies["cell"]] + len(game.labels),
+            labels=(*game.labels, *game.game_map.place_names),
+            events=_from_start(np.concatenate(events, dtype=EVENT_DTYPE), time[0]),
+            winner=outcome["winner"],
+            reason=reason,
+            extra={
+                **field_of_view,
+                **({"start": time[0].item()} if time[0] else {}),
+                **game.round_extra(index),
+            },
+        )
+
+
+def _from_start(events: np.ndarray, start: float) -> np.ndarray:
+    events["time"] -= start
+    events["until"] = np.maximum(events["until"] - start, 0)
+    return events
+
+
+def _events(
+    kind: object, time: np.ndarray, actor: object, position: np.ndarray, **more: object
+) -> np.ndarray:
+    events = np.zeros(len(time), EVENT_DTYPE)
+    columns = {"target": -1, "label": -1, "weapon": Weapon.OTHER, **more}
+    for name, values in {"kind": kind, "time": time, "actor": actor, "position": position, **columns}.items():
+        events[name] = values
+    return events
+
+
+def _fire_events(
+    time: np.ndarray, bodies: np.ndarray, gear: np.ndarray, position: np.ndarray
+) -> list[np.ndarray]:
+    shots = np.nonzero(bodies["fired"])
+    hits = np.nonzero(gear["target"] >= 0)
+    victims = gear["target"][hits]
+    deaths = np.nonzero(bodies["died"])
+    killers = bodies["hit_by"][deaths]
+    respawns = np.nonzero(bodies["respawned"])
+    return [
+        _events(Event.SHOT, time[shots[0]], shots[1], position[shots], weapon=bodies["weapon"][shots]),
+        _events(
+            Event.DAMAGE,
+            time[hits[0]],
+            hits[1],
+            position[hits],
+            target=victims,
+            target_position=position[hits[0], victims],
+            weapon=bodies["weapon"][hits],
+            amount=gear["damage"][hits],
+        ),
+        _events(
+            Event.KILL,
+            time[deaths[0]],
+            killers,
+            position[deaths[0], np.where(killers >= 0, killers, deaths[1])],
+            target=deaths[1],
+            target_position=position[deaths],
+            weapon=np.where(killers >= 0, bodies["hit_with"][deaths], Weapon.OTHER),
+        ),
+        _events(Event.SPAWN, time[respawns[0]], respawns[1], position[respawns]),
+    ]
+
+
+def _handovers(time: np.ndarray, now: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
+    carrier = now["bomb_carrier"]
+    changes = np.flatnonzero((carrier[1:] != carrier[:-1]) & (now["bomb_state"][1:] != BombState.PLANTED)) + 1
+    drops, takes = changes[carrier[changes - 1] >= 0], changes[carrier[changes] >= 0]
+    return [
+        _events(kind, time[steps], actors, position[steps, actors])
+        for kind, steps, actors in (
+            (Event.BOMB_DROP, drops, carrier[drops - 1]),
+            (Event.BOMB_PICKUP, takes, carrier[takes]),
+        )
+    ]
+
+
+def _other_events(game: Game, time: np.ndarray, gear: np.ndarray) -> np.ndarray:
+    steps, actors = np.nonzero(gear["event"] != NO_EVENT)
+    noted = gear[steps, actors]
+    until = np.where(noted["event"] == Event.SMOKE, time[steps] + game.rules.smoke_seconds, 0.0)
+    where = game.game_map.centers[noted["event_cell"]]
+    return _events(noted["event"], time[steps], actors, where, until=until, label=noted["event_label"])

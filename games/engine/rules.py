@@ -1,0 +1,54 @@
+"""The settings that every game has. Times are in seconds."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from ..._base.errors import InputError
+from ...senses.vision import FIELD_OF_VIEW
+from .physics import Physics
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonRules:
+    """What every game has."""
+
+    step: float = 0.5
+    field_of_view: float = FIELD_OF_VIEW
+    smoke_seconds: float = 20.0
+    flash_seconds: float = 1.5
+    shaping: float = 1.0  # scales every reward but the result; 0 turns shaping off
+    physics: Physics = field(default_factory=Physics)
+
+    def __post_init__(self) -> None:
+        self.require("step", 0.05, 2.0)
+        self.require("field_of_view", 1.0, 360.0)
+        for item in fields(self):
+            if item.type in ("int", "float"):
+                self.require(item.name, 0.0, math.inf)
+            elif item.type == "bool" and (value := getattr(self, item.name)) not in (True, False):
+                raise InputError(f"{item.name} is {value!r}; it must be True or False.")
+        if not isinstance(self.physics, Physics):
+            raise InputError(f"physics is {self.physics!r}; give a Physics, such as Physics.load(path).")
+
+    def sides(self) -> dict[str, int]:
+        """Each side's name and size."""
+        raise NotImplementedError
+
+    def require(self, name: str, least: float, most: float, whole: bool = False) -> None:
+        value = getattr(self, name)
+        number = isinstance(value, int | np.integer if whole else int | float | np.number)
+        if not number or isinstance(value, bool) or not least <= value <= most:
+            span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
+            raise InputError(f"{name} is {value!r}; it must be a {'whole ' if whole else ''}number {span}.")
+
+    def _numeric_fields(self) -> list[str]:
+        return [item.name for item in fields(self) if item.type in ("int", "float", "bool")]
+
+    def numbers(self, **more: float) -> np.ndarray:
+        """The numeric settings as one record, (1,), whose fields kernels read by name."""
+        values = {name: getattr(self, name) for name in self._numeric_fields()} | more
+        return np.array([tuple(values.values())], np.dtype([(name, "f4") for name in values], align=True))

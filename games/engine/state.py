@@ -1,0 +1,140 @@
+"""The true state of a batch of games: the scene that senses read, and what only the rules need."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.compiled import part
+from ...rounds.types import FULL_HEALTH, Weapon
+from ...senses.scene import Record, Scene, empty_scene
+from .actions import COSINES, SINES
+
+MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon != Weapon.OTHER)
+NO_EVENT = -1
+
+GEAR = np.dtype(
+    [
+        ("saw", "u8"),  # `sees`, when this step began
+        ("aim_x", "f4"),  # the facing, when this step began
+        ("aim_y", "f4"),
+        ("old_speed", "f4"),  # over the step before this one
+        ("velocity_x", "f4"),
+        ("velocity_y", "f4"),
+        ("turned", "f4"),
+        ("still", "f4"),  # seconds since the player last moved
+        ("blind_until", "f4"),
+        ("work", "f4"),  # seconds spent on the present plant or defuse
+        ("dropped_at", "f4"),
+        ("weapons", "u1"),  # bit c: carries class c
+        ("kit", "?"),
+        ("smokes", "i1"),
+        ("flashes", "i1"),
+        ("busy", "?"),  # neither moves nor fires in this step
+        ("drawing", "?"),  # changes weapon or throws in this step, and cannot fire
+        # This step's shot.
+        ("target", "i1"),
+        ("damage", "f4"),
+        ("moment", "f4"),  # when within the step it lands
+        # Anything else to record of this step: an `Event`, where it took effect, and its label.
+        ("event", "i1"),
+        ("event_label", "i2"),
+        ("event_cell", "i4"),
+    ],
+    align=True,
+)
+
+OUTCOME = np.dtype([("steps", "i4"), ("done", "?"), ("winner", "i1"), ("reason", "i1")], align=True)
+
+# What each player did or suffered in a step, and its reward before `rules.shaping`.
+TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective")
+RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE = range(len(TALLIES))
+
+
+class State(NamedTuple):
+    scene: Scene
+    gear: np.ndarray  # (games, players) GEAR
+    outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
+    tally: np.ndarray  # (games, players, len(TALLIES))
+    closed: np.ndarray  # (games, words) bits of cells that nobody may enter; no words if there are none
+    luck: np.ndarray  # (games,) the random stream of play
+    deal: np.ndarray  # (games,) that of spawns and loadouts, which therefore do not depend on play
+
+
+def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> State:
+    players = sum(sizes)
+    scene = empty_scene(games, players)
+    scene.players["side"] = np.repeat(np.arange(len(sizes)), sizes)
+    return State(
+        scene=scene,
+        gear=np.zeros((games, players), GEAR),
+        outcome=np.zeros(games, OUTCOME),
+        tally=np.zeros((games, players, len(TALLIES)), np.float32),
+        closed=np.zeros((games, closed_words), np.uint64),
+        luck=np.zeros(games, np.uint64),
+        deal=np.zeros(games, np.uint64),
+    )
+
+
+@part
+def face(player: Record, yaw: int) -> None:
+    """Set the facing from whole degrees in (-360, 720)."""
+    yaw += 360 * (int(yaw < 0) - int(yaw >= 360))
+    player.yaw, player.facing_x, player.facing_y = yaw, COSINES[yaw], SINES[yaw]
+
+
+@part
+def forget_step(player: Record, gear: Record) -> None:
+    """Clear what a player did and suffered in the last step."""
+    player.fired = player.began_bomb_work = player.died = player.respawned = False
+    player.hit_by = player.hit_with = gear.target = gear.event_label = -1
+    gear.busy = gear.drawing = False
+    gear.event, gear.damage = NO_EVENT, 0.0
+
+
+@part
+def spawn(player: Record, gear: Record, spawns: np.ndarray, index: int, cell: int, primary: int) -> None:
+    """Bring a player to life at row `index` of a map's spawns, with a knife, a pistol and `primary`."""
+    forget_step(player, gear)
+    player.x, player.y, player.z, player.cell = spawns[index, 0], spawns[index, 1], spawns[index, 2], cell
+    face(player, int(spawns[index, 3]) % 360)
+    player.alive, player.blind, player.health = True, False, FULL_HEALTH
+    player.weapon, gear.weapons = primary, 1 << MELEE | 1 << PISTOL | 1 << primary
+    player.sees = gear.saw = gear.smokes = gear.flashes = 0
+    player.speed = gear.old_speed = gear.velocity_x = gear.velocity_y = gear.turned = gear.still = 0.0
+    gear.blind_until = gear.work = 0.0
+    gear.dropped_at, gear.kit = -np.inf, False
+
+
+@part
+def begin_round(state: State, game: int) -> None:
+    now, outcome = state.scene.round[game], state.outcome[game]
+    now.time = now.planted_at = 0.0
+    now.smokes = now.bomb_state = outcome.steps = 0
+    now.bomb_cell = now.bomb_carrier = now.bomb_site = outcome.winner = outcome.reason = -1
+    now.fresh, outcome.done = True, False
+
+
+@part
+def begin_step(state: State, game: int, step: float) -> None:
+    """Advance the clock to the step's end, and note what each player saw and aimed at before it."""
+    now, outcome = state.scene.round[game], state.outcome[game]
+    outcome.steps += 1
+    now.time, now.fresh = outcome.steps * step, False
+    for index in range(state.gear.shape[1]):
+        player, gear = state.scene.players[game, index], state.gear[game, index]
+        forget_step(player, gear)
+        gear.saw, gear.old_speed = player.sees, player.speed
+        gear.aim_x, gear.aim_y = player.facing_x, player.facing_y
+        for tally in range(len(TALLIES)):
+            state.tally[game, index, tally] = 0.0
+
+
+@part
+def end_round(state: State, game: int, winner: int, reason: int) -> None:
+    """Pay every player, living or dead: 1 for a win, -1 for a loss, and 0 if `winner` is -1."""
+    outcome = state.outcome[game]
+    outcome.done, outcome.winner, outcome.reason = True, winner, reason
+    for index in range(state.gear.shape[1] if winner >= 0 else 0):
+        state.tally[game, index, RESULT] = 1.0 if state.scene.players[game, index].side == winner else -1.0

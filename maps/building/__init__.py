@@ -1,0 +1,1 @@
+"""From meshes, floor plans and rounds to a map."""

@@ -1,0 +1,1 @@
+"""Readers of nav meshes and of triangle meshes."""

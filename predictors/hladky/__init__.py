@@ -1,0 +1,1 @@
+"""Hladky's predictors: the hidden semi-Markov model and the particle filter."""

@@ -1,0 +1,191 @@
+"""Circumstantial evidence: what the run of a round says about zones where nobody has been sensed.
+
+A smoke comes before an attack, teammates gather where they expect one, and opponents keep together
+or apart. The filter's chain knows none of that. Here each cue leaves a fading trace by zone, the
+traces spread over the map, and a weighted sum of them tilts the filter's answer. No weight belongs
+to a place, so few rounds are enough to fit them.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import unpack
+from ..._base.compiled import part
+from ..._base.intrinsics import accessors
+from ...maps import GameMap
+from ...maps.game_map import ZONES
+
+load_zones, store_zones, splat_zones = accessors(ZONES)
+
+# What is noted by zone at each step: teammates who are there, flashed or just killed; opponents who
+# are sighted or just killed; and the filter's own opinion, which the weights may sharpen or temper.
+MATE, BLINDED, LOST, SEEN, SIGHTED, KILLED, SMOKE, PLANTED, DROPPED = range(9)
+HIDDEN, HIDDEN_LOG, ENGAGED, USUAL = range(9, 13)
+CUES = 13
+# Each trace is a cue and its half-life in seconds.
+TRACES = (
+    *((cue, 0.0) for cue in (MATE, SIGHTED, PLANTED, DROPPED, HIDDEN, HIDDEN_LOG, ENGAGED, USUAL)),
+    *((cue, 4.0) for cue in (MATE, LOST, SIGHTED, KILLED, BLINDED)),
+    *((cue, 30.0) for cue in (MATE, LOST, SIGHTED, KILLED)),
+    (SEEN, 1.5),
+    (SEEN, 12.0),
+    (SMOKE, 20.0),
+)
+TRACE_CUE = np.array([cue for cue, _ in TRACES])
+HIDDEN_TRACE = TRACES.index((HIDDEN, 0.0))
+SPREADS = 4  # not at all, near, far, and along lines of sight
+GATES = 8  # numbers that sum up the round, on which every weight depends linearly
+FAINT = 1e-3  # a fainter trace is dropped
+STEEPEST = (
+    3.0  # nats; the tilt levels off here, so that play unlike any in training cannot overrule the filter
+)
+
+BATCH, BATCHES, LEARNING_RATE = 256, 160, 0.02
+CAUTION = 0.3  # the penalty on squared weights, per round
+
+
+class Examples(NamedTuple):
+    """Steps of rounds that the filter was not fitted on."""
+
+    traces: np.ndarray  # (steps, traces, ZONES)
+    gates: np.ndarray  # (steps, GATES)
+    hidden: np.ndarray  # (steps, slots, ZONES) the filter's belief about each hidden opponent
+    truth: np.ndarray  # (steps, ZONES) how many hidden opponents were there
+
+
+def spread_tables(game_map: GameMap) -> np.ndarray:
+    """(SPREADS, ZONES, ZONES) how much of a trace in one zone reaches each other."""
+    zones = len(game_map.zone_centers)
+    walk = game_map.distance[np.ix_(game_map.zone_centers, game_map.zone_centers)].astype(np.float32)
+    walk /= max(np.sort(walk, axis=1)[:, :5].mean(), 1.0)
+    members = np.eye(zones, dtype=np.float32)[game_map.zone]
+    members /= np.maximum(members.sum(axis=0), 1)
+    in_view = np.stack(
+        [unpack(game_map.sight[column > 0], game_map.n_cells).sum(axis=0) for column in members.T]
+    )
+    in_view = members.max(axis=0)[:, None] * (in_view @ members)
+    tables = np.zeros((SPREADS, ZONES, ZONES), np.float32)
+    tables[:, :zones, :zones] = (
+        np.eye(zones),
+        np.exp(-((walk / 1.25) ** 2)),
+        np.exp(-((walk / 3.75) ** 2)),
+        np.sqrt(in_view),
+    )
+    return np.where(tables > FAINT, tables, 0)
+
+
+def trace_fading(step: float) -> np.ndarray:
+    """(traces,) the share of each trace that outlasts a step."""
+    return np.array([0.5 ** (step / life) if life else 0.0 for _, life in TRACES], np.float32)
+
+
+@part
+def set_gates(
+    gates: np.ndarray, time: float, planted: bool, mates: float, opponents: float, engaged: float
+) -> None:
+    """`mates` and `opponents` are the shares still alive."""
+    time = max(time, 0.0)
+    gates[0], gates[1], gates[2], gates[3] = (
+        1.0,
+        math.exp(-time / 15),
+        min(time, 40) / 30,
+        min(time, 120) / 60,
+    )
+    gates[4], gates[5], gates[6], gates[7] = planted, mates, opponents, engaged
+
+
+@part
+def leave_traces(cues: np.ndarray, fading: np.ndarray, steps: int, traces: np.ndarray) -> None:
+    """Fade one game's traces, and refresh them from this step's cues, (CUES, ZONES)."""
+    for trace in range(len(traces)):
+        kept = fading[trace]
+        for _ in range(steps - 1):
+            kept *= fading[trace]
+        row, fresh = traces[trace], cues[TRACE_CUE[trace]]
+        for zone in range(len(row)):
+            faded = row[zone] * kept
+            row[zone] = max(faded if faded > np.float32(FAINT) else np.float32(0), np.sqrt(fresh[zone]))
+
+
+@part
+def weigh_traces(
+    weights: np.ndarray, spreads: np.ndarray, gates: np.ndarray, traces: np.ndarray, tilt: np.ndarray
+) -> None:
+    """Fill `tilt`, (ZONES,), with the factor that one game's traces give each zone."""
+    logit = splat_zones(0.0)
+    for spread in range(SPREADS):
+        mixed = splat_zones(0.0)
+        for trace in range(len(traces)):
+            weight = np.float32(0)
+            for gate in range(GATES):
+                weight += weights[spread, trace, gate] * gates[gate]
+            mixed = mixed + load_zones(traces, trace) * splat_zones(weight)
+        store_zones(tilt, 0, mixed)
+        for zone in range(ZONES):
+            logit = logit + load_zones(spreads, spread * ZONES + zone) * splat_zones(tilt[zone])
+    store_zones(tilt, 0, logit)
+    middle, total = np.float32(0), np.float32(1e-20)
+    for zone in range(ZONES):
+        hidden = traces[HIDDEN_TRACE, zone] * traces[HIDDEN_TRACE, zone]
+        middle += hidden * tilt[zone]
+        total += hidden
+    for zone in range(ZONES):
+        lead = tilt[zone] - middle / total
+        tilt[zone] = math.exp(lead / np.sqrt(np.float32(1) + lead * lead / np.float32(STEEPEST**2)))
+
+
+def no_weights() -> np.ndarray:
+    return np.zeros((SPREADS, len(TRACES), GATES), np.float32)
+
+
+def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> np.ndarray:
+    """The weights under which the true zones are likeliest, by Adam on standardised features."""
+    if not len(examples.truth):
+        return no_weights()
+    generator = np.random.default_rng(0)
+    some = examples.traces[generator.integers(len(examples.traces), size=BATCH)]
+    scale = np.stack([(some @ table).std(axis=(0, 2)) for table in spreads])[..., None] + np.float32(0.05)
+    centring = np.eye(GATES, dtype=np.float32)
+    centring[0, 1:] = -examples.gates[:, 1:].mean(axis=0)
+    values, momentum, energy = no_weights(), no_weights(), no_weights()
+    for count in range(1, BATCHES + 1):
+        chosen = generator.integers(len(examples.traces), size=BATCH)
+        batch = Examples(*(array[chosen] for array in examples))
+        slope = loss_gradient(values @ centring.T / scale, spreads, batch) @ centring / scale
+        slope += 2 * CAUTION / rounds * values
+        momentum += 0.1 * (slope - momentum)
+        energy += 0.01 * (slope**2 - energy)
+        rate = LEARNING_RATE * (1 - count / BATCHES) * math.sqrt(1 - 0.99**count) / (1 - 0.9**count)
+        values -= rate * momentum / (np.sqrt(energy) + 1e-6)
+    return values @ centring.T / scale
+
+
+def loss_gradient(weights: np.ndarray, spreads: np.ndarray, batch: Examples) -> np.ndarray:
+    """The gradient of the mean negative log of the tilted density at the true zones."""
+    steps, flat = len(batch.gates), spreads.reshape(-1, ZONES)
+    gated = (batch.gates @ weights.reshape(-1, GATES).T).reshape(steps, SPREADS, -1)
+    logit = (gated @ batch.traces).reshape(steps, -1) @ flat
+    tilted, by_lead = tilt_beliefs(logit, batch)
+    density = tilted.sum(axis=1)
+    surprise = batch.truth / (density + 1e-5)
+    by_lead *= ((tilted @ surprise[..., None]) * tilted).sum(axis=1) - surprise * density
+    by_logit = by_lead - _hidden_shares(batch) * by_lead.sum(axis=1, keepdims=True)
+    by_gated = (by_logit @ flat.T).reshape(steps, SPREADS, ZONES) @ batch.traces.transpose(0, 2, 1)
+    return (by_gated.reshape(steps, -1).T @ batch.gates).reshape(weights.shape) / batch.truth.sum()
+
+
+def tilt_beliefs(logit: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """The hidden opponents' beliefs under (steps, ZONES) logits, and the slope of the levelling off."""
+    lead = logit - (logit * _hidden_shares(batch)).sum(axis=1, keepdims=True)
+    easing = 1 / np.sqrt(1 + (lead / STEEPEST) ** 2)
+    tilted = batch.hidden * np.exp(lead * easing)[:, None]
+    return tilted / (tilted.sum(axis=2, keepdims=True) + 1e-20), easing * easing * easing
+
+
+def _hidden_shares(batch: Examples) -> np.ndarray:
+    hidden = batch.traces[:, HIDDEN_TRACE] ** 2
+    return hidden / (hidden.sum(axis=1, keepdims=True) + 1e-20)

@@ -1,0 +1,133 @@
+"""`tactical`, the best of the built-in predictors. docs/tactical.md tells how it works."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._base.errors import InputError
+from ..._base.progress import progress
+from ...maps import GameMap
+from ...maps.game_map import ZONES
+from ...senses.logs import LoggedViews
+from ..clock import check_step, observing_sides
+from ..protocol import DEFAULT_STEP, Predictor
+from .belief import Model, TacticalBelief
+from .cues import Examples, fit_weights, no_weights, spread_tables
+from .motion import Detail, Motion, Tracks, check_motion, fit_motion, lay_patches
+from .phases import count_phases, phase_at
+from .step import Evidence
+
+if TYPE_CHECKING:
+    from ...rounds import Round
+
+FOLDS = 3
+MOST_EXAMPLES = 8000  # steps that the cues are fitted on
+
+
+class Tactical(Predictor):
+    """A filter over patches and gaits, tilted by cues; a model for each observing side."""
+
+    name = "tactical"
+
+    def __init__(self, models: Sequence[Model], senses: str, step: float) -> None:
+        self.models, self.senses, self.step = list(models), senses, step
+
+    @classmethod
+    def fit(
+        cls, game_map: GameMap, rounds: Sequence[Round], senses: str = "sight", step: float = DEFAULT_STEP
+    ) -> Tactical:
+        step, hears, models = check_step(step), senses == "all", []
+        for side in progress(observing_sides(rounds), "Fitting tactical"):
+            views = LoggedViews(game_map, rounds, side, senses, step)
+            models.append(fit_model(game_map, views, split(rounds), step, Detail(hears), Evidence(hears))[0])
+        return cls(models, senses, step)
+
+    def start(
+        self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
+    ) -> TacticalBelief:
+        self.check_map(game_map)
+        model = self.models[side % len(self.models)]
+        if len(model.motion.patch) != game_map.n_cells or len(model.motion.chance) != count_phases(
+            len(game_map.site_names)
+        ):
+            raise InputError(f"This belief's tables do not suit the map {game_map.name}. Fit it again.")
+        return TacticalBelief(
+            game_map, opponents, len(seeds), model, Evidence(self.senses == "all"), self.step
+        )
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = {
+            f"{side}.{key}": array
+            for side, model in enumerate(self.models)
+            for key, array in {**model.motion._asdict(), "weights": model.weights}.items()
+        }
+        return {**self.describe(), "sides": len(self.models)}, arrays
+
+    @classmethod
+    def from_arrays(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Tactical:
+        models = []
+        for side in range(max(header["sides"], 1)):
+            motion = Motion(*(np.array(arrays[f"{side}.{key}"]) for key in Motion._fields))
+            check_motion(motion)
+            models.append(Model(motion, np.array(arrays[f"{side}.weights"]).reshape(no_weights().shape)))
+        return cls(models, header["senses"], header["step"])
+
+
+def split(rounds: Sequence[Round]) -> np.ndarray:
+    """(rounds,) a fold for each round: by match, unless there are too few matches."""
+    match = np.unique([one.match for one in rounds], return_inverse=True)[1]
+    return (match if match.max() + 1 >= FOLDS else np.arange(len(rounds))) % FOLDS
+
+
+def fit_model(
+    game_map: GameMap, views: LoggedViews, fold: np.ndarray, step: float, detail: Detail, evidence: Evidence
+) -> tuple[Model, Examples | None]:
+    """Fit the chain on all rounds, and the cues on what chains made of rounds that were new to them.
+
+    On its own training rounds a chain is too good, and cues fitted there would trust it too far.
+    """
+    tracks = read_tracks(views)
+    patches = lay_patches(game_map, tracks)
+    motion, beliefs = fit_motion(game_map, *patches, tracks, step, detail), []
+    if len(fold) < FOLDS or not tracks.known.any():
+        return Model(motion, no_weights()), None
+    for held_out in range(FOLDS):
+        partial = Model(
+            fit_motion(game_map, *patches, tracks.of(fold != held_out), step, detail), no_weights()
+        )
+        beliefs.append(TacticalBelief(game_map, views.opponents, views.games, partial, evidence, step))
+    examples = collect_examples(game_map, views, fold, beliefs)
+    return Model(motion, fit_weights(examples, spread_tables(game_map), len(fold))), examples
+
+
+def read_tracks(views: LoggedViews) -> Tracks:
+    steps = []
+    for view, truth in views:
+        known = truth.alive & truth.valid & truth.active[:, None]
+        steps.append(
+            (truth.cell, truth.position[..., :2], known, phase_at(view.time, view.bomb_site, view.bomb_time))
+        )
+    return Tracks(*(np.stack(arrays, axis=1) for arrays in zip(*steps, strict=True)))
+
+
+def collect_examples(
+    game_map: GameMap, views: LoggedViews, fold: np.ndarray, beliefs: Sequence[TacticalBelief]
+) -> Examples:
+    """Run each fold's belief through that fold's rounds, and keep evenly spaced steps."""
+    stride = -(-int(views.lengths.sum()) // MOST_EXAMPLES)
+    parts = []
+    for index, (view, truth) in enumerate(views):
+        wanted = truth.alive & truth.valid & ~truth.sighted
+        due = truth.active & wanted.any(axis=1) & ((index + np.arange(views.games)) % stride == 0)
+        for held_out, belief in enumerate(beliefs):
+            belief.update(view, truth.active & (fold == held_out))
+            games, filters = np.flatnonzero(due & (fold == held_out)), belief.filters
+            zones = filters.zones[games].transpose(0, 1, 3, 2).reshape(-1, filters.living.shape[1], ZONES)
+            hidden = (zones * (filters.sighted[games] < 0)[..., None])[:, : views.opponents]
+            there = (game_map.zone[truth.cell[games, :, None]] == np.arange(ZONES)) & wanted[games, :, None]
+            cues = belief.cues
+            parts.append((cues.traces[games], cues.gates[games], hidden, there.sum(axis=1, dtype=np.float32)))
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,237 @@
+"""One update of `tactical`: from a `TeamView`, through the filter and the cues, to mass by zone."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import kernel, part
+from ...maps.game_map import ZONES
+from ...senses import TeamView
+from ...senses.hearing import HIT
+from . import cues as cue
+from . import filter as bayes
+from .filter import SIMD_WIDTH, UNCLAIMED, Chain, Filters, Terrain, Work, fill, load, splat, store
+from .motion import Motion
+
+LATE = 1.0  # seconds; a round that is first met later than this has left its spawns
+ENGAGEMENT_KEPT = 0.9  # at each step
+
+
+class Evidence(NamedTuple):
+    """Which evidence the filter uses, and how. All but `sounds` are on, except to measure their worth."""
+
+    sounds: bool = False
+    silence: bool = True
+    killers: bool = True  # a teammate's death says that someone could see them
+    soft_matching: bool = True
+
+
+class Cues(NamedTuple):
+    """The tables of `tactical_cues`, and its state in each game."""
+
+    weights: np.ndarray  # (SPREADS, traces, GATES) f4
+    spreads: np.ndarray  # (SPREADS, ZONES, ZONES) f4
+    fading: np.ndarray  # (traces,) f4
+    usual: np.ndarray  # (phases, ZONES) f4
+    noted: np.ndarray  # (CUES, ZONES) f4, scratch
+    traces: np.ndarray  # (games, traces, ZONES) f4
+    gates: np.ndarray  # (games, GATES) f4
+    tilt: np.ndarray  # (games, ZONES) f4
+    zone_mass: np.ndarray  # (games, ZONES) f4, the answer
+
+
+@kernel
+def update_games(
+    motion: Motion,
+    chain: Chain,
+    terrain: Terrain,
+    evidence: Evidence,
+    view: TeamView,
+    smoke_cell: np.ndarray,
+    phase: np.ndarray,
+    steps: np.ndarray,
+    filters: Filters,
+    cues: Cues,
+    work: Work,
+) -> None:
+    """Move each game on by its number of `steps` and take in the view; skip games with -1."""
+    for game in range(len(steps)):
+        mass, living = filters.mass[game], filters.living[game]
+        if steps[game] < 0 or not (view.fresh[game] or view.opponents_alive[game] or _count(living)):
+            continue
+        if view.fresh[game]:
+            _restart(filters, cues, game)
+        fill(cues.noted, 0.0)
+        bayes.advance(chain, phase[game], steps[game], living, mass, work.moved)
+        _admit_arrivals(motion, view, game, phase[game], living, work)
+        bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
+        if evidence.sounds and evidence.silence:
+            bayes.weigh_silence(motion, terrain, view.alive[game], view.position[game], work)
+        bayes.condition(work, mass)
+        _take_finds(motion, terrain, evidence, view, game, filters, cues.noted, work)
+        _take_signs(motion, terrain, evidence, view, game, filters, work)
+        bayes.sum_zones(terrain, mass, filters.zones[game])
+
+        _note_view(terrain, view, game, smoke_cell[game], filters, cues)
+        _note_belief(terrain, filters, game, cues.usual[phase[game]], cues.noted)
+        cue.leave_traces(cues.noted, cues.fading, steps[game], cues.traces[game])
+        cue.weigh_traces(cues.weights, cues.spreads, cues.gates[game], cues.traces[game], cues.tilt[game])
+        _tilt_zones(filters.zones[game], cues.tilt[game], filters.scale[game], cues.zone_mass[game])
+
+
+@part
+def _count(living: np.ndarray) -> int:
+    count = 0
+    for slot in range(len(living)):
+        count += living[slot] > 0
+    return count
+
+
+@part
+def _restart(filters: Filters, cues: Cues, game: int) -> None:
+    filters.mates[game] = 0
+    fill(filters.mass[game], 0.0)
+    fill(filters.living[game], 0.0)
+    fill(filters.engaged[game], 0.0)
+    fill(filters.unseen[game], 1.0)
+    fill(cues.traces[game], 0.0)
+
+
+@part
+def _admit_arrivals(
+    motion: Motion, view: TeamView, game: int, phase: int, living: np.ndarray, work: Work
+) -> None:
+    """Open a slot for each opponent who has none, and lives now or died during the step."""
+    arrivals = view.opponents_alive[game] + view.deaths[game] - _count(living)
+    belief = motion.usual[phase] if view.fresh[game] and view.time[game] > LATE else motion.spawn
+    for slot in range(view.sighting_cell.shape[1]):
+        if arrivals > 0 and not living[slot]:
+            bayes.place(belief, work.moved, slot)
+            living[slot] = 1
+            arrivals -= 1
+
+
+@part
+def _take_finds(
+    motion: Motion,
+    terrain: Terrain,
+    evidence: Evidence,
+    view: TeamView,
+    game: int,
+    filters: Filters,
+    noted: np.ndarray,
+    work: Work,
+) -> None:
+    """The sightings, and then as many deaths as leave the right number alive."""
+    mass, living, sightings = filters.mass[game], filters.living[game], view.sightings[game]
+    for slot in range(len(living)):
+        filters.sighted[game, slot], work.claim[slot] = -1, UNCLAIMED
+    for index in range(sightings + max(_count(living) - view.opponents_alive[game], 0)):
+        death, cell = index - sightings, -1
+        if death < view.deaths[game]:
+            cell = view.sighting_cell[game, index] if death < 0 else view.death_cell[game, death]
+        slot = bayes.find(motion, terrain, work, mass, living, cell, death >= 0, evidence.soft_matching)
+        if slot >= 0 and death < 0:
+            filters.sighted[game, slot] = cell
+        if cell >= 0:
+            noted[cue.SIGHTED if death < 0 else cue.KILLED, terrain.zone[cell]] += 1
+
+
+@part
+def _take_signs(
+    motion: Motion,
+    terrain: Terrain,
+    evidence: Evidence,
+    view: TeamView,
+    game: int,
+    filters: Filters,
+    work: Work,
+) -> None:
+    """The sounds, which include hits. With sight alone, the teammates' deaths stand in for them."""
+    living, engaged = filters.living[game], filters.engaged[game]
+    for sign in range(view.sounds[game] if evidence.sounds else view.alive.shape[1]):
+        kind, mate = HIT, sign
+        if evidence.sounds:
+            kind, mate = view.sound_kind[game, sign], view.sound_listener[game, sign]
+        elif view.alive[game, mate] or not filters.mates[game] & bit(mate) or not evidence.killers:
+            continue
+        if kind == HIT:
+            bayes.weigh_shooter(motion, terrain, view.cell[game, mate], work)
+        if evidence.sounds:
+            bearing, distance = view.sound_bearing[game, sign], view.sound_distance[game, sign]
+            bayes.weigh_sound(motion, terrain, kind, view.sound_origin[game, sign], bearing, distance, work)
+        bayes.infer(work, filters.mass[game], living, engaged, kind, evidence.soft_matching)
+    for slot in range(len(living)):
+        faded = engaged[slot] * ENGAGEMENT_KEPT if engaged[slot] > cue.FAINT else 0.0
+        engaged[slot] = living[slot] * (faded if work.claim[slot] == UNCLAIMED else 1.0)
+
+
+@part
+def _note_view(
+    terrain: Terrain, view: TeamView, game: int, smoke_cell: np.ndarray, filters: Filters, cues: Cues
+) -> None:
+    """The cues from teammates, smokes and the bomb, and the gates."""
+    team, were_alive, mates = view.alive.shape[1], filters.mates[game], 0
+    filters.mates[game] = 0
+    for mate in range(team):
+        zone = terrain.zone[view.cell[game, mate]]
+        if view.alive[game, mate]:
+            mates += 1
+            filters.mates[game] |= bit(mate)
+            cues.noted[cue.MATE, zone] += 1
+            cues.noted[cue.BLINDED, zone] += view.blind[game, mate]
+        elif were_alive & bit(mate):
+            cues.noted[cue.LOST, zone] += 1
+    planted, bomb = view.bomb_time[game] >= 0, view.bomb_cell[game]
+    if bomb < 0 and view.bomb_site[game] >= 0:
+        bomb = terrain.site_cell[view.bomb_site[game]]
+    if bomb >= 0 and view.bomb_carrier[game] < 0:
+        cues.noted[cue.PLANTED if planted else cue.DROPPED, terrain.zone[bomb]] = 1
+    for smoke in range(view.smokes[game]):
+        cues.noted[cue.SMOKE, terrain.zone[smoke_cell[smoke]]] = 1
+    engaged = 0.0
+    for slot in range(filters.engaged.shape[1]):
+        engaged = max(engaged, filters.engaged[game, slot])
+    opponents = view.opponents_alive[game] / max(view.sighting_cell.shape[1], 1)
+    cue.set_gates(cues.gates[game], view.time[game], planted, mates / max(team, 1), opponents, engaged)
+
+
+@part
+def _note_belief(terrain: Terrain, filters: Filters, game: int, usual: np.ndarray, noted: np.ndarray) -> None:
+    """The cues that the filter has worked out."""
+    for patch in range(np.uint64(len(terrain.patch_zone))):
+        seen = max(np.float32(1) - filters.unseen[game, patch], np.float32(0))
+        noted[cue.SEEN, terrain.patch_zone[patch]] += seen * terrain.patch_area[patch]
+    hidden = 0
+    for slot in range(filters.living.shape[1]):
+        if filters.living[game, slot] and filters.sighted[game, slot] < 0:
+            hidden += 1
+            zones, lane = filters.zones[game, slot // SIMD_WIDTH], np.uint64(slot % SIMD_WIDTH)
+            for zone in range(ZONES):
+                noted[cue.HIDDEN, zone] += zones[zone, lane]
+                noted[cue.ENGAGED, zone] += zones[zone, lane] * filters.engaged[game, slot]
+    per_mille = np.float32(1000 / max(hidden, 1))
+    for zone in range(ZONES):
+        noted[cue.USUAL, zone] = usual[zone] * hidden
+        logarithm = math.log(np.float32(1) + noted[cue.HIDDEN, zone] * per_mille) / 3
+        noted[cue.HIDDEN_LOG, zone] = logarithm * logarithm  # a trace is the root of its cue
+
+
+@part
+def _tilt_zones(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mass: np.ndarray) -> None:
+    """Sum the slots' tilted beliefs, and leave in `scale` what makes each of them sum to 1."""
+    fill(zone_mass, 0.0)
+    for block in range(len(zones)):
+        total = splat(1e-20)
+        for zone in range(ZONES):
+            total = total + load(zones[block], zone) * splat(tilt[zone])
+        store(scale, block, splat(1.0) / total)
+        for zone in range(ZONES):
+            present = np.float32(0)
+            for lane in range(SIMD_WIDTH):
+                present += zones[block, zone, lane] * scale[block * SIMD_WIDTH + lane]
+            zone_mass[zone] += present * tilt[zone]

@@ -1,0 +1,1 @@
+"""A belief inside another game's loop."""

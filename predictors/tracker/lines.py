@@ -1,0 +1,92 @@
+"""The tracker's JSON lines: one request in, one reply out."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..._base.errors import InputError
+from .frames import entries
+from .tracker import Tracker
+
+LONGEST_LINE = 1 << 20  # bytes
+FRAME_KEYS = tuple(inspect.signature(Tracker.update).parameters)[1:]
+OTHER_KEYS = ("reset", "want", "forecast", "id")
+ANSWERS = ("points", "places", "density", "cells")
+
+
+def serve(tracker: Tracker, requests: BinaryIO) -> Iterator[dict[str, Any]]:
+    """A reply to each line that is not blank. A bad one gets an "error", and the tracker carries on."""
+    for number, line in enumerate(_lines(requests), 1):
+        reply: dict[str, Any] = {}
+        try:
+            request = _parse(line)
+            if request is None:
+                continue
+            if "id" in request:
+                reply["id"] = request["id"]
+            reply |= _answer(tracker, request)
+        except InputError as error:
+            reply["error"] = f"Line {number}: {error}"
+        yield reply
+
+
+def _lines(stream: BinaryIO) -> Iterator[bytes | None]:
+    """None stands for a line that is too long, and was never held in memory."""
+    while line := stream.readline(LONGEST_LINE):
+        fits = True
+        while len(line) == LONGEST_LINE and not line.endswith(b"\n"):
+            line, fits = stream.readline(LONGEST_LINE), False
+        yield line if fits else None
+
+
+def _parse(line: bytes | None) -> dict[str, Any] | None:
+    if line is None:
+        raise InputError(f"it is longer than {LONGEST_LINE} bytes. Send one frame a line.")
+    try:
+        text = line.decode("utf-8-sig").strip()
+        if not text:
+            return None
+        request = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not JSON in UTF-8 ({error}). Send one object a line.") from None
+    if not isinstance(request, dict):
+        raise InputError("it is not a JSON object. Send one object a line.")
+    if isinstance(request.get("id"), float | list | dict):
+        raise InputError("id must be a whole number or a string.")
+    return request
+
+
+def _answer(tracker: Tracker, request: dict[str, Any]) -> dict[str, Any]:
+    for key in request.keys() - {*FRAME_KEYS, *OTHER_KEYS}:
+        raise InputError(f"{key[:40]!r} is not a key. The keys are {', '.join(FRAME_KEYS + OTHER_KEYS)}.")
+    frame = {key: request[key] for key in FRAME_KEYS if request.get(key) is not None}
+    if frame and not {"time", "teammates"} <= frame.keys():
+        raise InputError("a frame needs time and teammates.")
+    if not isinstance(request.get("reset", False), bool):
+        raise InputError("reset must be true or false.")
+    wanted = entries("want", request.get("want", ["points"] if frame else []))
+    if any(name not in ANSWERS for name in wanted):
+        raise InputError(f"want lists what to reply with: any of {', '.join(ANSWERS)}.")
+    if request.get("reset"):
+        tracker.reset()
+    if frame:
+        tracker.update(**frame)
+    reply: dict[str, Any] = {"time": frame["time"]} if frame else {}
+    for name in wanted:
+        answer = getattr(tracker, name)()
+        is_table = isinstance(answer, dict)
+        reply[name] = (
+            {place: round(mass, 4) for place, mass in answer.items()} if is_table else _rounded(answer)
+        )
+    if request.get("forecast") is not None:
+        reply["forecast"] = _rounded(tracker.forecast(request["forecast"]))
+    return reply
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
+    return values.astype(np.float64).round(6).tolist()

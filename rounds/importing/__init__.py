@@ -1,0 +1,1 @@
+"""From files and folders to screened rounds, with a report."""

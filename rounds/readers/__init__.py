@@ -1,0 +1,1 @@
+"""Readers of Counter-Strike's own log formats."""

@@ -1,0 +1,1 @@
+"""The reader of tables: CSV, Parquet and data frames."""

@@ -1,0 +1,1 @@
+"""Behaviour cloning, and the drill that follows it."""

@@ -1,0 +1,154 @@
+"""What a run learns from and is judged on, checked before anything is written."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import InputError
+from ..envs.beliefs import CHEATING_ORACLE
+from ..envs.simulation import simulate
+from ..evaluation.beliefs.scoring import check_rounds
+from ..evaluation.overlap import refuse_overlap
+from ..games.defuse.dealing import make_deck
+from ..games.defuse.rules import MAX_TEAM, Rules
+from ..games.engine.points import SITES
+from ..maps import GameMap, load_map
+from ..predictors import MODELS, Predictor, as_predictor
+from ..predictors.specs import parse_spec
+from ..rounds import Rounds, read_rounds
+from .cloning.demonstrations import unfit_to_clone
+from .datasets import CREDIT, load_dataset
+
+NO_BELIEF = "none"
+SENSES = "all"
+SCRIPTED_TRAIN, SCRIPTED_TEST, SCRIPTED_SEED = 200, 100, 7_000_001
+HELD_OUT = 4  # without test rounds, one match in this many
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    game_map: GameMap
+    rules: Rules
+    train: Rounds
+    test: Rounds  # none, if no match can be held out
+    notes: tuple[str, ...]  # what a reader must know of where they came from
+
+    def describe(self) -> dict[str, Any]:
+        """Enough to tell whether another run had the same."""
+        sets = {
+            name: {
+                "rounds": len(rounds),
+                "matches": len(rounds.matches),
+                "source": rounds.source,
+                "hash": _digest(" ".join(one.fingerprint for one in rounds)),
+            }
+            for name, rounds in (("train", self.train), ("test", self.test))
+        }
+        return {
+            "map": self.game_map.name,
+            "map_hash": self.game_map.hash,
+            "rules": _digest(repr(self.rules)),
+            **sets,
+        }
+
+    def to_clone(self) -> Rounds:
+        """The training rounds, or scripted play if they cannot be cloned."""
+        if unfit_to_clone(self.train):
+            return simulate(self.game_map, count=SCRIPTED_TRAIN, seed=SCRIPTED_SEED, rules=self.rules)
+        return self.train
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) -> TrainingData:
+    """From a data set's name; or a map and rounds; or a map alone, on which `scripted` then plays."""
+    if (rules.t_players, rules.ct_players, rules.step) != (MAX_TEAM, MAX_TEAM, Rules().step):
+        raise InputError("Training needs five players a side and the default step. Leave those rules alone.")
+    notes = []
+    if dataset is not None:
+        if not (map is None and rounds is None and test is None):
+            raise InputError(
+                "A data set brings its own map and rounds. Give --dataset, or --map and --rounds."
+            )
+        map, rounds, test = load_dataset(dataset)
+        notes.append(CREDIT)
+    if rounds is None and test is not None:
+        raise InputError("There are test rounds but none to train on. Give --rounds too.")
+    game_map = load_map("default" if map is None else map)
+    make_deck(game_map, rules)  # refuses a map without sites or spawns
+    if len(game_map.site_names) > SITES:
+        raise InputError(
+            f"The map {game_map.name} has {len(game_map.site_names)} bomb sites, and a trained bot chooses "
+            f"between {SITES}. Train on a map with fewer, or with a learner of your own (docs/rl.md)."
+        )
+    if rounds is None:
+        which = "the bundled map" if map is None else "the map"
+        notes.append(
+            f"No rounds were given, so this run uses {which} {game_map.name} and simulated, scripted play."
+        )
+        played = simulate(game_map, count=SCRIPTED_TRAIN + SCRIPTED_TEST, seed=SCRIPTED_SEED, rules=rules)
+        return TrainingData(game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes))
+    train, test = _read(rounds, game_map), None if test is None else _read(test, game_map)
+    if test is None:
+        train, test, note = _hold_out(train, game_map)
+        notes.append(note)
+    if len(test):
+        check_rounds(game_map, test, train)
+    if any(len(one.sides) != 2 for one in train):
+        raise InputError(
+            "The training rounds do not have two sides, which defuse needs. Give rounds of defuse."
+        )
+    if cause := unfit_to_clone(train):
+        notes.append(f"The bot is cloned from scripted play, not from the training rounds: {cause}.")
+    return TrainingData(game_map, rules, train, test, tuple(notes))
+
+
+def _hold_out(rounds: Rounds, game_map: GameMap) -> tuple[Rounds, Rounds, str]:
+    """Split off the last matches of those that the map was not built from, and say so."""
+    built_from = set(game_map.built_from)
+    on_map = {one.match for one in rounds if one.fingerprint in built_from}
+    unseen = [match for match in rounds.matches if match not in on_map]
+    if len(rounds.matches) == 1:
+        return rounds, Rounds(), "There is one match and no test rounds, so beliefs are not scored."
+    if not unseen:
+        return rounds, Rounds(), "The map was built from every match, so beliefs are not scored. Give --test."
+    held = unseen[-max(len(rounds.matches) // HELD_OUT, 1) :]
+    return (
+        rounds.filter(lambda one: one.match not in held),
+        rounds.filter(lambda one: one.match in held),
+        f"No test rounds were given, so the last {len(held)} of the matches are held out.",
+    )
+
+
+def _read(given: Any, game_map: GameMap) -> Rounds:
+    rounds, subject = read_rounds(given), f"{given}: " if isinstance(given, str | os.PathLike) else ""
+    if not len(rounds):
+        raise InputError(f"{subject}There are no rounds. Give at least one.")
+    try:
+        game_map.check_rounds(rounds)
+    except InputError as error:
+        raise InputError(f"{subject}{error}") from None
+    return rounds
+
+
+def check_belief(belief: str) -> None:
+    """A stored bot carries its belief, so that has to be one that can be stored."""
+    if belief in (NO_BELIEF, CHEATING_ORACLE) or Path(belief).is_file() or parse_spec(belief)[0] in MODELS:
+        return
+    names = ", ".join((NO_BELIEF, *MODELS, CHEATING_ORACLE))
+    raise InputError(f"There is no belief {belief!r} to train with. Give a stored belief, or one of {names}.")
+
+
+def fit_belief(data: TrainingData, belief: str) -> Predictor | str | None:
+    """What the bot is to carry."""
+    if belief in (NO_BELIEF, CHEATING_ORACLE):
+        return None if belief == NO_BELIEF else belief
+    predictor = as_predictor(belief, data.game_map, lambda: data.train, SENSES)
+    refuse_overlap(data.test, predictor.trained_on, f"the rounds that {belief} was fitted on")
+    return predictor

@@ -1,0 +1,205 @@
+"""Experiments of many runs: what a belief is worth, and what likeness costs. Both can be resumed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._base.errors import InputError
+from ..._base.files import atomic_path, check_file
+from ..._base.folders import check_folder, locked
+from ..._base.jobs import run_jobs
+from ..._base.progress import progress
+from ...agents.policy.bot import PolicyBot
+from ...evaluation.intervals import CONFIDENCE, wilson
+from ..data import TrainingData, check_belief, fit_belief
+from ..job import check_rivals
+from ..judging import LIKENESS_ROUNDS, likeness, win_rates
+from ..run_folder import BOT, REPORT, check_run_folder
+from ..runs import Run, write_record
+from ..settings import Settings
+from .reports import belief_page, likeness_page
+
+RESULTS = "results.json"
+SCRIPTED = "scripted"
+HEADLINES = ("opening_accuracy", "detector_auc", "occupancy_emd", "occupancy_emd_floor")
+
+
+def compare_beliefs(
+    data: TrainingData,
+    beliefs: Sequence[str],
+    settings: Settings,
+    seeds: int,
+    count: int,
+    out: Path,
+    workers: int = 1,
+    restart: bool = False,
+) -> dict[str, Any]:
+    """Train the same way with each belief and seed. Each bot then meets `scripted` and its seed's others."""
+    with _claimed(data, settings, beliefs, [_folder_name(name) for name in beliefs], out):
+        runs = {
+            (name, seed): Run(
+                out / f"{_folder_name(name)}-{seed}",
+                data,
+                name,
+                replace(settings, seed=seed),
+                name,
+                restart,
+            )
+            for seed in range(settings.seed, settings.seed + seeds)
+            for name in beliefs
+        }
+        _train_all(list(runs.values()), workers)
+        pairs = [(name, SCRIPTED) for name in beliefs] + [
+            (later, first) for first, later in combinations(beliefs, 2)
+        ]
+        meetings = [
+            (name, rival, seed) for name, rival in pairs for seed in sorted({seed for _, seed in runs})
+        ]
+        jobs = [(runs[name, seed], runs.get((rival, seed)), count) for name, rival, seed in meetings]
+        rates = list(progress(run_jobs(_meet, jobs, workers), "Head to head", len(jobs)))
+        table: dict[str, dict[str, Any]] = {name: {} for name in beliefs}
+        for index, (name, rival) in enumerate(pairs):
+            table[name][rival] = over_seeds(
+                [one["mean"] for one in rates[index * seeds : (index + 1) * seeds]], count
+            )
+        record = _record(data, runs[beliefs[0], settings.seed]) | {
+            "seeds": seeds,
+            "rounds": count,
+            "win_rates": table,
+        }
+        write_record(out / RESULTS, record)
+        belief_page(record).save(out / REPORT)
+    return record
+
+
+def over_seeds(rates: Sequence[float], count: int) -> dict[str, Any]:
+    """A mean win rate, whose interval covers the luck of the rounds (Wilson) and of training (Student)."""
+    from scipy.stats import t as student
+
+    mean, played = float(np.mean(rates)), 2 * count * len(rates)
+    low, high = wilson(mean * played, played)
+    if len(rates) > 1:
+        reach = (
+            student.ppf((1 + CONFIDENCE) / 2, len(rates) - 1) * np.std(rates, ddof=1) / np.sqrt(len(rates))
+        )
+        low, high = max(min(low, mean - reach), 0.0), min(max(high, mean + reach), 1.0)
+    return {"mean": mean, "mean_interval": [float(low), float(high)], "by_seed": list(rates)}
+
+
+def trade_likeness(
+    data: TrainingData,
+    belief: str,
+    settings: Settings,
+    weights: Sequence[float],
+    count: int,
+    out: Path,
+    workers: int = 1,
+    restart: bool = False,
+) -> dict[str, Any]:
+    """Train with each weight of the imitation reward, and measure skill and likeness."""
+    names = [f"likeness-{weight:g}" for weight in weights]
+    with _claimed(data, settings, [belief], names, out):
+        runs = [
+            Run(out / name, data, belief, replace(settings, likeness=weight), name, restart)
+            for name, weight in zip(names, weights, strict=True)
+        ]
+        _train_all(runs, workers)
+        points = progress(
+            run_jobs(_judge, [(run, count) for run in runs], workers), "Judging bots", len(runs)
+        )
+        record = _record(data, runs[0]) | {"belief": belief, "rounds": count, "points": list(points)}
+        write_record(out / RESULTS, record)
+        likeness_page(record).save(out / REPORT)
+    return record
+
+
+def _folder_name(belief: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", Path(belief).name).strip("-.")
+
+
+@contextmanager
+def _claimed(
+    data: TrainingData, settings: Settings, beliefs: Sequence[str], names: Sequence[str], out: Path
+) -> Iterator[None]:
+    """Check what the experiment is given, and lock its folder."""
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"The experiment would compare {', '.join(names) or 'nothing'}. Name each once.")
+    for belief in beliefs:
+        check_belief(belief)
+    for name in (RESULTS, REPORT):
+        check_file(out / name)
+    check_folder(out)
+    check_rivals(data, settings)
+    with locked(out):
+        yield
+
+
+def _record(data: TrainingData, run: Run) -> dict[str, Any]:
+    bot = _bot(run)
+    return {"notes": data.notes, **{key: bot.training[key] for key in ("data", "settings", "versions")}}
+
+
+def _train_all(runs: Sequence[Run], workers: int) -> None:
+    for run in runs:
+        check_run_folder(run.folder, run.settings.pool)
+    waiting = [run for run in runs if run.finished_bot() is None]
+    fitted = {name: fit_belief(runs[0].data, name) for name in {run.recipe["belief"] for run in waiting}}
+    jobs = [(run, fitted[run.recipe["belief"]]) for run in waiting]
+    for _ in progress(run_jobs(_train, jobs, workers), "Training runs", len(jobs)):
+        pass
+
+
+def _train(run: Run, belief: Any) -> None:
+    run.finish(run.train(belief).training)
+
+
+def _bot(run: Run) -> PolicyBot:
+    bot = run.finished_bot()
+    if bot is None:
+        raise InputError(f"{run.folder / BOT} changed while the experiment ran. Run it again.")
+    return bot
+
+
+def _meet(run: Run, rival: Run | None, count: int) -> dict[str, Any]:
+    def play() -> dict[str, Any]:
+        return win_rates(run.data, _bot(run), _bot(rival) if rival else SCRIPTED, count, run.settings.seed)
+
+    name = rival.folder.name if rival else SCRIPTED
+    return _remembered(run.folder / f"against-{name}.json", [run.recipe, rival and rival.recipe, count], play)
+
+
+def _judge(run: Run, count: int) -> dict[str, Any]:
+    def measure() -> dict[str, Any]:
+        measures = ("openings", "occupancy", "detector", "copies")
+        rounds = min(count, LIKENESS_ROUNDS)
+        figures = likeness(run.data, _bot(run), run.settings.seed, rounds, measures=measures).to_dict()
+        copies = figures["copy_check"]
+        return {name: figures[name] for name in HEADLINES} | {
+            "copy_check_passed": copies and copies["passed"]
+        }
+
+    figures = _remembered(run.folder / "likeness.json", [run.recipe, count], measure)
+    return {"likeness": run.settings.likeness, "win_rate": _meet(run, None, count), **figures}
+
+
+def _remembered(path: Path, key: Any, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What `measure` gives, from `path` if it was stored there under the same key."""
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        if stored["key"] == key:
+            return stored["figures"]
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    text = json.dumps({"key": key, "figures": measure()}, default=lambda value: value.tolist())
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    return json.loads(text)["figures"]

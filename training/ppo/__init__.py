@@ -1,0 +1,1 @@
+"""PPO against a pool, with an imitation reward."""

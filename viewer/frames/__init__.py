@@ -1,0 +1,1 @@
+"""Pictures of play: RGB frames, GIFs and a window."""

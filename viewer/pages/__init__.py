@@ -1,0 +1,1 @@
+"""Interactive pages: the replay and the studies."""

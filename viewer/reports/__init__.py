@@ -1,0 +1,1 @@
+"""The documents and plots that reports are made of."""
