@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fogstrike.agents.policy.bot import PolicyBot, intents
+from fogstrike.agents.policy import intents
+from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.games import Rules
 from fogstrike.maps import load_map

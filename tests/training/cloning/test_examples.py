@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from fogstrike.agents.policy.bot import PolicyBot, intents
+from fogstrike.agents.policy import intents
+from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.agents.policy.inputs import INPUTS
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.games import Rules

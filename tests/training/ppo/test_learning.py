@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from fogstrike._base.streams import game_seeds, streams
-from fogstrike.agents.policy.bot import PolicyBot, intents
+from fogstrike.agents.policy import intents
+from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.agents.policy.inputs import INPUTS, make_squad, no_watch
 from fogstrike.agents.policy.network import decide
 from fogstrike.games import Rules
