@@ -7,7 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,14 +18,10 @@ from ..games.engine.observation import OBSERVATION_VERSION
 from ..games.engine.rules import CommonRules
 from ..maps import GameMap
 from ..predictors.custom import Custom
-from ..predictors.protocol import Belief, Predictor
+from ..predictors.protocol import Belief, BeliefLike, Predictor
 from ..predictors.registry import MODELS
 from ..predictors.specs import is_import_path, parse_spec
 from ..senses import TeamView
-
-if TYPE_CHECKING:
-    pass
-
 
 FILE_KIND, FILE_VERSION = "bot", 1
 BELIEF_PREFIX = "belief."
@@ -36,32 +32,55 @@ Policy = Callable[[np.ndarray], np.ndarray]
 
 @dataclass
 class Seat:
-    """All that a bot may know of the side that it plays, in a batch of games. It holds no true state."""
+    """All that a bot may know of the side that it plays, in a batch of games. It holds no true state.
 
-    game: str  # "defuse", "deathmatch" or "course"
+    Attributes:
+        game: "defuse", "deathmatch" or "course".
+        game_map, rules: those of every game of the batch.
+        side: the index of the bot's side; in defuse, 0 for T and 1 for CT.
+        agents: the names of every side's players, in order.
+        seeds: one for each game, for the bot's own choices alone.
+        blocks: where each block of the observation lies.
+        features: the name of each feature, such as "self.health".
+        view: up to date whenever the policy is called; `view.fresh` marks a new round.
+        masks: (games, players, choices) bool, the legal choices; up to date likewise.
+        belief: the bot's own, if it brings one; up to date likewise.
+    """
+
+    game: str
     game_map: GameMap
     rules: CommonRules
     side: int
-    agents: list[str]  # the names of every side's players, in order
-    seeds: list[np.random.SeedSequence]  # one for each game, for the bot's own choices alone
-    blocks: dict[str, slice]  # where each block of the observation lies
-    features: list[str]  # the name of each feature, such as "self.health"
-    view: TeamView  # up to date whenever the policy is called; `view.fresh` marks a new round
-    masks: np.ndarray  # (games, players, choices), likewise
-    belief: Belief | None  # likewise
+    agents: list[str]
+    seeds: list[np.random.SeedSequence]
+    blocks: dict[str, slice]
+    features: list[str]
+    view: TeamView
+    masks: np.ndarray
+    belief: Belief | None
 
 
 class Bot(ABC):
-    """A way to play. It keeps nothing of any game: that belongs to the policy that `start` returns."""
+    """A way to play. It keeps nothing of any game: that belongs to the policy that `start` returns.
+
+    Attributes:
+        name: what tables and recorded rounds call it.
+        belief: what it brings: anything that an env takes as one side's `belief`.
+        senses: "sight" or "all", if it needs one of them.
+        reads_seen_cells: False spares the env the work of filling `view.seen`.
+    """
 
     name: str = "bot"
-    belief: Any = None  # what it brings: anything that an env takes as `belief`
-    senses: str | None = None  # "sight" or "all", if it needs one of them
-    reads_seen_cells: bool = True  # False spares the env the work of filling `view.seen`
+    belief: BeliefLike | None = None
+    senses: str | None = None
+    reads_seen_cells: bool = True
 
     @abstractmethod
     def start(self, seat: Seat) -> Policy:
-        """A policy for the seat's games. It is called once a step."""
+        """A policy for the games of `seat`, which is called once a step.
+
+        It takes observations (games, players, features) and gives integer actions (games, players, 7).
+        """
 
 
 class Model(Protocol):
@@ -88,14 +107,15 @@ class StoredBot(Bot):
 
     @classmethod
     @abstractmethod
-    def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot: ...
+    def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot:
+        """The bot whose `to_arrays` gave this `header` and these `arrays`."""
 
     def check(self, game_map: GameMap, game: str) -> None:
-        """Refuse another map or game, by name."""
+        """Raise `InputError` unless the bot was made for `game_map` and `game`."""
         check_suits(f"The bot {self.name}", {key: getattr(self, key) for key in DESCRIPTION}, game_map, game)
 
     def save(self, path: PathLike) -> None:
-        """Store the bot with its belief. Of a user's own belief only the name is kept: see `load_bot`."""
+        """Store the bot and its belief at `path`. Of a user's own belief only the name is kept."""
         own, arrays = self.to_arrays()
         header = {key: getattr(self, key) for key in DESCRIPTION} | {"layout": layout(), "own": own}
         belief = self.belief

@@ -10,11 +10,23 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InputError
-from .._base.files import PathLike, load_arrays
+from .._base.files import load_arrays
 from ..maps import GameMap, load_map
+from ..maps.loading import MapLike
+from ..predictors.protocol import BeliefLike
 from ..predictors.registry import predictor_from_arrays
 from ..predictors.specs import import_target, is_import_path, parse_spec
-from .bot import BELIEF_PREFIX, DESCRIPTION, FILE_KIND, FILE_VERSION, Bot, StoredBot, check_suits, layout
+from .bot import (
+    BELIEF_PREFIX,
+    DESCRIPTION,
+    FILE_KIND,
+    FILE_VERSION,
+    Bot,
+    BotLike,
+    StoredBot,
+    check_suits,
+    layout,
+)
 from .course.reflex import Reflex, ReflexRandom
 from .course.runner import Runner
 from .custom import Factory, Plain
@@ -43,15 +55,17 @@ def built_in(game: str) -> dict[str, type[Bot]]:
 
 
 def load_bot(
-    given: Any, map: GameMap | PathLike = "default", game: str = "defuse", *, belief: Any = None
+    given: BotLike, map: MapLike = "default", game: str = "defuse", *, belief: BeliefLike | None = None
 ) -> Bot:
-    """The bot that `given` stands for, to play `game` on `map`.
+    """The `Bot` that a name, a file or an object stands for.
 
-    That is a built-in name, a stored bot's path, "module:factory" or "file.py:factory" (names take
-    arguments in brackets), a `Bot`, a policy function, or a Stable-Baselines3 model.
-
-    `belief` replaces a stored bot's own, as does "PATH(belief='file.py:Class')". A bot that was stored
-    with a user's own belief needs it, since no file makes fogstrike import code.
+    Args:
+        given: a built-in name, a stored bot's path, "module:factory" or "file.py:factory" (names take
+            arguments in brackets), a `Bot`, a policy function, or a Stable-Baselines3 model.
+        map: where it will play: a bundled name, a path or a `GameMap`.
+        game: "defuse", "deathmatch" or "course".
+        belief: replaces a stored bot's own, as does "PATH(belief='file.py:Class')". A bot that was stored
+            with a user's own belief needs it, since no file makes fogstrike import code.
     """
     game_map = load_map(map)
     bot = _resolve(given, game_map, game, belief)

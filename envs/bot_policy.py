@@ -87,7 +87,7 @@ class ShardPolicy:
         if self.running is None:
             if shard.ages.any():
                 return
-            self.running = shard.seat(self.assigned, shard.seeds)
+            self.running = shard.start_bot(self.assigned, shard.seeds)
         shard.game.senses[self.assigned.side].update_seen()
         self.observations, self.actions = shard.bots_observation(self.running, observation, mask), None
 

@@ -15,7 +15,7 @@ from ..senses import TeamView
 
 CHANNELS = ("floor", "seen", "belief", "teammates", "opponents", "landmarks")
 FLOOR, SEEN, BELIEF, TEAMMATES, OPPONENTS, LANDMARKS = range(len(CHANNELS))
-SIZE = 44  # pixels, each a cell wide; the strides of Sshard-Baselines3's CNN cover this exactly
+SIZE = 44  # pixels, each a cell wide; the strides of Stable-Baselines3's CNN cover this exactly
 SHAPE = (len(CHANNELS), SIZE, SIZE)
 MIDDLE = SIZE // 2
 BRIGHT, HALF = 255, 128

@@ -116,7 +116,7 @@ class Shard:
         self.beliefs_by_side = [
             self._side_belief(side, predictor, seeds) for side, predictor in enumerate(players.beliefs)
         ]
-        self.running = [self.seat(assigned, seeds) for assigned in players.assignments]
+        self.running = [self.start_bot(assigned, seeds) for assigned in players.assignments]
         watching = [
             assigned.side
             for assigned in players.assignments
@@ -133,7 +133,7 @@ class Shard:
             SideBelief(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side)) if predictor else None
         )
 
-    def seat(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
+    def start_bot(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
         game, own = self.game, self._side_belief(assigned.side, assigned.belief, seeds)
         side_belief = self.beliefs_by_side[assigned.side] if assigned.shares_belief else own
         seat = Seat(

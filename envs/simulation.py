@@ -9,37 +9,49 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.jobs import run_jobs
 from .._base.progress import progress
+from ..agents.bot import BotLike
 from ..games.catalogue import game_named
 from ..games.engine.game import Game
 from ..games.engine.rules import CommonRules
 from ..maps import GameMap
+from ..maps.loading import MapLike
 from ..rounds.sequence import Rounds
 from ..rounds.types import Event
 from .batch import play_rounds
+from .options import Beliefs, Bots
 
 JOB_ROUNDS = 100
 
 
 def simulate(
-    map: Any = None,
-    t: Any = "scripted",
-    ct: Any = "scripted",
+    map: MapLike | None = None,
+    t: BotLike = "scripted",
+    ct: BotLike = "scripted",
     count: int = 100,
     seed: int = 0,
     *,
     game: str = "defuse",
-    bots: Any = None,
+    bots: Bots | None = None,
     rules: CommonRules | None = None,
-    belief: Any = None,
+    belief: Beliefs | None = None,
     senses: str = "all",
     workers: int = 1,
     ray_address: str | None = None,
 ) -> Rounds:
-    """Play `count` rounds between bots, with a new match every 20.
+    """Play rounds between bots, with a new match every 20.
 
-    `t` and `ct` play defuse. `bots` serves every game, in their place: one bot for everybody, or a
-    dict by side or agent. A seed gives the same spawns and loadouts whichever bots play. `belief` is
-    for bots that are plain functions or models; the others bring their own.
+    Args:
+        map: a bundled name, a path or a `GameMap`; by default the game's own.
+        t, ct: who plays each side of defuse, as anything that `load_bot` takes.
+        count: how many rounds.
+        seed: it gives the same spawns and loadouts whichever bots play.
+        game: "defuse", "deathmatch" or "course".
+        bots: for any game, in place of `t` and `ct`: one bot for everybody, or a dict by side or agent.
+        rules: a `Rules`, `DeathmatchRules` or `CourseRules`, to suit the game.
+        belief: as for an env. It serves bots that are plain functions or models; the others bring their own.
+        senses: "all", or "sight" for no sounds and no kill feed.
+        workers: how many processes share the rounds. It changes no result.
+        ray_address: run on the Ray cluster at this address, or "local" to start one here.
     """
     game_type = game_named(game)
     if game != "defuse" and (t, ct) != ("scripted", "scripted"):
@@ -56,7 +68,7 @@ def simulate_game(
     game_type: type[Game],
     game_map: GameMap,
     rules: CommonRules,
-    bots: Any,
+    bots: Bots,
     count: int,
     seed: int,
     workers: int = 1,

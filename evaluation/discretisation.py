@@ -27,7 +27,7 @@ _BOMB_EVENTS = (Event.BOMB_PICKUP, Event.BOMB_DROP, Event.PLANT, Event.DEFUSE)
 
 @dataclass(frozen=True)
 class Play:
-    """One round on the common discretisation. An event belongs to the frame that ends its step."""
+    """One round on the common cells, facings and step. An event belongs to the frame that ends its step."""
 
     match: str
     side: np.ndarray  # (players,)

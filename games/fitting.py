@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from .._base.errors import InputError
 from ..maps import load_map
+from ..maps.loading import MapLike
 from ..rounds import read_rounds
+from ..rounds.reading import RoundsLike
 from ..rounds.sequence import Rounds
 from .duels import Duels, find_duels
 from .engine.actions import SPEEDS
@@ -20,8 +20,15 @@ TOP_SPEED_QUANTILE = 0.97  # of steps on the move; the rest are falls and jumps
 MOVING = 100.0
 
 
-def fit_physics(map: Any, rounds: Any) -> Physics:
-    """Each weight has a unit normal prior at its default, where a weapon that nobody used stays."""
+def fit_physics(map: MapLike, rounds: RoundsLike) -> Physics:
+    """Fit top speeds and the duel model to rounds, for `Rules(physics=...)`.
+
+    Each weight has a unit normal prior at its default, where a weapon that nobody used stays.
+
+    Args:
+        map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes, with weapons and damage events.
+    """
     game_map, rounds, default = load_map(map), read_rounds(rounds), Physics()
     game_map.check_rounds(rounds)
     duels = find_duels(game_map, rounds)

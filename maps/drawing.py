@@ -14,11 +14,13 @@ from .limits import check_size
 
 
 def draw_map(text: str, name: str | None = None) -> GameMap:
-    """Build a map from a drawing.
+    """Build a map from a drawing, in which one symbol is one cell and north is up.
 
-    `#` is a wall, `.` floor and `+` low cover, which stops feet but not sight. `T` and `C` are
-    spawns, `A` and `B` bomb sites, and any other letter or digit is floor listed in `markers`.
-    Legend lines such as `m = place Market` give symbols other roles.
+    Args:
+        text: `#` is a wall, `.` floor and `+` low cover, which stops feet but not sight. `T` and `C` are
+            spawns, `A` and `B` bomb sites, and any other letter or digit is floor listed in `markers`. Legend
+            lines such as `m = place Market` give symbols other roles.
+        name: the map's name, in place of any that the drawing gives.
     """
     source = name or "drawing"
     drawing = parse_drawing(text, source)

@@ -43,31 +43,54 @@ class GameMap:
     """A map as square cells, in layers where floors stack. Treat it as immutable.
 
     Positions and distances are in world units. Near cells have near numbers.
+
+    Attributes:
+        name: the map's name.
+        cell_size: the side of a cell.
+        origin: (2,) f4, the low corner of column (0, 0).
+        centers: (cells, 3) f4, the middle of the column and the height of the floor.
+        column: (cells, 2) i4, each cell's place in `grid`.
+        grid: (nx, ny, layers) i4, each column's cells from the lowest up, then -1.
+        moves: (moves, 2) i4, from and to.
+        exits: (cells, 3, 9) i4, [cell, climb, (dx + 1) * 3 + dy + 1] -> cell or -1.
+        distance: (cells, cells) u2, walking, with every move taken either way.
+        travel: (cells, cells) u2, [goal, start], respecting one-way moves.
+        sight: (cells, words) uint64, cell c is bit c & 63 of word c >> 6.
+        place, place_names: (cells,) i2, and the names that it indexes.
+        site, site_names: (cells,) i1, -1 outside the bomb sites, and the names that it indexes.
+        spawns: (spawns, 4) f4, x, y, z and yaw in degrees.
+        spawn_side: (spawns,) i1, 0 for T, 1 for CT, -1 for any side.
+        zone: (cells,) i2, below 64.
+        zone_centers: (zones,) i4 cells.
+        district: (zones,) i2, below 16.
+        markers: name -> i4 cells.
+        notes: what the builder guessed, left out or lacked.
+        built_from: the fingerprints of its rounds, on which nothing may be scored.
     """
 
     name: str
     cell_size: float
-    origin: np.ndarray  # (2,) f4, the low corner of column (0, 0)
-    centers: np.ndarray  # (cells, 3) f4, the middle of the column and the height of the floor
-    column: np.ndarray  # (cells, 2) i4
-    grid: np.ndarray  # (nx, ny, layers) i4, each column's cells from the lowest up, then -1
-    moves: np.ndarray  # (moves, 2) i4, from and to
-    exits: np.ndarray  # (cells, 3, 9) i4, [cell, climb, (dx + 1) * 3 + dy + 1] -> cell or -1
-    distance: np.ndarray  # (cells, cells) u2, walking, with every move taken either way
-    travel: np.ndarray  # (cells, cells) u2, [goal, start], respecting one-way moves
-    sight: np.ndarray  # (cells, words) uint64, cell c is bit c & 63 of word c >> 6
-    place: np.ndarray  # (cells,) i2
+    origin: np.ndarray
+    centers: np.ndarray
+    column: np.ndarray
+    grid: np.ndarray
+    moves: np.ndarray
+    exits: np.ndarray
+    distance: np.ndarray
+    travel: np.ndarray
+    sight: np.ndarray
+    place: np.ndarray
     place_names: tuple[str, ...]
-    site: np.ndarray  # (cells,) i1, -1 outside the bomb sites
+    site: np.ndarray
     site_names: tuple[str, ...]
-    spawns: np.ndarray  # (spawns, 4) f4, x, y, z and yaw
-    spawn_side: np.ndarray  # (spawns,) i1, T 0, CT 1, or ANY_SIDE
-    zone: np.ndarray  # (cells,) i2, below ZONES
-    zone_centers: np.ndarray  # (zones,) i4 cells
-    district: np.ndarray  # (zones,) i2, below DISTRICTS
-    markers: dict[str, np.ndarray] = field(default_factory=dict)  # name -> i4 cells
-    notes: tuple[str, ...] = ()  # what the builder guessed, left out or lacked
-    built_from: tuple[str, ...] = ()  # the fingerprints of its rounds, on which nothing may be scored
+    spawns: np.ndarray
+    spawn_side: np.ndarray
+    zone: np.ndarray
+    zone_centers: np.ndarray
+    district: np.ndarray
+    markers: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    built_from: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"GameMap({self.name!r}, {self.n_cells} cells, hash {self.hash})"
@@ -85,7 +108,7 @@ class GameMap:
         return digest.hexdigest()[:16]
 
     def locate(self, points: ArrayLike) -> np.ndarray:
-        """The cells (...) of feet positions (..., 3); a point off the map gets the nearest."""
+        """The cells (...) of feet at `points` (..., 3); a point off the map gets the nearest."""
         array = _as_points(points)
         flat = np.require(array.reshape(-1, 3), requirements=["C", "W"])
         cells = np.empty(len(flat), np.int32)
@@ -93,7 +116,7 @@ class GameMap:
         return cells.reshape(array.shape[:-1])
 
     def on_map(self, points: ArrayLike) -> np.ndarray:
-        """Whether each position (..., 3) is in a cell's square and within reach of its floor."""
+        """(...) whether each of `points` (..., 3) is in a cell's square and within reach of its floor."""
         array = _as_points(points)
         column = np.floor((array[..., :2].astype(np.float64) - self.origin) / self.cell_size)
         inside = np.clip(column, 0, np.array(self.grid.shape[:2]) - 1).astype(np.intp)
@@ -103,17 +126,17 @@ class GameMap:
         return (column == inside).all(axis=-1) & reached.any(axis=-1)
 
     def can_see(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-        """Whether players with feet at `a` and `b` (n, 3) have a line of sight, by their cells."""
+        """(n,) whether players with feet at `a` and `b` (n, 3) have a line of sight, by their cells."""
         first, second = self._locate_pairs(a, b)
         words = self.sight[first, second >> 6]
         return (words >> (second & 63).astype(np.uint64)) & np.uint64(1) == 1
 
     def walk_distance(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-        """The length of the shortest walk between the cells of `a` and `b` (n, 3)."""
+        """(n,) the shortest walk between the cells of `a` and `b` (n, 3), in world units."""
         return self.distance[self._locate_pairs(a, b)].astype(np.float64)
 
     def check_rounds(self, rounds: Iterable[Round]) -> None:
-        """Raise `InputError` unless every match of the rounds lies on this map."""
+        """Raise `InputError` unless every match of `rounds` lies on this map."""
         landed: dict[tuple[str, str], list[np.ndarray]] = {}
         for played in rounds:
             frames = slice(None, None, max(len(played.time) // CHECKED_FRAMES, 1))
@@ -130,7 +153,7 @@ class GameMap:
                 )
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Store the map in one file, which `load_map` opens."""
+        """Store the map in one file at `path`, which `load_map` opens."""
         values: dict[str, Any] = {item.name: getattr(self, item.name) for item in fields(self)}
         arrays = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
         header = {key: value for key, value in values.items() if key not in arrays}

@@ -24,7 +24,12 @@ MapLike = GameMap | str | PathLike[str]  # a map, a bundled name, or the path of
 
 
 def load_map(name_or_path: MapLike = "default") -> GameMap:
-    """Open a bundled map ("default", "tiny" or "arena"), a stored map or a drawing's file."""
+    """Open a map.
+
+    Args:
+        name_or_path: "default", "tiny" or "arena", or the path of a stored map or of a drawing. A `GameMap`
+            is returned as it is.
+    """
     if isinstance(name_or_path, GameMap):
         return name_or_path
     if isinstance(name_or_path, str) and name_or_path in BUNDLED:

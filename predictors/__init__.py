@@ -4,7 +4,6 @@ from .conformance import check_predictor
 from .dataset import BeliefDataset, belief_dataset
 from .protocol import Belief, Predictor
 from .registry import MODELS, as_predictor, fit_predictor, load_predictor
-from .registry import predictor_from_arrays as predictor_from_arrays
 from .tracker.tracker import Tracker
 
 __all__ = [

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._base.bits import pack
 from .._base.errors import InputError
 from .._base.streams import game_seeds
+from ..maps.loading import MapLike
 from ..rounds import Weapon
 from ..senses import TeamView
-from .protocol import Belief, Predictor
+from .protocol import Belief, BeliefLike, Predictor
 from .registry import as_predictor
 
 if TYPE_CHECKING:
@@ -25,10 +26,13 @@ MOST_STEPS = 40
 TOLERANCE = 2e-3
 
 
-def check_predictor(given: Any, game_map: GameMap | str = "tiny", rounds: Rounds | None = None) -> None:
-    """Raise `InputError`, naming the rule, unless `given` works as a belief.
+def check_predictor(given: BeliefLike, game_map: MapLike = "tiny", rounds: Rounds | None = None) -> None:
+    """Raise `InputError`, naming the rule that is broken, unless a predictor works as a belief.
 
-    `given` is anything that `as_predictor` takes. It is fitted and run on `rounds`, or on made-up ones.
+    Args:
+        given: anything that `as_predictor` takes.
+        game_map: a bundled name, a path or a `GameMap`.
+        rounds: what to fit and run it on; by default made-up ones.
     """
     from ..maps import load_map
     from ..senses.logs import LoggedViews

@@ -9,7 +9,10 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.files import PathLike, atomic_path
-from ..maps import GameMap, load_map
+from ..maps import load_map
+from ..maps.loading import MapLike
+from ..rounds import read_rounds
+from ..rounds.reading import RoundsLike
 from ..senses import TeamView
 from ..senses.logs import LoggedViews, Truth
 from ..senses.view import empty_view
@@ -21,16 +24,24 @@ FILE_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class BeliefDataset:
-    """One side's views and its opponents' true places. Every array starts with (rounds, steps).
+    """One side's views and its opponents' true places, padded to the longest round.
 
-    `view.x[:, step]` is what scoring gives a belief at that step. After a round's end the view is
-    empty, the true cells are -1, and `truth.active` is False.
+    After a round's end the view is empty, the true cells are -1, and `truth.active` is False.
+
+    Attributes:
+        view: arrays of (rounds, steps, ...). `view.seen[:, step]` is what scoring gives a belief at that
+            step, and so on for every field.
+        truth: `active` is (rounds, steps); `alive`, `valid`, `sighted` and `cell` are (rounds, steps,
+            opponents); `position` adds an axis of 3, in world units.
+        match: (rounds,) str. Split by this, never by round.
+        number: (rounds,) within the match.
+        map_hash: of the map whose cells these are.
     """
 
     view: TeamView
     truth: Truth
-    match: np.ndarray  # (rounds,) str: split by this, never by round
-    number: np.ndarray  # (rounds,) within the match
+    match: np.ndarray
+    number: np.ndarray
     map_hash: str
 
     def __len__(self) -> int:
@@ -50,22 +61,28 @@ class BeliefDataset:
         return {**named, "mask": self.mask, "match": self.match, "number": self.number}
 
     def save(self, path: PathLike) -> None:
-        """Write `arrays()`, "map_hash" and "version" as a file that `numpy.load` opens."""
+        """Write `arrays()`, "map_hash" and "version" to `path`, for `numpy.load`."""
         contents: dict[str, Any] = {**self.arrays(), "map_hash": self.map_hash, "version": FILE_VERSION}
         with atomic_path(path) as temporary, open(temporary, "wb") as file:
             np.savez_compressed(file, allow_pickle=False, **contents)
 
 
 def belief_dataset(
-    game_map: GameMap | PathLike,
-    rounds: Any,
+    game_map: MapLike,
+    rounds: RoundsLike,
     side: str | int,
     senses: str = "sight",
     step: float = DEFAULT_STEP,
 ) -> BeliefDataset:
-    """What the observing `side`, a name or an index, sensed in anything that `read_rounds` takes."""
-    from ..rounds import read_rounds
+    """What one side sensed at each step of rounds, and where its opponents really were.
 
+    Args:
+        game_map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes.
+        side: the observing side's name or index.
+        senses: "sight", or "all" for sounds and the kill feed too.
+        step: seconds between views.
+    """
     game_map, played = load_map(game_map), read_rounds(rounds)
     game_map.check_rounds(played)
     if isinstance(side, str):

@@ -28,6 +28,11 @@ class Belief:
 
     A subclass defines `update` and at least one of `density` and `probabilities`; the rest is
     derived. What a method returns belongs to the caller.
+
+    Args:
+        game_map: the map, whose cells it is a distribution over.
+        opponents: how many the side faces, dead or alive.
+        games: the size of the batch.
     """
 
     def __init__(self, game_map: GameMap, opponents: int, games: int) -> None:
@@ -36,7 +41,7 @@ class Belief:
         self.games = games
 
     def update(self, view: TeamView) -> None:
-        """Take in one step. Games with `view.fresh` start a new round."""
+        """Take in one step's `view`. Games with `view.fresh` start a new round."""
         raise NotImplementedError
 
     def density(self) -> np.ndarray:
@@ -73,20 +78,35 @@ class Belief:
 
 
 class Predictor(ABC):
-    """A fitted model of every side's opponents on one map. It holds no state of any game."""
+    """A fitted model of every side's opponents on one map. It holds no state of any game.
+
+    Attributes:
+        name: what scores and messages call it.
+        senses: what it was fitted for, "sight" or "all".
+        step: seconds between updates.
+        map_hash, map_name: of the map that it was fitted on; empty if it suits any.
+        trained_on: the fingerprints of its training rounds.
+    """
 
     name: str = "predictor"
-    senses: str = "sight"  # what it was fitted for: "sight" or "all"
-    step: float = DEFAULT_STEP  # seconds between updates
-    map_hash: str = ""  # empty if it suits any map
+    senses: str = "sight"
+    step: float = DEFAULT_STEP
+    map_hash: str = ""
     map_name: str = ""
-    trained_on: tuple[str, ...] = ()  # the fingerprints of its training rounds
+    trained_on: tuple[str, ...] = ()
 
     @abstractmethod
     def start(
         self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
     ) -> Belief:
-        """The belief of the observing `side` about `opponents` players, in one game per seed."""
+        """A new belief, for a batch of games.
+
+        Args:
+            game_map: the map that they are played on.
+            side: the index of the observing side; in defuse, 0 for T and 1 for CT.
+            opponents: how many players that side faces.
+            seeds: one for each game.
+        """
 
     def describe(self) -> dict[str, Any]:
         """The entries that every stored belief's header has."""
@@ -97,15 +117,15 @@ class Predictor(ABC):
         raise InputError(f"{self.name} cannot be stored in a belief file: only the built-in models can.")
 
     def save(self, path: PathLike) -> None:
-        """Store the predictor for `load_predictor`."""
+        """Store the predictor at `path`, for `load_predictor`."""
         header, arrays = self.to_arrays()
         save_arrays(path, FILE_KIND, FILE_VERSION, {**header, **self.describe()}, arrays)
 
     def check_tables(self, game_map: GameMap) -> None:  # noqa: B027
-        """Raise `ValueError` if what was read from a file is unsound. Kernels check no bounds."""
+        """Raise `ValueError` if stored tables do not suit `game_map`. Kernels check no bounds."""
 
     def check_map(self, game_map: GameMap) -> None:
-        """Refuse a map other than the one that it was fitted on."""
+        """Raise `InputError` unless `game_map` is the one that it was fitted on."""
         check_map(f"The belief {self.name}", self.map_name, self.map_hash, game_map)
 
 

@@ -19,7 +19,7 @@ from .clock import Clock
 from .custom import adopt
 from .hladky.hsmm import Hsmm, Uniform
 from .hladky.particles import ParticleFilter
-from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, Predictor, check_map
+from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, BeliefLike, Predictor, check_map
 from .scouting import Scout
 from .specs import import_target, is_import_path, parse_spec
 from .tactical.predictor import Tactical
@@ -33,11 +33,21 @@ MODELS = tuple(_CLASSES)
 
 
 def fit_predictor(
-    name: str, game_map: GameMap, rounds: Rounds, senses: str = "sight", **options: Any
+    name: str,
+    game_map: GameMap,
+    rounds: Rounds,
+    senses: str = "sight",
+    **options: float | str | None,
 ) -> Predictor:
-    """Fit one of `MODELS`. Options are keywords, or part of the name: "hsmm(grid=300, order=2)".
+    """Fit a built-in model, to predict every side.
 
-    `team="Vitality"` fits on the rounds that this team played, to predict it (Hladky, 7.3).
+    Args:
+        name: one of `MODELS`, with any options in brackets: "hsmm(grid=300, order=2)".
+        game_map: the map that the rounds were played on.
+        rounds: the training rounds. Only "uniform" can do without any.
+        senses: "sight", or "all" to use sounds and the kill feed too.
+        options: the model's own (docs/beliefs.md), which override those in `name`. Every model takes
+            `team="Vitality"`, to fit on the rounds that this team played and predict it (Hladky, 7.3).
     """
     name, written = parse_spec(name)
     options = {**written, **options}
@@ -54,7 +64,9 @@ def fit_predictor(
     if team is None:
         predictor = model.fit(game_map, rounds, senses, **options)
     else:
-        predictor = Scout.fit(lambda own: fit_predictor(name, game_map, own, senses, **options), rounds, team)
+        predictor = Scout.fit(
+            lambda own: fit_predictor(name, game_map, own, senses, **options), rounds, str(team)
+        )
     predictor.name, predictor.senses = name, senses
     predictor.map_hash, predictor.map_name = game_map.hash, game_map.name
     predictor.trained_on = predictor.trained_on or tuple(one.fingerprint for one in rounds)
@@ -62,7 +74,7 @@ def fit_predictor(
 
 
 def load_predictor(path: PathLike, game_map: GameMap) -> Predictor:
-    """Open a stored belief, which must have been fitted on `game_map`."""
+    """Open the belief stored at `path`, which must have been fitted on `game_map`."""
     header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
     return predictor_from_arrays(header, arrays, game_map, str(path))
 
@@ -94,13 +106,19 @@ def predictor_from_arrays(
 
 
 def as_predictor(
-    given: Any, game_map: GameMap, rounds_factory: Callable[[], Rounds] | None = None, senses: str = "sight"
+    given: BeliefLike,
+    game_map: GameMap,
+    rounds_factory: Callable[[], Rounds] | None = None,
+    senses: str = "sight",
 ) -> Predictor:
-    """Turn whatever a user calls a belief into a `Predictor` for `game_map`.
+    """Turn whatever a user calls a belief into a `Predictor`.
 
-    That is a model's name, a stored belief's path, "module:Class", "file.py:Class" (names take
-    arguments in brackets), a class, or an instance. `rounds_factory` is called only if something
-    has to be fitted.
+    Args:
+        given: a model's name, a stored belief's path, "module:Class", "file.py:Class" (names take arguments
+            in brackets), a class, or an instance.
+        game_map: the map that it is for.
+        rounds_factory: gives training rounds. It is called only if something has to be fitted.
+        senses: what to fit for, "sight" or "all".
     """
     if not isinstance(given, str | os.PathLike):
         return adopt(given, {}, None, game_map, rounds_factory, senses)

@@ -38,7 +38,6 @@ class Scout(Predictor):
 
     @classmethod
     def fit(cls, fit_model: Callable[[Rounds], Predictor], rounds: Rounds, team: str) -> Scout:
-        team = str(team)
         check_team(rounds, team)
         by_side = {}
         for side in range(max(len(one.sides) for one in rounds)):

@@ -4,12 +4,54 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypedDict, Unpack
 
 from .._base.errors import printable
 from .sequence import Rounds
 from .types import Round
+
+
+class DataFrame(Protocol):
+    """A polars, pandas or Arrow table."""
+
+    @property
+    def columns(self) -> object: ...
+
+
+_Source = Round | Rounds | str | os.PathLike[str] | DataFrame
+RoundsLike = _Source | Iterable[_Source]  # a path may be a log, a folder of logs, or stored rounds
+
+
+class WorldOptions(TypedDict, total=False):
+    """Another game's units, axes and sides. `read_rounds` describes each."""
+
+    units: float | str | None
+    up_axis: str | None
+    mirror: bool | None
+    yaw_unit: str | None
+    yaw_zero: float | None
+    yaw_clockwise: bool | None
+    sides: Sequence[str] | None
+    field_of_view: float | None
+
+
+class LogOptions(WorldOptions, total=False):
+    """The fields of `LogSettings`, as keywords. None leaves one unset."""
+
+    columns: Mapping[str, str] | None
+    event_columns: Mapping[str, str] | None
+    decimal: str | None
+    time_unit: str | None
+    tick_rate: float | None
+    clock: str | None
+    game: str | None
+    map_name: str | None
+    team_size: int | Sequence[int] | None
+    played_by: str | None
+    only_map: str | None
+    keep_all: bool | None
+    anonymise: bool | None
 
 
 class LogWarning(UserWarning):
@@ -20,21 +62,44 @@ class LogWarning(UserWarning):
 
 
 def read_rounds(
-    source: Any,
+    source: RoundsLike,
     *,
-    events: Any = None,
+    events: str | os.PathLike[str] | DataFrame | None = None,
     settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
     strict: bool = False,
-    **options: Any,
+    **options: Unpack[LogOptions],
 ) -> Rounds:
-    """Read a log, a folder of logs, stored rounds, a polars or pandas frame, or a list of these.
+    """Read logs, whose format is told from their content, as `Rounds` in world units and seconds.
 
-    The format is told from the content. `events` is a second table to go with a table of tracks.
-    `settings` is a TOML or JSON file, or a mapping; each setting is also a keyword, such as
-    `units="metres"` or `columns={"time": "clock"}`, and docs/data.md lists them. A bad file in a
-    folder is skipped with a warning, unless `strict` is set.
+    Args:
+        source: a log, a folder of logs, stored rounds, a polars or pandas frame, rounds, or a list of these.
+        events: a table of events, to go with a table of tracks.
+        settings: a TOML or JSON file, or a mapping, of the keywords below. The keywords override it.
+        strict: stop at a bad file in a folder, which is otherwise skipped with a warning.
+        columns, event_columns: our name for a column, to the table's, as in {"time": "clock"}.
+        decimal: "." or ",". By default it is told from the numbers.
+        units: "metres", "cm", "mm", "feet", or the number of world units (inches) in one of the table's.
+        time_unit: "seconds", "ms", "us" or "minutes".
+        tick_rate: ticks a second, for a table that counts ticks.
+        clock: "round" keeps the times, "match" starts each round at its first row, and "countdown" counts
+            from the match's highest time. By default it is told from the times.
+        up_axis: "z", or "y" to take the table's x and z for the world's x and y.
+        mirror: flip the world's y.
+        yaw_unit: "degrees" or "radians".
+        yaw_zero: where yaw 0 points, in degrees from the first ground axis towards the second.
+        yaw_clockwise: yaw turns the other way.
+        game: "defuse", "deathmatch", "course" or "other".
+        sides: the sides' names in order. The first takes the place of T.
+        team_size: players a side, or a number for each side. Rounds with fewer are dropped.
+        field_of_view: in degrees, 90 by default. It is stored with the rounds, for the senses.
+        played_by: "humans" or "bots", where the table does not say.
+        map_name: the name of a table's map.
+        only_map: keep only the rounds on the map of this name.
+        keep_all: waive the rules of quality.
+        anonymise: replace the names and ids of players, teams and matches.
 
-    Raises `InputError` if a named file is bad, or if no round is left.
+    Raises:
+        InputError: if a named file is bad, or if no round is left.
     """
     if isinstance(source, list | tuple) and source and all(isinstance(one, Round) for one in source):
         source = Rounds(source)

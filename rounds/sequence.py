@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Rounds(Sequence[Round]):
-    """An immutable sequence of rounds. A slice, an index list or a mask gives `Rounds` again."""
+    """An immutable sequence of `rounds`. A slice, an index list or a mask gives `Rounds` again."""
 
     def __init__(self, rounds: Iterable[Round] = ()) -> None:
         self._rounds = tuple(rounds)
@@ -74,7 +74,7 @@ class Rounds(Sequence[Round]):
         return events_frame(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Store the rounds, atomically, as one versioned Parquet file."""
+        """Store the rounds at `path`, atomically, as one versioned Parquet file."""
         from .storage import write_stored
 
         write_stored(self, path)

@@ -8,14 +8,11 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain, count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._base.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 class Weapon(IntEnum):
@@ -96,7 +93,15 @@ _DERIVED: Any = None  # the default of a field that __post_init__ fills in
 
 @dataclass(frozen=True)
 class Player:
-    """One player of one round. `id` lasts across rounds; `side` indexes `Round.sides`."""
+    """One player of one round.
+
+    Args:
+        name: as shown.
+        id: lasts across rounds; by default the name.
+        side: an index into `Round.sides`.
+        team: the team's name, if the log gives one.
+        human: whether a person played.
+    """
 
     name: str
     id: str = ""
@@ -112,12 +117,30 @@ class Player:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Round:
-    """The tracks, events and outcome of one round.
+    """The tracks, events and outcome of one round. No array holds NaN, and the dead stay where they died.
 
-    `time` is (frames,) seconds from the end of freeze time and `position` is (frames, players, 3)
-    at the feet. `yaw` (degrees anticlockwise from +x), `health`, `alive`, `valid` (False in a
-    masked gap), `weapon`, `flags` and `place` are (frames, players). No array holds NaN, and the
-    dead stay where they died. `extra["missing"]` lists what the source did not record.
+    Args:
+        players: in the order of every array's player axis.
+        time: (frames,) seconds from the end of freeze time.
+        position: (frames, players, 3) the feet, in world units with z up.
+        match, number: the match's id, and the round's number within it.
+        map_name: the map's name in the log.
+        game: "defuse", "deathmatch", "course" or "other".
+        sides: the sides' names.
+        yaw: (frames, players) degrees anticlockwise from +x.
+        health, alive: (frames, players) from 0 to 100, and bool. One that is left out follows from the other.
+        valid: (frames, players) bool, False in a masked gap.
+        weapon: (frames, players) the `Weapon` in hand.
+        flags: (frames, players) bits: 1 has the bomb, 2 has a kit, 4 is flashed.
+        place: (frames, players) an index into `labels`, or -1.
+        labels: the names of places and sites.
+        events: (events,) records in order of time, with the fields time, kind (an `Event`), actor, target,
+            weapon, amount, until, position, target_position, flags and label.
+        winner: an index into `sides`, or -1.
+        reason: why it ended: "elimination", "exploded", "defused", "time", "score", "goal", "died" or
+            "unknown".
+        duration: seconds; by default the last frame's time.
+        extra: further facts. `extra["missing"]` lists what the source did not record.
     """
 
     players: tuple[Player, ...]
@@ -195,7 +218,7 @@ class Round:
         return common_source({"human" if p.human else "simulated" for p in self.players})
 
     def lacks(self, fact: str) -> bool:
-        """Whether the source did not record this fact, such as "z", "yaw", "place" or "events"."""
+        """Whether the source did not record `fact`, such as "z", "yaw", "place" or "events"."""
         return fact in self.extra.get("missing", ())
 
     @property
@@ -214,11 +237,11 @@ class Round:
         return hashlib.sha256(np.sort(points, axis=1).tobytes()).hexdigest()[:32]
 
     def frames_at(self, times: np.ndarray) -> np.ndarray:
-        """The last frame at or before each time; the first frame for earlier times."""
+        """The index of the last frame at or before each of `times`, in seconds; 0 for earlier times."""
         return np.maximum(np.searchsorted(self.time, times + TIME_TOLERANCE, "right") - 1, 0)
 
     def resample(self, step: float) -> Round:
-        """The round with frames at 0, step, 2 * step... up to its duration; events are kept.
+        """The round with frames every `step` seconds, from 0 to its duration; events are kept.
 
         Position and facing are interpolated, except across a death, a respawn or a masked gap.
         Everything else holds its last value. Frames from well before the log begins are masked. If

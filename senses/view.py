@@ -34,52 +34,88 @@ class TeamView(NamedTuple):
     They are overwritten at every step, so keep a `copy()`. Sightings, deaths, sounds and smokes are
     lists: the first `sightings[game]` entries (and so on) count, in an order that tells nothing of
     who is who, and the rest hold -1 for cells and indices and 0 otherwise.
+
+    Attributes:
+        fresh: (games,) bool, the first step of a round.
+        time: (games,) since the round began.
+        alive: (games, team) bool.
+        position: (games, team, 3) feet; the dead stay where they died.
+        cell, health: (games, team).
+        yaw: (games, team) anticlockwise from +x.
+        weapon: (games, team) the class in hand.
+        blind: (games, team) bool, flashed and seeing nothing.
+        killed_with: (games, team) kill feed: the class that killed this teammate this step, or -1.
+        killed_by: (games, team) kill feed: the killer's identity, where identities show, or -1.
+        seen: (games, words) uint64; cell c is in sight if bit c & 63 of word c >> 6 is set.
+        opponents_alive: (games,).
+        respawns: (games,) opponents who came back to life this step.
+        sightings: (games,) opponents in sight.
+        sighting_cell, sighting_yaw, sighting_weapon: (games, opponents).
+        sighting_position: (games, opponents, 3).
+        sighting_viewers: (games, opponents) uint64; bit i is set if teammate i sees them.
+        sighting_identity: (games, opponents) a player index where identities show, or -1.
+        last_sighting: (games, 4) x, y, z and time of this round's latest; time -1 if none.
+        deaths: (games,) opponents who died this step.
+        death_cell: (games, opponents) -1 if the team neither caused nor saw the death.
+        sounds: (games,) always 0 with sight alone.
+        sound_kind: (games, slots) a `Sound`.
+        sound_listener: (games, slots) the teammate who heard it.
+        sound_origin: (games, slots, 3) where that teammate stood.
+        sound_bearing: (games, slots) noisy, anticlockwise from +x.
+        sound_distance: (games, slots) noisy, in a straight line; 0 for a HIT.
+        bomb_state: (games,) a `BombState`.
+        bomb_carrier: (games,) the teammate who has it, or -1.
+        bomb_site: (games,) where it is planted, or -1.
+        bomb_cell: (games,) -1 until the team knows exactly.
+        bomb_time: (games,) seconds since the plant, or -1.
+        smokes: (games,) smokes that a teammate is looking at.
+        smoke_position: (games, slots, 3).
     """
 
-    fresh: np.ndarray  # (games,) bool: the first step of a round
-    time: np.ndarray  # (games,) since the round began
+    fresh: np.ndarray
+    time: np.ndarray
 
-    alive: np.ndarray  # (games, team) bool
-    position: np.ndarray  # (games, team, 3) feet; the dead stay where they died
-    cell: np.ndarray  # (games, team)
-    yaw: np.ndarray  # (games, team) anticlockwise from +x
-    health: np.ndarray  # (games, team)
-    weapon: np.ndarray  # (games, team) the class in hand
-    blind: np.ndarray  # (games, team) bool: flashed, and seeing nothing
-    killed_with: np.ndarray  # (games, team) kill feed: the class that killed this teammate this step, or -1
-    killed_by: np.ndarray  # (games, team) kill feed: the killer's identity, where identities show, or -1
+    alive: np.ndarray
+    position: np.ndarray
+    cell: np.ndarray
+    yaw: np.ndarray
+    health: np.ndarray
+    weapon: np.ndarray
+    blind: np.ndarray
+    killed_with: np.ndarray
+    killed_by: np.ndarray
 
-    seen: np.ndarray  # (games, words) uint64: cell c is in sight if bit c & 63 of word c >> 6 is set
-    opponents_alive: np.ndarray  # (games,)
-    respawns: np.ndarray  # (games,) opponents who came back to life this step
+    seen: np.ndarray
+    opponents_alive: np.ndarray
+    respawns: np.ndarray
 
-    sightings: np.ndarray  # (games,) opponents in sight
-    sighting_cell: np.ndarray  # (games, opponents)
-    sighting_position: np.ndarray  # (games, opponents, 3)
-    sighting_yaw: np.ndarray  # (games, opponents)
-    sighting_weapon: np.ndarray  # (games, opponents)
-    sighting_viewers: np.ndarray  # (games, opponents) uint64: bit i is set if teammate i sees them
-    sighting_identity: np.ndarray  # (games, opponents) a player index where identities show, or -1
-    last_sighting: np.ndarray  # (games, 4) x, y, z and time of this round's latest; time -1 if none
+    sightings: np.ndarray
+    sighting_cell: np.ndarray
+    sighting_position: np.ndarray
+    sighting_yaw: np.ndarray
+    sighting_weapon: np.ndarray
+    sighting_viewers: np.ndarray
+    sighting_identity: np.ndarray
+    last_sighting: np.ndarray
 
-    deaths: np.ndarray  # (games,) opponents who died this step
-    death_cell: np.ndarray  # (games, opponents) -1 if the team neither caused nor saw the death
+    deaths: np.ndarray
+    death_cell: np.ndarray
 
-    sounds: np.ndarray  # (games,) always 0 with sight alone
-    sound_kind: np.ndarray  # (games, slots) a `Sound`
-    sound_listener: np.ndarray  # (games, slots) the teammate who heard it
-    sound_origin: np.ndarray  # (games, slots, 3) where that teammate stood
-    sound_bearing: np.ndarray  # (games, slots) noisy, anticlockwise from +x
-    sound_distance: np.ndarray  # (games, slots) noisy, in a straight line; 0 for a HIT
+    sounds: np.ndarray
+    sound_kind: np.ndarray
+    sound_listener: np.ndarray
+    sound_origin: np.ndarray
+    sound_bearing: np.ndarray
+    sound_distance: np.ndarray
 
-    bomb_state: np.ndarray  # (games,) a `BombState`
-    bomb_carrier: np.ndarray  # (games,) the teammate who has it, or -1
-    bomb_site: np.ndarray  # (games,) where it is planted, or -1
-    bomb_cell: np.ndarray  # (games,) -1 until the team knows exactly
-    bomb_time: np.ndarray  # (games,) seconds since the plant, or -1
+    bomb_state: np.ndarray
+    bomb_carrier: np.ndarray
+    bomb_site: np.ndarray
+    bomb_cell: np.ndarray
+    bomb_time: np.ndarray
 
-    smokes: np.ndarray  # (games,) smokes that a teammate is looking at
-    smoke_position: np.ndarray  # (games, slots, 3)
+    smokes: np.ndarray
+    smoke_position: np.ndarray
 
     def copy(self) -> TeamView:
         """A snapshot that later steps leave alone."""

@@ -28,7 +28,12 @@ _RETRIES = 3  # pooch waits 1, 2 and 3 s before them
 
 
 class Dataset(NamedTuple):
-    """A map built from the mesh and the training rounds, and rounds split by the date of their match."""
+    """Public matches, split by their date.
+
+    Attributes:
+        map: built from the nav mesh and the training rounds.
+        train, test: the rounds of the earlier matches, and of the later ones.
+    """
 
     map: GameMap
     train: Rounds
@@ -44,7 +49,7 @@ class SourceFile(NamedTuple):
 
 
 def load_dataset(name: str) -> Dataset:
-    """The map, training rounds and test rounds of "dust2", "mirage" or "nuke".
+    """The map, training rounds and test rounds of the data set `name`: "dust2", "mirage" or "nuke".
 
     Each file is looked for in the folder that `FOGSTRIKE_DATA` names, then in the cache, and otherwise
     downloaded to the cache. Every file's hash is checked. The map is built once and cached.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .._base.errors import InputError
 from .._base.files import PathLike
@@ -23,14 +23,16 @@ from ..envs.options import Bots
 from ..evaluation import score_beliefs
 from ..games.defuse.game import Defuse
 from ..games.defuse.rules import Rules
+from ..maps.loading import MapLike
 from ..predictors import Predictor
 from ..predictors.specs import parse_spec
+from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document
 from .data import SENSES, TrainingData, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
 from .report import training_report
 from .run_folder import BOT, REPORT, check_run_folder
-from .settings import PAST, SELF, Settings, choose_settings
+from .settings import PAST, SELF, SettingChanges, Settings, choose_settings
 
 if TYPE_CHECKING:
     from .runs import Run
@@ -42,9 +44,9 @@ Section = tuple[dict[str, Any] | None, Document]
 
 
 def train(
-    map: Any = None,
-    rounds: Any = None,
-    test: Any = None,
+    map: MapLike | None = None,
+    rounds: RoundsLike | None = None,
+    test: RoundsLike | None = None,
     *,
     dataset: str | None = None,
     belief: str = "tactical",
@@ -54,13 +56,37 @@ def train(
     rules: Rules | None = None,
     workers: int = 2,
     restart: bool = False,
-    **settings: Any,
+    **settings: Unpack[SettingChanges],
 ) -> dict[str, Any]:
     """Fit and score beliefs, train a bot that observes one, and write `out`/bot and `out`/report.html.
 
-    `settings` change those of the preset, as in `seed=1, likeness=0.1`. `count` rounds a side give the
-    win rates. An unfinished run in `out` is resumed, unless `restart`; a finished one moves to
-    `out`/earlier. `workers` changes no result. Returns what `out`/run.json holds.
+    Args:
+        map: a bundled name, a path or a `GameMap`, with one or two bomb sites; by default "default".
+        rounds: what to fit beliefs on and to clone, as anything that `read_rounds` takes; by default scripted
+            play.
+        test: what to score beliefs and likeness on; by default the last quarter of the matches.
+        dataset: "dust2", "mirage" or "nuke", in place of those three.
+        belief: a model's name with any options, a stored belief's path, "none" or "cheating-oracle".
+        preset: "quick", "strong" or "humanlike". The keywords from `seed` on change its settings.
+        out: the run's folder. An unfinished run there is resumed; a finished one moves to `out`/earlier.
+        count: rounds a side for each win rate.
+        rules: with five players a side and the default step.
+        workers: how many cores. It changes no result.
+        restart: begin anew, even if `out` holds an unfinished run.
+        seed: of the whole run.
+        likeness: the imitation reward for a step, per unit of log odds; a round won pays 1.
+        anchor: the KL penalty, against advantages of unit spread.
+        follow: the clone's chance of keeping to a guide, a logged track; 0 stores none.
+        drill: the weight of the scripted drill against the clone, from 0 to 1.
+        explore: the share of choices that start out even.
+        clone_epochs, width: passes over the logs, and units in a hidden layer.
+        updates, games, steps: each of PPO's updates plays `steps` in each of `games`.
+        epochs, batch, rate: PPO's passes, minibatch size and first learning rate.
+        discount, trace: gamma for a step, and lambda for a decision.
+        pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
+
+    Returns:
+        What `out`/run.json holds: the paths "bot" and "report", the settings, and every figure.
     """
     chosen, folder, belief = choose_settings(preset, settings), Path(out), os.fspath(belief)
     if count < 1 or workers < 1:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypedDict
 
 from .._base.errors import InputError
 from .._base.files import PathLike
@@ -12,18 +13,14 @@ from .._base.text import read_settings
 from ..predictors.specs import is_import_path, mentioned
 
 MOST_ROUNDS = 512  # more would only cost memory and time
-
-
 SIDES = ("t", "ct")
 TRAINING_SEEDS = 2**40  # added to a seed, so that training plays no round on which a bot is judged
-
-
 SELF, PAST = "self", "past"  # as opponents: the learner on both sides, and its earlier weights
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that decides what bot comes of given rounds and a belief. docs/training.md describes each."""
+    """All that decides what bot comes of given rounds and a belief. `train` describes each."""
 
     seed: int = 0
     follow: float = 0.0
@@ -62,6 +59,28 @@ class Settings:
             )
 
 
+class SettingChanges(TypedDict, total=False):
+    """The fields of `Settings`, as keywords. None keeps the preset's value."""
+
+    seed: int | None
+    follow: float | None
+    drill: float | None
+    explore: float | None
+    clone_epochs: int | None
+    width: int | None
+    anchor: float | None
+    likeness: float | None
+    updates: int | None
+    games: int | None
+    steps: int | None
+    epochs: int | None
+    batch: int | None
+    rate: float | None
+    discount: float | None
+    trace: float | None
+    pool: dict[str, float] | None
+
+
 _RANGES = {
     "seed": (0, 2**32 - 1),
     "updates": (0, math.inf),
@@ -98,7 +117,7 @@ PRESETS = {
 }
 
 
-def choose_settings(preset: str, changes: dict[str, Any]) -> Settings:
+def choose_settings(preset: str, changes: Mapping[str, Any]) -> Settings:
     """A preset, with the changes that are not None."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")

@@ -42,6 +42,7 @@ class Fighter(Bot):
         self.favourite, self.aggression, self.alertness = favourite, float(aggression), float(alertness)
 
     def character(self) -> dict[str, Any]:
+        """Its settings, by the names of their arguments."""
         return {"favourite": self.favourite, "aggression": self.aggression, "alertness": self.alertness}
 
     def start(self, seat: Seat) -> Policy:

@@ -58,16 +58,16 @@ class OpponentModels:
         return self._histories.get(opponent, {}).get(weapon, History())
 
     def record(self, opponent: str, weapon: str, killed: bool) -> None:
-        """Note that this player killed `opponent`, or was killed by them, while holding `weapon`."""
+        """Note that this player `killed` `opponent`, or else was killed by them, while holding `weapon`."""
         history = self.history(opponent, weapon).add("1" if killed else "0")
         self._histories.setdefault(opponent, {})[weapon] = history
 
     def log_success(self, opponent: str) -> np.ndarray:
-        """(classes,) the logarithm of each weapon's success value."""
+        """(weapon classes,) the logarithm of each weapon's success value against `opponent`."""
         return np.array([self.history(opponent, weapon).log_success for weapon in WEAPONS])
 
     def learn(self, rounds: Iterable[Round], player: str) -> OpponentModels:
-        """Add the kills and deaths of `player`, a name or an id, in rounds of any game. Returns itself."""
+        """Add the kills and deaths of `player`, a name or an id, in `rounds` of any game. Returns itself."""
         found = False
         for one in rounds:
             for index, who in enumerate(one.players):
@@ -89,6 +89,7 @@ class OpponentModels:
                 self.record(one.players[other].name, WEAPONS[weapon], bool(killed))
 
     def to_dict(self) -> dict[str, Any]:
+        """The histories as plain values, by opponent and weapon."""
         return {
             opponent: {weapon: vars(history).copy() for weapon, history in histories.items()}
             for opponent, histories in self._histories.items()
@@ -96,12 +97,14 @@ class OpponentModels:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> OpponentModels:
+        """The models whose `to_dict` gave `stored`."""
         models = cls()
         for opponent, histories in stored.items():
             models._histories[opponent] = {weapon: History(**one) for weapon, one in histories.items()}
         return models
 
     def copy(self) -> OpponentModels:
+        """Models that go on learning apart from these."""
         return self.from_dict(self.to_dict())
 
     def __str__(self) -> str:

@@ -14,9 +14,11 @@ from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...games.engine.movement import STANDING_SPEED
 from ...maps import GameMap, load_map
-from ...predictors.protocol import DEFAULT_STEP, Predictor
+from ...maps.loading import MapLike
+from ...predictors.protocol import DEFAULT_STEP, BeliefLike, Predictor
 from ...predictors.registry import as_predictor
 from ...rounds import Event, Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ...rounds.types import TELEPORT_SPEED
 from ...senses.logs import LoggedViews
 from ...senses.staging import event_steps, player_slots, side_sizes
@@ -42,11 +44,11 @@ class Decisions(NamedTuple):
 
 
 def fit_kronis_bot(
-    map: Any,
-    rounds: Any,
+    map: MapLike,
+    rounds: RoundsLike,
     game: str | None = None,
     *,
-    belief: Any = "hsmm",
+    belief: BeliefLike | None = "hsmm",
     hidden: Sequence[int] = HIDDEN_SIZES,
     folds: int = FOLDS,
     horizon: float = HORIZON,
@@ -54,12 +56,22 @@ def fit_kronis_bot(
     seed: int = 0,
     workers: int = 1,
 ) -> KronisBot:
-    """Fit the three networks to the play in `rounds`, each with the best of the `hidden` sizes.
+    """Fit the bot of Kronis et al.: three networks that choose its move, its weapon and whether to shoot.
 
     Args:
+        map: a bundled name, a path or a `GameMap`.
+        rounds: the play to imitate, as anything that `read_rounds` takes.
         game: what the bot will play, "defuse" or "deathmatch"; by default the rounds' own game.
         belief: a model's name, which is fitted on the same rounds, a predictor, or None for sightings alone.
+        hidden: sizes of the hidden layer. Each network takes the best; a single size skips the search.
+        folds: of the cross-validation that finds the best.
         horizon: seconds that a move lasts, outside fights.
+        greedy: take the move with the highest output, in place of drawing in proportion.
+        seed: of the folds and the first weights.
+        workers: how many processes share the search.
+
+    Returns:
+        A bot to play or to `save`. Its `training` holds each network's errors.
     """
     game_map, rounds = load_map(map), read_rounds(rounds)
     _check(rounds, game, hidden, folds, horizon)
@@ -74,7 +86,7 @@ def fit_kronis_bot(
         [decisions.features.mean(axis=0, dtype=np.float64), np.where(spread > 1e-6, spread, 1)], "f4"
     )
     networks, table = {}, {}
-    for name, (inputs, targets) in _lessons(decisions, scale).items():
+    for name, (inputs, targets) in _examples(decisions, scale).items():
         networks[name], table[name] = _best_network(name, inputs, targets, hidden, folds, seed, workers)
     moving = decisions.speed[decisions.speed >= STANDING_SPEED]
     training = {
@@ -114,7 +126,7 @@ def _has_people(rounds: Rounds) -> bool:
     return any(player.human for one in rounds for player in one.players)
 
 
-def _lessons(decisions: Decisions, scale: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def _examples(decisions: Decisions, scale: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each network's inputs and targets. A grenade or the bomb in hand teaches nothing about weapons."""
     inputs, armed = standardised(decisions.features, scale), decisions.weapon < OUTPUTS["weapon"]
     return {

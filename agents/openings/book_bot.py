@@ -7,7 +7,6 @@ steps and gaze at a pace of its own. So an opening varies as much as it did amon
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -28,9 +27,11 @@ from ...games.engine.actions import (
     turn_choice,
 )
 from ...games.engine.ground import Ground, make_ground
-from ...maps import GameMap, load_map
+from ...maps import load_map
 from ...maps.heights import on_floor
+from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
 from ..bot import Policy, Seat, StoredBot
@@ -92,8 +93,8 @@ class BookBot(StoredBot):
 
 
 def fit_book_bot(
-    game_map: GameMap | str | os.PathLike[str],
-    rounds: Any,
+    game_map: MapLike,
+    rounds: RoundsLike,
     *,
     draw: str = "frequency",
     side: str | None = None,
@@ -106,7 +107,21 @@ def fit_book_bot(
 ) -> BookBot:
     """Learn a bot from the books that `analyse_openings` finds with the same settings.
 
-    `draw` is "frequency", or "win-rate": as often as each opening is likely to be the best one.
+    Args:
+        game_map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes.
+        draw: how often it plays an opening: by its "frequency", or by "win-rate", as often as it is likely to
+            be the best one.
+        side: keep only the side of this name.
+        team: keep only the teams whose names hold these words, in any letter case.
+        count: openings in each side's book.
+        method: "kmeans", or "kmedoids" for prototypes that someone really walked.
+        spacing: seconds between an opening's ten points.
+        walking: measure walking distance in place of straight lines.
+        seed: of the clustering, and of the estimate for "win-rate".
+
+    Returns:
+        A bot to play or to `save`. After its opening it plays as `scripted`.
     """
     if draw not in DRAWS:
         raise InputError(f"Openings are drawn by {' or '.join(DRAWS)}, not {draw!r}.")

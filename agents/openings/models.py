@@ -31,7 +31,7 @@ class OpeningModel(ABC):
     shape: tuple[int, ...]  # of one whole trajectory
 
     def predict(self, starts: ArrayLike) -> np.ndarray:
-        """The rest (count, later points, dimensions) of initial segments (count, points, dimensions)."""
+        """The rest (count, later points, dimensions) of the segments `starts` (count, points, dimensions)."""
         given = _as_trajectories(starts)
         if given.shape[2] != self.shape[1] or given.shape[1] >= self.shape[0]:
             raise InputError(
@@ -153,9 +153,17 @@ def fit_openings(
     restarts: int = RESTARTS,
     seed: int = 0,
 ) -> OpeningModel:
-    """Fit "kmeans" or "kmedoids" (`size` prototypes), "markov" (his m) or "neighbours" (his k).
+    """Fit one of Rayner's models, which can `predict` how an opening goes on.
 
-    A book has fewer prototypes than `size` if there are fewer distinct trajectories.
+    Args:
+        model: "kmeans" or "kmedoids" (a book of prototypes), "markov" or "neighbours".
+        trajectories: (count, points, dimensions), such as `read_openings(rounds).points`.
+        size: a book's prototypes, or fewer if there are fewer distinct trajectories; his m for "markov"; his
+            k for "neighbours".
+        game_map: measure walking distance on this map, in place of straight lines.
+        falloff: a neighbour weighs its distance to the power of minus this.
+        restarts: how often a book is clustered. The best is kept.
+        seed: of the clustering.
     """
     examples = _as_trajectories(trajectories)
     if size < 1 or not len(examples):
@@ -170,7 +178,12 @@ def fit_openings(
 
 
 def classify_openings(models: Sequence[OpeningModel], trajectories: ArrayLike) -> np.ndarray:
-    """For each whole trajectory, the index of the model that describes it best."""
+    """(count,) for each trajectory, the index of the model that describes it best.
+
+    Args:
+        models: from `fit_openings`, one for each class and all of one kind.
+        trajectories: (count, points, dimensions), shaped like those that the models were fitted on.
+    """
     given = _as_trajectories(trajectories)
     if len({(type(model), model.shape) for model in models}) != 1 or given.shape[1:] != models[0].shape:
         raise InputError("Classifying needs models of one kind, and trajectories shaped like their examples.")

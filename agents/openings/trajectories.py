@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..._base.errors import InputError
 from ...maps import GameMap
 from ...rounds import Event, Round, read_rounds
+from ...rounds.reading import RoundsLike
 
 POINTS = 10
 SPACING = 2.0  # seconds
@@ -22,7 +23,12 @@ LOST, WON, UNDECIDED = 0, 1, -1
 
 
 class Trajectory:
-    """Points (count, dimensions) at rising whole time indices, by default 1, 2, 3..."""
+    """A path through time, which can be added, subtracted and scaled.
+
+    Args:
+        points: (count, dimensions).
+        times: (count,) rising whole time indices, by default 1, 2, 3...
+    """
 
     __array_ufunc__ = None  # so that a numpy number times a trajectory is a trajectory
 
@@ -62,19 +68,19 @@ class Trajectory:
     __rmul__ = __mul__
 
     def between(self, first: int, last: int) -> Trajectory:
-        """The sub-trajectory from one time index to another, both included (definition 3.1.2)."""
+        """The part from the time index `first` to `last`, both included (definition 3.1.2)."""
         kept = (first <= self.times) & (self.times <= last)
         return Trajectory(self.points[kept], self.times[kept])
 
     def then(self, other: Trajectory) -> Trajectory:
-        """The concatenation (definition 3.3.2)."""
+        """This trajectory followed by `other` (definition 3.3.2)."""
         if not len(self) or not len(other):
             return self if len(self) else other
         times = np.concatenate([self.times, self.times[-1] + other.times])
         return Trajectory(np.concatenate([self.points, other.points]), times)
 
     def distance(self, other: Trajectory, game_map: GameMap | None = None) -> float:
-        """Equation 3.1; with a map, over walking distance in place of straight lines."""
+        """The distance to `other` (equation 3.1); with `game_map`, walking in place of straight lines."""
         return float(distances(self.points[None], self._aligned(other)[None], game_map)[0, 0])
 
     def _aligned(self, other: Trajectory) -> np.ndarray:
@@ -104,17 +110,27 @@ def paired_distances(a: np.ndarray, b: np.ndarray, game_map: GameMap | None = No
 
 @dataclass(frozen=True)
 class Openings:
-    """One row per player and round. A mask or an index array selects rows."""
+    """One row per player and round. A mask or an index array selects rows.
 
-    points: np.ndarray  # (rows, points, 3); past its length, an opening repeats its last point
-    length: np.ndarray  # the points that came before the first damage, at least one
-    spawn: np.ndarray  # (rows, 3)
-    side: np.ndarray  # names
+    Attributes:
+        points: (rows, points, 3) in world units. Past its length, an opening repeats its last point.
+        length: (rows,) the points that came before the first damage, at least one.
+        spawn: (rows, 3).
+        side, team, match: (rows,) names.
+        round: (rows,) indices into the rounds.
+        player: (rows,) indices into the round's players.
+        outcome: (rows,) 1 for a win, 0 for a loss, -1 if undecided.
+    """
+
+    points: np.ndarray
+    length: np.ndarray
+    spawn: np.ndarray
+    side: np.ndarray
     team: np.ndarray
     match: np.ndarray
-    round: np.ndarray  # indices into the rounds
-    player: np.ndarray  # indices into the round's players
-    outcome: np.ndarray  # WON, LOST or UNDECIDED
+    round: np.ndarray
+    player: np.ndarray
+    outcome: np.ndarray
 
     def __len__(self) -> int:
         return len(self.length)
@@ -137,7 +153,7 @@ def opening_phase(one: Round) -> float:
 
 
 def read_openings(
-    rounds: Any,
+    rounds: RoundsLike,
     *,
     spacing: float = SPACING,
     points: int = POINTS,
@@ -146,7 +162,12 @@ def read_openings(
 ) -> Openings:
     """Each player's positions at `spacing`, 2 * `spacing`... seconds, up to anyone's first damage.
 
-    `team` keeps the teams whose names hold those words, in any letter case.
+    Args:
+        rounds: anything that `read_rounds` takes.
+        spacing: seconds between points.
+        points: how many make a whole opening.
+        side: keep only the side of this name.
+        team: keep only the teams whose names hold these words, in any letter case.
     """
     if not (math.isfinite(spacing) and spacing > 0) or points < 2:
         raise InputError("An opening needs a positive spacing and at least 2 points.")

@@ -1,1 +1,1 @@
-"""PettingZoo, Gymnasium and Sshard-Baselines3 over the batch."""
+"""PettingZoo, Gymnasium and Stable-Baselines3 over the batch."""

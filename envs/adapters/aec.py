@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import pettingzoo
+from numpy.typing import ArrayLike
 from pettingzoo.utils import OrderEnforcingWrapper
 
 from ..._base.errors import InputError
 from ..attributes import of_batch
-from .base import checked_action
+from .base import Observation, checked_action
 from .parallel import ByAgent, NamedAgents, ParallelEnv
 
 
@@ -22,7 +23,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         self._name_agents(parallel.batch)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Begin a new round. Without a seed, the random streams go on."""
+        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty."""
         self._observations, self.infos = self._parallel.reset(seed, options)
         self.agents, self.reason = list(self._names), ""
         self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
@@ -30,10 +31,12 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         self.agent_selection, self._skip_agent_selection = self.agents[0], None
         self._chosen: ByAgent = {}
 
-    def observe(self, agent: str) -> Any:
+    def observe(self, agent: str) -> Observation:
+        """What `agent` observed after the last whole step."""
         return self._observations[agent]
 
-    def step(self, action: Any) -> None:
+    def step(self, action: ArrayLike | None) -> None:
+        """Choose the `action` of `agent_selection`: seven integers, or None once dead or ended."""
         if not self.agents:
             raise InputError("Call reset() first: no round is under way.")
         if self.reason:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from gymnasium import logger, spaces
@@ -21,8 +21,11 @@ from ..batch import BatchEnv
 from ..bot_policy import BotPolicy
 from ..rendering import RENDER_MODES
 
+Observation = np.ndarray | dict[str, np.ndarray]  # with images, a dict of "observation" and "image"
+PerAgent = TypeVar("PerAgent")  # a dict of arrays by agent, or one array
 
-class Adapter:
+
+class Adapter(Generic[PerAgent]):
     """A layer over `batch`. What it gives by agent is laid out like its rewards."""
 
     rules: CommonRules = fixed()
@@ -37,7 +40,7 @@ class Adapter:
         self.observation_slices, self.feature_names = batch.observation_slices, batch.feature_names
         self.event_names, self.state_space = batch.event_names, batch.single_state_space
 
-    def _by_agent(self, values: np.ndarray) -> Any:
+    def _by_agent(self, values: np.ndarray) -> PerAgent:
         """The learners' part of a (games, agents, ...) array."""
         raise NotImplementedError
 
@@ -63,15 +66,15 @@ class Adapter:
             logger.warn("render() draws nothing without a render_mode. Give 'rgb_array' or 'human'.")
         return self.render_mode is not None
 
-    def action_masks(self) -> Any:
+    def action_masks(self) -> PerAgent:
         """The legal choices of every part of the action, end to end, as MaskablePPO takes them."""
         return self._by_agent(self.batch.action_masks())
 
-    def events(self) -> Any:
+    def events(self) -> PerAgent:
         """How much of each of `event_names` each agent did or suffered in the last step."""
         return self._by_agent(self.batch.events())
 
-    def reward_terms(self) -> Any:
+    def reward_terms(self) -> PerAgent:
         """What each of `event_names` added to the last reward."""
         return self._by_agent(self.batch.reward_terms())
 
@@ -98,7 +101,7 @@ class Adapter:
         return self.batch.policy(bot, side)
 
 
-class OneGame(Adapter):
+class OneGame(Adapter[PerAgent]):
     """An adapter of a single game, whose finished round stays in place until `reset`."""
 
     reason = ""  # why the round ended; empty until it has
@@ -107,11 +110,12 @@ class OneGame(Adapter):
         """(features,) the TRUE state, for central critics. A policy that reads it cheats."""
         return self.batch.state()[0]
 
-    def render(self) -> Any:
+    def render(self) -> np.ndarray | None:
         """The game with nothing hidden: an RGB frame, or None after showing it in a window."""
         return self.batch.render() if self._can_render() else None
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self.batch.close()
 
     def _note_ending(self, info: dict[str, Any]) -> int:

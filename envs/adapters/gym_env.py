@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
@@ -18,10 +19,10 @@ from ..rendering import RENDER_MODES
 from .base import Adapter, ObservationsToActions, OneGame, checked_action, vector_of
 
 
-class OneLearner(Adapter):
+class OneLearner(Adapter[np.ndarray]):
     """What the single env and the vector env share."""
 
-    def _seat_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
+    def _choose_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
         game_type = game_named(game)
         rules = options.get("rules")
         sides = (rules if isinstance(rules, game_type.rules_type) else game_type.rules_type()).sides()
@@ -47,11 +48,17 @@ class OneLearner(Adapter):
         self._actions = np.zeros((games, len(side_of), len(SIZES)), np.int64)
 
 
-class GymEnv(OneLearner, OneGame, gymnasium.Env):
-    """`agent` learns, the first by default; `bots` or else `scripted` play everyone else.
+class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[misc]
+    """What `gymnasium.make` returns: one learner, while `bots` or else `scripted` play everyone else.
 
-    The episode is the whole round, even if the learner dies. The info has `alive`, `action_mask`,
-    `events`, `winner` and `is_success`.
+    The episode is the whole round, even if the learner dies. The info has `alive`, `action_mask`, `events`,
+    `winner` and `is_success`.
+
+    Args:
+        game: "defuse", "deathmatch" or "course". The registered id sets it.
+        agent: who learns, such as "ct_0"; by default the first.
+        map, belief, level, rules, senses, bots: as for `parallel_env`.
+        images, max_steps, record, logs, render_mode, threads: likewise.
     """
 
     metadata = {"render_modes": list(RENDER_MODES)}
@@ -64,20 +71,24 @@ class GymEnv(OneLearner, OneGame, gymnasium.Env):
         agent: str | None = None,
         **options: Unpack[Options],
     ) -> None:
-        self._seat_learner(game, 1, agent, map=map, belief=belief, autoreset=False, **options)
+        self._choose_learner(game, 1, agent, map=map, belief=belief, autoreset=False, **options)
         self.observation_space, self.action_space = self._observation_space(), self.batch.single_action_space
         self.metadata = self._metadata()
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Begin a new round. Without a seed, the random streams go on."""
+        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty.
+
+        Returns the observation, (features,) float32, and an info.
+        """
         vectors, info = self.batch.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._show()
         return self._observation(vectors, info), self._info(info)
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ArrayLike) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play `action`, seven integers. Returns observation, reward, termination, truncation and info."""
         self._actions[0, self._slot] = checked_action(self.agent, action)
         vectors, reward, terminated, truncated, info = self.batch.step(self._actions)
         self._show()
@@ -85,7 +96,7 @@ class GymEnv(OneLearner, OneGame, gymnasium.Env):
         return self._observation(vectors, info), *results, self._info(info)
 
     def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
-        """Any bot as a function from the learner's observation to its action."""
+        """`bot` as a function from the learner's observation to its action. `side` is the learner's."""
         bot_policy = self._bot_policy(bot, side or self.side)
         return lambda observation: bot_policy.act([self._slot], [[vector_of(observation)]])[0, 0]
 

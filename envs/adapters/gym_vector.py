@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from ..._base.errors import InputError
 from ..._base.streams import game_seeds
@@ -26,10 +27,17 @@ DEFAULT_MODE = AutoresetMode.SAME_STEP if _RELEASE >= (1, 4) else AutoresetMode.
 
 
 class GymVectorEnv(OneLearner, VectorEnv):
-    """What `gymnasium.make_vec` returns: `GymEnv`'s arguments and infos, with a leading game axis.
+    """What `gymnasium.make_vec` returns: `GymEnv` with a leading game axis.
 
-    `autoreset_mode` says whether a finished game resets in the same step, the default from Gymnasium 1.4,
-    or with the next. In both, the info has `reason` and `terminal_state` for ended games.
+    The info also has `reason` and `terminal_state` for ended games.
+
+    Args:
+        num_envs: how many games.
+        autoreset_mode: whether a finished game resets in the same step, "SameStep", which is the default from
+            Gymnasium 1.4, or with the next, "NextStep".
+        max_episode_steps: Gymnasium's name for `max_steps`.
+        game, agent, map, belief, level, rules, senses, bots: as for `GymEnv`.
+        images, max_steps, record, logs, render_mode, threads: likewise.
     """
 
     def __init__(
@@ -47,7 +55,7 @@ class GymVectorEnv(OneLearner, VectorEnv):
             raise InputError(f"autoreset_mode is {autoreset_mode!r}; choose 'SameStep' or 'NextStep'.")
         if max_episode_steps is not None:  # Gymnasium's name for it
             options["max_steps"] = max_episode_steps
-        self._seat_learner(game, num_envs, agent, map=map, belief=belief, **options)
+        self._choose_learner(game, num_envs, agent, map=map, belief=belief, **options)
         self.num_envs, self.autoreset_mode = self.batch.num_envs, AutoresetMode(autoreset_mode)
         self.single_observation_space = self._observation_space()
         self.single_action_space = self.batch.single_action_space
@@ -56,8 +64,14 @@ class GymVectorEnv(OneLearner, VectorEnv):
         self.metadata = {**self._metadata(), "autoreset_mode": self.autoreset_mode}
         self._waiting = np.zeros(self.num_envs, bool)  # ended, and to begin again with the next step
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Begin a new round in every game, from one seed or from a list with a seed for each."""
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Any, Info]:
+        """Begin a new round in every game, from one `seed` or from a list with a seed for each.
+
+        `options` may hold only a `reset_mask` that is all True. Returns observations (games, features) and an
+        info.
+        """
         options = dict(options or {})
         if not np.all(options.pop("reset_mask", True)):
             raise InputError("The games reset themselves or all together, so reset_mask must be all True.")
@@ -73,7 +87,12 @@ class GymVectorEnv(OneLearner, VectorEnv):
         self._show()
         return self._observation(vectors, info), self._info(info)
 
-    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+    def step(self, actions: ArrayLike) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Play `actions`, (games, 7) integers.
+
+        Returns observations (games, features); rewards, terminations and truncations, each (games,); and an
+        info.
+        """
         self._actions[:, self._slot] = checked_actions(actions, self.num_envs, "games")
         vectors, *results, info = self.batch.step(self._actions)
         reward, terminated, truncated = (self._by_agent(np.asarray(one)) for one in results)
@@ -122,19 +141,21 @@ class GymVectorEnv(OneLearner, VectorEnv):
         return values[:, self._slot].copy()
 
     def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
-        """Any bot as a function from the learners' observations to their actions."""
+        """`bot` as a function from the learners' observations to their actions. `side` is theirs."""
         bot_policy = self._bot_policy(bot, side or self.side)
         return lambda observations: bot_policy.act(
             [self._slot], np.asarray(vector_of(observations))[:, None]
         )[:, 0]
 
-    def render(self) -> Any:
+    def render(self) -> tuple[np.ndarray | None, ...] | None:  # type: ignore[override]
         """A frame of each game, or None after showing the first in a window."""
         if self._can_render() and self.render_mode == "rgb_array":
             return tuple(self.batch.render(game) for game in range(self.num_envs))
-        return self._show()
+        self._show()
+        return None
 
-    def close_extras(self, **_: Any) -> None:
+    def close_extras(self, **keywords: object) -> None:
+        """Gymnasium's `close` calls this, with any `keywords` that it was given, which are ignored."""
         if hasattr(self, "batch"):  # Gymnasium 1.2 also closes an env whose arguments were refused
             self.batch.close()
 

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
@@ -22,7 +23,7 @@ from .base import ObservationsToActions, OneGame, checked_action, vector_of
 ByAgent = dict[str, Any]
 
 
-class NamedAgents(OneGame):
+class NamedAgents(OneGame[dict[str, np.ndarray]]):
     """What PettingZoo's two APIs share. Players whom bots or logs move are not among the agents."""
 
     np_random: np.random.Generator = of_batch("np_random")
@@ -39,16 +40,18 @@ class NamedAgents(OneGame):
         self._rows = (0, slice(None) if len(self._names) == len(batch.agents) else batch.learners)
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """What `agent` observes: (features,) float32 in [-1, 1], or with images a dict of that and one."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """What `agent` chooses: seven integers, one for each of `fogstrike.games.ACTION_PARTS`."""
         return self.action_spaces[agent]
 
     def _by_agent(self, values: np.ndarray) -> ByAgent:
         return dict(zip(self._names, values[self._rows], strict=False))
 
     def policy(self, bot: BotLike, side: str) -> ObservationsToActions:
-        """Any bot as a function from observations by agent to actions by agent, for those of `side`."""
+        """`bot` as a function from observations by agent to actions by agent, for those of `side`."""
         bot_policy = self._bot_policy(bot, side)
 
         def act(observations: Mapping[str, Any]) -> ByAgent:
@@ -87,13 +90,22 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """Begin a new round. Without a seed, the random streams go on."""
+        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty.
+
+        Returns observations and infos, each a dict by agent.
+        """
         vectors, info = self.batch.reset(seed, options)
         self.agents = list(self._names)
         self._show()
         return self._observation(vectors, info), self._infos(info)
 
-    def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+    def step(
+        self, actions: Mapping[str, ArrayLike | None]
+    ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Play one step with `actions`: seven integers for each agent, though the dead may be left out.
+
+        Returns observations, rewards, terminations, truncations and infos, each a dict by agent.
+        """
         if not self.agents:
             if self.reason and isinstance(actions, Mapping) and not actions:
                 return {}, {}, {}, {}, {}

@@ -12,6 +12,7 @@ from ..._base.errors import InputError
 from ...maps import GameMap
 from ...predictors import Predictor
 from ...rounds import Rounds
+from ...viewer.reports.document import TextTable
 from .measures import pareto_front
 from .trials import GROUPS, MEASURES, PHASES, SINCE, Perfect
 
@@ -19,16 +20,12 @@ MEAN = "mean"  # stands for a side: the mean over all of them
 CONTROL = "clock"
 RESAMPLES = 2000
 CONFIDENCE = 0.95
-Table = tuple[list[str], list[list[str]]]
 # Measures that are the error of points on frames that people guessed at.
 _ALIASES = {"hse": "against guesses", "guessed_pae": "guessed"}
 
 
 class ScoreTables:
-    """Each model's scores. A side is the one being predicted, or "mean".
-
-    `sums[model]` is (sides, rounds, groups, 1 + measures): a count of opponent-steps, and sums over them.
-    """
+    """The figures of `BeliefScores`, which describes the arguments."""
 
     def __init__(
         self,
@@ -52,15 +49,22 @@ class ScoreTables:
     def value(self, model: str, side: str = MEAN, measure: str = "pae", among: str = "all") -> float:
         """A mean, or NaN if there is nothing to take it of.
 
-        `measure` is pae, nll, coverage_50, coverage_90, hse or guessed_pae. `among` is "all",
-        "hidden", a round phase or a time since the last sighting.
+        Args:
+            model: one of `models`.
+            side: the one being predicted, or "mean".
+            measure: "pae", "hse" or "guessed_pae", in world units; "nll", in nats; or the shares
+                "coverage_50" and "coverage_90".
+            among: "all", "hidden", a round phase or a time since the last sighting.
         """
         return float(self._resampled(self._sums[model], side, measure, among)[0])
 
     def interval(
         self, model: str, side: str = MEAN, measure: str = "pae", among: str = "all"
     ) -> tuple[float, float] | None:
-        """The 95% interval of `value`, by resampling matches. One match gives none."""
+        """The 95% interval of `value`, by resampling matches. One match gives None.
+
+        `model`, `side`, `measure` and `among` are as for `value`.
+        """
         interval = self._interval(self._resampled(self._sums[model], side, measure, among))
         if interval is None:
             return None
@@ -69,19 +73,19 @@ class ScoreTables:
     def difference(
         self, model: str, other: str, side: str = MEAN, measure: str = "pae"
     ) -> tuple[float, tuple[float, float] | None]:
-        """`model` minus `other` on the same rounds, and its interval."""
+        """`model` minus `other` on the same rounds, and its interval. `side` and `measure` are `value`'s."""
         first, second = (self._resampled(self._sums[name], side, measure, "all") for name in (model, other))
         return float(first[0] - second[0]), self._interval(first - second)
 
     def people(self, side: str = MEAN) -> dict[str, float]:
-        """The PAE of each participant's guesses, best first; "" stands for all of them together."""
+        """The PAE of each participant's guesses about `side`, best first; "" stands for all together."""
         errors = {
             name: self._resampled(sums, side, "guessed_pae", "all")[0] for name, sums in self._people.items()
         }
         return {name: float(errors[name]) for name in sorted(errors, key=lambda name: errors[name])}
 
     def pareto(self, side: str = MEAN) -> list[str]:
-        """The models that no other beats on both PAE and HSE or, without guesses, PAE and NLL."""
+        """The models that no other beats on both PAE and HSE (without guesses, NLL) in predicting `side`."""
         second = "hse" if self._people else "nll"
         errors = {model: [self.value(model, side), self.value(model, side, second)] for model in self.models}
         known = [model for model in self.models if np.isfinite(errors[model]).all()]
@@ -113,7 +117,7 @@ class ScoreTables:
             }
         return result
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         """The header and the rows of the main table, as text."""
         header = ["Model", *(f"PAE {side.upper()}" for side in self.sides), "PAE (95% interval)"]
         header += [f"Minus {CONTROL}"] * (CONTROL in self.models)

@@ -15,6 +15,7 @@ from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...maps import GameMap
 from ...predictors import Predictor, as_predictor
+from ...predictors.protocol import BeliefLike
 from ...predictors.scouting import check_team, faces
 from ...predictors.specs import parse_spec, split_specs
 from ...rounds import Round, Rounds
@@ -26,12 +27,22 @@ from .results import CONTROL, ScoreTables
 from .trials import GROUPS, MEASURES, Perfect, Trial, batches
 
 Model = Predictor | Perfect
+Models = BeliefLike | Iterable[BeliefLike | Perfect] | Mapping[str, BeliefLike | Perfect]
 PERFECT = "perfect"
 POOLED = "opponents"  # the one side that is predicted where there are not just two
 
 
 class BeliefScores(ScoreTables):
-    """The result of `score_beliefs`: its figures, and their report."""
+    """The result of `score_beliefs`: its figures, and their report.
+
+    Args:
+        game_map, rounds, senses: what was scored on.
+        sides: the names of the sides that were predicted.
+        sums: for each model, (sides, rounds, groups, 1 + measures): a count of opponent-steps, and sums over
+            them.
+        people: the same for each participant's guesses.
+        predictors: each model as it was fitted.
+    """
 
     def report(self, animation: bool = True) -> Document:
         """A page to `save`, or to make part of another. `animation` adds a GIF of one round."""
@@ -43,7 +54,7 @@ class BeliefScores(ScoreTables):
 def score_beliefs(
     game_map: GameMap,
     test: Rounds,
-    models: str | Iterable[Any] | Mapping[str, Any],
+    models: Models,
     train: Rounds | None = None,
     senses: str = "sight",
     *,
@@ -53,11 +64,23 @@ def score_beliefs(
     seed: int = 0,
     workers: int = 1,
 ) -> BeliefScores:
-    """Put every model through the `test` rounds, as each side saw them.
+    """Put every model through the test rounds, as each side saw them.
 
-    A model is anything that `as_predictor` takes, or "perfect(noise=500)"; a mapping gives them
-    names. Those that need it are fitted on `train`, and so is the control, `clock`. `guesses` adds
-    the HSE, against people with `experience` years of play. `team` scores only predictions of that team.
+    Args:
+        game_map: the map that the rounds were played on.
+        test: the rounds to score on. Any that a model or the map learned from are refused.
+        models: a list, a mapping that names them, or text such as "hsmm,pf". Each is anything that
+            `as_predictor` takes, or "perfect(noise=500)", the truth with noise in world units.
+        train: rounds to fit the models that need it. They also add the control, `clock`.
+        senses: "sight", or "all" for sounds and the kill feed too.
+        guesses: people's guesses from the guess study, or their file. They add the HSE.
+        experience: the years of play that a person needs for their guesses to count.
+        team: score only the predictions of this team.
+        seed: for models that draw random numbers.
+        workers: how many processes share the rounds.
+
+    Returns:
+        The scores, which print as a table, with `value()`, `to_dict()` and `report()`.
     """
     check_rounds(game_map, test, train)
     if team is not None:
@@ -89,12 +112,10 @@ def score_beliefs(
     return BeliefScores(game_map, test[scored], senses, sides, models_sums, people_sums, fitted)
 
 
-def fit_models(
-    game_map: GameMap, models: str | Iterable[Any] | Mapping[str, Any], train: Rounds | None, senses: str
-) -> dict[str, Model]:
+def fit_models(game_map: GameMap, models: Models, train: Rounds | None, senses: str) -> dict[str, Model]:
     """Each model under its name, ready to run, and the control if there are rounds to fit it on."""
     if isinstance(models, Mapping):
-        named = dict(models)
+        named: dict[str, Any] = dict(models)
     else:
         listed = split_specs(models) if isinstance(models, str) else models
         named = {}

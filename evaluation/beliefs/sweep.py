@@ -44,6 +44,7 @@ class SweepResult(SweepFigures):
     """The result of `sweep_beliefs`: its figures, and their report."""
 
     def report(self) -> Document:
+        """A self-contained page; `.save(path)` writes it."""
         from .sweep_report import sweep_report
 
         return sweep_report(self, self._scores, self._guessed)
@@ -66,8 +67,22 @@ def sweep_beliefs(
 ) -> SweepResult:
     """Score each side, model type, order, sharing and grid, with the uniform twins and the controls.
 
-    Finished parts are kept in the folder `out`, and a second call with the same inputs goes on from them,
-    unless fogstrike has changed since.
+    Args:
+        game_map: the map that the rounds were played on.
+        train, test: the rounds to fit on, and others to score on.
+        out: a folder that keeps finished parts. A second call with the same inputs goes on from them, unless
+            fogstrike has changed since.
+        grids: the sides of the models' squares, in world units.
+        particles: the sizes of the particle filters.
+        max_stay: the longest stay in one square that a model knows, in steps.
+        guesses: people's guesses from the guess study, or their file. They add the HSE.
+        experience: the years of play that a person needs for their guesses to count.
+        seed: of every random draw.
+        workers: how many processes share the parts.
+        ray_address: run on the Ray cluster at this address, or "local" to start one here.
+
+    Returns:
+        The figures, with `rows`, `findings`, `to_dict()`, `save_csv()` and `report()`.
     """
     grids, particles = list(dict.fromkeys(grids)), list(dict.fromkeys(particles))
     _check_settings(game_map, grids, particles, max_stay)

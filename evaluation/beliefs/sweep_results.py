@@ -14,8 +14,9 @@ from ..._base.files import PathLike, atomic_path
 from ...maps import GameMap
 from ...predictors.hladky.motion import SHARES
 from ...rounds import Rounds
+from ...viewer.reports.document import TextTable
 from .measures import pareto_front
-from .results import ScoreTables, Table, show
+from .results import ScoreTables, show
 from .trials import GROUPS, MEASURES
 
 KEPT_GROUPS = [GROUPS.index("all"), GROUPS.index("against guesses")]
@@ -77,7 +78,7 @@ CLAIMS = (
 
 
 class SweepFigures:
-    """A side is the one being predicted."""
+    """The figures of a `SweepResult`. A side is the one being predicted."""
 
     def __init__(
         self,
@@ -150,7 +151,7 @@ class SweepFigures:
             "findings": self.findings,
         }
 
-    def summary(self) -> Table:
+    def summary(self) -> TextTable:
         """Each model type's mean and best PAE, beside the controls'."""
         header = ["Model"]
         for side in map(str.upper, self.sides):
@@ -173,7 +174,8 @@ class SweepFigures:
             rows.append([name, *(text for part in errors for text in part)])
         return header, rows
 
-    def findings_table(self) -> Table:
+    def findings_table(self) -> TextTable:
+        """The header and the rows of `findings`, as text."""
         header = ["Comparison", "Predicting", "In the thesis", "PAE difference here", "Verdict"]
         return header, [
             [one["comparison"], one["side"].upper(), one["thesis"] or "-"]
@@ -182,6 +184,7 @@ class SweepFigures:
         ]
 
     def save_csv(self, path: PathLike) -> None:
+        """Write `rows` to `path`, as CSV."""
         with atomic_path(path) as temporary, open(temporary, "w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, list(self.rows[0]))
             writer.writeheader()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from ...games.defuse.game import Defuse
 from ...games.defuse.replay import Logs, rounds_that_fit
 from ...games.defuse.rules import MAX_TEAM, Rules
 from ...maps import GameMap, load_map
+from ...maps.loading import MapLike
 from ...rounds import read_rounds
+from ...rounds.reading import RoundsLike
 from ...rounds.sequence import Rounds
 from ..overlap import refuse_overlap
 from .duels import check_duels
@@ -25,21 +27,48 @@ if TYPE_CHECKING:
 
 
 class Fidelity(FidelityFigures):
-    """The result of `check_fidelity`: its figures, and their report."""
+    """The result of `check_fidelity`: its figures, and their report.
+
+    Attributes:
+        game_map: as given.
+        logged: the rounds that could be replayed.
+        replayed: every logged round, again and again in the same order.
+        scripted: as many rounds of `scripted`, whose players react, unlike followers.
+        figures: the shares "same_winner" and "same_fate", "death_time_error" in seconds and
+            "death_place_error" in world units. Each has "replay" and "trivial".
+        duels: how well the duel model foretells the logged hits.
+    """
 
     def report(self) -> Document:
+        """A self-contained page; `.save(path)` writes it."""
         from .report import fidelity_report
 
         return fidelity_report(self)
 
 
 def check_fidelity(
-    map: Any, rounds: Any, *, train: Any = None, rules: Rules | None = None, repeats: int = 10, seed: int = 0
+    map: MapLike,
+    rounds: RoundsLike,
+    *,
+    train: RoundsLike | None = None,
+    rules: Rules | None = None,
+    repeats: int = 10,
+    seed: int = 0,
 ) -> Fidelity:
-    """Replay each of `rounds` `repeats` times, and set what happens beside the log.
+    """Replay people's movement with simulated combat, and set what happens beside the log.
 
-    The trivial guesses are the commoner winner, each side's usual fate, and the median time and most
-    central place of its deaths, in `train`; without it, in `rounds`, which can only flatter them.
+    Args:
+        map: a bundled name, a path or a `GameMap`.
+        rounds: rounds of defuse, as anything that `read_rounds` takes.
+        train: the rounds that give the trivial guesses: the commoner winner, each side's usual fate, and the
+            median time and most central place of its deaths. Without it they come from `rounds`, which can
+            only flatter them.
+        rules: with the physics to check; by default `Rules()`.
+        repeats: how often each round is replayed.
+        seed: of the replays.
+
+    Returns:
+        The figures, with `to_dict()` and `report()`.
     """
     game_map, rules = load_map(map), rules or Rules()
     logged = rounds_that_fit(read_rounds(rounds), SIZES).filter(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...envs.simulation import summarise
 from ...rounds import Rounds
-from ...viewer.reports.document import Document
+from ...viewer.reports.document import Document, TextTable
 from ...viewer.reports.plots import PALETTE, new_charts, plot_map
 from .results import FidelityFigures, deaths, wins_by_players_left
 
@@ -40,10 +40,9 @@ _DUEL_TERMS = {
     "distance alone, usual rate, coin": "Simpler forecasts: from the range, one chance for all, and one "
     "half.",
 }
-Table = tuple[list[str], list[list[str]]]
 
 
-def tables(result: FidelityFigures) -> list[Table]:
+def tables(result: FidelityFigures) -> list[TextTable]:
     """The figures as headers and rows, for the page and the terminal."""
     logged, replayed = summarise(result.logged), summarise(result.replayed)
     totals = [

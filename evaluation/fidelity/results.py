@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,22 +15,22 @@ from ...rounds.types import Event, Round
 from ...senses.staging import player_slots
 from .duels import DuelCheck
 
-if TYPE_CHECKING:
-    pass
-
 SIZES = (MAX_TEAM, MAX_TEAM)
 
 
 @dataclass(frozen=True)
 class FidelityFigures:
+    """The figures of a `Fidelity`, which describes the fields."""
+
     game_map: GameMap
     logged: Rounds
-    replayed: Rounds  # every logged round, again and again in the same order
-    scripted: Rounds  # for comparison: unlike followers, these players react
-    figures: dict[str, dict[str, float]]  # each has "replay" and "trivial"
+    replayed: Rounds
+    scripted: Rounds
+    figures: dict[str, dict[str, float]]
     duels: DuelCheck
 
     def to_dict(self) -> dict[str, Any]:
+        """Every figure, as plain values."""
         return {
             "logged": summarise(self.logged),
             "replayed": summarise(self.replayed),

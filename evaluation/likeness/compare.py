@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..._base.errors import InputError
 from ...maps import GameMap, load_map
+from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ...viewer.reports.document import Document
 from ..discretisation import Discretisation, matches_of
 from ..folds import Tracks, halves
@@ -32,7 +32,20 @@ MATCH_RUNS, COURSE_RUNS = 100, 2000  # judged for consistency
 
 
 class Comparison(LikenessFigures):
-    """The result of `compare`: its figures, and their report."""
+    """The result of `compare`: its figures, and their report. A measure that was not taken is None.
+
+    Attributes:
+        humans, bots: the rounds that were compared.
+        discretisation: the cells, facings and step that both were put on.
+        recognition, opening_floor: opening accuracy, and the same between two halves of the humans.
+        opening_tracks: the humans' openings and the bots'.
+        detection, detector_floor: the detector's AUC with its tells, and its AUC between those halves.
+        occupancy: the earth mover's distance between where they spend their time, in world units.
+        distributions: the same distance for lifetime, kill distance and so on, by name.
+        copies: whether the bots replay known tracks, or always play alike.
+        consistency: Youngblood and Holder's shares of runs.
+        skipped: each measure that had too little data, and what it needs.
+    """
 
     def report(self) -> Document:
         """A self-contained page with maps, plots and the verdict; `.save(path)` writes it."""
@@ -42,20 +55,28 @@ class Comparison(LikenessFigures):
 
 
 def compare(
-    game_map: GameMap | str | os.PathLike[str] | None,
-    humans: Any,
-    bots: Any,
+    game_map: MapLike | None,
+    humans: RoundsLike,
+    bots: RoundsLike,
     *,
-    train: Any = None,
+    train: RoundsLike | None = None,
     side: str | None = None,
     measures: Sequence[str] = MEASURES,
     seed: int = 0,
 ) -> Comparison:
-    """Measure how like `humans` the `bots` play. Both are anything that `read_rounds` takes.
+    """Measure how like people the bots play.
 
-    `train` is the rounds that the bots learned from, without which they cannot pass the copy
-    check. `side` judges one side alone. A measure that lacks data is left out, and
-    `Comparison.skipped` says what it needs. Runs of `course_v0` need no map.
+    Args:
+        game_map: a bundled name, a path or a `GameMap`. Runs of `course_v0` need none.
+        humans, bots: the two sets of rounds, as anything that `read_rounds` takes.
+        train: the rounds that the bots learned from, without which they cannot pass the copy check.
+        side: judge the side of this name alone.
+        measures: any of "openings", "occupancy", "detector", "distributions", "copies" and "consistency".
+        seed: of every sample and fold.
+
+    Returns:
+        The figures, with `verdict`, `to_dict()` and `report()`. A measure that lacks data is left out, and
+            `skipped` says what it needs.
     """
     if unknown := [name for name in measures if name not in MEASURES]:
         raise InputError(f"There is no measure {unknown[0]!r}. Choose from {', '.join(MEASURES)}.")

@@ -1,9 +1,9 @@
-"""What `compare` found, as figures, a verdict and a report."""
+"""What `compare` found, as figures and a verdict."""
 
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...rounds import Rounds
 from ..discretisation import Discretisation
@@ -13,9 +13,6 @@ from .consistency import Consistency
 from .detector import Detection
 from .distributions import Distribution, Occupancy
 from .nearest import CopyCheck, Recognition
-
-if TYPE_CHECKING:
-    pass
 
 # Past these, and clear of its floor, a measure tells two sets apart. Groups of professional
 # matches differ among themselves, but by less.
@@ -29,7 +26,7 @@ SHOWN_TELLS = 12
 
 @dataclass(repr=False)
 class LikenessFigures:
-    """Its figures."""
+    """The figures of a `Comparison`, which describes the fields."""
 
     humans: Rounds
     bots: Rounds
@@ -43,7 +40,7 @@ class LikenessFigures:
     distributions: dict[str, Distribution] = field(default_factory=dict)
     copies: CopyCheck | None = None
     consistency: Consistency | None = None
-    skipped: dict[str, str] = field(default_factory=dict)  # measure -> what it needs
+    skipped: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Comparison({self.verdict!r})"

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +13,9 @@ from ...agents.openings.models import BOOK_SIZE, Catalogue, catalogue
 from ...agents.openings.trajectories import POINTS, SPACING, Openings, distances, opening_phase, read_openings
 from ...maps import GameMap, load_map
 from ...maps.heights import on_floor
+from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ..discretisation import STEP
 from ..shortage import noting, require
 from .outcomes import relate_to_outcomes
@@ -30,7 +31,15 @@ LEAST_VISITS = 5  # to a cell, for its entropy to be shown
 
 
 class OpeningAnalysis(OpeningFigures):
-    """The result of `analyse_openings`: its figures, and their report."""
+    """The result of `analyse_openings`: its figures, and their report.
+
+    Attributes:
+        game_map, spacing: as given.
+        sides: each side's book, with its tallies and its tests against outcomes.
+        entropy: for "rounds" and "bots", (cells,) the bits in a player's next cell; NaN if seldom visited.
+        prediction, classification: each model's scores in that task, by size.
+        skipped: each part that had too little data, and what it needs.
+    """
 
     def report(self) -> Document:
         """A self-contained page with the openings on the map; `.save(path)` writes it."""
@@ -40,10 +49,10 @@ class OpeningAnalysis(OpeningFigures):
 
 
 def analyse_openings(
-    game_map: GameMap | str | os.PathLike[str],
-    rounds: Any,
+    game_map: MapLike,
+    rounds: RoundsLike,
     *,
-    bots: Any = None,
+    bots: RoundsLike | None = None,
     side: str | None = None,
     team: str | None = None,
     count: int = BOOK_SIZE,
@@ -53,10 +62,23 @@ def analyse_openings(
     sizes: Sequence[int] = SIZES,
     seed: int = 0,
 ) -> OpeningAnalysis:
-    """Find each side's `count` openings, test them against outcomes, and run the two tasks.
+    """Find each side's openings, test them against outcomes, and run Rayner's two tasks.
 
-    The tasks try each of `sizes` (none: no tasks); classification tells `rounds` from `bots`.
-    `walking` measures walking distance in place of straight lines.
+    Args:
+        game_map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes.
+        bots: other rounds, which the classification task tells from the first. `team` does not filter them.
+        side: keep only the side of this name.
+        team: keep only the teams whose names hold these words, in any letter case.
+        count: openings in each side's book.
+        method: "kmeans", or "kmedoids" for prototypes that someone really walked.
+        spacing: seconds between an opening's ten points.
+        walking: measure walking distance in place of straight lines.
+        sizes: the models' sizes that the tasks try. With none, they are skipped.
+        seed: of the clustering, the tests and the folds.
+
+    Returns:
+        The figures, with `to_dict()` and `report()`.
     """
     if min([count, *sizes]) < 1:
         raise InputError("The number of openings and the models' sizes must be at least 1.")

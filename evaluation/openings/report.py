@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...maps import GameMap
-from ...viewer.reports.document import Document
+from ...viewer.reports.document import Document, TextTable
 from ...viewer.reports.plots import PALETTE, chart_label, legend_below, new_charts, plot_map
 from ..intervals import show_share
 from .outcomes import Outcomes
@@ -45,10 +45,8 @@ _MODEL_TERMS = {
     "±": "One standard error. The best size is chosen on these same figures, which flatters it a little.",
 }
 
-Table = tuple[list[str], list[list[Any]]]
 
-
-def book_table(side: SideOpenings) -> Table:
+def book_table(side: SideOpenings) -> TextTable:
     header = ["Opening", "Played", "Complete", "Won", "Lost", "Win rate", "p, by round"]
     chances = side.outcomes.opening_rounds_p if side.outcomes else [None] * len(side.labels)
     return header, [
@@ -57,7 +55,7 @@ def book_table(side: SideOpenings) -> Table:
     ]
 
 
-def task_table(curves: dict[str, Curve]) -> Table:
+def task_table(curves: dict[str, Curve]) -> tuple[list[str], list[list[object]]]:
     """Each model at its best size."""
     rows = []
     for name, curve in curves.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from ...maps import GameMap
 from ..intervals import wilson
 from .outcomes import Outcomes
 from .tasks import Curve
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
@@ -53,12 +50,12 @@ class SideOpenings:
 
 @dataclass(repr=False)
 class OpeningFigures:
-    """Its figures."""
+    """The figures of an `OpeningAnalysis`, which describes the fields."""
 
     game_map: GameMap
     spacing: float
     sides: dict[str, SideOpenings] = field(default_factory=dict)
-    entropy: dict[str, np.ndarray] = field(default_factory=dict)  # "rounds" or "bots" -> bits by cell
+    entropy: dict[str, np.ndarray] = field(default_factory=dict)
     prediction: dict[str, Curve] = field(default_factory=dict)
     classification: dict[str, Curve] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)

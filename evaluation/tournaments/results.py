@@ -4,30 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ...viewer.reports.document import TextTable
 from ..intervals import percentile_interval, show_interval, show_share, wilson
 from ..skill import KRONIS_MEASURES, ratings
 
-if TYPE_CHECKING:
-    pass
-
 REPLICATES = 400
-Table = tuple[list[str], list[list[str]]]
 
 
 @dataclass(frozen=True, repr=False)
 class Standings:
-    """Its figures."""
+    """The figures of a `Tournament`, which describes the fields."""
 
     map_name: str
     names: list[str]
-    pairings: np.ndarray  # (pairings, 2) the bots that played T and CT
-    t_score: np.ndarray  # (pairings, rounds) 1 where T won, 0.5 for a draw
-    totals: np.ndarray  # (pairings, rounds, sides, measures, 2), as by `kronis_totals`
-    trained_against: dict[str, list[str]]  # the opponents in training of each bot that records any
+    pairings: np.ndarray
+    t_score: np.ndarray
+    totals: np.ndarray
+    trained_against: dict[str, list[str]]
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values. The bots come in order of rating."""
@@ -49,7 +46,7 @@ class Standings:
             }
         return {"map": self.map_name, "rounds": rounds, "t_advantage": advantage, "bots": bots}
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         """The standings, Kronis's measures, and each row's win rate against each column."""
         bots = self.to_dict()["bots"]
 

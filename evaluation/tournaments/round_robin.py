@@ -12,20 +12,31 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
-from ...agents.bot import training_pool
+from ...agents.bot import BotLike, training_pool
 from ...agents.registry import load_bot
+from ...games.defuse.rules import Rules
 from ...maps import GameMap, load_map
+from ...maps.loading import MapLike
 from ..skill import kronis_totals
 from .results import Standings
 
 if TYPE_CHECKING:
+    from ...envs.options import Beliefs
     from ...viewer.reports.document import Document
 
 LEAST_ROUNDS = 10
 
 
 class Tournament(Standings):
-    """The result of `tournament`: its figures, and their report."""
+    """The result of `tournament`: its figures, and their report.
+
+    Attributes:
+        map_name, names: of the map, and of the bots.
+        pairings: (pairings, 2) the indices of the bots that played T and CT.
+        t_score: (pairings, rounds) 1 where T won, 0.5 for a draw.
+        totals: (pairings, rounds, sides, measures, 2) the sum and the count of each of Kronis's measures.
+        trained_against: the opponents in training of each bot that records any.
+    """
 
     def report(self) -> Document:
         """A self-contained page; `.save(path)` writes it."""
@@ -35,19 +46,30 @@ class Tournament(Standings):
 
 
 def tournament(
-    game_map: GameMap | str | os.PathLike[str],
-    bots: Sequence[Any] | Mapping[str, Any],
+    game_map: MapLike,
+    bots: Sequence[BotLike] | Mapping[str, BotLike],
     count: int = 200,
     seed: int = 0,
     *,
     workers: int = 1,
     ray_address: str | None = None,
-    **options: Any,
+    rules: Rules | None = None,
+    belief: Beliefs | None = None,
+    senses: str = "all",
 ) -> Tournament:
-    """Play `count` rounds of defuse for each pair of bots on each side, always from the same seeds.
+    """Play defuse between each pair of bots, on each side, always from the same seeds.
 
-    A bot is anything that `simulate` takes, and a mapping names them. `options` (`rules`, `belief`,
-    `senses`) go to `simulate`.
+    Args:
+        game_map: a bundled name, a path or a `GameMap`.
+        bots: two or more of anything that `load_bot` takes, in a list or by name.
+        count: rounds for each pair on each side, at least 10.
+        seed: of the spawns, loadouts and all other chance.
+        workers: how many processes share the pairings. It changes no result.
+        ray_address: run on the Ray cluster at this address, or "local" to start one here.
+        rules, belief, senses: as for `simulate`.
+
+    Returns:
+        Ratings and win rates, with `to_dict()` and `report()`.
     """
     if isinstance(bots, str) or len(bots) < 2:
         raise InputError("A tournament needs at least 2 bots.")
@@ -65,6 +87,7 @@ def tournament(
         numbered = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
         names.append(next(free for free in numbered if free not in names))
     pairings = list(itertools.permutations(range(len(entrants)), 2))
+    options = {"rules": rules, "belief": belief, "senses": senses}
     jobs = [(game_map, entrants[t], entrants[ct], count, seed, options) for t, ct in pairings]
     played = progress(run_jobs(_play_pairing, jobs, workers, ray_address), "Pairings", len(jobs))
     t_score, totals = map(np.array, zip(*played, strict=True))
@@ -76,7 +99,7 @@ def tournament(
 
 
 def _play_pairing(
-    game_map: GameMap, t: Any, ct: Any, count: int, seed: int, options: dict[str, Any]
+    game_map: GameMap, t: BotLike, ct: BotLike, count: int, seed: int, options: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     from ...envs import simulate
 

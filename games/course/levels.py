@@ -35,7 +35,7 @@ Item = TypeVar("Item")
 
 
 def level_map(level: int, seed: int = 0) -> GameMap:
-    """Level 1 to 100 of the course. Seed 0 gives the standard set, and any other a fresh one."""
+    """The course's map for `level`, 1 to 100. `seed` 0 gives the standard set, and any other a fresh one."""
     return _drawn(level_drawing(level, seed))
 
 

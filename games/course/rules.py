@@ -31,12 +31,24 @@ OPENING_WORTH = 0.1  # of the `objective` tally, in which full health and the id
 
 @dataclass(frozen=True, kw_only=True)
 class CourseRules(CommonRules):
-    """The rules of `course_v0`."""
+    """The rules of `course_v0`. Times are in seconds.
+
+    Args:
+        round_seconds: the time limit.
+        start_health: from 1 to 100; below full, so that packs are worth a detour.
+        pack_health: what a health pack restores.
+        hazard_damage: health lost in a second.
+        step: from 0.05 to 2.
+        field_of_view: in degrees.
+        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        shaping: scales every reward but the result; 0 turns shaping off.
+        physics: the numbers of movement and combat.
+    """
 
     round_seconds: float = 180.0
-    start_health: float = 60.0  # below full, so that packs are worth a detour
+    start_health: float = 60.0
     pack_health: float = 20.0
-    hazard_damage: float = 30.0  # a second
+    hazard_damage: float = 30.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

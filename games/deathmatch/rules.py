@@ -42,14 +42,29 @@ SLACK = 1e-3  # seconds; the clock is kept in single precision
 
 @dataclass(frozen=True, kw_only=True)
 class DeathmatchRules(CommonRules):
-    """The rules of `deathmatch_v0`."""
+    """The rules of `deathmatch_v0`. Times are in seconds.
+
+    Args:
+        players: from 2 to 16.
+        teams: how many share the players; 0 for a free-for-all.
+        score_limit: the kills by one side that end the game.
+        round_seconds: the time limit.
+        respawn_seconds: from a death to the next life.
+        pickup_seconds: until a pick-up that was taken is back.
+        pack_health: what a health pack restores, up to 100.
+        step: from 0.05 to 2.
+        field_of_view: in degrees.
+        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        shaping: scales every reward but the result; 0 turns shaping off.
+        physics: the numbers of movement and combat.
+    """
 
     players: int = 4
-    teams: int = 0  # 0 for a free-for-all
-    score_limit: int = 20  # kills by one side
+    teams: int = 0
+    score_limit: int = 20
     round_seconds: float = 180.0
     respawn_seconds: float = 3.0
-    pickup_seconds: float = 15.0  # until a pick-up that was taken is back
+    pickup_seconds: float = 15.0
     pack_health: float = 50.0
 
     def __post_init__(self) -> None:

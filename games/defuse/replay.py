@@ -5,13 +5,14 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.errors import InputError
 from ...maps import GameMap
 from ...rounds import read_rounds
+from ...rounds.reading import RoundsLike
 from ...rounds.sequence import Rounds
 from ...rounds.types import HAS_KIT, Event, Round, Weapon
 from ...senses.scene import Scene
@@ -37,12 +38,13 @@ class Logs:
         shuffle: draw rounds at random, or else deal them to the games in order.
     """
 
-    rounds: Any
+    rounds: RoundsLike
     start: float | str | Callable[[Round], float | None] = 0.0
     follow: Sequence[str] = ()
     shuffle: bool = True
 
     def start_of(self, one: Round) -> float | None:
+        """The second at which the round `one` starts in the env, or None if it is left out."""
         if callable(self.start):
             return self.start(one)
         if self.start == "plant":

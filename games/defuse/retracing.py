@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..._base.compiled import i64, kernel, part
 from ..._base.progress import progress
 from ...maps import GameMap, load_map
+from ...maps.loading import MapLike
 from ...rounds import read_rounds
+from ...rounds.reading import RoundsLike
 from ...rounds.sequence import Rounds
 from ...rounds.types import Round, wrap_degrees
 from ...senses.scene import Record
@@ -53,10 +54,16 @@ def recover_moves(
     return actions, driven
 
 
-def retrace(map: Any, rounds: Any, rules: Rules | None = None) -> Rounds:
-    """`rounds` with their tracks driven through the env's actions; events and health stay as logged.
+def retrace(map: MapLike, rounds: RoundsLike, rules: Rules | None = None) -> Rounds:
+    """Drive logged tracks through the env's actions, as a control for measures of human-likeness.
 
-    The result is a control for measures of human-likeness. It is simulated play, and says so.
+    Args:
+        map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes.
+        rules: they set the step and the top speeds; by default `Rules()`.
+
+    Returns:
+        The rounds with their new tracks, marked as simulated play. Events and health stay as logged.
     """
     game_map, rules, rounds = load_map(map), rules or Rules(), read_rounds(rounds)
     game_map.check_rounds(rounds)

@@ -13,7 +13,21 @@ LOADOUTS = ("mixed", "pistol", "smg", "rifle", "sniper")
 
 @dataclass(frozen=True, kw_only=True)
 class Rules(CommonRules):
-    """The rules of `defuse_v0`."""
+    """The rules of `defuse_v0`. Times are in seconds.
+
+    Args:
+        t_players, ct_players: from 1 to 5.
+        round_seconds: the time that T have to plant.
+        fuse_seconds: from the plant to the explosion.
+        plant_seconds, defuse_seconds, kit_seconds: to plant, to defuse, and to defuse with a kit.
+        loadout: "mixed", drawn anew each round, or "pistol", "smg", "rifle" or "sniper" for everybody.
+        grenades: a smoke and a flash for each player who has more than a pistol.
+        step: from 0.05 to 2.
+        field_of_view: in degrees.
+        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        shaping: scales every reward but the result; 0 turns shaping off.
+        physics: the numbers of movement and combat.
+    """
 
     t_players: int = MAX_TEAM
     ct_players: int = MAX_TEAM
@@ -22,7 +36,7 @@ class Rules(CommonRules):
     plant_seconds: float = 3.0
     defuse_seconds: float = 10.0
     kit_seconds: float = 5.0
-    loadout: str = "mixed"  # drawn anew each round, or one class for everybody
+    loadout: str = "mixed"
     grenades: bool = True
 
     def __post_init__(self) -> None:

@@ -60,26 +60,35 @@ def _default_noise() -> DuelWeights:
 
 @dataclass(frozen=True)
 class Physics:
-    """The defaults were fitted to 191 professional rounds on dust2."""
+    """The numbers of movement and combat. The defaults were fitted to 191 professional rounds on dust2.
 
-    speeds: tuple[float, ...] = (250.0, 239.0, 239.0, 222.0, 230.0)  # by weapon class, melee first
-    hit: DuelWeights = field(default_factory=_default_hit)  # the log odds of a hit within half a second
-    damage: DuelWeights = field(default_factory=_default_damage)  # the mean logarithm of its damage
-    damage_spread: tuple[float, ...] = (1.129, 0.794, 0.957, 0.556)  # that logarithm's deviation, by gun
-    noise: DuelWeights = field(default_factory=_default_noise)  # with no hit, the log odds of a shot
+    Args:
+        speeds: top speeds in world units a second, with melee, pistol, SMG, rifle and sniper rifle.
+        hit: gives the log odds of a hit within half a second.
+        damage: gives the mean logarithm of its damage.
+        damage_spread: that logarithm's deviation, for each of the four guns.
+        noise: gives the log odds of a shot, when there is no hit.
+    """
+
+    speeds: tuple[float, ...] = (250.0, 239.0, 239.0, 222.0, 230.0)
+    hit: DuelWeights = field(default_factory=_default_hit)
+    damage: DuelWeights = field(default_factory=_default_damage)
+    damage_spread: tuple[float, ...] = (1.129, 0.794, 0.957, 0.556)
+    noise: DuelWeights = field(default_factory=_default_noise)
 
     def __post_init__(self) -> None:
         _check_numbers(self, "speeds", GUNS + 1, least=0.0)
         _check_numbers(self, "damage_spread", GUNS, least=0.0)
 
     def save(self, path: PathLike) -> None:
-        """Store the numbers as JSON, which may be edited."""
+        """Store the numbers at `path` as JSON, which may be edited."""
         with atomic_path(path) as temporary:
             text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=2)
             temporary.write_text(text + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: PathLike) -> Physics:
+        """The physics that `save` or `fogstrike fit` stored at `path`."""
         settings = read_settings(path)
         if settings.pop("format", None) != FORMAT:
             raise InputError(f"{path} does not hold fitted physics. Make one with `fogstrike fit`.")

@@ -39,6 +39,7 @@ class CommonRules:
         raise NotImplementedError
 
     def require(self, name: str, least: float, most: float, whole: bool = False) -> None:
+        """Raise `InputError` unless the field `name` is from `least` to `most`, and `whole` if asked."""
         value = getattr(self, name)
         number = isinstance(value, int | np.integer if whole else int | float | np.number)
         if not number or isinstance(value, bool) or not least <= value <= most:
@@ -49,6 +50,6 @@ class CommonRules:
         return [item.name for item in fields(self) if item.type in ("int", "float", "bool")]
 
     def numbers(self, **more: float) -> np.ndarray:
-        """The numeric settings as one record, (1,), whose fields kernels read by name."""
+        """The numeric settings and `more` as one record, (1,), whose fields kernels read by name."""
         values = {name: getattr(self, name) for name in self._numeric_fields()} | more
         return np.array([tuple(values.values())], np.dtype([(name, "f4") for name in values], align=True))

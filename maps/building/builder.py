@@ -10,7 +10,8 @@ import numpy as np
 
 from ..._base.bits import pack
 from ..._base.errors import InputError
-from ...rounds import Round, Rounds, read_rounds
+from ...rounds import Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ..assembly import assemble, spawns_at, with_places, with_sites, with_spawns
 from ..game_map import GameMap
 from ..heights import is_flat, on_floor
@@ -41,7 +42,7 @@ Points = Mapping[str, Sequence[float]]
 
 def build_map(
     nav: File | None = None,
-    rounds: Rounds | Sequence[Round] | File | Sequence[File] | None = None,
+    rounds: RoundsLike | None = None,
     *,
     plan: File | None = None,
     plan_scale: float | None = None,
@@ -54,10 +55,21 @@ def build_map(
 ) -> GameMap:
     """Build a map from a nav mesh or a floor plan, improved by rounds, or from rounds alone.
 
-    `plan` is an image of white floor and black walls, with `plan_scale` world units to a pixel and its
-    top left corner at `plan_origin`. `triangles` is a mesh of the walls, for exact sight. `spawns`
-    ({"t": (x, y), "ct": ...}) and `sites` ({"A": (x, y), ...}) replace what would be learned; add z
-    where floors stack. The map's `notes` say what was missing.
+    Args:
+        nav: a nav mesh's file.
+        rounds: play on the map, as anything that `read_rounds` takes. It adds missing floors and moves, and
+            teaches spawns, sites and place names.
+        plan: an image of white floor and black walls, in place of `nav`.
+        plan_scale: world units to a pixel of the plan.
+        plan_origin: the world's x and y at the plan's top left corner.
+        triangles: a mesh of the walls, for exact sight.
+        spawns: {"t": (x, y), "ct": ...}, in place of those learned. Add z where floors stack.
+        sites: {"A": (x, y), ...}, likewise.
+        cell_size: the side of a cell, in world units.
+        name: by default that of the mesh, the plan or the rounds' map.
+
+    Returns:
+        The map, whose `notes` say what was missing.
     """
     if nav is not None and plan is not None:
         raise InputError("Give either a nav mesh or a floor plan, not both.")

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._base.bits import pack
 from ..._base.errors import InputError
 from ..._base.files import PathLike
 from ..._base.streams import game_seeds
-from ...maps import GameMap, load_map
+from ...maps import load_map
+from ...maps.loading import MapLike
+from ...rounds.reading import WorldOptions
 from ...senses import BombState
 from ...senses.scene import MAX_PLAYERS, empty_scene
 from ...senses.sensing import Senses, Team
 from ...senses.view import MAX_SMOKES
 from ...senses.vision import FIELD_OF_VIEW, make_optics
 from ..decoding import decode_team
-from ..protocol import Belief
+from ..protocol import Belief, BeliefLike
 from ..registry import as_predictor
 from .frames import Bomb, FrameReader, Heard, entries, numbers, whole
 
@@ -28,6 +31,8 @@ ON_TIME = 1e-3  # of a step: a frame this early still counts for the step
 LONGEST_GAP = 600  # steps that are made up for when frames are missing
 SAME_PLAYER = 200.0  # world units; a sighting this near to one just before it is of the same opponent
 SAME_SOUND = 45.0  # degrees; likewise for sounds
+
+Points = np.ndarray | Sequence[ArrayLike | None]  # a row of numbers each; None where `update` allows it
 
 
 class _Frame(NamedTuple):
@@ -53,13 +58,16 @@ class Tracker:
         opponents: how many players it faces.
         glimpses: keep sightings that begin and end between two steps. False drops them, as scoring does.
         seed: for beliefs that draw random numbers.
-        settings: the game's units, axes and field of view, as for `read_rounds`; so are `options`.
+        settings: a file or a mapping of the settings that the game's logs are read with.
+        units, up_axis, mirror, yaw_unit, yaw_zero, yaw_clockwise, sides, field_of_view: those that matter
+            here, as for `read_rounds`. Frames and answers then use the game's own units and axes, in place
+            of world units with z up and degrees anticlockwise from +x.
     """
 
     def __init__(
         self,
-        belief: Any,
-        game_map: GameMap | PathLike,
+        belief: BeliefLike,
+        game_map: MapLike,
         side: str | int,
         team: int = 5,
         opponents: int = 5,
@@ -67,7 +75,7 @@ class Tracker:
         glimpses: bool = True,
         seed: int = 0,
         settings: Mapping[str, Any] | PathLike | None = None,
-        **options: Any,
+        **options: Unpack[WorldOptions],
     ) -> None:
         from ...rounds.settings import make_settings
 
@@ -98,18 +106,18 @@ class Tracker:
     def update(
         self,
         time: float,
-        teammates: Any,
-        sightings: Any = None,
-        deaths: Any = None,
+        teammates: Points,
+        sightings: Points | None = None,
+        deaths: Points | None = None,
         *,
         respawns: int = 0,
-        alive: Any = None,
-        blind: Any = None,
-        health: Any = None,
-        smokes: Any = None,
+        alive: ArrayLike | None = None,
+        blind: ArrayLike | None = None,
+        health: ArrayLike | None = None,
+        smokes: Points | None = None,
         bomb: Mapping[str, Any] | None = None,
-        sounds: Any = None,
-        visible: Any = None,
+        sounds: Sequence[Mapping[str, str | float]] | None = None,
+        visible: ArrayLike | Callable[[np.ndarray], ArrayLike] | None = None,
     ) -> None:
         """Take in one frame. A frame that is refused changes nothing.
 
@@ -119,12 +127,13 @@ class Tracker:
             sightings: [x, y, z] of each opponent now in sight.
             deaths: [x, y, z], or None if unknown, of each opponent who has died since the last frame.
             respawns: how many opponents have come back since the last frame.
-            alive: for each teammate, in place of None in `teammates`; likewise `blind` and `health`.
+            alive: (team,) bool, in place of None in `teammates`.
+            blind, health: (team,) bool, and from 0 to 100.
             smokes: [x, y, z] of each smoke that blocks sight now.
             bomb: its "state", with any "position", "site" and "carrier". It holds until given again.
             sounds: the "kind", "listener", "bearing" and "distance" of each since the last frame.
-            visible: the cells that the team sees, in place of the map's sight. A function of the cells'
-                centres is called only at the belief's steps.
+            visible: what the team sees, in place of the map's sight: (cells,) bool, or cell numbers, or a
+                function from `cells()` to either, which is called only at the belief's steps.
         """
         read, last = self._read, self._frame
         time = float(numbers("time", time, (), "seconds since the round began"))
@@ -206,7 +215,7 @@ class Tracker:
         return self._read.to_game(self.game_map.centers)
 
     def forecast(self, seconds: float) -> np.ndarray:
-        """(cells,) the density that many seconds after the belief's last step."""
+        """(cells,) the density `seconds` after the belief's last step."""
         seconds = float(numbers("forecast", seconds, (), "a number of seconds"))
         if seconds < 0:
             raise InputError(f"forecast is {seconds:g} s; give a time ahead.")

@@ -55,8 +55,8 @@ def demonstrate(game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules) ->
     """Put the env in each logged state in turn. Hits and deaths are the log's, not the simulator's."""
     batch = BatchEnv(Defuse, len(rounds), game_map, belief, rules=rules)
     batch.seed_games(game_seeds(0, len(rounds)))
-    table, ground = batch.shards[0], make_ground(game_map)
-    game, staged = table.game, [_stage(game_map, one, rules, ground) for one in rounds]
+    shard, ground = batch.shards[0], make_ground(game_map)
+    game, staged = shard.game, [_stage(game_map, one, rules, ground) for one in rounds]
     scenes = Scene(*map(np.concatenate, zip(*(one.scene for one in staged), strict=True)))
     gear, actions, known = (np.concatenate(part) for part in list(zip(*staged, strict=True))[1:])
     lengths = np.array([len(one.known) for one in staged])
@@ -69,8 +69,8 @@ def demonstrate(game_map: GameMap, rounds: Rounds, belief: Any, rules: Rules) ->
         game.state.scene.players["died"][step >= lengths] = False
         game.look(game.every_game)
         observations = np.empty((*known[frames].shape, game.features), np.float32)
-        table.observe(observations, np.empty((*known[frames].shape, parts.MASK_WIDTH), bool))
-        densities = [mind.belief.density() for mind in table.beliefs_by_side if mind]
+        shard.observe(observations, np.empty((*known[frames].shape, parts.MASK_WIDTH), bool))
+        densities = [side.belief.density() for side in shard.beliefs_by_side if side]
         yield Moment(
             observations, actions[frames], known[frames], np.stack(densities, axis=1) if densities else None
         )

@@ -12,6 +12,7 @@ from ...agents.policy.inputs import OWN_PAST
 from ...agents.policy.intents import FOLLOW_AT, HEAD_STARTS
 from ...agents.policy.memory import ALIVE
 from ...envs.batch import BatchEnv
+from ...envs.options import Bots
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import SIZES
@@ -28,7 +29,8 @@ def rehearse(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The inputs and offers at each decision, on either side against `scripted`."""
     pupil, games = _Pupil(bot, np.random.default_rng(settings.seed)), max(settings.games // 2, 1)
-    for bots in ({"t": pupil, "ct": "scripted"}, {"t": "scripted", "ct": pupil}):
+    pairings: list[Bots] = [{"t": pupil, "ct": "scripted"}, {"t": "scripted", "ct": pupil}]
+    for bots in pairings:
         batch = BatchEnv(Defuse, games, game_map, rules=rules, bots=bots)
         batch.reset(seed=TRAINING_SEEDS + settings.seed)
         for _ in range(ROLLOUTS * settings.steps):

@@ -14,11 +14,10 @@ from ...evaluation.beliefs.report import BELIEF, DEAF_MODELS, describe_deaf
 from ...evaluation.intervals import show_share
 from ...evaluation.likeness.report import MEASURE_TERMS
 from ...evaluation.tournaments.report import BRACKETS, describe_lead, describe_pool
-from ...viewer.reports.document import Document, listed
+from ...viewer.reports.document import Document, TextTable, listed
 from ...viewer.reports.plots import PALETTE, chart_label, new_charts, plot_intervals
 from ..data import NO_BELIEF
 
-Table = tuple[list[str], list[list[str]]]
 Record = Mapping[str, Any]
 _BELIEF_TERMS = {
     "Belief": f"{BELIEF} The bots differ only in which one they observe.",
@@ -37,7 +36,7 @@ _LIKENESS_TERMS = {
 }
 
 
-def belief_table(record: Record) -> Table:
+def belief_table(record: Record) -> TextTable:
     """How often each row's bots beat each column's. Every pair stands once."""
     rates = record["win_rates"]
     rivals = ["scripted", *list(rates)[:-1]]
@@ -97,7 +96,7 @@ def _emd_ratio(point: Record) -> float | None:
     return point["occupancy_emd"] / point["occupancy_emd_floor"] if point["occupancy_emd_floor"] else None
 
 
-def likeness_table(record: Record) -> Table:
+def likeness_table(record: Record) -> TextTable:
     rows = [
         [
             f"{point['likeness']:g}",

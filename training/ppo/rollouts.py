@@ -108,8 +108,8 @@ class _Venue:
         self._memory = np.zeros((batch.num_envs, len(batch.agents)), MEMORY)
         if scenery:
             describe(live_moments(batch.shards[0].game.state)[None], self._memory, scenery)
-        seated = {SIDES[one.assigned.side]: one.policy for one in batch.shards[0].running}
-        self.learners = {SIDES.index(side): cast(Controller, seated[side]) for side in sides}
+        policies = {SIDES[one.assigned.side]: one.policy for one in batch.shards[0].running}
+        self.learners = {SIDES.index(side): cast(Controller, policies[side]) for side in sides}
 
     def play(self, steps: int, wins: dict[str, list[int]]) -> list[tuple[Decisions, np.ndarray, np.ndarray]]:
         batch, shaping = self.batch, self.batch.rules.shaping

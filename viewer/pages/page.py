@@ -72,7 +72,7 @@ class Page:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write the page."""
+        """Write the page to `path`, as one HTML file."""
         with atomic_path(path) as temporary:
             temporary.write_text(self.html, encoding="utf-8", errors="replace")
 

@@ -12,8 +12,11 @@ from ..._base.errors import InputError
 from ..._base.progress import progress
 from ...maps import GameMap, load_map
 from ...maps.heights import on_floor
+from ...maps.loading import MapLike
 from ...predictors import Predictor, as_predictor
+from ...predictors.protocol import BeliefLike
 from ...rounds import Round, Rounds, read_rounds
+from ...rounds.reading import RoundsLike
 from ..colours import heat_levels
 from ..knowledge import BeliefTrack, follow, observing_sides, watch
 from ..marks import fixture_marks, outcome, round_marks, round_notices, side_name
@@ -29,17 +32,21 @@ _WHO_PLAYED = {"human": "human play", "simulated": "simulated play", "mixed": "p
 
 
 def replay_page(
-    game_map: GameMap | str,
-    rounds: Any,
-    beliefs: Sequence[Any] | Mapping[str, Any] = (),
+    game_map: MapLike,
+    rounds: RoundsLike,
+    beliefs: Sequence[BeliefLike] | Mapping[str, BeliefLike] = (),
     *,
     senses: str | None = None,
     title: str | None = None,
 ) -> Page:
-    """A page that plays `rounds` (one `Round`, or anything that `read_rounds` takes).
+    """A page that plays rounds in a browser. `.save(path)` writes it, and a notebook shows it inline.
 
-    `beliefs` are predictors or stored beliefs' paths, in a list or by the names to show. `senses`
-    is what a side's view shows: by default "all" if a belief uses them, and else "sight".
+    Args:
+        game_map: a bundled name, a path or a `GameMap`.
+        rounds: one `Round`, or anything that `read_rounds` takes.
+        beliefs: predictors or stored beliefs' paths, in a list or by the names to show.
+        senses: what a side's view shows; by default "all" if a belief uses them, and else "sight".
+        title: by default it names the map, and says whether people or bots played.
     """
     game_map = load_map(game_map)
     rounds = Rounds([rounds]) if isinstance(rounds, Round) else read_rounds(rounds)

@@ -26,6 +26,8 @@ PIXELS_PER_INCH = 100  # of a figure on the page
 MOST_NARROW_COLUMNS = 3
 _STARTS_AS_NUMBER = re.compile(r"[-+−±]?\d|[-–]?$")
 
+TextTable = tuple[list[str], list[list[str]]]  # the header and the rows
+
 
 class Document:
     """A report under construction. Every method that adds to it returns it."""
@@ -123,7 +125,7 @@ class Document:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page."""
+        """Write the report to `path`, as one HTML file."""
         with atomic_path(path) as temporary:
             temporary.write_text(self.to_html(), encoding="utf-8", errors="replace")
 

@@ -13,7 +13,8 @@ from fogstrike._base.errors import InputError
 from fogstrike._base.streams import game_seeds
 from fogstrike.evaluation.beliefs.scoring import score_beliefs
 from fogstrike.maps import build_map, load_map
-from fogstrike.predictors import check_predictor, fit_predictor, load_predictor, predictor_from_arrays
+from fogstrike.predictors import check_predictor, fit_predictor, load_predictor
+from fogstrike.predictors.registry import predictor_from_arrays
 from fogstrike.predictors.tactical import cues
 from fogstrike.predictors.tactical.filter import STRAY, THROUGH_COVER
 from fogstrike.predictors.wandering import wandering_rounds
