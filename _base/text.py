@@ -2,70 +2,36 @@
 
 from __future__ import annotations
 
-import codecs
-import io
 import json
 import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from .errors import InputError
 
 MAX_TEXT_BYTES = 64 << 20
-# The marks of UTF-32 come first, as one of them begins with a mark of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_SNIFF_BYTES = 4096
-_BLOCK_BYTES = 1 << 20
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def guess_encoding(data: bytes) -> str:
-    """The encoding that a mark or the zero bytes of UTF-16 give away; otherwise UTF-8."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:_SNIFF_BYTES]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 16:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def find_encoding(data: bytes) -> str:
+    """Whether `data` is UTF-8, UTF-16, UTF-32 or Windows-1252. Raises `ValueError` if it is none of them."""
+    import chardet
 
-
-def find_encoding(stream: BinaryIO) -> str:
-    """Whether a stream is UTF-8, UTF-16, UTF-32 or Windows-1252. Raises `ValueError` if it is not text."""
-    guess = guess_encoding(stream.read(_SNIFF_BYTES))
-    for encoding in (guess, "cp1252"):
-        stream.seek(0)
-        decoder = codecs.getincrementaldecoder(encoding)()
-        lines, plain = 1, True
-        try:
-            while block := stream.read(_BLOCK_BYTES):
-                text = decoder.decode(block)
-                if "\0" in text:
-                    raise ValueError("it holds binary data")
-                lines, plain = lines + text.count("\n"), plain and text.isascii()
-            decoder.decode(b"", final=True)
-            stream.seek(0)
-            return encoding
-        except UnicodeDecodeError as error:
-            good = error.object[: error.start]
-            # What begins as good UTF-8 beyond ASCII is damaged UTF-8, and no Windows text.
-            if guess != "utf-8" or (encoding == guess and not (plain and good.isascii())):
-                name = encoding.upper().removesuffix("-SIG")
-                raise ValueError(f"line {lines + good.count(10)} is not valid {name}") from None
-    raise ValueError("it is neither UTF-8, UTF-16 nor Windows-1252")
+    encoding = chardet.detect(
+        data.rstrip(b"\x1a"), max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
+    if encoding is None:
+        raise ValueError("it is binary data, or neither UTF-8, UTF-16 nor Windows-1252")
+    return encoding
 
 
 def decode_text(data: bytes) -> str:
     """The text in `data`, with "\\n" for every line end. Raises `ValueError` if it is not text."""
-    text = data.decode(find_encoding(io.BytesIO(data)))
+    text = data.decode(find_encoding(data))
+    if "\0" in text:
+        raise ValueError("it holds binary data")
     # "\r\r\n" is what Python's csv module leaves on Windows, and "\x1a" ends a DOS file.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").rstrip("\x1a")

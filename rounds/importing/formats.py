@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bz2
 import gzip
-import io
 import lzma
 import re
 import tempfile
@@ -19,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..._base.errors import InputError
-from ..._base.text import find_encoding, guess_encoding
+from ..._base.text import find_encoding
 from ..draft import Found
 from ..limits import MAX_LINE_CHARACTERS, MAX_UNPACKED_BYTES, check_unpacked_size
 from ..readers import csviz
@@ -113,14 +112,15 @@ def _open(path: Path, settings: LogSettings, as_events: bool, stack: ExitStack) 
     for magic, message in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(message)
-    text = head.decode(guess_encoding(head), errors="replace").lstrip()
+    encoding = _encoding(path)
+    text = head.decode(encoding, errors="replace").lstrip()
     if not text and len(head) < _HEAD_BYTES:
         raise InputError("it is empty. Give a log of play.")
     if re.match(r'\{\s*("|\}|$)|\[\s*[\[{]', text):
-        return Log(ESTA, read_esta(_as_utf8(path)))
+        return Log(ESTA, read_esta(_as_utf8(path, encoding)))
     if csviz.SIGNATURE.search(text):
-        return Log(CSVIZ, csviz.read_csviz(_lines(path, stack)))
-    return Log(TABLE, sheet=_text_sheet(_lines(path, stack), settings, as_events))
+        return Log(CSVIZ, csviz.read_csviz(_lines(path, encoding, stack)))
+    return Log(TABLE, sheet=_text_sheet(_lines(path, encoding, stack), settings, as_events))
 
 
 def _head(path: Path) -> bytes:
@@ -139,30 +139,35 @@ def _unpack(path: Path, unpack: Callable[..., Any], folder: Path) -> Path:
     return folder / "unpacked"
 
 
-def _encoding(file: Any) -> str:
+def _encoding(path: Path) -> str:
+    """A log may outgrow the memory, so it is judged by the blocks around its first byte beyond ASCII."""
+    with open(path, "rb") as file:
+        sample = b""
+        while sample.isascii() and (block := file.read(_BLOCK_BYTES)):
+            sample = sample[-_BLOCK_BYTES:] + block
+        sample += file.read(_BLOCK_BYTES)
     try:
-        return find_encoding(file)
+        return find_encoding(sample)
     except ValueError as error:
         raise InputError(
             f"it is not a log that fogstrike reads: {error}. docs/data.md lists the formats."
         ) from None
 
 
-def _as_utf8(path: Path) -> bytes:
+def _as_utf8(path: Path, encoding: str) -> bytes:
     check_unpacked_size(path.stat().st_size)
-    with open(path, "rb") as file:
-        encoding = _encoding(file)
-        return file.read() if encoding == "utf-8" else file.read().decode(encoding).encode()
+    return path.read_bytes().decode(encoding).encode()
 
 
-def _lines(path: Path, stack: ExitStack) -> Iterator[str]:
-    file = stack.enter_context(open(path, "rb"))  # noqa: SIM115
-    text = stack.enter_context(io.TextIOWrapper(file, _encoding(file)))
+def _lines(path: Path, encoding: str, stack: ExitStack) -> Iterator[str]:
+    text = stack.enter_context(open(path, encoding=encoding))  # noqa: SIM115
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
         if len(line) == MAX_LINE_CHARACTERS:
             raise InputError(
                 f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Check the path."
             )
+        if "\0" in line:
+            raise InputError(f"line {number} holds binary data. Copy or download the file again.")
         yield line
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fogstrike._base.errors import InputError
-from fogstrike._base.text import read_settings, read_text
+from fogstrike._base.text import decode_text, read_settings, read_text
 
 
 @pytest.mark.parametrize(
@@ -13,11 +13,26 @@ def test_every_way_of_saving_gives_the_same_text(tmp_path, encoding, line_end):
     assert read_text(tmp_path / "t") == "café €5\ntwo\n"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
+def test_no_name_is_garbled_in_a_short_file(encoding):
+    for name in ("bob", "é", "ß", "naïve™", "ÀÉÎÕÜ", "¯\\_o", "“x”", "xX_†_Xx", "Žižek", "a\xa0b"):
+        text = f'name = "{name}"\n'
+        assert decode_text(text.encode(encoding)) == text
+        assert decode_text(f"{text}\x1a".encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_long_file_decides(encoding):
+    text = "1,bob,100.5\n" * 100_000 + "2,José,3\n"
+    assert decode_text(text.encode(encoding)).endswith("José,3\n")
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"\x89PNG\0\0\0", "binary"),
-        ("é\n\n".encode() + b"\xe9 ", "line 3 is not valid UTF-8"),
+        ("café au lait".encode("utf-16")[:-1], "not a text file"),
+        (b"text\n" * 500 + b"\0", "binary"),
         (b"\x81", "neither"),
     ],
 )

@@ -60,6 +60,19 @@ def test_the_encoding_changes_nothing(clean, tmp_path, encoding):
     assert read_rounds(tmp_path / "t.csv").to_frame().equals(clean[1])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_a_large_table_may_have_its_first_accent_late(tmp_path, encoding):
+    rows = [f"1,{time},{name},t,1,5,0,{'.' * 30_000}" for name in ("bob", "José") for time in range(120)]
+    (tmp_path / "t.csv").write_text("\n".join(["round,time,player,side,x,y,yaw,note", *rows]), encoding)
+    assert set(read_rounds(tmp_path / "t.csv").to_frame()["player"]) == {"bob", "José"}
+
+
+def test_a_table_that_a_crash_padded_with_zeros_is_refused(clean, tmp_path):
+    (tmp_path / "t.csv").write_bytes(clean[0].encode() + bytes(8))
+    with pytest.raises(InputError, match="binary data"):
+        read_rounds(tmp_path / "t.csv")
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
