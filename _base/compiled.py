@@ -2,6 +2,10 @@
 
 numba's own cache watches only the file that defines a function. This one is stamped with the code
 of every kernel that the function calls and the value of every global that any of them reads.
+
+It uses numba's private cache, so pyproject.toml bounds the version. The public hook, a cache locator,
+applies to every function of the process and stamps at import, when 30 of 81 kernels had another stamp
+than at their first call. It also leaves numba to run old code after a kill between its two writes.
 """
 
 from __future__ import annotations

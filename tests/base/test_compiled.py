@@ -4,8 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+from numba import TypingError
 
-from fogstrike._base.compiled import pinned
+from fogstrike._base.compiled import kernel, pinned
 
 CALLER = """
 from fogstrike._base.compiled import kernel
@@ -70,3 +71,41 @@ def test_an_index_that_a_kill_left_empty_is_written_anew(tmp_path):
     (index,) = tmp_path.rglob("*.nbi")
     index.write_bytes(b"")
     assert [run(), run()] == [["21", "0"], ["21", "1"]]
+
+
+def test_code_that_outlived_its_index_never_runs(tmp_path):
+    """numba writes the index first, so a kill can leave a new index that names the old code."""
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def run(entry):
+        (tmp_path / "callee.py").write_text(CALLEE.format(decorator="part", entry=entry, constant=0))
+        return subprocess.check_output([sys.executable, "-B", "caller.py"], cwd=tmp_path, text=True).split()
+
+    run(2)
+    (code,) = tmp_path.rglob("*.nbc")
+    old = code.read_bytes()
+    run(3)
+    code.write_bytes(old)
+    assert run(3) == ["31", "0"]
+
+
+INTRINSIC = """
+from numba.extending import intrinsic
+
+@intrinsic
+def scaled(_, x):
+    return x(x), lambda context, builder, signature, arguments: builder.{operation}(*arguments * 2)
+"""
+
+
+def test_an_edit_in_an_intrinsic_never_runs_a_stale_kernel(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    for operation, expected in (("add", "21"), ("mul", "101")):
+        (tmp_path / "callee.py").write_text(INTRINSIC.format(operation=operation))
+        printed = subprocess.check_output([sys.executable, "-B", "caller.py"], cwd=tmp_path, text=True)
+        assert printed.split() == [expected, "0"]
+
+
+def test_a_kernel_is_compiled_without_reference_counts():
+    with pytest.raises((RuntimeError, TypingError), match="NRT"):
+        kernel(lambda size: np.zeros(size).sum())(3)
