@@ -1,4 +1,4 @@
-"""Sshard-Baselines3's `VecEnv` over a `BatchEnv`. Importing this module loads torch."""
+"""Stable-Baselines3's `VecEnv` over a `BatchEnv`. Importing this module loads torch."""
 
 from __future__ import annotations
 
@@ -112,16 +112,19 @@ class SB3VecEnv(Adapter, VecEnv):
 
         return act
 
+    def _slots(self, indices: Indices) -> list[int]:
+        return list(range(self.num_envs)) if indices is None else np.ravel(indices).tolist()
+
     def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
         """`action_masks` gives each slot its own; any other method is the batch's, and is called once."""
-        slots = self._get_indices(indices)
+        slots = self._slots(indices)
         if method_name == "action_masks":
-            return list(self.action_masks()[list(slots)])
+            return list(self.action_masks()[slots])
         return [getattr(self.batch, method_name)(*args, **kwargs)] * len(slots)
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
         owner = self if attr_name == "action_masks" else self.batch
-        return [getattr(owner, attr_name)] * len(self._get_indices(indices))
+        return [getattr(owner, attr_name)] * len(self._slots(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
         """All slots share the batch, so this sets the attribute for every one of them."""
@@ -129,7 +132,7 @@ class SB3VecEnv(Adapter, VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
         """Slots report their episodes as a `Monitor` would, and are wrapped in nothing else."""
-        return [wrapper_class.__name__ == "Monitor"] * len(self._get_indices(indices))
+        return [wrapper_class.__name__ == "Monitor"] * len(self._slots(indices))
 
     def get_images(self) -> list[np.ndarray | None]:
         """A frame of each game."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
@@ -49,8 +51,8 @@ class Learner:
     ) -> None:
         self.game_map, self.rules, self.bot, self.settings = game_map, rules, bot, settings
         self.actor, self.start, self.judge = actor, copy.deepcopy(actor), judge
-        self.model = _make_model(self.actor, settings)
         self.curve: list[dict[str, Any]] = []  # an entry for each update
+        self.model = _make_model(self.actor, settings, self._rate)
         self.past = [self.actor.export()]
         self._pool: Pool | None = None
 
@@ -75,7 +77,6 @@ class Learner:
         rollout = self._pool.play(settings.steps, threads)
         judged = {"train/discriminator_loss": self._add_imitation(rollout, self.judge)} if self.judge else {}
         model.rollout_buffer = self._buffer(rollout)
-        model._current_progress_remaining = 1 - done / settings.updates
         self.actor.requires_grad_(done >= min(WARM_UP, settings.updates // 4))
         np.random.seed([settings.seed, done])  # SB3 shuffles with numpy's global generator
         model.train()
@@ -92,6 +93,11 @@ class Learner:
             }
         )
         return figures | {f"win_rate/{name}": won / played for name, (won, played) in rollout.wins.items()}
+
+    def _rate(self, _: float) -> float:
+        """The learning rate falls with the updates done, which SB3 counts only in its own loop."""
+        left = 1 - len(self.curve) / self.settings.updates
+        return self.settings.rate * (LAST_RATE + (1 - LAST_RATE) * left)
 
     def _add_imitation(self, rollout: Rollout, judge: Discriminator) -> float:
         """Teach the discriminator, and pay its reward. Returns its loss.
@@ -173,12 +179,20 @@ class Learner:
         self.bot.weights = self.actor.export()
 
 
-def _make_model(actor: Actor, settings: Settings) -> PPO:
+class _Spaces(gymnasium.Env):
+    """Tells PPO the shapes of a sample. It is never stepped."""
+
+    def __init__(self) -> None:
+        self.observation_space = spaces.Box(-np.inf, np.inf, (len(INPUTS) + TRUTHS + 2 * CHOICES,))
+        self.action_space = spaces.MultiDiscrete(HEAD_SIZES)
+
+
+def _make_model(actor: Actor, settings: Settings, rate: Callable[[float], float]) -> PPO:
     model = PPO(
         ActorCritic,
-        None,
-        learning_rate=lambda left: settings.rate * (LAST_RATE + (1 - LAST_RATE) * left),
-        n_steps=1,
+        _Spaces(),
+        learning_rate=rate,
+        n_steps=settings.batch,
         batch_size=settings.batch,
         n_epochs=settings.epochs,
         ent_coef=settings.anchor,
@@ -186,10 +200,6 @@ def _make_model(actor: Actor, settings: Settings) -> PPO:
         policy_kwargs={"actor": actor, "width": settings.width},
         seed=settings.seed,
         device="cpu",
-        _init_setup_model=False,
     )
-    model.observation_space = spaces.Box(-np.inf, np.inf, (len(INPUTS) + TRUTHS + 2 * CHOICES,))
-    model.action_space, model.n_envs = spaces.MultiDiscrete(HEAD_SIZES), 1
-    model._setup_model()
     model.set_logger(Logger(None, []))
     return model

@@ -11,7 +11,7 @@ from fogstrike.games import Rules
 from fogstrike.maps import load_map
 from fogstrike.training.judging import win_rates
 from fogstrike.training.networks import Actor
-from fogstrike.training.ppo.learner import Learner
+from fogstrike.training.ppo.learner import LAST_RATE, Learner
 from fogstrike.training.ppo.rollouts import Decisions, Rollout, lambda_returns
 from fogstrike.training.settings import Settings
 
@@ -82,6 +82,16 @@ def test_ppo_learns_to_win_from_nothing(data):
     before = win_rates(data, PolicyBot.blank(data.game_map, Rules()), "scripted", 150, 0)
     after = win_rates(data, from_scratch(updates=70, games=32, steps=48).bot, "scripted", 150, 0)
     assert after["mean_interval"][0] > before["mean_interval"][1] + 0.1
+
+
+def test_sb3_learns_from_every_decision_handed_to_it_at_a_falling_rate():
+    learner = from_scratch(updates=1, games=6, steps=48, epochs=1)
+    optimizer = learner.model.policy.optimizer
+    steps = {int(moments["step"]) for moments in optimizer.state.values()}
+    assert steps == {learner.curve[0]["decisions"] // 256} != {0}
+    assert optimizer.param_groups[0]["lr"] == pytest.approx(3e-3)
+    learner.update()
+    assert optimizer.param_groups[0]["lr"] == pytest.approx(3e-3 * LAST_RATE)
 
 
 def test_the_anchor_holds_the_policy_near_its_start():
