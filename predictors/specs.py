@@ -9,7 +9,7 @@ import importlib.util
 import os
 import re
 import sys
-from functools import reduce
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -78,34 +78,29 @@ def mentioned_files(spec: str) -> list[Path]:
 def import_target(target: str) -> Any:
     """What "module:name" or "file.py:name" refers to. Modules in the current folder are found too."""
     source, _, attribute = target.rpartition(":")
-    module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+    file = Path(source) if source.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"{source} does not exist. Check the path before the colon.")
+    for folder in map(str, [file.resolve().parent, Path.cwd()] if file else [Path.cwd()]):
+        if folder not in sys.path:
+            sys.path.append(folder)
+    importlib.invalidate_caches()
     try:
-        return reduce(getattr, attribute.split("."), module)
+        # Not `pkgutil.resolve_name`, which takes no file, nor a module whose name begins with a digit.
+        module = _import_file(file.resolve()) if file else importlib.import_module(source)
+    except (ImportError, SyntaxError, TypeError) as error:
+        raise InputError(f"Cannot import {source}: {error}. Install it, or run from its folder.") from None
+    try:
+        return attrgetter(attribute)(module)
     except AttributeError:
         raise InputError(f"{source} defines no {attribute!r}. Check the name after the colon.") from None
 
 
-def _import_module(name: str) -> ModuleType:
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
-    try:
-        return importlib.import_module(name)
-    except (ImportError, SyntaxError, TypeError) as error:
-        raise InputError(f"Cannot import {name}: {error}. Install it, or run from its folder.") from None
-
-
 def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Check the path before the colon.")
-    path = path.resolve()
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    importlib.invalidate_caches()
     # Under its own name, other processes can unpickle its classes. But it must hide no other module.
-    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    found = None if "." in path.stem else importlib.util.find_spec(path.stem)
     if found is not None and found.origin == str(path):
-        return _import_module(path.stem)
+        return importlib.import_module(path.stem)
     name = f"_belief_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
@@ -113,9 +108,7 @@ def _import_file(path: Path) -> ModuleType:
         sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
             spec.loader.exec_module(sys.modules[name])
-        except BaseException as error:
+        except BaseException:
             del sys.modules[name]
-            if isinstance(error, ImportError | SyntaxError):
-                raise InputError(f"Cannot import {path}: {error}.") from None
             raise
     return sys.modules[name]

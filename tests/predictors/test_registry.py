@@ -193,8 +193,11 @@ def test_a_class_is_fitted_here_and_an_instance_is_left_alone(tiny, rounds, monk
 
 
 @pytest.mark.slow
-def test_a_class_from_a_file_reaches_another_process(tiny, rounds):
-    predictor = as_predictor(f"{EXAMPLE}:Drift", tiny, lambda: rounds)
+@pytest.mark.parametrize("name", ["drifting.py", "2-drifting.py"])
+def test_a_class_from_a_file_reaches_another_process(tiny, rounds, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / name).write_bytes(EXAMPLE.read_bytes())
+    predictor = as_predictor(f"{tmp_path / name}:Drift", tiny, lambda: rounds)
     code = f"import pickle, sys; sys.path = {sys.path!r}; print(pickle.load(sys.stdin.buffer).name)"
     child = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(predictor), capture_output=True)
     assert child.stdout.strip() == predictor.name.encode()
