@@ -95,23 +95,28 @@ class Screen:
             **layers,
         )
         frame = np.empty((len(picture) + BAR_HEIGHT, self.width, 3), np.uint8)
-        frame[:-BAR_HEIGHT], frame[-BAR_HEIGHT:] = VOID, BAR_COLOUR
+        frame[:-BAR_HEIGHT] = VOID
         frame[:-BAR_HEIGHT, self._left : self._left + self.painter.width] = picture
         self._write(frame, banner)
         return frame
 
     def _write(self, frame: np.ndarray, banner: Sequence[str]) -> None:
+        from PIL import Image
+
         middle, top = self.width / 2, len(frame) - BAR_HEIGHT
         keys = [*GAME_HELP.get(self.game.name, FIGHTING_HELP), *["B belief"] * (self.heat is not None)]
-        raster.text(frame, (middle, top + 17), SEPARATOR.join(self._status()), 14, TEXT)
-        raster.text(frame, (middle, top + 43), SEPARATOR.join(MOVING_HELP), 11, MUTED)
-        raster.text(frame, (middle, top + 61), SEPARATOR.join(keys), 11, MUTED)
+        bar = Image.new("RGB", (self.width, BAR_HEIGHT), BAR_COLOUR)
+        raster.text(bar, (middle, 17), SEPARATOR.join(self._status()), 14, TEXT)
+        raster.text(bar, (middle, 43), SEPARATOR.join(MOVING_HELP), 11, MUTED)
+        raster.text(bar, (middle, 61), SEPARATOR.join(keys), 11, MUTED)
+        frame[top:] = bar
         if banner:
-            band = frame[top // 2 - 20 * len(banner) : top // 2 + 20 * len(banner)]
-            band //= 4
+            rows = frame[top // 2 - 20 * len(banner) : top // 2 + 20 * len(banner)]
+            band = Image.fromarray(rows // 4)
             for index, line in enumerate(banner):
-                at = (middle, len(band) / 2 + 32 * (index - (len(banner) - 1) / 2))
+                at = (middle, band.height / 2 + 32 * (index - (len(banner) - 1) / 2))
                 raster.text(band, at, line, 15 if index else 24, TEXT if index else YELLOW)
+            rows[:] = band
 
     def _status(self) -> list[str]:
         view, game = self.view, self.game

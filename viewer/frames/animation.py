@@ -10,9 +10,10 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..._base.progress import progress
-from ...maps import GameMap, load_map
 from ...maps.heights import on_floor
+from ...maps.loading import MapLike, load_map
 from ...predictors import as_predictor
+from ...predictors.protocol import BeliefLike
 from ...rounds.types import HAS_BOMB, TIME_TOLERANCE, Round
 from ...senses.vision import FIELD_OF_VIEW
 from ..knowledge import BeliefTrack, follow, observing_sides, side_index, watch
@@ -26,20 +27,28 @@ _PALETTE_FRAMES = 6
 
 
 def round_gif(
-    game_map: GameMap | str,
+    game_map: MapLike,
     one: Round,
     side: int | str | None = None,
-    belief: Any = None,
+    belief: BeliefLike | None = None,
     *,
     width: int = 640,
     speed: float = 5.0,
     start: float = 0.0,
     end: float | None = None,
 ) -> bytes:
-    """A GIF of a round from `start` to `end` seconds, at `speed` times real time.
+    """The bytes of a GIF of one round, at 10 frames a second.
 
-    With `side`, it shows that side's fog. A `belief` (a predictor or a stored one's path) adds
-    its heat, and its points joined to where the opponents really are.
+    Args:
+        game_map: the round's map, a bundled map's name, or the path of a stored map or a drawing.
+        one: the round.
+        side: a side's name or index, to show its fog and only what it knows. By default everything shows.
+        belief: a fitted predictor, a stored one's path, or "module:Class". It adds its heat, and its
+            points joined to where the opponents really are. Without `side`, it is the first side's.
+        width: from 64 to 4096 pixels. The height follows from the map's shape.
+        speed: seconds of play in a second of the GIF.
+        start: seconds into the round at which to begin.
+        end: seconds into the round at which to stop; by default its end.
     """
     from PIL import Image
 
@@ -77,7 +86,7 @@ class Film:
     """Draws any moment of one round, for everyone or for one side."""
 
     def __init__(
-        self, painter: Painter, one: Round, side: int | str | None = None, belief: Any = None
+        self, painter: Painter, one: Round, side: int | str | None = None, belief: BeliefLike | None = None
     ) -> None:
         game_map = painter.game_map
         self.painter, self.round = painter, one.resample(1 / 16)

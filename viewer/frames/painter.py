@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,8 @@ from ..plan import Plan, ground_colours
 from . import raster
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from ...maps import GameMap
 
 MIN_WIDTH, MAX_WIDTH = 64, 4096
@@ -34,9 +36,17 @@ TILES = {
 
 
 class Painter:
-    """Draws moments of play on one map, as frames `width` pixels wide.
+    """Draws moments of play on one map, from above.
 
-    With `max_height`, a tall map is drawn narrower so that it fits.
+    Args:
+        game_map: the map to draw.
+        width: of a frame, from 64 to 4096 pixels. The height follows from the map's shape.
+        max_height: in pixels. A taller map is drawn narrower than `width`, so that it fits.
+        places: whether to write the names of places, where there is room for them.
+
+    Attributes:
+        width, height: of every frame, in pixels.
+        scale: pixels per cell.
     """
 
     def __init__(
@@ -53,7 +63,6 @@ class Painter:
         self.plan = plan = Plan(game_map)
         if max_height is not None:
             width = min(width, max_height * plan.width // plan.height)
-        #: Pixels per cell.
         self.scale = width / plan.width
         # Video encoders want an even height.
         self.width, self.height = width, 2 * max(round(plan.height * self.scale / 2), 1)
@@ -84,35 +93,45 @@ class Painter:
         links: ArrayLike = (),
         field_of_view: float = FIELD_OF_VIEW,
         caption: str = "",
-    ) -> raster.Image:
+    ) -> NDArray[np.uint8]:
         """One new (height, width, 3) uint8 frame. Points are (x, y, z) in world units.
 
         Args:
-            position, yaw, side, alive, health: one row per player. A NaN yaw draws no facing.
+            position: (players, 3) points.
+            yaw: (players,) degrees, anticlockwise from the x axis. NaN draws no facing.
+            side: (players,) each one's side as an index, which chooses the colour.
+            alive: (players,) bool. The dead are crosses.
+            health: (players,) from 0 to 100, drawn as a ring; full if not given.
             shown: (players,) False for those to leave out.
-            focus: a player to ring in white.
-            bomb: its point, if known.
-            smokes, predictions: (n, 3) points.
-            shots, links: (n, 2, 3) from and to; links join predictions to the truth.
+            focus: the index of a player to ring in white.
+            names: one for each player, written under the living, up to 16 characters.
+            bomb: (3,) its point, if known.
+            planted: whether to ring the bomb as planted, or draw it beside its point.
+            smokes: (n, 3) their centres.
+            shots: (n, 2, 3) from and to.
             markers: points (n, 3) by kind: "health", "weapon", "switch", "door", "open_door",
                 "hazard", "goal", "fire" or "sound". Any other kind is a dot.
             seen: cells in sight, as (cells,) bool or a row of uint64 bits. The rest is fogged.
             heat: (cells,) a belief's density.
+            predictions: (n, 3) points at which a belief puts opponents.
+            links: (n, 2, 3) lines that join predictions to the truth.
+            field_of_view: the full angle of each player's cone, in degrees.
+            caption: a line of text along the top.
         """
-        image = self._draw_field(seen, heat)
+        canvas = raster.Canvas(self._draw_field(seen, heat))
         for kind, points in (markers or {}).items():
             for at in self.pixels(points):
-                self._draw_marker(image, kind, at)
+                self._draw_marker(canvas, kind, at)
         reach = float(SMOKE_RADIUS) / self.game_map.cell_size * self.scale
         for at in self.pixels(smokes):
-            raster.disc(image, at, reach, rgb(DARK["smoke"]), 0.6, blur=reach / 3)
+            canvas.disc(at, reach, rgb(DARK["smoke"]), 0.6, blur=reach / 3)
         for start, end in self.pixels(links).reshape(-1, 2, 2):
-            raster.line(image, start, end, 1.0, TEXT, 0.55)
+            canvas.line(start, end, 1.0, TEXT, 0.7)
         for start, end in self.pixels(shots).reshape(-1, 2, 2):
-            raster.line(image, start, end, 1.4, YELLOW, 0.85)
+            canvas.line(start, end, 1.4, YELLOW, 0.85)
         for at in self.pixels(predictions):
-            raster.diamond(image, at, self._radius + 2, VOID)
-            raster.diamond(image, at, self._radius, TEXT)
+            canvas.diamond(at, self._radius + 2, VOID)
+            canvas.diamond(at, self._radius, TEXT)
 
         spots, living = self.pixels(position), np.asarray(alive, dtype=bool)
         colours = [rgb(PLAYER_COLOURS[index % len(PLAYER_COLOURS)]) for index in np.asarray(side)]
@@ -120,21 +139,24 @@ class Painter:
         share = np.ones(len(spots)) if health is None else np.asarray(health) / FULL_HEALTH
         facing = np.asarray(yaw, dtype=float)
         for player in np.flatnonzero(visible & ~living).tolist():
-            raster.cross(image, spots[player], self._radius * 0.6, 2, colours[player])
+            canvas.cross(spots[player], self._radius * 0.6, 2, colours[player])
         for player in np.flatnonzero(visible & living).tolist():
             at, colour = spots[player], colours[player]
-            self._draw_player(image, at, facing[player], field_of_view, share[player], colour)
+            self._draw_player(canvas, at, facing[player], field_of_view, share[player], colour)
             if player == focus:
-                raster.ring(image, at, self._radius + 6, 1.6, TEXT)
-            if names is not None:
-                below = (at[0], at[1] + self._radius + self._font)
-                raster.text(image, below, names[player][:16], self._font, TEXT)
+                canvas.ring(at, self._radius + 6, 1.6, TEXT)
         if bomb is not None:
-            self._draw_bomb(image, self.pixels(bomb)[0], planted)
+            self._draw_bomb(canvas, self.pixels(bomb)[0], planted)
+
+        picture = canvas.picture()
+        if names is not None:
+            for player in np.flatnonzero(visible & living).tolist():
+                below = spots[player] + (0, self._radius + self._font)
+                raster.text(picture, below, names[player][:16], self._font, TEXT)
         if caption:
             size = self._font + 2
-            raster.text(image, (self.width / 2, size * 0.85), caption, size, TEXT)
-        return image
+            raster.text(picture, (self.width / 2, size * 0.85), caption, size, TEXT)
+        return np.array(picture)
 
     def pixels(self, points: ArrayLike) -> NDArray[np.float64]:
         """Where world points (..., 3) fall in a frame: (n, 2), x to the right and y down."""
@@ -144,13 +166,13 @@ class Painter:
         size = np.array([self.scale, -self.height / self.plan.height])
         return np.asarray(np.asarray(flat) * size + (0, self.height), dtype=np.float64)
 
-    def _draw_ground(self) -> Any:
+    def _draw_ground(self) -> Image:
         from PIL import Image
 
         small = Image.fromarray(ground_colours(self.plan))
         return small.resize((self.width, self.height), Image.Resampling.NEAREST)
 
-    def _draw_outline(self, places: bool) -> Any:
+    def _draw_outline(self, places: bool) -> Image:
         """What lies over fog and heat, as RGBA: the void outside the map, walls and names."""
         from PIL import Image, ImageDraw
 
@@ -169,7 +191,7 @@ class Painter:
                 names.append((plan.floor_name(level), sum(span) / 2, 1.5, self._font))
         if places and self.scale >= 6:
             names += [(place.text, place.x, place.y, self._font - 1) for place in plan.places]
-        taken: list[Any] = []
+        taken: list[Sequence[float]] = []
         for words, x, y, points in names:
             at, font = tuple(self._from_plan((x, y))), raster.font_of(points)
             box = pen.textbbox(at, words, font=font, anchor="mm", stroke_width=2)
@@ -178,7 +200,7 @@ class Painter:
                 taken.append(box)
         return Image.alpha_composite(layer, lettering)
 
-    def _draw_field(self, seen: ArrayLike | None, heat: ArrayLike | None) -> raster.Image:
+    def _draw_field(self, seen: ArrayLike | None, heat: ArrayLike | None) -> Image:
         from PIL import Image
 
         plan, picture = self.plan, self._ground.copy()
@@ -196,11 +218,11 @@ class Painter:
             field = field.resize(picture.size, Image.Resampling.BILINEAR)
             picture.paste(field, mask=field)
         picture.paste(self._outline, mask=self._outline)
-        return np.array(picture)
+        return picture
 
     def _draw_player(
         self,
-        image: raster.Image,
+        canvas: raster.Canvas,
         at: raster.Point,
         yaw: float,
         field_of_view: float,
@@ -209,42 +231,42 @@ class Painter:
     ) -> None:
         radius = self._radius
         if not math.isnan(yaw):
-            raster.cone(image, at, yaw, field_of_view, 6.5 * radius, colour)
-        raster.disc(image, at, radius + 3, VOID, 0.85)
-        raster.disc(image, at, radius - 1, colour)
-        raster.ring(image, at, radius + 1.3, 1.5, colour, health)
+            canvas.cone(at, yaw, field_of_view, 6.5 * radius, colour)
+        canvas.disc(at, radius + 3, VOID, 0.85)
+        canvas.disc(at, radius - 1, colour)
+        canvas.ring(at, radius + 1.3, 1.5, colour, health)
         if not math.isnan(yaw):
             ahead = np.array([math.cos(math.radians(yaw)), -math.sin(math.radians(yaw))]) * radius
-            raster.line(image, at + 0.4 * ahead, at + 1.7 * ahead, 2, TEXT)
+            canvas.line(at + 0.4 * ahead, at + 1.7 * ahead, 2, TEXT)
 
-    def _draw_bomb(self, image: raster.Image, at: raster.Point, planted: bool) -> None:
+    def _draw_bomb(self, canvas: raster.Canvas, at: raster.Point, planted: bool) -> None:
         half = self._radius * 0.55
         if planted:
-            raster.ring(image, at, self._radius * 2, 1.6, BOMB)
+            canvas.ring(at, self._radius * 2, 1.6, BOMB)
         else:  # beside its carrier, not on top
             at = (at[0] + self._radius, at[1] - self._radius)
-        raster.box(image, at, half + 1, TEXT)
-        raster.box(image, at, half, BOMB)
+        canvas.box(at, half + 1, TEXT)
+        canvas.box(at, half, BOMB)
 
-    def _draw_marker(self, image: raster.Image, kind: str, at: raster.Point) -> None:
+    def _draw_marker(self, canvas: raster.Canvas, kind: str, at: raster.Point) -> None:
         radius = self._radius
         if kind in TILES:
-            raster.box(image, at, self.scale / 2, *TILES[kind])
+            canvas.box(at, self.scale / 2, *TILES[kind])
         elif kind == "health":
-            raster.cross(image, at, radius * 0.65, radius * 0.5, GREEN, upright=True)
+            canvas.cross(at, radius * 0.65, radius * 0.5, GREEN, upright=True)
         elif kind == "weapon":
-            raster.box(image, at, radius * 0.65, TEXT)
-            raster.box(image, at, radius * 0.3, VOID)
+            canvas.box(at, radius * 0.65, TEXT)
+            canvas.box(at, radius * 0.3, VOID)
         elif kind == "switch":
-            raster.ring(image, at, radius * 0.8, 2, YELLOW)
-            raster.disc(image, at, radius * 0.35, YELLOW)
+            canvas.ring(at, radius * 0.8, 2, YELLOW)
+            canvas.disc(at, radius * 0.35, YELLOW)
         elif kind == "fire":
-            raster.disc(image, at, 2 * self.scale, ORANGE, 0.5, blur=self.scale)
+            canvas.disc(at, 2 * self.scale, ORANGE, 0.5, blur=self.scale)
         elif kind == "sound":
-            raster.ring(image, at, radius, 1, TEXT)
-            raster.ring(image, at, radius * 1.8, 1, MUTED)
+            canvas.ring(at, radius, 1, TEXT)
+            canvas.ring(at, radius * 1.8, 1, MUTED)
         else:
-            raster.disc(image, at, radius * 0.5, MUTED)
+            canvas.disc(at, radius * 0.5, MUTED)
 
 
 def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:

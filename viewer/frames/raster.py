@@ -1,4 +1,4 @@
-"""Smooth-edged shapes, blended in place into an (H, W, 3) uint8 image. Coordinates are pixels."""
+"""Smooth-edged shapes and text, drawn by Pillow. Coordinates are pixels."""
 
 from __future__ import annotations
 
@@ -7,76 +7,87 @@ from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from PIL.ImageFont import FreeTypeFont, ImageFont
+
 Colour = tuple[int, int, int]
-Point = Sequence[float] | NDArray[Any]
+Point = Sequence[float] | NDArray[np.float64]
+
+ZOOM = 2  # Pillow smooths no edges, so shapes are drawn larger and then reduced
+LAYERS = 8  # translucent copies of a shape that make it fade
 
 
-def disc(image: Image, at: Point, radius: float, colour: Colour, opacity: float = 1, blur: float = 1) -> None:
-    """A filled circle whose edge fades over `blur` pixels."""
-    patch, dx, dy = _patch(image, at, radius + blur, radius + blur)
-    _blend(patch, np.clip((radius - np.hypot(dx, dy)) / blur + 0.5, 0, 1) * opacity, colour)
+class Canvas:
+    """Shapes over an RGB picture."""
+
+    def __init__(self, ground: Image) -> None:
+        from PIL import Image, ImageDraw
+
+        self._large = ground.resize((ZOOM * ground.width, ZOOM * ground.height), Image.Resampling.NEAREST)
+        self._pen = ImageDraw.Draw(self._large, "RGBA")
+
+    def picture(self) -> Image:
+        return self._large.reduce(ZOOM)
+
+    def disc(self, at: Point, radius: float, colour: Colour, opacity: float = 1, blur: float = 0) -> None:
+        """A filled circle whose edge fades over `blur` pixels."""
+        radii = radius + blur * np.linspace(-0.5, 0.5, LAYERS) if blur else [radius]
+        for one in radii:
+            self._pen.ellipse(_bounds(at, one), _ink(colour, opacity, len(radii)))
+
+    def ring(self, at: Point, radius: float, width: float, colour: Colour, share: float = 1) -> None:
+        """A circle's outline, or a `share` of it clockwise from the top."""
+        if share > 0:
+            self._pen.arc(_bounds(at, radius + width / 2), -90, 360 * share - 90, colour, round(ZOOM * width))
+
+    def box(self, at: Point, half: float, colour: Colour, opacity: float = 1) -> None:
+        self._pen.rectangle(_bounds(at, half), _ink(colour, opacity))
+
+    def diamond(self, at: Point, half: float, colour: Colour) -> None:
+        self._pen.regular_polygon((ZOOM * at[0], ZOOM * at[1], ZOOM * half), 4, 45, colour)
+
+    def line(self, start: Point, end: Point, width: float, colour: Colour, opacity: float = 1) -> None:
+        self._pen.line([ZOOM * float(x) for x in (*start, *end)], _ink(colour, opacity), round(ZOOM * width))
+
+    def cross(self, at: Point, half: float, width: float, colour: Colour, upright: bool = False) -> None:
+        """An ×, or a + if upright."""
+        half += width / 3
+        for x, y in ((half, 0), (0, half)) if upright else ((half, half), (half, -half)):
+            self.line((at[0] - x, at[1] - y), (at[0] + x, at[1] + y), width, colour)
+
+    def cone(self, at: Point, yaw: float, field_of_view: float, reach: float, colour: Colour) -> None:
+        """A wedge that fades with distance. Angles are degrees, anticlockwise from the right."""
+        start, ink = -yaw - field_of_view / 2, _ink(colour, 0.5, LAYERS)
+        for layer in range(LAYERS):
+            self._pen.pieslice(_bounds(at, reach * (layer + 0.5) / LAYERS), start, start + field_of_view, ink)
 
 
-def ring(image: Image, at: Point, radius: float, width: float, colour: Colour, share: float = 1) -> None:
-    """A circle's outline, or a `share` of it clockwise from the top."""
-    patch, dx, dy = _patch(image, at, radius + width, radius + width)
-    inside = np.clip(width / 2 + 0.5 - np.abs(np.hypot(dx, dy) - radius), 0, 1)
-    _blend(patch, inside * (np.arctan2(dx, -dy) % math.tau <= share * math.tau), colour)
+def _bounds(at: Point, half: float) -> list[int]:
+    """The first and last pixels of a square."""
+    size = max(round(2 * ZOOM * half), 1)
+    left, top = (round(ZOOM * x - size / 2) for x in at)
+    return [left, top, left + size - 1, top + size - 1]
 
 
-def box(image: Image, at: Point, half: float, colour: Colour, opacity: float = 1) -> None:
-    """A filled square."""
-    patch, dx, dy = _patch(image, at, half, half)
-    _blend(patch, np.clip(half + 0.5 - np.maximum(abs(dx), abs(dy)), 0, 1) * opacity, colour)
+def _ink(colour: Colour, opacity: float, layers: int = 1) -> tuple[int, int, int, int]:
+    """The RGBA of which `layers` coats add up to `opacity`."""
+    return (*colour, round(255 * (1 - (1 - opacity) ** (1 / layers))))
 
 
-def diamond(image: Image, at: Point, half: float, colour: Colour) -> None:
-    """A filled square that stands on a corner."""
-    patch, dx, dy = _patch(image, at, half, half)
-    _blend(patch, np.clip((half - abs(dx) - abs(dy)) * math.sqrt(0.5) + 0.5, 0, 1), colour)
-
-
-def line(image: Image, start: Point, end: Point, width: float, colour: Colour, opacity: float = 1) -> None:
-    """A segment with round ends."""
-    x, y = float(end[0] - start[0]) / 2, float(end[1] - start[1]) / 2
-    patch, dx, dy = _patch(image, (start[0] + x, start[1] + y), abs(x) + width, abs(y) + width)
-    along = np.clip((dx * x + dy * y) / max(x * x + y * y, 1e-9), -1, 1)
-    away = np.hypot(dx - along * x, dy - along * y)
-    _blend(patch, np.clip(width / 2 + 0.5 - away, 0, 1) * opacity, colour)
-
-
-def cross(image: Image, at: Point, half: float, width: float, colour: Colour, upright: bool = False) -> None:
-    """An ×, or a + if upright."""
-    for x, y in ((half, 0), (0, half)) if upright else ((half, half), (half, -half)):
-        line(image, (at[0] - x, at[1] - y), (at[0] + x, at[1] + y), width, colour)
-
-
-def cone(image: Image, at: Point, yaw: float, field_of_view: float, reach: float, colour: Colour) -> None:
-    """A wedge that fades with distance. Angles are degrees, anticlockwise from the right."""
-    patch, dx, dy = _patch(image, at, reach, reach)
-    distance = np.hypot(dx, dy)
-    off = np.abs((np.arctan2(-dy, dx) - math.radians(yaw) + math.pi) % math.tau - math.pi)
-    inside = np.clip((math.radians(field_of_view) / 2 - off) * distance + 0.5, 0, 1)
-    _blend(patch, inside * np.clip(1 - distance / reach, 0, 1) * 0.6, colour)
-
-
-def text(image: Image, at: Point, words: str, size: int, colour: Colour, opacity: float = 1) -> None:
-    """Text centred on a point."""
-    mask = text_mask(words, size)
-    left, top = round(at[0] - mask.shape[1] / 2), round(at[1] - mask.shape[0] / 2)
-    mask = mask[max(-top, 0) :, max(-left, 0) :]
-    patch = image[max(top, 0) :, max(left, 0) :][: mask.shape[0], : mask.shape[1]]
-    _blend(patch, mask[: patch.shape[0], : patch.shape[1]] * opacity, colour)
+def text(picture: Image, at: Point, words: str, size: int, colour: Colour) -> None:
+    """Write one line, centred on a point."""
+    mask = _text_mask(words, size)
+    picture.paste(colour, (round(at[0] - mask.width / 2), round(at[1] - mask.height / 2)), mask)
 
 
 @lru_cache
-def font_of(size: int) -> Any:
+def font_of(size: int) -> FreeTypeFont | ImageFont:
     """The font that comes with matplotlib, found without importing it. Pillow's own has few letters."""
     from PIL import ImageFont
 
@@ -86,29 +97,10 @@ def font_of(size: int) -> Any:
 
 
 @lru_cache(maxsize=512)
-def text_mask(words: str, size: int) -> NDArray[np.float32]:
-    """How much of each pixel a line of text covers."""
-    from PIL import Image as Picture
-    from PIL import ImageDraw
+def _text_mask(words: str, size: int) -> Image:
+    from PIL import Image, ImageDraw
 
-    font = font_of(size)
-    words = " ".join(words.splitlines())
-    picture = Picture.new("L", (math.ceil(font.getlength(words)) + 2, math.ceil(size * 1.3)))
-    ImageDraw.Draw(picture).text((1, 0), words, fill=255, font=font)
-    return np.asarray(picture, dtype=np.float32) / np.float32(255)
-
-
-def _patch(image: Image, at: Point, half_width: float, half_height: float) -> tuple[Image, Any, Any]:
-    """The part of the image around a point, and its pixels' offsets from that point."""
-    x, y = float(at[0]), float(at[1])
-    left, top = max(int(x - half_width) - 1, 0), max(int(y - half_height) - 1, 0)
-    patch = image[top : max(int(y + half_height) + 2, 0), left : max(int(x + half_width) + 2, 0)]
-    dx = np.arange(patch.shape[1], dtype=np.float32) + (left + 0.5 - x)
-    dy = np.arange(patch.shape[0], dtype=np.float32) + (top + 0.5 - y)
-    return patch, dx[None, :], dy[:, None]
-
-
-def _blend(patch: Image, coverage: Any, colour: Colour) -> None:
-    touched = coverage > 0
-    old = patch[touched].astype(np.float32)
-    patch[touched] = old + (np.array(colour, np.float32) - old) * coverage[touched][:, None] + 0.5
+    font, words = font_of(size), " ".join(words.splitlines())
+    mask = Image.new("L", (math.ceil(font.getlength(words)) + 2, math.ceil(size * 1.3)))
+    ImageDraw.Draw(mask).text((1, 0), words, fill=255, font=font)
+    return mask
