@@ -26,7 +26,6 @@ from ..rounds.types import REASONS, Round
 from ..senses import TeamView
 from .attributes import fixed
 from .bot_policy import BotPolicy
-from .buffers import BufferPool
 from .images import SHAPE
 from .options import ActionSpace, Beliefs, Bots, Levels, Maps, check_options
 from .players import assign_players
@@ -118,8 +117,6 @@ class BatchEnv:
             -1.0, 1.0, game.true_state(game.every_game[:1]).shape[1:], np.float32
         )
         self._shape = (self.num_envs, len(game.agents))
-        self._observations = BufferPool((*self._shape, game.features), np.float32)
-        self._masks = BufferPool((*self._shape, MASK_WIDTH), np.bool_)
 
     @property
     def reward_weights(self) -> np.ndarray:
@@ -204,8 +201,8 @@ class BatchEnv:
 
     def _new_results(self) -> Results:
         return Results(
-            self._observations.take(),
-            self._masks.take(),
+            np.empty((*self._shape, len(self.feature_names)), np.float32),
+            np.empty((*self._shape, MASK_WIDTH), np.bool_),
             np.empty(self._shape, np.float32),
             np.empty((*self._shape, len(TALLIES)), np.float32),
             np.empty(self.num_envs, np.int8),
