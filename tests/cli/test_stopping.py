@@ -11,7 +11,7 @@ WRITER = """
 import sys, time
 from fogstrike._base.files import atomic_path
 from fogstrike.cli import main
-from fogstrike.games import levels
+from fogstrike.games.course import levels
 
 def slow(*_):
     with atomic_path("level.txt"):
