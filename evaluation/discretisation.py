@@ -17,11 +17,11 @@ from ..agents.openings.trajectories import EVERYONE, SYMMETRIC_GAMES
 from ..maps import GameMap
 from ..maps.heights import is_flat, on_floor
 from ..rounds import Event, Round, Rounds, Weapon
+from ..rounds.weapons import GUNS
 
 STEP = 0.5
 FACINGS = 16
 _TOLERANCE = 1e-3  # of a step
-_GUNS = (Weapon.PISTOL, Weapon.SMG, Weapon.RIFLE, Weapon.SNIPER)
 _BOMB_EVENTS = (Event.BOMB_PICKUP, Event.BOMB_DROP, Event.PLANT, Event.DEFUSE)
 
 
@@ -93,7 +93,7 @@ class Discretisation:
         events = one.events
         frame = np.clip(np.ceil(events["time"] / self.step - _TOLERANCE), 0, last).astype(int)
         kind, actor, target = events["kind"], events["actor"], events["target"]
-        by_gun = np.isin(events["weapon"], _GUNS)
+        by_gun = np.isin(events["weapon"], GUNS)
         if not by_gun.any():  # a log that names no weapons
             by_gun = events["weapon"] != Weapon.MELEE
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 FILE_KIND = "belief"
 FILE_VERSION = 1
-SENSES = ("sight", "all")
 DEFAULT_STEP = 0.5
 
 

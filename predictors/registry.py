@@ -15,11 +15,12 @@ from .._base.errors import InputError
 from .._base.files import PathLike, load_arrays
 from ..maps.heights import on_floor
 from ..rounds import Rounds
+from ..senses.sensing import SENSES
 from .clock import Clock
 from .custom import adopt
 from .hladky.hsmm import Hsmm, Uniform
 from .hladky.particles import ParticleFilter
-from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, SENSES, BeliefLike, Predictor, check_map
+from .protocol import DESCRIPTION, FILE_KIND, FILE_VERSION, BeliefLike, Predictor, check_map
 from .scouting import Scout
 from .specs import import_target, is_import_path, parse_spec
 from .tactical.predictor import Tactical

@@ -14,8 +14,8 @@ from ..evaluation import Comparison, compare
 from ..evaluation.intervals import wilson
 from ..games.defuse.game import Defuse
 from ..games.engine.actions import SIZES
+from ..rounds.draft import DEFUSE_SIDES
 from .data import TrainingData
-from .settings import SIDES
 
 ROUNDS_PER_GAME = 8
 LIKENESS_ROUNDS = 120
@@ -28,11 +28,11 @@ def win_rates(
     """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals."""
 
     def wins(side: int) -> int:
-        bots = {SIDES[side]: bot, SIDES[1 - side]: rival}
+        bots = {DEFUSE_SIDES[side]: bot, DEFUSE_SIDES[1 - side]: rival}
         return int(np.count_nonzero(_winners(data, bots, count, seed) == side))
 
     with ThreadPoolExecutor(threads) as pool:
-        won = dict(zip(SIDES, pool.map(wins, range(len(SIDES))), strict=True))
+        won = dict(zip(DEFUSE_SIDES, pool.map(wins, range(len(DEFUSE_SIDES))), strict=True))
     tallies = {side: (number, count) for side, number in won.items()} | {
         "mean": (sum(won.values()), 2 * count)
     }

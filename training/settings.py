@@ -13,7 +13,6 @@ from .._base.text import read_settings
 from ..predictors.specs import is_import_path, mentioned
 
 MOST_ROUNDS = 512  # more would only cost memory and time
-SIDES = ("t", "ct")
 TRAINING_SEEDS = 2**40  # added to a seed, so that training plays no round on which a bot is judged
 SELF, PAST = "self", "past"  # as opponents: the learner on both sides, and its earlier weights
 

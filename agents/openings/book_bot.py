@@ -31,6 +31,7 @@ from ...maps import load_map
 from ...maps.heights import on_floor
 from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
+from ...rounds.draft import DEFUSE_SIDES
 from ...rounds.reading import RoundsLike
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
@@ -41,7 +42,6 @@ from .models import BOOK_SIZE, Catalogue, catalogue
 from .trajectories import LOST, POINTS, SPACING, WON, read_openings
 
 DRAWS = ("frequency", "win-rate")
-SIDES = ("t", "ct")
 FRAME = 0.5  # seconds between the points of a stored track
 PACE_SPREAD = 0.08
 CANDIDATES = 4  # tracks drawn, of which a player takes the one that starts nearest
@@ -74,7 +74,7 @@ class BookBot(StoredBot):
         self.belief, self.reads_seen_cells = self._scripted.belief, self._scripted.reads_seen_cells
 
     def start(self, seat: Seat) -> Policy:
-        scripted, book = self._scripted.start(seat), self.books.get(SIDES[seat.side])
+        scripted, book = self._scripted.start(seat), self.books.get(DEFUSE_SIDES[seat.side])
         return scripted if book is None else _BookPolicy(seat, book, scripted)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -130,7 +130,7 @@ def fit_book_bot(
     rounds = Rounds(on_floor(game_map, one) for one in rounds)
     found = read_openings(rounds, spacing=spacing, side=side, team=team)
     books = {}
-    for name in SIDES:
+    for name in DEFUSE_SIDES:
         own = found[found.side == name]
         if not own.complete.any():
             continue

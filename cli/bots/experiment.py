@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..._base.errors import InputError
-from .._shared import JsonFlag, emit, output
+from .._shared import JsonFlag, PhysicsOption, emit, output
 from .._tables import print_table
 from . import training_options as options
 
@@ -30,7 +30,7 @@ def beliefs(
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
-    physics: options.PhysicsOption = None,
+    physics: PhysicsOption = None,
     workers: options.CoresOption = 2,
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,
@@ -60,7 +60,7 @@ def likeness(
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
-    physics: options.PhysicsOption = None,
+    physics: PhysicsOption = None,
     workers: options.CoresOption = 2,
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,

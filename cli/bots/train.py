@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .._shared import JsonFlag, emit, output
+from .._shared import JsonFlag, PhysicsOption, emit, output
 from .._tables import print_table
 from . import training_options as options
 
@@ -32,7 +32,7 @@ def train(
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
-    physics: options.PhysicsOption = None,
+    physics: PhysicsOption = None,
     workers: options.CoresOption = 2,
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,

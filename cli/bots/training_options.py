@@ -33,7 +33,6 @@ UpdatesOption = Annotated[
     int | None, typer.Option(min=0, help="PPO updates, in place of the preset's number.")
 ]
 CountOption = Annotated[int, typer.Option(min=1, help="Fresh rounds a side, for each win rate.")]
-PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]
 CoresOption = Annotated[int, typer.Option(min=1, help="Cores to use; it changes no result.")]
 RestartFlag = Annotated[
     bool, typer.Option("--restart", help="Replace an unfinished run rather than resume it.")

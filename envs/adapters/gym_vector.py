@@ -15,11 +15,11 @@ from ..._base.errors import InputError
 from ..._base.streams import game_seeds
 from ...agents.bot import BotLike
 from ...games.engine.actions import IDLE_MASK
+from ..batch import Info
 from ..options import Beliefs, Maps, Options, check_options
 from .base import ObservationsToActions, checked_actions, vector_of
 from .gym_env import OneLearner
 
-Info = dict[str, Any]
 MODES = (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP)
 # Before 1.4, Gymnasium's `RecordEpisodeStatistics` loses the first step of each episode in the other mode.
 _RELEASE = tuple(map(int, gymnasium.__version__.split(".")[:2]))

@@ -13,13 +13,13 @@ from ...maps import GameMap
 from ...predictors import Predictor
 from ...rounds import Rounds
 from ...viewer.reports.document import TextTable
+from ..intervals import CONFIDENCE
 from .measures import pareto_front
 from .trials import GROUPS, MEASURES, PHASES, SINCE, Perfect
 
 MEAN = "mean"  # stands for a side: the mean over all of them
 CONTROL = "clock"
 RESAMPLES = 2000
-CONFIDENCE = 0.95
 # Measures that are the error of points on frames that people guessed at.
 _ALIASES = {"hse": "against guesses", "guessed_pae": "guessed"}
 

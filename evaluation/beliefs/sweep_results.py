@@ -14,6 +14,7 @@ from ..._base.files import PathLike, atomic_path
 from ...maps import GameMap
 from ...predictors.hladky.motion import SHARES
 from ...rounds import Rounds
+from ...rounds.draft import DEFUSE_SIDES
 from ...viewer.reports.document import TextTable
 from .measures import pareto_front
 from .results import ScoreTables, show
@@ -59,17 +60,21 @@ def _trained(hsmm: bool, **settings: Any) -> Choice:
     )
 
 
-BOTH = ("t", "ct")
 CLAIMS = (
     Claim(
         "PF: 2,000 particles against 500",
         _trained(False, particles=2000),
         _trained(False, particles=500),
-        BOTH,
+        DEFUSE_SIDES,
     ),
-    Claim("Trained against uniform motion", lambda one: bool(one.share), lambda one: not one.share, BOTH),
     Claim(
-        "HSMM: no data shared against all", _trained(True, share="none"), _trained(True, share="all"), BOTH
+        "Trained against uniform motion", lambda one: bool(one.share), lambda one: not one.share, DEFUSE_SIDES
+    ),
+    Claim(
+        "HSMM: no data shared against all",
+        _trained(True, share="none"),
+        _trained(True, share="all"),
+        DEFUSE_SIDES,
     ),
     Claim("PF: no data shared against all", _trained(False, share="none"), _trained(False, share="all"), ()),
     Claim("HSMM: first order against second", _trained(True, order=1), _trained(True, order=2), ("t",)),
@@ -132,7 +137,9 @@ class SweepFigures:
                 groups = {"a": self._chosen(claim.first), "b": self._chosen(claim.second)}
                 if all(groups.values()):
                     difference, interval = self._compare(groups).difference("a", "b", side)
-                    expected = ("lower" if side in claim.lower_for else "alike") if side in BOTH else None
+                    expected = (
+                        ("lower" if side in claim.lower_for else "alike") if side in DEFUSE_SIDES else None
+                    )
                     found.append(
                         {"comparison": claim.text, "side": side, "thesis": expected, "difference": difference}
                         | {"interval": interval, "verdict": _verdict(expected, interval)}

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...rounds import Rounds
+from ...viewer.reports.document import listed
 from ..discretisation import Discretisation
 from ..folds import Tracks
 from ..intervals import show_interval, show_share
@@ -74,7 +75,7 @@ class LikenessFigures:
         measured = [part for part in (self.detection, self.recognition, self.occupancy) if part]
         said = []
         if apart := self.told_apart_by:
-            said.append(f"The {bots} can be told from the {humans} by {_listed(apart)}.")
+            said.append(f"The {bots} can be told from the {humans} by {listed(apart)}.")
             tells = self.detection.tells[:3] if self.detection else []
             if named := [tell.feature for tell in tells if tell.auc >= TELLING_AUC]:
                 said.append(f"What gives them away most: {'; '.join(named)}.")
@@ -173,7 +174,3 @@ class LikenessFigures:
 
 def _limit(least: float, floor: float | None) -> float:
     return least if floor is None else max(least, floor + FLOOR_MARGIN)
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else items[0]

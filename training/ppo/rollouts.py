@@ -19,7 +19,8 @@ from ...games.engine.actions import SIZES
 from ...games.engine.game import PLAYER_STATE
 from ...games.engine.state import TALLIES
 from ...maps import GameMap
-from ..settings import PAST, SELF, SIDES, TRAINING_SEEDS
+from ...rounds.draft import DEFUSE_SIDES
+from ..settings import PAST, SELF, TRAINING_SEEDS
 from .step_features import MEMORY, Scenery, describe, live_moments
 
 # A player's own fights are paid well above the env's default: they say far sooner what a choice was worth.
@@ -78,9 +79,9 @@ class Pool:
         first, entropy = 0, int(np.random.SeedSequence(seed).generate_state(1)[0]) + TRAINING_SEEDS
         for opponent, share in shares.items():
             count = max(round(games * share / sum(shares.values()) / 2), 1)
-            for sides in [SIDES] if opponent == SELF else [SIDES[:1], SIDES[1:]]:
+            for sides in [DEFUSE_SIDES] if opponent == SELF else [DEFUSE_SIDES[:1], DEFUSE_SIDES[1:]]:
                 rival = self.past if opponent == PAST else opponent
-                bots = {side: learner if side in sides else rival for side in SIDES}
+                bots = {side: learner if side in sides else rival for side in DEFUSE_SIDES}
                 batch = BatchEnv(Defuse, count, game_map, rules=rules, bots=bots)
                 batch.seed_games(game_seeds(entropy, count, first))
                 batch.reset()
@@ -108,8 +109,8 @@ class _Venue:
         self._memory = np.zeros((batch.num_envs, len(batch.agents)), MEMORY)
         if scenery:
             describe(live_moments(batch.shards[0].game.state)[None], self._memory, scenery)
-        policies = {SIDES[one.assigned.side]: one.policy for one in batch.shards[0].running}
-        self.learners = {SIDES.index(side): cast(Controller, policies[side]) for side in sides}
+        policies = {DEFUSE_SIDES[one.assigned.side]: one.policy for one in batch.shards[0].running}
+        self.learners = {DEFUSE_SIDES.index(side): cast(Controller, policies[side]) for side in sides}
 
     def play(self, steps: int, wins: dict[str, list[int]]) -> list[tuple[Decisions, np.ndarray, np.ndarray]]:
         batch, shaping = self.batch, self.batch.rules.shaping
@@ -136,7 +137,7 @@ class _Venue:
                     )
                 )
                 if len(info["ended"]):
-                    tally = wins[f"{self.opponent}/{SIDES[side]}"]
+                    tally = wins[f"{self.opponent}/{DEFUSE_SIDES[side]}"]
                     tally[:] = tally[0] + int((info["winner"] == side).sum()), tally[1] + len(info["ended"])
         rewards, parts = np.stack(events) @ weights, []
         if self.scenery:
@@ -144,7 +145,7 @@ class _Venue:
             sides = played.nonzero()[2] // MAX_TEAM
             self.shown = [
                 Shown(
-                    played[..., batch.teams[SIDES[side]]].reshape(steps, -1),
+                    played[..., batch.teams[DEFUSE_SIDES[side]]].reshape(steps, -1),
                     step_features[sides == side],
                     self.opponent == SELF,
                 )
@@ -156,7 +157,7 @@ class _Venue:
             truth = summarise_truth(np.stack(states)[when, game], side, mate)
             inputs, offers, chosen = map(np.concatenate, rows)
             decisions = Decisions(when, game * MAX_TEAM + mate, inputs, offers, chosen, truth)
-            own = rewards[:, :, batch.teams[SIDES[side]]].reshape(steps, -1)
+            own = rewards[:, :, batch.teams[DEFUSE_SIDES[side]]].reshape(steps, -1)
             parts.append((decisions, own, np.repeat(ended, MAX_TEAM, axis=1)))
         return parts
 
