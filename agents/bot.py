@@ -44,7 +44,7 @@ class Seat:
         features: the name of each feature, such as "self.health".
         view: up to date whenever the policy is called; `view.fresh` marks a new round.
         masks: (games, players, choices) bool, the legal choices; up to date likewise.
-        belief: the bot's own, if it brings one; up to date likewise.
+        belief: the one that the bot observes, if any; up to date likewise.
     """
 
     game: str

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
 from .._base.streams import game_seeds, sealed
@@ -126,7 +127,7 @@ class BatchEnv:
         return weights
 
     @reward_weights.setter
-    def reward_weights(self, given: Any) -> None:
+    def reward_weights(self, given: ArrayLike | Mapping[str, float]) -> None:
         if isinstance(given, Mapping):
             given = list((dict(zip(TALLIES, self.reward_weights, strict=True)) | dict(given)).values())
         try:
@@ -141,7 +142,11 @@ class BatchEnv:
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[np.ndarray, Info]:
-        """Begin a new round in every game. Without a seed, the random streams go on."""
+        """Begin a new round in every game. Without a `seed`, the random streams go on.
+
+        `options` must be empty. Returns observations (games, agents, features) and an info like that of
+        `step`.
+        """
         check_options(options)
         if seed is not None or not self._started:
             if seed is not None and not _is_whole(seed, 0):
@@ -155,15 +160,25 @@ class BatchEnv:
         return out.observation, self._info(out)
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
-        """Give each game a seed of its own, for the next `reset` without one."""
+        """Give each game its own of `seeds`, for the next `reset` without one."""
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.seed(seeds[span])
         self.np_random = np.random.default_rng(sealed(seeds[:1], USER_STREAM)[0])
         self._started, self._over = True, True
         self._recorded, self._label = 0, f"simulated-{seeds[0].entropy}"
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        """Actions (games, agents, parts) -> observations, (games, agents) rewards and endings, and info."""
+    def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Play one step of every game. A game whose round ends begins the next.
+
+        Args:
+            actions: (games, agents, 7) integers. Those of agents whom bots or logs move are ignored.
+
+        Returns:
+            Observations (games, agents, features); rewards, terminations and truncations, each (games,
+                agents); and an info. That has `alive`, `action_mask` and `events` by game and agent, the
+                indices of the games that `ended`, and for each of those `winner`, `reason`,
+                `terminal_observation` and `terminal_state`.
+        """
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
         actions, out = self._checked(actions), self._new_results()
@@ -263,7 +278,7 @@ class BatchEnv:
         return rounds
 
     def abandon(self, games: np.ndarray) -> None:
-        """Let the rounds of these games, (games,) bool, end with their next step, unrecorded."""
+        """Let the rounds of `games`, (games,) bool, end with their next step, unrecorded."""
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.ages[games[span]] = ABANDONED
 
@@ -282,9 +297,9 @@ class BatchEnv:
         return self.events() * self.reward_weights
 
     def policy(self, bot: BotLike, side: str) -> BotPolicy:
-        """Any bot as a function from `obs[:, teams[side]]` to those agents' actions. It moves nobody itself.
+        """`bot` as a function from the observations of `side`, `obs[:, teams[side]]`, to its actions.
 
-        It begins with the next `reset`, or now if nothing has been stepped since the last.
+        It moves nobody itself. It begins with the next `reset`, or now if no step has followed the last.
         """
         return BotPolicy(bot, self._side(side, running=False), self.shards, self._spans, play_rounds)
 
@@ -319,11 +334,12 @@ class BatchEnv:
             raise InputError("Call reset() first: no round is under way.")
 
     def render(self, game: int = 0) -> np.ndarray | None:
-        """One game with nothing hidden: an RGB frame, or None after showing it in a window."""
+        """The `game` of this index, with nothing hidden: an RGB frame, or None once shown in a window."""
         shard, span = next(pair for pair in zip(self.shards, self._spans, strict=True) if game < pair[1].stop)
         return self._renderer.render(shard.game, game - span.start)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
 
