@@ -75,27 +75,27 @@ def fight(
 ) -> None:
     for game in range(len(rows)):
         for mate in range(rows.shape[1]):
-            row, mind, action = rows[game, mate], memory[game, mate], actions[game, mate]
+            row, plan, action = rows[game, mate], memory[game, mate], actions[game, mate]
             if view.fresh[game] or not view.alive[game, mate]:
-                mind.mode, mind.until = ROAM, 0.0
+                plan.mode, plan.until = ROAM, 0.0
             if not view.alive[game, mate]:
-                mind.rival = view.killed_by[game, mate] if view.killed_by[game, mate] >= 0 else mind.rival
+                plan.rival = view.killed_by[game, mate] if view.killed_by[game, mate] >= 0 else plan.rival
                 continue
             enemy = nearest_in_sight(view, game, mate)
             if enemy >= 0:
-                if mind.mode in (ROAM, CHASE) or mind.rival != view.sighting_identity[game, enemy]:
+                if plan.mode in (ROAM, CHASE) or plan.rival != view.sighting_identity[game, enemy]:
                     luck = uniform(stream, game) * 0.999998 + 1e-6
-                    mind.mode, mind.nerve = STAND, math.log(luck / (1 - luck))
-                mind.rival = view.sighting_identity[game, enemy]
-            model = success[game, mate, mind.rival if mind.rival >= 0 else _anyone(success, game, mate)]
-            bold = boldness(character, model, view.health[game, mate]) - mind.nerve
+                    plan.mode, plan.nerve = STAND, math.log(luck / (1 - luck))
+                plan.rival = view.sighting_identity[game, enemy]
+            model = success[game, mate, plan.rival if plan.rival >= 0 else _anyone(success, game, mate)]
+            bold = boldness(character, model, view.health[game, mate]) - plan.nerve
             if enemy >= 0:
-                speed = _meet(view, game, mate, enemy, ground, arena, mind, bold)
+                speed = _meet(view, game, mate, enemy, ground, arena, plan, bold)
             else:
-                speed = _search(row, view, game, mate, ground, arena, character, model, mind, bold, stream)
+                speed = _search(row, view, game, mate, ground, arena, character, model, plan, bold, stream)
                 # Drawing takes a step, so it is not done under fire.
                 action[WEAPON] = 1 + best_weapon(row, character, model, i64(HOLD))
-            go_to(action, view, game, mate, ground, mind.goal, speed, character.step)
+            go_to(action, view, game, mate, ground, plan.goal, speed, character.step)
             action[FIRE] = AT_WILL * (uniform(stream, game) < character.alertness)
             _watch(action, row, view, game, mate, enemy)
 
@@ -162,15 +162,15 @@ def boldness(character: Character, model: np.ndarray, health: float) -> float:
 
 @part
 def _meet(
-    view: TeamView, game: int, mate: int, enemy: int, ground: Ground, arena: Arena, mind: Record, bold: float
+    view: TeamView, game: int, mate: int, enemy: int, ground: Ground, arena: Arena, plan: Record, bold: float
 ) -> int:
     """With an opponent in sight: stand and fire, or back away to cover. Returns the speed."""
     cell, there = view.cell[game, mate], view.sighting_cell[game, enemy]
     cover = _cover(ground, arena, cell, there) if bold + STEADINESS < 0 else -1
     if cover >= 0:
-        mind.mode, mind.until, mind.goal = FLEE, view.time[game] + FLEE_SECONDS, cover
+        plan.mode, plan.until, plan.goal = FLEE, view.time[game] + FLEE_SECONDS, cover
         return RUN
-    mind.mode, mind.goal = STAND, there
+    plan.mode, plan.goal = STAND, there
     return RUN if view.weapon[game, mate] == MELEE and ground.travel[there, cell] > MELEE_REACH / 2 else 0
 
 
@@ -194,28 +194,28 @@ def _search(
     arena: Arena,
     character: Character,
     model: np.ndarray,
-    mind: Record,
+    plan: Record,
     bold: float,
     stream: np.ndarray,
 ) -> int:
     """With nobody in sight: finish a chase or a flight, or else gather, follow a sound, or roam."""
     cell, time = view.cell[game, mate], view.time[game]
-    if mind.mode == STAND:
+    if plan.mode == STAND:
         chases = bold > 0 and view.deaths[game] == 0
-        mind.mode, mind.until = (CHASE, time + CHASE_SECONDS) if chases else (ROAM, 0.0)
-    if time >= mind.until or cell == mind.goal:
-        mind.mode, mind.until = ROAM, time + ROAM_SECONDS
-        mind.goal = arena.posts[below(stream, game, len(arena.posts))]
-    if mind.mode != ROAM:
+        plan.mode, plan.until = (CHASE, time + CHASE_SECONDS) if chases else (ROAM, 0.0)
+    if time >= plan.until or cell == plan.goal:
+        plan.mode, plan.until = ROAM, time + ROAM_SECONDS
+        plan.goal = arena.posts[below(stream, game, len(arena.posts))]
+    if plan.mode != ROAM:
         return RUN
     pickup = _best_pickup(row, cell, view.health[game, mate], ground, arena.spots, character, model)
     if pickup >= 0:
-        mind.goal = pickup
+        plan.goal = pickup
     elif row[SOUND + 2] > 0 and bold > 0:
         distance = HALF_FAR * row[SOUND + 2] / (1.0 - row[SOUND + 2])
         angle = math.radians(view.yaw[game, mate]) + math.atan2(row[SOUND + 1], row[SOUND])
         x, y = view.position[game, mate, 0], view.position[game, mate, 1]
-        mind.goal = _post_near(ground, arena, x + distance * math.cos(angle), y + distance * math.sin(angle))
+        plan.goal = _post_near(ground, arena, x + distance * math.cos(angle), y + distance * math.sin(angle))
         return WALK if distance < CREEP_WITHIN else RUN
     return RUN
 

@@ -56,7 +56,7 @@ def play(
     out = out or Path("played") / f"{game}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}.parquet"
     check_outputs((out, ROUNDS), reads=[map_name, mates, belief, rules, *(against or ())])
     settings = read_settings(rules) if rules else {}
-    console.print("Setting up. The first start compiles the game, and may take a minute.")
+    console.print("Setting up. The first start compiles the game, and may take a few minutes.")
     opponents = against or ["scripted"]
     env = seat_person(
         game,

@@ -69,7 +69,7 @@ def _read_cs2(path: Path, name: str) -> NavMesh:
         from awpy import NavMesh as AwpyMesh
     except ImportError:
         raise InputError(
-            f"{path} is a CS2 nav mesh, which needs awpy 3: pip install 'fogstrike[demos]'."
+            f"{path} is a CS2 nav mesh, which needs awpy 3: install fogstrike's `demos` extra."
         ) from None
     try:
         mesh = AwpyMesh(path)

@@ -75,6 +75,7 @@ def test_neighbouring_seeds_games_and_purposes_share_no_stream():
     assert len(np.unique(states)) == 50 * 20 * 3
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 def test_a_replaced_file_stays_private_and_its_link_stays_a_link(stored, tmp_path):
     stored.chmod(0o600)
     (tmp_path / "link").symlink_to(stored)
@@ -90,6 +91,7 @@ def test_a_new_file_has_the_usual_permissions(stored, tmp_path):
     assert stored.stat().st_mode == (tmp_path / "plain").stat().st_mode
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="not an ordinary file"):

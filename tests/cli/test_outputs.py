@@ -107,6 +107,7 @@ def test_a_folder_that_cannot_be_made_is_refused(refusal, played, command):
         (".", "soft"),
     ],
 )
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 def test_the_guard_sees_through_other_names(refusal, folder, source, out):
     (folder / "other").mkdir()
     (folder / "other" / "link").symlink_to(folder / "logs" / "log")
@@ -144,6 +145,7 @@ def test_importing_a_folder_into_itself_keeps_what_was_stored(played, refusal):
     assert len(read_rounds("store/all.parquet")) == 6
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 def test_a_terminals_escapes_in_names_are_spelled_out(played, capsys, folder):
     from dataclasses import replace
 

@@ -1,5 +1,6 @@
 """A command that is killed leaves no process and no half-written file."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -45,6 +46,7 @@ def started(script, folder):
     return process
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 def test_kill_stops_a_command_as_ctrl_c_does(tmp_path):
     with started(WRITER, tmp_path) as process:
         assert list(tmp_path.iterdir())
