@@ -52,11 +52,6 @@ def part(function: Function) -> Function:
     return function
 
 
-def compiled(function: Function) -> Function:
-    """Compile a function that may allocate."""
-    return _compile(function)
-
-
 def pinned(function: Function) -> Function:
     """A `kernel` that Python calls at every step, with named tuples whose arrays never change type.
 

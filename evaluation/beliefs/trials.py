@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.errors import InputError
-from ..._base.streams import branch
+from ..._base.streams import branch, sealed
 from ...maps import GameMap
 from ...predictors import Predictor
 from ...rounds import Round
@@ -88,7 +88,7 @@ class Trial:
         if isinstance(model, Perfect):
             return self._noisy_truth(model.noise, seed), None
         belief = model.start(
-            self.game_map, self.side, self.opponents, branch(self.seeds, _BELIEF_STREAM, seed)
+            self.game_map, self.side, self.opponents, sealed(self.seeds, _BELIEF_STREAM, seed)
         )
         points = np.empty_like(self.cells)
         ranks = np.zeros((*self.cells.shape, 3), np.float32) if distributions else None

@@ -159,7 +159,7 @@ class Painter:
         return np.array(picture)
 
     def pixels(self, points: ArrayLike) -> NDArray[np.float64]:
-        """Where world points (..., 3) fall in a frame: (n, 2), x to the right and y down."""
+        """Where `points` (..., 3) in world units fall in a frame: (n, 2), x to the right and y down."""
         return self._from_plan(self.plan.project(np.reshape(points, (-1, 3))))
 
     def _from_plan(self, flat: ArrayLike) -> NDArray[np.float64]:

@@ -19,7 +19,7 @@ def import_pygame() -> Any:
     try:
         import pygame
     except ImportError as error:
-        raise InputError('A window needs pygame. Install it with: pip install "fogstrike[play]"') from error
+        raise InputError("A window needs pygame. Install fogstrike's `play` extra.") from error
     return pygame
 
 
