@@ -96,7 +96,7 @@ class Learner:
 
     def _rate(self, _: float) -> float:
         """The learning rate falls with the updates done, which SB3 counts only in its own loop."""
-        left = 1 - len(self.curve) / self.settings.updates
+        left = 1 - len(self.curve) / max(self.settings.updates, 1)
         return self.settings.rate * (LAST_RATE + (1 - LAST_RATE) * left)
 
     def _add_imitation(self, rollout: Rollout, judge: Discriminator) -> float:

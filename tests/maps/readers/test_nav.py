@@ -33,7 +33,7 @@ def test_every_format_gives_the_same_mesh(form, hairpin, tmp_path):
 
 def test_a_cs2_mesh_without_awpy_names_the_extra(hairpin, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "awpy", None)
-    with pytest.raises(InputError, match=r"fogstrike\[demos\]"):
+    with pytest.raises(InputError, match=r"`demos` extra"):
         read_nav(hairpin().cs2(tmp_path / "level.nav"))
 
 
