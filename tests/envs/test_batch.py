@@ -156,7 +156,8 @@ def test_a_read_only_install_plays(tmp_path):
         shutil.copytree(
             source / folder, package / folder, ignore=skip or shutil.ignore_patterns("__pycache__")
         )
-        (package / folder / "__pycache__").touch()
+    for module in list(package.rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
     (blocked := tmp_path / "home").touch()
     homes = dict.fromkeys(
         ("HOME", "XDG_CACHE_HOME", "FOGSTRIKE_CACHE", "NUMBA_CACHE_DIR"), str(blocked / "x")

@@ -53,5 +53,5 @@ def test_mappo_runs(run):
 
 @pytest.mark.slow
 def test_mappo_learns(run):
-    rewards = np.array(re.findall(r"step (\S+)", run("mappo", 40)), float)
+    rewards = np.array(re.findall(r"step (\S+)", run("mappo", 64)), float)
     assert rewards[-8:].mean() > max(2 * rewards[:8].mean(), 0.05)

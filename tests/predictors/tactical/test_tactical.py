@@ -250,9 +250,10 @@ def test_a_game_in_metres_with_no_bomb_and_no_map():
 
 
 @pytest.mark.slow
-def test_it_beats_the_clock_on_a_held_out_match_and_is_calibrated(dust2, dust2_train):
+def test_it_beats_the_clock_on_a_held_out_match_and_is_calibrated(data_dir, dust2_train):
     held_out = dust2_train.matches[-1]
     train = dust2_train.filter(lambda one: one.match != held_out)
+    dust2 = build_map(data_dir / "dust2" / "de_dust2.nav.json", train)
     scores = score_beliefs(dust2, dust2_train.filter(lambda one: one.match == held_out), ["tactical"], train)
     assert scores.value("tactical") < 0.85 * scores.value("clock")
     assert 0.85 < scores.value("tactical", measure="coverage_90") < 0.95
