@@ -73,6 +73,7 @@ def test_an_index_that_a_kill_left_empty_is_written_anew(tmp_path):
     assert [run(), run()] == [["21", "0"], ["21", "1"]]
 
 
+@pytest.mark.slow
 def test_code_that_outlived_its_index_never_runs(tmp_path):
     """numba writes the index first, so a kill can leave a new index that names the old code."""
     (tmp_path / "caller.py").write_text(CALLER)

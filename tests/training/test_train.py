@@ -30,6 +30,7 @@ def run_in(folder, data, changes, **options):
     return Run(folder, data, "none", choose_settings("quick", changes), "test", **options)
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
     def weights(name, seed, threads):
         return run_in(tmp_path / name, data, small | {"seed": seed}).train(None, threads).weights.last
