@@ -46,7 +46,8 @@ def _connected(address: str) -> Iterator[Any]:
         raise InputError("A Ray address needs Ray. Install fogstrike with its `ray` extra.")
     if not address.strip():
         raise InputError(f"The Ray address is empty. Give auto, {LOCAL} or HOST:PORT.")
-    address = os.environ.get("RAY_ADDRESS") or address if address == "auto" else address
+    if address == "auto":  # as Ray does, so that "local" is known here too
+        address = os.environ.get("RAY_ADDRESS") or address
     with ExitStack() as stack:
         private = (
             _private_settings(stack.enter_context(tempfile.TemporaryDirectory())) if address == LOCAL else {}

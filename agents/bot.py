@@ -11,8 +11,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .._base.archives import save_arrays
 from .._base.errors import InputError
-from .._base.files import PathLike, save_arrays
+from .._base.files import PathLike
 from ..games.engine.actions import SIZES
 from ..games.engine.observation import OBSERVATION_VERSION
 from ..games.engine.rules import CommonRules

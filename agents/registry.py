@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._base.archives import load_arrays
 from .._base.errors import InputError
-from .._base.files import load_arrays
 from ..maps import GameMap, load_map
 from ..maps.loading import MapLike
 from ..predictors.protocol import BeliefLike

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from .._base.archives import stored_kind
 from .._base.errors import InputError
-from .._base.files import check_file, stored_kind
+from .._base.files import check_file
 from .._base.folders import check_folder
 
 

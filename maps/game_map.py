@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.archives import save_arrays
 from .._base.errors import InputError
-from .._base.files import save_arrays
 from .heights import on_floor
 from .locating import REACH_ABOVE, REACH_BELOW, locate_points
 

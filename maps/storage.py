@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from .._base.archives import load_arrays
 from .._base.errors import InputError
-from .._base.files import load_arrays
 from .game_map import DISTRICTS, FORMAT_KIND, FORMAT_VERSION, ZONES, GameMap
 
 

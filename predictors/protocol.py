@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .._base.archives import save_arrays
 from .._base.errors import InputError
-from .._base.files import PathLike, save_arrays
+from .._base.files import PathLike
 from .decoding import decode_team, team_points
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.archives import load_arrays
 from .._base.errors import InputError
-from .._base.files import PathLike, load_arrays
+from .._base.files import PathLike
 from ..maps.heights import on_floor
 from ..rounds import Rounds
 from ..senses.sensing import SENSES

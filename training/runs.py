@@ -15,9 +15,10 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
+from .._base.archives import load_arrays, save_arrays
 from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
-from .._base.files import atomic_path, load_arrays, save_arrays
+from .._base.files import atomic_path
 from .._base.progress import progress, say
 from ..agents.policy.bot import PolicyBot
 from ..agents.registry import load_bot

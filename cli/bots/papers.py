@@ -78,7 +78,7 @@ def kronis_experiment(
     as_json: JsonFlag = False,
 ) -> None:
     """Set the bot beside a random bot, the scripted one and humans: time alive and kills."""
-    from ..._base.files import load_arrays
+    from ..._base.archives import load_arrays
     from ...agents.bot import FILE_KIND, FILE_VERSION
     from ...agents.kronis.bot import KronisBot
     from ...agents.registry import load_bot

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.archives import load_arrays, save_arrays
 from ..._base.digests import code_digest
 from ..._base.errors import InputError
-from ..._base.files import PathLike, load_arrays, save_arrays
+from ..._base.files import PathLike
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...maps import GameMap

@@ -19,15 +19,7 @@ from ...senses.scene import Record
 from ...senses.view import TeamView
 from .actions import COSINES, DIRECTIONS, SINES, WEAPON_CLASSES
 from .blocks import Layout
-from .points import (
-    HALF_FAR,
-    POINT,
-    RAY_CELLS,
-    SITES,
-    Survey,
-    put_point,
-    unit,
-)
+from .points import HALF_FAR, POINT, RAY_CELLS, SITES, Survey, put_point, unit
 from .state import SNIPER
 
 OBSERVATION_VERSION = 1  # stored bots record it: raise it when a column changes

@@ -7,8 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
+from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike._base.errors import InputError
-from fogstrike._base.files import atomic_path, load_arrays, save_arrays
+from fogstrike._base.files import atomic_path
 from fogstrike._base.streams import game_seeds, sealed, streams, uniform
 
 

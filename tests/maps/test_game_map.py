@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike._base.errors import InputError
-from fogstrike._base.files import load_arrays, save_arrays
 from fogstrike.maps import draw_map, load_map, loading
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "map-v1.map"

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike._base.errors import InputError
-from fogstrike._base.files import load_arrays, save_arrays
 from fogstrike.maps import load_map
 from fogstrike.predictors import Belief, as_predictor, check_predictor, fit_predictor, load_predictor
 from fogstrike.predictors.specs import parse_spec, split_specs

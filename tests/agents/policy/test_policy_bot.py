@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fogstrike._base.files import load_arrays, save_arrays
+from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike.agents import load_bot
 from fogstrike.agents.policy.guides import FRAME
 from fogstrike.envs import Logs, defuse_v0, simulate
