@@ -14,6 +14,7 @@ import numpy as np
 from .._base.archives import save_arrays
 from .._base.errors import InputError
 from .._base.files import PathLike
+from ..games.defuse.replay import SideLog
 from ..games.engine.actions import SIZES
 from ..games.engine.observation import OBSERVATION_VERSION
 from ..games.engine.rules import CommonRules
@@ -46,6 +47,7 @@ class Seat:
         view: up to date whenever the policy is called; `view.fresh` marks a new round.
         masks: (games, players, choices) bool, the legal choices; up to date likewise.
         belief: the one that the bot observes, if any; up to date likewise.
+        log: for `logged` alone, its own side's part of the logged rounds.
     """
 
     game: str
@@ -59,6 +61,7 @@ class Seat:
     view: TeamView
     masks: np.ndarray
     belief: Belief | None
+    log: SideLog | None = None
 
 
 class Bot(ABC):

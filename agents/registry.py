@@ -33,6 +33,7 @@ from .custom import Factory, Plain
 from .deathmatch.fighter import Fighter
 from .deathmatch.modeller import Modeller
 from .defuse.hunter import Hunter
+from .defuse.logged import Logged
 from .defuse.rusher import Rusher
 from .defuse.scripted import Scripted
 from .kronis.bot import KronisBot
@@ -42,7 +43,7 @@ from .random_bot import RandomBot
 
 # Every game also has `random`.
 BUILT_IN: dict[str, dict[str, type[Bot]]] = {
-    "defuse": {"scripted": Scripted, "hunter": Hunter, "rusher": Rusher},
+    "defuse": {"scripted": Scripted, "hunter": Hunter, "rusher": Rusher, "logged": Logged},
     "deathmatch": {"scripted": Fighter, "modeller": Modeller},
     "course": {"scripted": Runner, "reflex": Reflex, "reflex-random": ReflexRandom},
 }

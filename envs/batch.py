@@ -86,8 +86,9 @@ class BatchEnv:
             players = None
             for share in np.array_split(games, min(-(-threads // len(maps)), len(games))):
                 game = game_type(game_map, rules, len(share))
-                players = players or assign_players(game, belief, senses, bots, play_rounds)
-                replay = Replay(logs, game, share, num_envs) if logs is not None else None
+                players = players or assign_players(game, belief, senses, bots, play_rounds, logs)
+                played, reacting = players.logged(logs)
+                replay = Replay(played, game, reacting, share, num_envs) if played else None
                 self.shards.append(Shard(game, players, max_steps, record, replay))
                 self._spans.append(slice(int(share[0]), int(share[-1]) + 1))
         if len({shard.game.features for shard in self.shards}) > 1:

@@ -9,9 +9,13 @@ from typing import Any
 from .._base.errors import InputError
 from ..agents.bot import Bot
 from ..agents.custom import ENVS_BELIEF
+from ..agents.defuse.logged import Logged
 from ..agents.registry import load_bot
+from ..games.defuse.game import Defuse
+from ..games.defuse.replay import Logs
 from ..games.engine.game import Game
 from ..predictors.protocol import Predictor
+from ..rounds import read_rounds
 from ..senses.sensing import check_senses
 from .beliefs import PlayRounds, resolve_belief
 
@@ -33,12 +37,33 @@ class Players:
     beliefs: list[Predictor | None]  # by side: what its learners observe
     assignments: list[BotAssignment]
 
+    def logged(self, logs: Logs | None) -> tuple[Logs | None, list[int]]:
+        """The logs that the games play, which `logged` may bring with it, and the slots that it moves."""
+        found = [(one.bot, one.slots) for one in self.assignments if isinstance(one.bot, Logged)]
+        brought = [bot.rounds for bot, _ in found if bot.rounds is not None]
+        if found and logs is None and not brought:
+            raise InputError(
+                "The bot `logged` needs rounds to follow. Give --rounds, logs=Logs(rounds), or "
+                "\"logged(rounds='FOLDER')\"."
+            )
+        logs = logs or (Logs(brought[0]) if brought else None)
+        for rounds in brought if logs else ():
+            if [one.fingerprint for one in rounds] != [one.fingerprint for one in read_rounds(logs.rounds)]:
+                raise InputError("A game plays one logged round at a time, so give the same rounds everywhere.")
+        return logs, [slot for _, slots in found for slot in slots]
 
-def assign_players(game: Game, belief: Any, senses: str, bots: Any, play: PlayRounds) -> Players:
+
+def assign_players(
+    game: Game, belief: Any, senses: str, bots: Any, play: PlayRounds, logs: Logs | None = None
+) -> Players:
     """`belief` is one for all or a mapping by side. `bots` is one for all or a mapping by side or agent."""
     check_senses(senses)
     beliefs = _by_name(belief, game.sides, "belief", "side")
     chosen = _by_name(bots, [*game.sides, *game.agents], "bots", "side or agent")
+    if logs is not None and not (isinstance(game, Defuse) and isinstance(logs, Logs)):
+        raise InputError("logs takes a `Logs`, and works in defuse only.")
+    if logs is not None and logs.react:
+        chosen = {**chosen, **{game.agents[slot]: Logged.name for slot in logs.slots(game)}}
     players = Players([], [], [])
     resolved: dict[tuple[int, str], Predictor | None] = {}
 

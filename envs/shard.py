@@ -12,13 +12,14 @@ from .._base.compiled import kernel
 from .._base.errors import InputError
 from .._base.streams import branch, sealed
 from ..agents.bot import Policy, Seat
+from ..agents.defuse.logged import Logged
 from ..games.defuse.replay import Replay
 from ..games.engine.actions import MASK_WIDTH, SIZES
 from ..games.engine.game import BELIEF_STREAM, BOT_STREAM, LOG_STREAM, Game, in_range
 from ..games.engine.observation import BELIEF
-from ..games.engine.recording import Recorder
 from ..games.engine.state import TALLIES
 from ..games.engine.threats import observe_belief
+from ..games.recording import Recorder
 from ..maps.game_map import ZONES
 from ..predictors.protocol import Predictor
 from ..rounds.types import Player, Round
@@ -136,6 +137,7 @@ class Shard:
     def start_bot(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
         game, own = self.game, self._side_belief(assigned.side, assigned.belief, seeds)
         side_belief = self.beliefs_by_side[assigned.side] if assigned.shares_belief else own
+        follows = isinstance(assigned.bot, Logged) and assigned in self.players.assignments
         seat = Seat(
             game=game.name,
             game_map=game.game_map,
@@ -148,6 +150,7 @@ class Shard:
             view=game.senses[assigned.side].view,
             masks=np.ones((game.games, game.sizes[assigned.side], MASK_WIDTH), bool),
             belief=side_belief.belief if side_belief else None,
+            log=self.replay.side_log(assigned.side) if self.replay and follows else None,
         )
         return RunningBot(assigned, seat, assigned.bot.start(seat), own)
 

@@ -1,6 +1,9 @@
-"""Fitting `Physics` to rounds: top speeds, a logistic model of hits, and a censored one of damage."""
+"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, hits, damage and noise."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -9,81 +12,124 @@ from ..maps import load_map
 from ..maps.loading import MapLike
 from ..rounds import read_rounds
 from ..rounds.reading import RoundsLike
-from ..rounds.sequence import Rounds
-from .duels import Duels, find_duels
+from ..rounds.types import Round
+from .duels import Shots, find_duels, join_duels
 from .engine.actions import SPEEDS
-from .engine.combat import FITTED_STEP
-from .engine.physics import GUNS, DuelWeights, Physics
+from .engine.physics import GUNS, AimWeights, DuelWeights, Physics
+from .engine.terms import FINEST_AIM, FITTED_STEP
 
 LEAST_HITS, LEAST_STEPS = 50, 200
 TOP_SPEED_QUANTILE = 0.97  # of steps on the move; the rest are falls and jumps
 MOVING = 100.0
 
 
-def fit_physics(map: MapLike, rounds: RoundsLike) -> Physics:
-    """Fit top speeds and the duel model to rounds, for `Rules(physics=...)`.
+def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[RoundsLike]) -> Physics:
+    """Fit top speeds, people's limits and the duel model to rounds, for `Rules(physics=...)`.
 
     Each weight has a unit normal prior at its default, where a weapon that nobody used stays.
 
     Args:
-        map: a bundled name, a path or a `GameMap`.
-        rounds: anything that `read_rounds` takes, with weapons and damage events.
+        map: a bundled name, a path or a `GameMap`; or a list of them, to fit one set of physics to all.
+        rounds: anything that `read_rounds` takes, with weapons and damage events; or a list of those, one
+            for each map.
     """
-    game_map, rounds, default = load_map(map), read_rounds(rounds), Physics()
-    game_map.check_rounds(rounds)
-    duels = find_duels(game_map, rounds)
-    hits = np.count_nonzero(duels.damage)
+    maps, given = (map, rounds) if isinstance(map, list | tuple) else ([map], [rounds])
+    if not (isinstance(given, list | tuple) and len(given) == len(maps) > 0):
+        raise InputError(f"There are {len(maps)} maps. Give as many sets of rounds, one for each.")
+    played = [(load_map(one), read_rounds(logs)) for one, logs in zip(maps, given, strict=True)]
+    for game_map, logs in played:
+        game_map.check_rounds(logs)
+    shots, turns = join_duels([find_duels(*pair) for pair in played])
+    seen, unseen, default = shots.only(shots.sighted), shots.only(~shots.sighted), Physics()
+    hits = np.count_nonzero(seen.damage)
     if hits < LEAST_HITS:
         raise InputError(
             f"These rounds have {hits} gun hits on opponents in sight; fitting needs {LEAST_HITS}. "
             "Give more rounds, with weapons and damage events."
         )
-    hit = fit_logistic(duels.design(), duels.damage > 0, default.hit.as_array())
-    damage, spread = _fit_damage(Duels(*(column[duels.damage > 0] for column in duels)), default)
-    missed = duels.damage == 0
-    noise = fit_logistic(duels.design()[missed], duels.fired[missed], default.noise.as_array())
+    hit = fit_logistic(seen.design(), seen.damage > 0, default.hit.as_array(), seen.lasted)
+    blind_fire = np.ones((len(unseen.gun), 1)), unseen.damage > 0, np.array([default.unsighted])
+    damage, damage_spread = fit_damage(seen.only(seen.damage > 0), default)
+    missed = seen.only(seen.aimed_at & ~_any_hit(seen))
+    aim, aim_spread = fit_aim(*turns.aiming(), default)
     return Physics(
-        speeds=_top_speeds(rounds, default),
+        speeds=_top_speeds(chain.from_iterable(logs for _, logs in played), default),
         hit=DuelWeights.from_array(hit),
         damage=DuelWeights.from_array(damage),
-        damage_spread=spread,
-        noise=DuelWeights.from_array(noise),
+        damage_spread=tuple(damage_spread.round(3).tolist()),
+        noise=DuelWeights.from_array(fit_logistic(missed.design(), missed.fired, default.noise.as_array())),
+        unsighted=round(fit_logistic(*blind_fire, unseen.lasted, unseen.design() @ hit)[0], 3),
+        notice=AimWeights.from_array(fit_logistic(*turns.to_notice(), default.notice.as_array())),
+        aim=AimWeights.from_array(aim),
+        aim_spread=round(aim_spread, 3),
     )
 
 
-def fit_logistic(design: np.ndarray, outcome: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def _any_hit(shots: Shots) -> np.ndarray:
+    """(rows,) whether the row's shooter hit anybody in that half second."""
+    chance = shots.chance()
+    return np.bincount(chance, shots.damage)[chance] > 0
+
+
+def fit_logistic(
+    design: np.ndarray,
+    outcome: np.ndarray,
+    prior: np.ndarray,
+    lasted: np.ndarray | float = 1.0,
+    offset: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """A failure says less where the trial `lasted` only a share of its time."""
     from scipy.optimize import minimize
     from scipy.special import expit
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        score = design @ weights
-        value = np.logaddexp(0, score).sum() - score[outcome].sum() + ((weights - prior) ** 2).sum() / 2
-        return value, design.T @ (expit(score) - outcome) + weights - prior
+        score = design @ weights + offset
+        chance = expit(score)
+        failure = 1 - lasted + lasted * expit(-score)
+        value = np.where(outcome, np.logaddexp(0, -score), -np.log(failure)).sum()
+        slope = (1 - chance) * np.where(outcome, -1, lasted * chance / failure)
+        return value + ((weights - prior) ** 2).sum() / 2, design.T @ slope + weights - prior
 
     return minimize(loss, prior, jac=True, method="L-BFGS-B").x
 
 
-def _fit_damage(hits: Duels, default: Physics) -> tuple[np.ndarray, tuple[float, ...]]:
-    """Log-normal. A kill shows only that the damage was at least the victim's health."""
-    from scipy.optimize import minimize
+def fit_aim(terms: np.ndarray, error: np.ndarray, default: Physics) -> tuple[np.ndarray, float]:
+    """Log-normal: the weights, and the spread."""
+    prior, observed = default.aim.as_array(), np.log(error + FINEST_AIM)
+    weights = np.linalg.solve(terms.T @ terms + np.eye(len(prior)), terms.T @ observed + prior)
+    squares = np.append((observed - terms @ weights) ** 2, default.aim_spread**2)
+    return weights, float(np.sqrt(squares.mean()))
+
+
+def damage_loss(hits: Shots, mean: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each hit's negative log likelihood, and its slopes in `mean` and the logarithm of `spread`.
+
+    Damage is log-normal. A kill shows only that it was at least the victim's health.
+    """
     from scipy.special import log_ndtr
 
-    design, observed = hits.design(), np.log(hits.damage)
-    prior = np.hstack([default.damage.as_array(), np.log(default.damage_spread)])
-
-    def loss(values: np.ndarray) -> float:
-        log_spread = values[-GUNS:][hits.gun]
-        excess = (observed - design @ values[:-GUNS]) / np.exp(log_spread)
-        return (
-            np.where(hits.killed, -log_ndtr(-excess), excess**2 / 2 + log_spread).sum()
-            + ((values - prior) ** 2).sum() / 2
-        )
-
-    values = minimize(loss, prior, method="L-BFGS-B").x
-    return values[:-GUNS], tuple(np.exp(values[-GUNS:]).round(3).tolist())
+    excess = (np.log(hits.damage) - mean) / spread
+    density, tail = excess**2 / 2 + np.log(2 * np.pi) / 2, -log_ndtr(-excess)
+    pull = np.where(hits.killed, np.exp(tail - density), excess)
+    return np.where(hits.killed, tail, density + np.log(spread)), -pull / spread, ~hits.killed - pull * excess
 
 
-def _top_speeds(rounds: Rounds, default: Physics) -> tuple[float, ...]:
+def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and each gun's spread."""
+    from scipy.optimize import minimize
+
+    design, prior = hits.design(), np.hstack([default.damage.as_array(), np.log(default.damage_spread)])
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        value, by_mean, by_spread = damage_loss(hits, design @ values[:-GUNS], np.exp(values[-GUNS:])[hits.gun])
+        slope = np.hstack([design.T @ by_mean, np.bincount(hits.gun, by_spread, GUNS)])
+        return value.sum() + ((values - prior) ** 2).sum() / 2, slope + values - prior
+
+    values = minimize(loss, prior, jac=True, method="L-BFGS-B").x
+    return values[:-GUNS], np.exp(values[-GUNS:])
+
+
+def _top_speeds(rounds: Iterable[Round], default: Physics) -> tuple[float, ...]:
     speeds, weapons = [], []
     for one in (one.resample(FITTED_STEP) for one in rounds):
         present = one.alive & one.valid

@@ -39,7 +39,7 @@ from ...games.engine.actions import (
 from ...games.engine.grenades import Columns, make_columns
 from ...games.engine.ground import Ground, make_ground, walk
 from ...games.engine.state import MELEE
-from ...games.engine.touching import TOUCH
+from ...games.touching import TOUCH
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat

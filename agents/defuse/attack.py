@@ -40,7 +40,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
         plan.go_at = team.round_seconds * (
             tactics.earliest + (tactics.latest - tactics.earliest) * uniform(team.stream, game)
         )
-        _assign_approaches(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
+        assign_approaches(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
     if view.bomb_state[game] == PLANTED:
         if not plan.planted:
             plan.planted, plan.saving = True, False
@@ -54,7 +54,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
         return
     for mate in range(view.alive.shape[1] if now > plan.go_at - RETURN_SECONDS else 0):
         if team.roles[game, mate].site != plan.site:
-            _take_approach(
+            take_approach(
                 view,
                 game,
                 mate,
@@ -62,7 +62,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
                 book,
                 team,
                 plan.site,
-                _nearest_approach(view.cell[game, mate], ground, book, plan.site),
+                nearest_approach(view.cell[game, mate], ground, book, plan.site),
             )
     if view.opponents_alive[game] <= 1:
         plan.go_at = min(plan.go_at, now)
@@ -73,32 +73,32 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
             and now > 20.0
         ):
             plan.going = True
-            _assign_approaches(view, game, ground, book, team, weakest)
-    needed = _seconds_to_plant(view, game, ground, book.sites[plan.site])
+            assign_approaches(view, game, ground, book, team, weakest)
+    needed = seconds_to_plant(view, game, ground, book.sites[plan.site])
     plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
     hopeless = view.opponents_alive[game] > living(view, game) + tactics.hopeless
     plan.saving = (hopeless and now > team.round_seconds / 2) or now + 0.7 * needed > team.round_seconds
 
 
 @part
-def _assign_approaches(
+def assign_approaches(
     view: TeamView, game: int, ground: Ground, book: Playbook, team: Team, site: int
 ) -> None:
     team.plans[game].site = site
     main = below(team.stream, game, book.approaches[T, site])
     for mate in range(view.alive.shape[1]):
         if uniform(team.stream, game) < team.tactics.together or mate == view.bomb_carrier[game]:
-            _take_approach(view, game, mate, ground, book, team, site, main)
+            take_approach(view, game, mate, ground, book, team, site, main)
         else:
             lurks = view.fresh[game] and uniform(team.stream, game) < team.tactics.lurk
             own = (site + lurks) % len(book.sites)
-            _take_approach(
+            take_approach(
                 view, game, mate, ground, book, team, own, below(team.stream, game, book.approaches[T, own])
             )
 
 
 @part
-def _take_approach(
+def take_approach(
     view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team, site: int, approach: int
 ) -> None:
     role, path, cell = team.roles[game, mate], book.path[T, site, approach], view.cell[game, mate]
@@ -109,7 +109,7 @@ def _take_approach(
 
 
 @part
-def _nearest_approach(cell: int, ground: Ground, book: Playbook, site: int) -> int:
+def nearest_approach(cell: int, ground: Ground, book: Playbook, site: int) -> int:
     nearest, least = 0, np.inf
     for approach in range(book.approaches[T, site]):
         distance = ground.travel[book.path[T, site, approach, book.staging[T, site, approach]], cell]
@@ -119,7 +119,7 @@ def _nearest_approach(cell: int, ground: Ground, book: Playbook, site: int) -> i
 
 
 @part
-def _seconds_to_plant(view: TeamView, game: int, ground: Ground, site: int) -> float:
+def seconds_to_plant(view: TeamView, game: int, ground: Ground, site: int) -> float:
     if view.bomb_cell[game] < 0:
         return 0.0
     return (

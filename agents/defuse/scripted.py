@@ -57,25 +57,48 @@ def _play(
     rows: np.ndarray, view: TeamView, ground: Ground, book: Playbook, team: Team, actions: np.ndarray
 ) -> None:
     for game in range(len(actions)):
-        if view.fresh[game]:
-            _forget(team, game)
-        if team.side == T:
-            plan_attack(view, game, ground, book, team)
-        else:
-            plan_defence(view, game, ground, book, team)
+        make_plans(view, game, ground, book, team)
         for mate in range(actions.shape[1]):
-            action, row = actions[game, mate], rows[game, mate]
-            if not view.alive[game, mate]:
-                continue
-            if team.side == T:
-                attack(action, row, view, game, mate, ground, book, team)
-            else:
-                defend(action, row, view, game, mate, ground, book, team)
-            attend(action, view, game, mate, team)
-            if team.side == T:
-                react_in_attack(action, row, view, game, mate, team)
-            else:
-                react_in_defence(action, row, view, game, mate, team)
+            if view.alive[game, mate]:
+                action, row = actions[game, mate], rows[game, mate]
+                follow_plan(action, row, view, game, mate, ground, book, team)
+                attend(action, view, game, mate, team)
+                react(action, row, view, game, mate, team)
+
+
+@part
+def make_plans(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
+    if view.fresh[game]:
+        _forget(team, game)
+    if team.side == T:
+        plan_attack(view, game, ground, book, team)
+    else:
+        plan_defence(view, game, ground, book, team)
+
+
+@part
+def follow_plan(
+    action: np.ndarray,
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+) -> None:
+    if team.side == T:
+        attack(action, row, view, game, mate, ground, book, team)
+    else:
+        defend(action, row, view, game, mate, ground, book, team)
+
+
+@part
+def react(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> None:
+    if team.side == T:
+        react_in_attack(action, row, view, game, mate, team)
+    else:
+        react_in_defence(action, row, view, game, mate, team)
 
 
 @part

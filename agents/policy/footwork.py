@@ -9,10 +9,11 @@ import numpy as np
 from ..._base.bits import has_bit
 from ..._base.compiled import i64, part
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, SPEEDS
-from ...games.engine.combat import USUAL_SPEED, aim_term, expected_damage, range_term
+from ...games.engine.combat import expected_damage
 from ...games.engine.ground import walk
 from ...games.engine.movement import displacement
 from ...games.engine.state import PISTOL, RIFLE
+from ...games.engine.terms import USUAL_ERROR, USUAL_SPEED, aim_term, miss_term, range_term
 from ...maps.game_map import LEVEL
 from ...senses.scene import Record
 from .memory import FACES_ME, MINE, Chart, cell_at
@@ -32,16 +33,18 @@ def duel_step(action: np.ndarray, row: np.ndarray, me: Record, after: Record, ch
     distance = math.hypot(dx, dy) + 1.0
     far, was_moving = range_term(distance), math.hypot(me.velocity_x, me.velocity_y) / USUAL_SPEED
     mine = math.atan2(dy * me.facing_x - dx * me.facing_y, dx * me.facing_x + dy * me.facing_y)
+    miss = miss_term(USUAL_ERROR, distance)
     for speed in STRIDES:
         length = float(min(SPEEDS[speed], chart.speeds[me.weapon]) * chart.step)
         moving = length / chart.step / USUAL_SPEED
         for direction in range(DIRECTIONS if speed else 1):
             step_x, step_y = displacement(me, direction, length)
             swing = (step_x * dy - step_y * dx) / distance**2  # by how much the line between them turns
-            dealt = expected_damage(chart.arms, gun, (far, moving, 0.0, ready, 0.0, 0.0, _off(mine + swing)))
+            terms = (far, moving, 0.0, ready, 0.0, 0.0, _off(mine + swing), miss)
+            dealt = expected_damage(chart.arms, gun, terms)
             taken = 0.0
             for error in (theirs + swing, theirs - swing):  # which way they miss is not known
-                terms = (far, 0.0, was_moving, watched, 0.0, 0.0, _off(error))
+                terms = (far, 0.0, was_moving, watched, 0.0, 0.0, _off(error), miss)
                 taken += expected_damage(chart.arms, RIFLE - PISTOL, terms) / 2
             worth = dealt - CAUTION * taken
             if worth > best:

@@ -10,8 +10,8 @@ import numpy as np
 from ..._base.compiled import i64, kernel, part
 from ...games.defuse.bomb import T
 from ...games.engine.actions import short_turn
-from ...games.engine.combat import aim_term
 from ...games.engine.observation import RAYS, TOP_SPEED
+from ...games.engine.terms import aim_term
 from ...maps.game_map import DISTRICTS
 from ...senses.scene import Record
 from ..watching import BINS, SIGHTLINE, Watch

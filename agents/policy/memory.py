@@ -12,11 +12,11 @@ from ..._base.compiled import i64, part
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import Rules
-from ...games.engine.combat import Arms, make_arms
 from ...games.engine.grenades import Columns, make_columns
 from ...games.engine.ground import Ground, make_ground, site_centres
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import HALF_FAR, SITES, make_survey
+from ...games.engine.terms import Arms, make_arms
 from ...games.engine.threats import find_entries
 from ...maps import GameMap
 from ...maps.game_map import DISTRICTS
@@ -171,7 +171,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         round_seconds=float(rules.round_seconds),
         fuse_seconds=float(rules.fuse_seconds),
         flash_seconds=float(rules.flash_seconds),
-        arms=make_arms(rules.physics),
+        arms=make_arms(game_map, rules.physics),
     )
 
 

@@ -15,7 +15,7 @@ from ..._base.errors import InputError
 from ...maps import GameMap
 from ...maps.assembly import spawns_at
 from ..engine.ground import Ground, onto_cells, walk
-from ..engine.touching import TOUCH
+from ..touching import TOUCH
 
 KINDS = ("goal", "switch", "door", "health", "hazard")
 GOAL, SWITCH, DOOR, PACK, HAZARD = range(len(KINDS))

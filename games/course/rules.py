@@ -20,7 +20,7 @@ from ..engine.ground import Ground
 from ..engine.movement import move_players
 from ..engine.rules import CommonRules
 from ..engine.state import MELEE, OBJECTIVE, RESULT, State, begin_round, begin_step, end_round, spawn
-from ..engine.touching import SAME_FLOOR, TOUCH, passing_distance
+from ..touching import SAME_FLOOR, TOUCH, passing_distance
 from .points import DOOR, GOAL, HAZARD, PACK, REACH, SWITCH, Points
 
 INTERACT_EVENT = int(Event.INTERACT)

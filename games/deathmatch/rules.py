@@ -27,7 +27,7 @@ from ..engine.state import (
     end_round,
     spawn,
 )
-from ..engine.touching import TOUCH, passing_distance
+from ..touching import TOUCH, passing_distance
 from .spots import HEALTH, Spots
 
 SIDES = (

@@ -1,20 +1,18 @@
 """Players who follow a log inside a live round of defuse.
 
-A follower moves, faces, draws weapons, is flashed, throws smokes and plants as logged, and fires at
-will. Damage and death are the simulator's. One who outlives their log stands still where it ended.
-Unless a player who acts has the bomb, it passes between followers as logged and is planted at the
-logged time: by the logged planter or, if they are dead, by a follower who stands on that site. A
-follower defuses whenever a planted bomb is in reach while their log defuses or has run out.
+A cue moves, faces and arms its player as logged, and throws their grenades. Damage and death are the
+simulator's. docs/defuse.md says what becomes of the bomb.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from ..._base.bits import bit
 from ..._base.compiled import i64, part
 from ...senses.sensing import CARRIED, PLANTED
 from ..engine.game import World
-from ..engine.grenades import add_smoke
+from ..engine.grenades import add_flash, add_smoke
 from ..engine.movement import place
 from ..engine.state import State, face
 from .bomb import Sites, T, plant
@@ -26,13 +24,18 @@ CUE = np.dtype(
         ("z", "f4"),
         ("cell", "i4"),
         ("smoke_cell", "i4"),  # where a smoke of theirs lands in this step, or -1
+        ("flash_cell", "i4"),
         ("yaw", "i2"),
         ("weapon", "i1"),
         ("plants", "i1"),  # the site at which they finish planting in this step, or -1
-        ("follows", "?"),
+        ("follows", "?"),  # or else the cue is ignored
+        ("reacts", "?"),
+        ("timely", "?"),  # it is the player's own track, at the round's present time
+        ("lives", "?"),  # the track goes on into this step
         ("blind", "?"),
         ("carries", "?"),
-        ("defuses", "?"),
+        ("works", "?"),  # on the bomb
+        ("fires", "?"),
     ],
     align=True,
 )
@@ -45,7 +48,11 @@ def no_cues() -> np.ndarray:
 
 @part
 def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> None:
-    rules = world.rules[0]
+    """A logged facing has its player's errors in it already, but only against the opponents of the log."""
+    rules, timely = world.rules[0], np.uint64(0)
+    for index in range(cues.shape[1]):
+        if cues[game, index].follows and cues[game, index].timely:
+            timely |= bit(index)
     for index in range(cues.shape[1]):
         player, gear, cue = state.scene.players[game, index], state.gear[game, index], cues[game, index]
         if cue.follows and player.alive:
@@ -54,9 +61,15 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
             place(player, gear, cue.x, cue.y, cue.z, i64(cue.cell), rules.step)
             gear.turned = (cue.yaw - player.yaw + 180) % 360 - 180
             face(player, i64(cue.yaw))
-            player.weapon, player.blind = cue.weapon, player.blind or cue.blind
+            gear.logged_aim = timely * np.uint64(cue.timely) if cue.reacts else ~np.uint64(0)
+            gear.weapons |= 1 << cue.weapon
+            player.weapon, player.blind = cue.weapon, player.blind or (cue.blind and cue.timely)
             if cue.smoke_cell >= 0:
+                gear.smokes = 0
                 add_smoke(state, game, gear, cue.smoke_cell, world.optics, rules)
+            if cue.flash_cell >= 0:
+                gear.flashes = 0
+                add_flash(state, game, index, cue.flash_cell, timely, world.optics, rules)
 
 
 @part
@@ -64,13 +77,13 @@ def follow_bomb(state: State, game: int, cues: np.ndarray, sites: Sites) -> None
     now = state.scene.round[game]
     for index in range(cues.shape[1]):
         player, cue = state.scene.players[game, index], cues[game, index]
-        if now.bomb_state == PLANTED or (
-            now.bomb_state == CARRIED and not cues[game, now.bomb_carrier].follows
-        ):
+        holder = cues[game, now.bomb_carrier]
+        if now.bomb_state == PLANTED or (now.bomb_state == CARRIED and not holder.follows):
             return
-        if cue.follows and cue.carries and player.alive:
+        as_logged = not cue.reacts or (cue.timely and now.bomb_state == CARRIED and holder.timely)
+        if cue.follows and cue.carries and player.alive and as_logged:
             now.bomb_state, now.bomb_carrier, now.bomb_cell = CARRIED, index, player.cell
-        if cue.follows and cue.plants >= 0:
+        if cue.follows and cue.plants >= 0 and not cue.reacts:
             planter = index if player.alive else _stand_in(state, game, cues, sites, cue.plants)
             if planter >= 0:
                 plant(state, game, planter, i64(cue.plants), sites)

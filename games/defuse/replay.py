@@ -10,20 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.errors import InputError
-from ...maps import GameMap
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
 from ...rounds.sequence import Rounds
-from ...rounds.types import HAS_KIT, Event, Round, Weapon
-from ...senses.scene import Scene
-from ...senses.staging import event_steps, player_slots, side_sizes, stage
-from ...senses.view import BombState
-from ..engine.actions import COSINES, FIRE, INTERACT, SINES, USE
+from ...rounds.types import Event, Round
+from ...senses.staging import side_sizes
+from ..engine.actions import AT_WILL, FIRE, INTERACT, USE
 from ..engine.game import Game
-from ..engine.ground import onto_cells
-from ..engine.state import MELEE, PISTOL
+from ..engine.state import PISTOL
 from .following import CUE
 from .game import Defuse
+from .scripts import KNOWN, make_script
 
 
 @dataclass(frozen=True)
@@ -36,12 +33,21 @@ class Logs:
             to leave that round out. Rounds that never reach the moment are left out.
         follow: the sides and agents that follow their logged tracks.
         shuffle: draw rounds at random, or else deal them to the games in order.
+        react: once the round departs from the log, followers play on, with their own side's knowledge.
     """
 
     rounds: RoundsLike
     start: float | str | Callable[[Round], float | None] = 0.0
     follow: Sequence[str] = ()
     shuffle: bool = True
+    react: bool = False
+
+    def slots(self, game: Game) -> list[int]:
+        """The indices, among the agents of `game`, of those whom `follow` names."""
+        follow = {self.follow} if isinstance(self.follow, str) else set(self.follow)
+        for name in follow - {*game.sides, *game.agents}:
+            raise InputError(f"follow has {name!r}, which is no side or agent. Choose from t, ct, t_0...")
+        return [slot for slot, agent in enumerate(game.agents) if {agent, agent.split("_")[0]} & follow]
 
     def start_of(self, one: Round) -> float | None:
         """The second at which the round `one` starts in the env, or None if it is left out."""
@@ -54,43 +60,48 @@ class Logs:
         return self.start
 
 
-class Script(NamedTuple):
-    """One logged round, from its starting moment."""
+class SideLog(NamedTuple):
+    """One side's own part of the logs, for its reacting followers. The rounds' steps lie end to end."""
 
-    scene: Scene  # that moment, with a leading axis of one
-    step: int
-    weapons: np.ndarray  # (players,) as in GEAR
-    kits: np.ndarray
-    cues: np.ndarray  # (steps, players); the last is for ever after
+    tracks: np.ndarray  # (rows, team) CUE
+    known: np.ndarray  # (rows,) KNOWN
+    row: np.ndarray  # (games,) the present step of each game's logged round
+    last: np.ndarray  # (games,) its last row, in which every track has ended
+    cues: np.ndarray  # (games, team) to be filled for the coming step
 
 
 class Replay:
-    """Plays `Logs` into one `Game`, whose games are numbers `indices` of a batch of `total`."""
+    """Plays `Logs` into one `Game`, whose games are numbers `indices` of a batch of `total`.
 
-    def __init__(self, logs: Logs, game: Game, indices: np.ndarray, total: int) -> None:
-        if not isinstance(game, Defuse) or not isinstance(logs, Logs):
-            raise InputError("logs takes a `Logs`, and works in defuse only.")
+    The `reacting` slots are given their cues by a bot, which reads `side_log`.
+    """
+
+    def __init__(self, logs: Logs, game: Game, reacting: list[int], indices: np.ndarray, total: int) -> None:
+        assert isinstance(game, Defuse)
         self.game, self.shuffle, self.indices, self.total = game, logs.shuffle, indices, total
-        follow = [logs.follow] if isinstance(logs.follow, str) else logs.follow
-        for name in set(follow) - {*game.sides, *game.agents}:
-            raise InputError(f"follow has {name!r}, which is no side or agent. Choose from t, ct, t_0...")
-        self.followers = [
-            slot for slot, agent in enumerate(game.agents) if {agent, agent.split("_")[0]} & {*follow}
-        ]
+        self.followers = [slot for slot in logs.slots(game) if slot not in reacting]
+        slots = np.arange(len(game.agents))
+        roles = np.isin(slots, self.followers + reacting), np.isin(slots, reacting)
         rounds = rounds_that_fit(read_rounds(logs.rounds), game.sizes)
         game.game_map.check_rounds(rounds)
         starts = [(one, logs.start_of(one)) for one in rounds]
-        scripts = (_script(game, one, start, self.followers) for one, start in starts if start is not None)
+        scripts = (make_script(game, one, start, *roles) for one, start in starts if start is not None)
         self.scripts = [script for script in scripts if script]
         if not self.scripts:
             raise InputError(
                 f"None of the {len(rounds)} rounds is still being played at the start, {logs.start!r}."
             )
-        self.cues = np.concatenate([script.cues for script in self.scripts])
+        self.cues = np.concatenate([script.cues for script in self.scripts], dtype=CUE)
+        self.known = np.concatenate([script.known for script in self.scripts], dtype=KNOWN)
         self.bounds = np.cumsum([0, *(len(script.cues) for script in self.scripts)])
         self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(3))
-        if self.followers:
+        if roles[0].any():
             game.cues = np.zeros(game.state.gear.shape, CUE)
+
+    def side_log(self, side: int) -> SideLog:
+        team = self.game.teams[side]
+        tracks, known = self.cues[:, team].copy(), self.known[:, side].copy()
+        return SideLog(tracks, known, self.cursor, self.last, self.game.cues[:, team])
 
     def seed(self, seeds: Sequence[np.random.SeedSequence]) -> None:
         self.generators = [np.random.default_rng(seed) for seed in seeds]
@@ -117,13 +128,13 @@ class Replay:
         self.game.look(games)
 
     def cue(self, actions: np.ndarray) -> None:
-        """Give the followers their cues and actions for the coming step."""
+        """Move on a step, and give the followers who do not react their cues and actions."""
+        np.minimum(self.cursor + 1, self.last, out=self.cursor)
         if self.followers:
-            self.cursor = np.minimum(self.cursor + 1, self.last)
-            np.take(self.cues, self.cursor, axis=0, out=self.game.cues, mode="clip")
+            cues = self.game.cues[:, self.followers] = self.cues[self.cursor[:, None], self.followers]
             actions[:, self.followers] = 0
-            actions[:, self.followers, FIRE] = 1
-            actions[:, self.followers, USE] = INTERACT * self.game.cues["defuses"][:, self.followers]
+            actions[:, self.followers, FIRE] = AT_WILL
+            actions[:, self.followers, USE] = INTERACT * cues["works"]
 
 
 def rounds_that_fit(rounds: Rounds, sizes: Sequence[int]) -> Rounds:
@@ -136,75 +147,3 @@ def rounds_that_fit(rounds: Rounds, sizes: Sequence[int]) -> Rounds:
             f"{len(rounds) - len(kept)} rounds have too many players, and are left out.", stacklevel=2
         )
     return kept
-
-
-def playable(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> Scene:
-    """A logged round, a scene a step, as the game would hold it: on cells, in whole degrees."""
-    scene = stage(game_map, one, step, sizes)[0]
-    players = scene.players
-    position = onto_cells(game_map, np.stack([players[axis] for axis in "xyz"], axis=-1), players["cell"])
-    players["x"], players["y"], players["z"] = np.moveaxis(position, -1, 0)
-    yaw = np.rint(players["yaw"]).astype(np.int64) % 360
-    players["yaw"], players["facing_x"], players["facing_y"] = yaw, COSINES[yaw], SINES[yaw]
-    players["weapon"][players["weapon"] == Weapon.OTHER] = Weapon.RIFLE if one.lacks("weapon") else MELEE
-    return scene
-
-
-def carried_weapons(players: np.ndarray) -> np.ndarray:
-    """(players,) bits of the classes that each holds at some step, and of the knife and pistol."""
-    held = np.bitwise_or.reduce(players["alive"] << players["weapon"], axis=0)
-    return (held | 1 << MELEE | 1 << PISTOL).astype(np.uint8)
-
-
-def _script(game: Defuse, one: Round, start: float, followers: list[int]) -> Script | None:
-    step, slots = game.rules.step, player_slots(one, game.sizes)
-    scene, first = playable(game.game_map, one, step, game.sizes), int(event_steps(np.array(start), step))
-    if first >= len(scene.round) - 1:
-        return None
-    moment = Scene(*(part[first : first + 1].copy() for part in scene))
-    for name in ("fired", "began_bomb_work", "died", "respawned"):
-        moment.players[name] = False
-    moment.players["hit_by"], moment.round["fresh"] = -1, True
-    if moment.round["bomb_state"] == BombState.UNKNOWN:
-        carrier = moment.players["alive"][0, : game.sizes[0]].argmax()
-        moment.round["bomb_state"], moment.round["bomb_carrier"] = BombState.CARRIED, carrier
-        moment.round["bomb_cell"] = moment.players["cell"][0, carrier]
-    kits = np.zeros(len(game.agents), bool)
-    kits[slots] = one.flags[one.frames_at(np.array(start))] & HAS_KIT
-    cues = _cues(game, one, scene, slots)
-    cues["follows"][:, followers] = True
-    return Script(moment, first, carried_weapons(scene.players), kits, cues[first:])
-
-
-def _cues(game: Defuse, one: Round, scene: Scene, slots: np.ndarray) -> np.ndarray:
-    step, steps, players = game.rules.step, len(scene.round), scene.players
-    # The dead's weapon and facing are those of their last living step.
-    last_alive = np.maximum.accumulate(players["alive"] * np.arange(steps)[:, None])
-    held = np.take_along_axis(players, np.vstack([last_alive, last_alive[-1:]]), axis=0)
-    gone = np.vstack([~players["alive"], np.ones_like(players["alive"][:1])])
-    cues = np.zeros(held.shape, CUE)
-    for name in ("x", "y", "z", "cell"):
-        cues[name] = np.vstack([players[name], players[name][-1:]])
-    best = np.log2(carried_weapons(players)).astype(np.int8)
-    cues["yaw"], cues["blind"], cues["weapon"] = (
-        held["yaw"],
-        held["blind"] & ~gone,
-        np.where(gone, best, held["weapon"]),
-    )
-    cues["carries"][:-1] = scene.round["bomb_carrier"][:, None] == np.arange(players.shape[1])
-    cues["defuses"] = gone & (held["side"] == 1)
-    cues["smoke_cell"] = cues["plants"] = -1
-    for event in one.events[one.events["actor"] >= 0]:
-        at, slot = int(event_steps(event["time"], step)), slots[event["actor"]]
-        if event["kind"] == Event.DEFUSE:
-            seconds = (
-                game.rules.kit_seconds
-                if (one.flags[:, event["actor"]] & HAS_KIT).any()
-                else game.rules.defuse_seconds
-            )
-            cues["defuses"][max(at - round(seconds / step), 0) :, slot] = True
-        elif at < steps and event["kind"] == Event.PLANT:
-            cues["plants"][at, slot] = scene.round["bomb_site"][at]
-        elif at < steps and event["kind"] == Event.SMOKE:
-            cues["smoke_cell"][at, slot] = game.game_map.locate(event["position"])
-    return cues

@@ -33,7 +33,7 @@ from ..engine.actions import (
 from ..engine.ground import Ground, make_ground, next_waypoint, walk
 from ..engine.movement import displacement
 from ..engine.state import face
-from .replay import playable
+from ..logged import playable
 from .rules import Rules
 
 GOOD_ENOUGH = 16.0  # a straight move that ends this near the log needs no search

@@ -1,9 +1,8 @@
-"""Fire. A shot needs sight of its target at the step's start or end, and hits by the duel model."""
+"""Fire. Each opponent in sight at the step's start or end may be hit, by the duel model."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,112 +11,53 @@ from ..._base.compiled import i64, part
 from ..._base.intrinsics import lowest_bit
 from ..._base.streams import normal, uniform
 from ...rounds.types import FULL_HEALTH
-from ...senses.scene import Record
 from .actions import FIRE, HOLD_FIRE, SPRAY
-from .physics import GUNS, Physics
+from .physics import GUNS
 from .state import DAMAGE_DEALT, DAMAGE_TAKEN, DEATHS, KILLS, MELEE, PISTOL, State
+from .terms import (
+    FITTED_STEP,
+    ON_TARGET,
+    Arms,
+    distance_between,
+    duel_terms,
+    error_now,
+    in_line,
+    logistic,
+    nearest_to_facing,
+    within_step,
+)
 
-FITTED_STEP = 0.5  # the span that the duel model's chance of a hit refers to
-USUAL_DISTANCE, LEAST_DISTANCE, USUAL_SPEED = 800.0, 100.0, 250.0
 MELEE_REACH, MELEE_CHANCE, MELEE_DAMAGE = 96.0, 0.6, 55.0
-Features = tuple[float, float, float, float, float, float, float]
-
-
-class Arms(NamedTuple):
-    """`Physics` as arrays."""
-
-    speeds: np.ndarray
-    hit: np.ndarray
-    damage: np.ndarray
-    damage_spread: np.ndarray
-    noise: np.ndarray
-
-
-def make_arms(physics: Physics) -> Arms:
-    speeds = np.array(physics.speeds, np.float32)
-    return Arms(
-        speeds,
-        physics.hit.as_array(),
-        physics.damage.as_array(),
-        np.array(physics.damage_spread),
-        physics.noise.as_array(),
-    )
 
 
 @part
-def _range(shooter: Record, target: Record) -> float:
-    return math.sqrt((target.x - shooter.x) ** 2 + (target.y - shooter.y) ** 2 + (target.z - shooter.z) ** 2)
-
-
-@part
-def _aim_error(shooter: Record, gear: Record, target: Record) -> float:
-    """The angle from where the shooter aimed when the step began to the target, in right angles."""
-    dx, dy = target.x - shooter.x, target.y - shooter.y
-    return abs(math.atan2(dy * gear.aim_x - dx * gear.aim_y, dx * gear.aim_x + dy * gear.aim_y)) / (
-        math.pi / 2
-    )
-
-
-@part
-def choose_target(players: np.ndarray, gears: np.ndarray, game: int, index: int) -> int:
-    """The opponent in sight who is nearest to the crosshair, or -1."""
-    shooter, gear = players[game, index], gears[game, index]
-    candidates, best, least = shooter.sees | gear.saw, -1, math.inf
-    while candidates:
-        other = lowest_bit(candidates)
-        candidates &= ~bit(other)
-        error = _aim_error(shooter, gear, players[game, other])
-        if error < least:
-            best, least = other, error
-    return best
-
-
-@part
-def duel_features(players: np.ndarray, gears: np.ndarray, game: int, index: int, other: int) -> Features:
-    """The terms of `DuelWeights` from `distance` on, for player `index` shooting at `other`."""
-    shooter, target = players[game, index], players[game, other]
-    ready = gears[game, index].saw & bit(other) != 0
-    watched = gears[game, other].saw & bit(index) != 0
-    return (
-        range_term(_range(shooter, target)),
-        min(shooter.speed / USUAL_SPEED, 1.0),
-        min(gears[game, other].old_speed / USUAL_SPEED, 1.0),
-        1.0 * ready,
-        1.0 * (ready and not watched),
-        1.0 * (watched and not ready),
-        aim_term(_aim_error(shooter, gears[game, index], target)),
-    )
-
-
-@part
-def range_term(distance: float) -> float:
-    return math.log(max(distance, LEAST_DISTANCE) / USUAL_DISTANCE)
-
-
-@part
-def aim_term(right_angles: float) -> float:
-    return math.sqrt(min(abs(right_angles), 1.0))
-
-
-@part
-def _score(weights: np.ndarray, gun: int, features: Features) -> float:
-    score = weights[gun] + weights[GUNS + gun] * features[0]
-    for term in range(1, len(features)):
-        score += weights[2 * GUNS + term - 1] * features[term]
+def _score(weights: np.ndarray, gun: int, terms: tuple[float, ...]) -> float:
+    score = weights[gun] + weights[GUNS + gun] * terms[0]
+    for term in range(1, len(terms)):
+        score += weights[2 * GUNS + term - 1] * terms[term]
     return score
 
 
 @part
-def _chance(log_odds: float) -> float:
-    return 1.0 / (1.0 + math.exp(-log_odds))
+def expected_damage(arms: Arms, gun: int, terms: tuple[float, ...]) -> float:
+    """Roughly, in a half second: the chance of a hit times its median damage. Later terms may be left out."""
+    return logistic(_score(arms.hit, gun, terms)) * min(math.exp(_score(arms.damage, gun, terms)), FULL_HEALTH)
 
 
 @part
-def expected_damage(arms: Arms, gun: int, features: Features) -> float:
-    """Roughly, in a half second: the chance of a hit times its median damage."""
-    return _chance(_score(arms.hit, gun, features)) * min(
-        math.exp(_score(arms.damage, gun, features)), FULL_HEALTH
-    )
+def in_the_way(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uint64:
+    """The opponents whom a player's fire could hit unseen: in line, and near the crosshair."""
+    shooter, found = players[game, index], np.uint64(0)
+    for other in range(players.shape[1]):
+        target = players[game, other]
+        if (
+            target.side != shooter.side
+            and in_line(arms, shooter.cell, target.cell)
+            and target.alive
+            and error_now(shooter, target) <= ON_TARGET
+        ):
+            found |= bit(other)
+    return found
 
 
 @part
@@ -128,10 +68,17 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
         player, gear = state.scene.players[game, index], state.gear[game, index]
         fire = actions[game, index, FIRE] * (not (gear.busy | gear.drawing))
         player.fired = (fire == SPRAY) & player.alive & (player.weapon != MELEE)
-        if player.sees | gear.saw and fire != HOLD_FIRE:
-            _shoot(state, game, index, arms, step)
+        targets = player.sees | gear.saw
+        if player.fired and not targets:
+            targets = in_the_way(state.scene.players, game, index, arms)
+        if targets and fire != HOLD_FIRE:
+            if player.weapon == MELEE:
+                _stab(state, game, index, targets, step)
+            else:
+                _shoot(state, game, index, targets, arms, step)
             if gear.damage > 0:
                 pending |= bit(index)
+        gear.since_shot *= not player.fired
     while pending:
         first = lowest_bit(pending)
         for index in range(first + 1, state.gear.shape[1]):
@@ -142,24 +89,35 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
 
 
 @part
-def _shoot(state: State, game: int, index: int, arms: Arms, step: float) -> None:
+def _stab(state: State, game: int, index: int, targets: np.uint64, step: float) -> None:
+    players = state.scene.players
+    player, gear = players[game, index], state.gear[game, index]
+    other = nearest_to_facing(players, game, index, targets, player.facing_x, player.facing_y)[0]
+    near = distance_between(player, players[game, other]) <= MELEE_REACH
+    if near and uniform(state.luck, game) >= (1.0 - MELEE_CHANCE) ** (step / FITTED_STEP):
+        gear.target, gear.damage, gear.moment = other, MELEE_DAMAGE, uniform(state.luck, game)
+
+
+@part
+def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, step: float) -> None:
+    """Each target has a chance of its own, which makes a crowd easier to hit. The earliest hit counts."""
     players = state.scene.players
     shooter, gear = players[game, index], state.gear[game, index]
-    other = choose_target(players, state.gear, game, index)
-    if shooter.weapon == MELEE:
-        chance = MELEE_CHANCE if _range(shooter, players[game, other]) <= MELEE_REACH else 0.0
-        damage = MELEE_DAMAGE
-    else:
-        gun, features = shooter.weapon - PISTOL, duel_features(players, state.gear, game, index, other)
-        chance = _chance(_score(arms.hit, gun, features))
-        damage = math.exp(
-            _score(arms.damage, gun, features) + arms.damage_spread[gun] * normal(state.luck, game)
-        )
-        # People hold their fire in many of the steps in which they do not hit.
-        shooter.fired |= uniform(state.luck, game) < _chance(_score(arms.noise, gun, features))
-    if uniform(state.luck, game) >= (1.0 - chance) ** (step / FITTED_STEP):
-        gear.target, gear.damage, gear.moment = other, math.ceil(damage), uniform(state.luck, game)
-        shooter.fired = shooter.weapon != MELEE
+    gun, handicap = shooter.weapon - PISTOL, 0.0 if shooter.sees | gear.saw else arms.unsighted
+    aimed_at = nearest_to_facing(players, game, index, targets, shooter.facing_x, shooter.facing_y)[0]
+    gear.moment = 1.0
+    while targets:
+        other = lowest_bit(targets)
+        targets &= ~bit(other)
+        terms = duel_terms(state, game, index, other, arms, step)
+        if other == aimed_at:  # people hold their fire in many of the steps in which they do not hit
+            shooter.fired |= uniform(state.luck, game) < logistic(_score(arms.noise, gun, terms))
+        if uniform(state.luck, game) < within_step(_score(arms.hit, gun, terms) + handicap, step):
+            moment, shooter.fired = uniform(state.luck, game), True
+            if moment < gear.moment:
+                scatter = arms.damage_spread[gun] * normal(state.luck, game)
+                damage = math.exp(_score(arms.damage, gun, terms) + scatter)
+                gear.target, gear.damage, gear.moment = other, math.ceil(min(damage, 1e6)), moment
 
 
 @part
@@ -171,6 +129,7 @@ def _land(state: State, game: int, index: int) -> None:
         return
     gear.damage = min(gear.damage, victim.health)
     victim.hit_by, victim.hit_with = index, shooter.weapon
+    gear.last_victim, gear.since_hit, state.gear[game, gear.target].since_hurt = gear.target, 0.0, 0.0
     state.tally[game, index, DAMAGE_DEALT] += gear.damage
     hurt(state, game, i64(gear.target), gear.damage)
     state.tally[game, index, KILLS] += not victim.alive

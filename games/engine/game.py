@@ -31,8 +31,9 @@ from .actions import (
     WEAPON,
     WEAPON_CLASSES,
 )
+from .aiming import notice, take_aim
 from .blocks import Layout
-from .combat import Arms, make_arms, resolve_fire
+from .combat import resolve_fire
 from .grenades import Columns, fade_grenades, make_columns, throw_grenades
 from .ground import Ground, make_ground
 from .movement import move_players
@@ -40,10 +41,13 @@ from .observation import COMMON
 from .points import make_survey
 from .rules import CommonRules
 from .state import SNIPER, State, empty_state
+from .terms import Arms, make_arms
 from .threats import Threats, make_threats
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
 LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM, USER_STREAM = range(7)
+AIM_STREAM = 7
+APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
 WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
@@ -87,7 +91,7 @@ class Game(ABC):
             make_ground(game_map),
             make_optics(game_map, rules.field_of_view),
             make_columns(game_map),
-            make_arms(rules.physics),
+            make_arms(game_map, rules.physics),
             rules.numbers(),
         )
         self.survey = make_survey(game_map, self.world.ground)
@@ -110,6 +114,7 @@ class Game(ABC):
     def seed(self, seeds: Sequence[np.random.SeedSequence], senses: Sequence[str]) -> None:
         """Start every random stream afresh, and give each side its senses: "sight" or "all"."""
         self.state.luck[:], self.state.deal[:] = streams(seeds, LUCK_STREAM), streams(seeds, DEAL_STREAM)
+        self.state.nerves[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(len(self.agents), dtype=np.uint64)
         teams = [
             Team(team.start, side, senses[side] == "all", self.shows_identities)
             for side, team in enumerate(self.teams)
@@ -159,7 +164,12 @@ class Game(ABC):
 
 @part
 def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
-    """Grenades and moves."""
+    """Grenades, turns and moves."""
+    sighted = np.uint64(0)
+    for index in range(state.gear.shape[1]):
+        sighted |= state.gear[game, index].saw
+    if sighted:
+        notice(state, game, actions, world.arms, world.rules[0])
     throw_grenades(state, game, actions, world.optics, world.columns, world.rules[0])
     fade_grenades(state, game)
     move_players(state, game, actions, world.ground, world.arms.speeds, world.rules[0].step)
@@ -168,6 +178,8 @@ def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
 @part
 def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
     look_around(world.optics, state.scene, game)
+    if take_aim(state, game, actions, world.arms, world.rules[0]):
+        look_around(world.optics, state.scene, game)
     resolve_fire(state, game, actions, world.arms, world.rules[0].step)
 
 

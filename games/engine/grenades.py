@@ -46,8 +46,8 @@ def throw_grenades(
             continue
         if use == FLASH and gear.flashes:
             gear.flashes, gear.drawing = gear.flashes - 1, True
-            gear.event, gear.event_cell = FLASH_EVENT, _landing(optics, columns, player, FLASH_THROW)
-            _dazzle(state, game, player.side, gear.event_cell, optics, rules)
+            cell = _landing(optics, columns, player, FLASH_THROW)
+            add_flash(state, game, index, cell, np.uint64(0), optics, rules)
         elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
             gear.smokes, gear.drawing = gear.smokes - 1, True
             cell = _landing(optics, columns, player, NEAR_THROW if use == SMOKE_NEAR else FAR_THROW)
@@ -80,12 +80,16 @@ def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) ->
 
 
 @part
-def _dazzle(state: State, game: int, side: int, cell: int, optics: Optics, rules: Record) -> None:
-    """Blind the opponents who face the flash. Teammates are taken to have been warned."""
+def add_flash(
+    state: State, game: int, thrower: int, cell: int, spared: np.uint64, optics: Optics, rules: Record
+) -> None:
+    """Blind the opponents who face the flash, but for the `spared`. Teammates have been warned."""
+    state.gear[game, thrower].event, state.gear[game, thrower].event_cell = FLASH_EVENT, cell
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]
+        opposed = player.side != state.scene.players[game, thrower].side and not spared & bit(index)
         near = math.hypot(optics.cells[X, cell] - player.x, optics.cells[Y, cell] - player.y) < FLASH_RANGE
-        if player.side != side and near and faces_cell(optics, player, cell):
+        if opposed and near and faces_cell(optics, player, cell):
             state.gear[game, index].blind_until = state.scene.round[game].time + rules.flash_seconds
 
 

@@ -35,7 +35,7 @@ def move_players(
                 ground, state.closed, game, (x, y, cell), dx, dy, actions[game, index, CLIMB]
             )
         place(player, gear, x, y, ground.centers[cell, 2], cell, step)
-        gear.turned = TURNS[actions[game, index, TURN]]
+        gear.turned = TURNS[actions[game, index, TURN]] * (not gear.stalled)
         face(player, int(player.yaw + gear.turned))
 
 

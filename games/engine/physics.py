@@ -1,10 +1,12 @@
-"""The numbers of movement and combat, which `fogstrike fit` learns from rounds."""
+"""The numbers of movement, aim and combat, which `fogstrike fit` learns from rounds."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,22 +15,30 @@ from ..._base.errors import InputError
 from ..._base.files import PathLike, atomic_path
 from ..._base.text import read_settings
 
-FORMAT, VERSION = "fogstrike physics", 1
+FORMAT, VERSION = "fogstrike physics", 2
 GUNS = 4  # pistol, SMG, rifle, sniper
 
 
 @dataclass(frozen=True)
 class DuelWeights:
-    """A linear score of a shooter's situation in one step; `combat.duel_features` defines the terms."""
+    """A linear score of a shooter and one target in one step; `terms.duel_terms` defines the terms."""
 
     base: tuple[float, ...]  # by gun class
     distance: tuple[float, ...]  # by gun class, per unit of log(distance / 800)
-    moving: float
-    target_moving: float
-    ready: float
-    saw_first: float
-    seen_first: float
-    off_aim: float
+    moving: float = 0.0
+    target_moving: float = 0.0
+    ready: float = 0.0
+    saw_first: float = 0.0
+    seen_first: float = 0.0
+    off_aim: float = 0.0
+    miss: float = 0.0
+    cover: float = 0.0
+    own_cover: float = 0.0
+    stand_off: float = 0.0
+    streak: float = 0.0
+    hurt: float = 0.0
+    bolt: float = 0.0
+    unarmoured: float = 0.0
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -43,67 +53,31 @@ class DuelWeights:
         return cls(tuple(values[:GUNS]), tuple(values[GUNS : 2 * GUNS]), *values[2 * GUNS :])
 
 
-def _default_hit() -> DuelWeights:
-    base, distance = (-1.415, -0.46, -0.81, -1.814), (-1.368, -1.192, -1.268, -1.178)
-    return DuelWeights(base, distance, -1.723, 0.542, 1.198, -0.023, 1.454, -5.456)
-
-
-def _default_damage() -> DuelWeights:
-    base, distance = (4.109, 3.831, 4.321, 5.273), (-0.216, -0.48, -0.298, -0.322)
-    return DuelWeights(base, distance, -0.874, 0.127, 0.015, 0.065, -0.154, -0.792)
-
-
-def _default_noise() -> DuelWeights:
-    base, distance = (-0.887, -0.819, -0.94, -2.313), (-0.627, -0.597, -0.469, -0.309)
-    return DuelWeights(base, distance, -0.865, 0.494, 1.025, -0.41, 1.796, -2.903)
-
-
 @dataclass(frozen=True)
-class Physics:
-    """The numbers of movement and combat. The defaults were fitted to 191 professional rounds on dust2.
+class AimWeights:
+    """A linear score of a player and the opponent whom they turn to; `terms.aim_terms` defines the terms."""
 
-    Args:
-        speeds: top speeds in world units a second, with melee, pistol, SMG, rifle and sniper rifle.
-        hit: gives the log odds of a hit within half a second.
-        damage: gives the mean logarithm of its damage.
-        damage_spread: that logarithm's deviation, for each of the four guns.
-        noise: gives the log odds of a shot, when there is no hit.
-    """
-
-    speeds: tuple[float, ...] = (250.0, 239.0, 239.0, 222.0, 230.0)
-    hit: DuelWeights = field(default_factory=_default_hit)
-    damage: DuelWeights = field(default_factory=_default_damage)
-    damage_spread: tuple[float, ...] = (1.129, 0.794, 0.957, 0.556)
-    noise: DuelWeights = field(default_factory=_default_noise)
+    base: float
+    angle: float = 0.0
+    settled: float = 0.0
+    distance: float = 0.0
+    told: float = 0.0
+    new: float = 0.0
+    cover: float = 0.0
+    stand_off: float = 0.0
+    target_moving: float = 0.0
+    hurt: float = 0.0
 
     def __post_init__(self) -> None:
-        _check_numbers(self, "speeds", GUNS + 1, least=0.0)
-        _check_numbers(self, "damage_spread", GUNS, least=0.0)
+        for item in fields(self):
+            _check_numbers(self, item.name, None)
 
-    def save(self, path: PathLike) -> None:
-        """Store the numbers at `path` as JSON, which may be edited."""
-        with atomic_path(path) as temporary:
-            text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=2)
-            temporary.write_text(text + "\n", encoding="utf-8")
+    def as_array(self) -> np.ndarray:
+        return np.array([getattr(self, item.name) for item in fields(self)])
 
     @classmethod
-    def load(cls, path: PathLike) -> Physics:
-        """The physics that `save` or `fogstrike fit` stored at `path`."""
-        settings = read_settings(path)
-        if settings.pop("format", None) != FORMAT:
-            raise InputError(f"{path} does not hold fitted physics. Make one with `fogstrike fit`.")
-        version = settings.pop("version", None)
-        if version != VERSION:
-            raise InputError(
-                f"{path} has format version {version}; this fogstrike reads {VERSION}. Upgrade fogstrike."
-            )
-        try:
-            duels: dict[str, Any] = {
-                key: DuelWeights(**settings[key]) for key in ("hit", "damage", "noise") if key in settings
-            }
-            return cls(**{**settings, **duels})
-        except (TypeError, InputError) as error:
-            raise InputError(f"{path}: {error}") from None
+    def from_array(cls, weights: np.ndarray) -> AimWeights:
+        return cls(*np.round(weights, 3).tolist())
 
 
 def _check_numbers(owner: object, name: str, count: int | None, least: float = -math.inf) -> None:
@@ -116,3 +90,83 @@ def _check_numbers(owner: object, name: str, count: int | None, least: float = -
             f"{name} is {value!r}; it must be {wanted}{', none negative' if least == 0 else ''}."
         )
     object.__setattr__(owner, name, tuple(map(float, values)) if count else float(value))
+
+
+_HIT = DuelWeights(base=(-0.002, 0.65, 0.555, 0.351), distance=(-0.84, -0.796, -0.692, -0.492), moving=-1.628, target_moving=0.557, ready=1.599, saw_first=-0.17, seen_first=0.886, off_aim=-2.382, miss=-2.313, cover=-1.329, own_cover=-0.973, stand_off=-0.505, streak=1.29, hurt=0.562, bolt=-4.86, unarmoured=-0.05)
+_DAMAGE = DuelWeights(base=(4.353, 4.111, 4.582, 5.812), distance=(-0.319, -0.516, -0.317, -0.218), moving=-1.038, target_moving=0.015, ready=0.251, saw_first=0.03, seen_first=0.063, off_aim=-0.842, miss=-0.291, cover=-0.138, own_cover=-0.457, stand_off=-0.208, streak=0.022, hurt=-0.172, bolt=0.0, unarmoured=0.096)
+_NOISE = DuelWeights(base=(-0.753, -0.903, -0.845, -1.887), distance=(-0.009, -0.017, 0.079, 0.077), moving=-1.002, target_moving=0.647, ready=1.633, saw_first=-0.492, seen_first=1.132, off_aim=0.11, miss=-1.065, cover=-0.53, own_cover=-0.057, stand_off=-0.486, streak=1.139, hurt=0.889, bolt=-4.686, unarmoured=0.356)
+_NOTICE = AimWeights(base=0.639, angle=-0.685, settled=0.0, distance=-0.004, told=-1.238, new=0.325, cover=-1.192, stand_off=-0.948, target_moving=0.274, hurt=0.935)
+_AIM = AimWeights(base=0.944, angle=-0.148, settled=0.338, distance=-0.231, told=0.59, new=0.287, cover=0.299, stand_off=0.215, target_moving=-0.072, hurt=-0.201)
+_WEIGHTS: dict[str, type[DuelWeights | AimWeights]] = {
+    **dict.fromkeys(("hit", "damage", "noise"), DuelWeights),
+    **dict.fromkeys(("notice", "aim"), AimWeights),
+}
+
+
+@dataclass(frozen=True)
+class Physics:
+    """The numbers of movement, aim and combat.
+
+    The defaults were fitted to 407 professional rounds on dust2, mirage and nuke.
+
+    Args:
+        speeds: top speeds in world units a second, with melee, pistol, SMG, rifle and sniper rifle.
+        hit: gives the log odds of a hit on one opponent within half a second.
+        damage: gives the mean logarithm of its damage.
+        damage_spread: that logarithm's deviation, for each of the four guns.
+        noise: gives the log odds of a shot, when there is no hit.
+        unsighted: is added to the log odds of a hit, for fire through smoke or while flashed.
+        notice: gives the log odds of noticing an opponent and turning to them within half a second.
+        aim: gives the mean logarithm of the aiming error, in degrees.
+        aim_spread: that logarithm's deviation.
+    """
+
+    speeds: tuple[float, ...] = (250.0, 239.0, 238.0, 220.0, 231.0)
+    hit: DuelWeights = _HIT
+    damage: DuelWeights = _DAMAGE
+    damage_spread: tuple[float, ...] = (1.14, 0.815, 0.901, 0.63)
+    noise: DuelWeights = _NOISE
+    unsighted: float = 1.036
+    notice: AimWeights = _NOTICE
+    aim: AimWeights = _AIM
+    aim_spread: float = 1.03
+
+    def __post_init__(self) -> None:
+        _check_numbers(self, "speeds", GUNS + 1, least=0.0)
+        _check_numbers(self, "damage_spread", GUNS, least=0.0)
+        _check_numbers(self, "unsighted", None)
+        _check_numbers(self, "aim_spread", None, least=0.0)
+
+    @cached_property
+    def hash(self) -> str:
+        """Names these numbers. Simulated rounds and the results of commands record it."""
+        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
+
+    def save(self, path: PathLike) -> None:
+        """Store the numbers at `path` as JSON, which may be edited."""
+        with atomic_path(path) as temporary:
+            text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=2)
+            temporary.write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Physics:
+        """The physics that `save` or `fogstrike fit` stored at `path`.
+
+        A term that a model lacks weighs nothing, and a model that the file lacks is the default one.
+        """
+        settings = read_settings(path)
+        if settings.pop("format", None) != FORMAT:
+            raise InputError(f"{path} does not hold fitted physics. Make one with `fogstrike fit`.")
+        version = settings.pop("version", None)
+        if version not in range(1, VERSION + 1):
+            raise InputError(
+                f"{path} has format version {version}; this fogstrike reads up to {VERSION}. "
+                "Upgrade fogstrike."
+            )
+        try:
+            models: dict[str, Any] = {
+                key: kind(**settings[key]) for key, kind in _WEIGHTS.items() if key in settings
+            }
+            return cls(**{**settings, **models})
+        except (TypeError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None

@@ -6,17 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.bits import bit
 from ..._base.compiled import part
+from ..._base.intrinsics import lowest_bit
 from ...rounds.types import FULL_HEALTH, Weapon
 from ...senses.scene import Record, Scene, empty_scene
 from .actions import COSINES, SINES
 
 MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon != Weapon.OTHER)
 NO_EVENT = -1
+LONG_AGO = 1000.0  # seconds
 
 GEAR = np.dtype(
     [
         ("saw", "u8"),  # `sees`, when this step began
+        ("told", "u8"),  # the opponents then in line, whom only teammates saw
+        ("logged_aim", "u8"),  # those to whom this step's facing is a logged person's, errors and all
         ("aim_x", "f4"),  # the facing, when this step began
         ("aim_y", "f4"),
         ("old_speed", "f4"),  # over the step before this one
@@ -24,6 +29,9 @@ GEAR = np.dtype(
         ("velocity_y", "f4"),
         ("turned", "f4"),
         ("still", "f4"),  # seconds since the player last moved
+        ("since_shot", "f4"),
+        ("since_hit", "f4"),  # on `last_victim`
+        ("since_hurt", "f4"),
         ("blind_until", "f4"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
         ("dropped_at", "f4"),
@@ -33,6 +41,9 @@ GEAR = np.dtype(
         ("flashes", "i1"),
         ("busy", "?"),  # neither moves nor fires in this step
         ("drawing", "?"),  # changes weapon or throws in this step, and cannot fire
+        ("last_victim", "i1"),
+        ("noticed", "i1"),  # the opponent to whom the player has turned in this step, or -1
+        ("stalled", "?"),  # has not noticed in time, and does not turn in this step
         # This step's shot.
         ("target", "i1"),
         ("damage", "f4"),
@@ -55,10 +66,12 @@ RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE = range(len(TALLIES
 class State(NamedTuple):
     scene: Scene
     gear: np.ndarray  # (games, players) GEAR
+    watching: np.ndarray  # (games, players, players) seconds of unbroken sight, where `gear.saw` is set
     outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
     tally: np.ndarray  # (games, players, len(TALLIES))
     closed: np.ndarray  # (games, words) bits of cells that nobody may enter; no words if there are none
     luck: np.ndarray  # (games,) the random stream of play
+    nerves: np.ndarray  # (games, players) those of noticing and aim
     deal: np.ndarray  # (games,) that of spawns and loadouts, which therefore do not depend on play
 
 
@@ -69,10 +82,12 @@ def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> St
     return State(
         scene=scene,
         gear=np.zeros((games, players), GEAR),
+        watching=np.zeros((games, players, players), np.float32),
         outcome=np.zeros(games, OUTCOME),
         tally=np.zeros((games, players, len(TALLIES)), np.float32),
         closed=np.zeros((games, closed_words), np.uint64),
         luck=np.zeros(games, np.uint64),
+        nerves=np.zeros((games, players), np.uint64),
         deal=np.zeros(games, np.uint64),
     )
 
@@ -88,8 +103,9 @@ def face(player: Record, yaw: int) -> None:
 def forget_step(player: Record, gear: Record) -> None:
     """Clear what a player did and suffered in the last step."""
     player.fired = player.began_bomb_work = player.died = player.respawned = False
-    player.hit_by = player.hit_with = gear.target = gear.event_label = -1
-    gear.busy = gear.drawing = False
+    player.hit_by = player.hit_with = gear.target = gear.noticed = gear.event_label = -1
+    gear.busy = gear.drawing = gear.stalled = False
+    gear.told = gear.logged_aim = 0
     gear.event, gear.damage = NO_EVENT, 0.0
 
 
@@ -104,6 +120,7 @@ def spawn(player: Record, gear: Record, spawns: np.ndarray, index: int, cell: in
     player.sees = gear.saw = gear.smokes = gear.flashes = 0
     player.speed = gear.old_speed = gear.velocity_x = gear.velocity_y = gear.turned = gear.still = 0.0
     gear.blind_until = gear.work = 0.0
+    gear.since_shot = gear.since_hit = gear.since_hurt = LONG_AGO
     gear.dropped_at, gear.kit = -np.inf, False
 
 
@@ -125,8 +142,16 @@ def begin_step(state: State, game: int, step: float) -> None:
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
         forget_step(player, gear)
+        left = player.sees
+        while left:
+            other = lowest_bit(left)
+            left &= ~bit(other)
+            so_far = state.watching[game, index, other] * (gear.saw & bit(other) != 0)
+            state.watching[game, index, other] = so_far + step
         gear.saw, gear.old_speed = player.sees, player.speed
         gear.aim_x, gear.aim_y = player.facing_x, player.facing_y
+        gear.since_shot, gear.since_hit = gear.since_shot + step, gear.since_hit + step
+        gear.since_hurt += step
         for tally in range(len(TALLIES)):
             state.tally[game, index, tally] = 0.0
 

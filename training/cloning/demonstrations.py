@@ -10,13 +10,13 @@ import numpy as np
 from ..._base.streams import game_seeds
 from ...envs.batch import BatchEnv
 from ...games.defuse.game import Defuse
-from ...games.defuse.replay import carried_weapons, playable
 from ...games.defuse.retracing import recover_moves
 from ...games.defuse.rules import MAX_TEAM, Rules
 from ...games.engine import actions as parts
 from ...games.engine.ground import make_ground
 from ...games.engine.movement import STANDING_SPEED
 from ...games.engine.state import GEAR, PISTOL
+from ...games.logged import carried_weapons, playable
 from ...maps import GameMap
 from ...rounds.sequence import Rounds
 from ...rounds.types import HAS_KIT, Event, Round, wrap_degrees

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...rounds.types import EVENT_DTYPE, FLASHED, HAS_BOMB, HAS_KIT, REASONS, Event, Player, Round, Weapon
-from ...senses.view import BombState
-from ...senses.vision import FIELD_OF_VIEW
-from .game import Game
-from .state import NO_EVENT
+from ..rounds.types import EVENT_DTYPE, FLASHED, HAS_BOMB, HAS_KIT, REASONS, Event, Player, Round, Weapon
+from ..senses.view import BombState
+from ..senses.vision import FIELD_OF_VIEW
+from .engine.game import Game
+from .engine.state import NO_EVENT
 
 
 class Recorder:
@@ -74,6 +74,7 @@ class Recorder:
             winner=outcome["winner"],
             reason=reason,
             extra={
+                "physics": game.rules.physics.hash,
                 **field_of_view,
                 **({"start": time[0].item()} if time[0] else {}),
                 **game.round_extra(index),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ..._base.compiled import part
-from ...senses.scene import Record
-from .ground import Ground
+from .._base.compiled import part
+from ..senses.scene import Record
+from .engine.ground import Ground
 
 TOUCH = 0.75  # of a cell: less than half a cell and a wall, so that nothing is touched through one
 SAME_FLOOR = 72.0

@@ -1,0 +1,75 @@
+"""How a side tells, from its own view alone, that a round has left its log, and whether the log still serves."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._base.compiled import part
+from ...games.engine.ground import Ground
+from ...senses import TeamView
+from ...senses.scene import Record
+from ...senses.sensing import DROPPED, PLANTED
+from .attack import SPARE_SECONDS, seconds_to_plant
+from .plans import Team, living
+from .playbook import Playbook
+
+SAME_PLACE = 8.0  # units
+
+
+@part
+def strangers(view: TeamView, game: int, known: Record) -> np.uint64:
+    """The teammates who see an opponent where the log's side saw nobody."""
+    viewers = np.uint64(0)
+    for slot in range(view.sightings[game]):
+        expected = False
+        for logged in range(known.sightings):
+            dx = view.sighting_position[game, slot, 0] - known.sighting_position[logged, 0]
+            dy = view.sighting_position[game, slot, 1] - known.sighting_position[logged, 1]
+            expected |= abs(dx) + abs(dy) < SAME_PLACE
+        if not expected:
+            viewers |= view.sighting_viewers[game, slot]
+    return viewers
+
+
+@part
+def differs(view: TeamView, game: int, known: Record) -> bool:
+    return (
+        view.opponents_alive[game] != known.opponents_alive
+        or living(view, game) != known.teammates_alive
+        or view.bomb_site[game] != known.bomb_site
+        or strangers(view, game, known) != 0
+    )
+
+
+@part
+def _better_off(view: TeamView, game: int, known: Record) -> bool:
+    return living(view, game) - view.opponents_alive[game] > known.teammates_alive - known.opponents_alive
+
+
+@part
+def attack_stands(view: TeamView, game: int, known: Record, ground: Ground, book: Playbook, team: Team) -> bool:
+    """Tracks that lead to a plant always serve. The others do until it is time to go in after all."""
+    if known.plant_at < np.inf:
+        return True
+    if view.bomb_state[game] == PLANTED:
+        return False
+    needed = seconds_to_plant(view, game, ground, book.sites[known.site]) + 2 * SPARE_SECONDS
+    return view.time[game] + needed < team.round_seconds or not _better_off(view, game, known)
+
+
+@part
+def defence_stands(view: TeamView, game: int, known: Record) -> bool:
+    """Tracks serve while the bomb is as in the log; after a plant, only against odds as bad as theirs."""
+    if view.bomb_site[game] != known.bomb_site:
+        return False
+    if view.bomb_state[game] != PLANTED:
+        return True
+    return view.opponents_alive[game] > 0 and not _better_off(view, game, known)
+
+
+@part
+def bomb_is_astray(view: TeamView, game: int, known: Record, ground: Ground) -> bool:
+    """Whether it lies where no track will pick it up."""
+    return view.bomb_state[game] == DROPPED and (
+        known.bomb_state != DROPPED or ground.travel[known.bomb_cell, view.bomb_cell[game]] > ground.cell_size
+    )

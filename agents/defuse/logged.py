@@ -1,0 +1,280 @@
+"""`logged`: people's logged rounds as an opponent that fights back.
+
+Each player keeps to a track for as long as it serves, stops to fight whoever the log did not have, and then
+takes it up again. What no track covers is played as `scripted` would play it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import i64, kernel, part
+from ..._base.errors import InputError
+from ...games.defuse.bomb import CT, T
+from ...games.defuse.replay import SideLog
+from ...games.engine.actions import AT_WILL, FIRE, INTERACT, RUN, SIZES, SPEED, SPRAY, TURN, USE, turn_choice
+from ...games.engine.ground import Ground
+from ...rounds import read_rounds
+from ...rounds.reading import RoundsLike
+from ...senses import TeamView
+from ...senses.scene import Record
+from ...senses.sensing import PLANTED
+from ..bot import Bot, Policy, Seat
+from ..steering import go_to, nearest_in_sight, range_to
+from .attack import nearest_approach, take_approach
+from .departures import attack_stands, bomb_is_astray, defence_stands, differs, strangers
+from .plans import RUNNING, Team, attend, nearest_to, take_post
+from .playbook import SITE_AREA, Playbook
+from .scripted import ScriptedPolicy, follow_plan, make_plans, react
+
+NO_TRACK = -1
+ESCORT_RANGE = 250.0
+ROTATION_SECONDS = 10.0  # a track that will be at the site under attack by then is left to get there
+FOLLOWER = np.dtype(
+    [
+        ("track", "i8"),  # whose, or NO_TRACK
+        ("row", "i8"),  # how far along it the player has come
+        ("led", "?"),  # the last move was the track's own
+        ("scripted", "?"),
+    ],
+    align=True,
+)
+
+
+class Logged(Bot):
+    name = "logged"
+    reads_seen_cells = False
+
+    def __init__(self, rounds: RoundsLike | None = None) -> None:
+        self.rounds = None if rounds is None else read_rounds(rounds)
+
+    def start(self, seat: Seat) -> Policy:
+        if seat.log is None:
+            raise InputError("`logged` moves its players itself, so it plays only as one of an env's bots.")
+        return _LoggedPolicy(seat, seat.log)
+
+
+class Following(NamedTuple):
+    log: SideLog
+    followers: np.ndarray  # (games, team) FOLLOWER
+    departed: np.ndarray  # (games,)
+    strides: np.ndarray  # the longest step with each weapon
+    plant_seconds: float
+    site_of_cell: np.ndarray
+
+
+class _LoggedPolicy(ScriptedPolicy):
+    def __init__(self, seat: Seat, log: SideLog) -> None:
+        super().__init__(seat)
+        shape, strides = seat.view.alive.shape, np.multiply(seat.rules.physics.speeds, seat.rules.step)
+        followers, departed = np.zeros(shape, FOLLOWER), np.zeros(shape[0], bool)
+        self.following = Following(
+            log, followers, departed, strides, float(seat.rules.plant_seconds), seat.game_map.site
+        )
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
+        rows = np.ascontiguousarray(observations, np.float32)
+        _play(rows, self.seat.view, self.ground, self.book, self.team, self.following, actions)
+        return actions
+
+
+@kernel
+def _play(
+    rows: np.ndarray,
+    view: TeamView,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+    following: Following,
+    actions: np.ndarray,
+) -> None:
+    log = following.log
+    for game in range(len(actions)):
+        known = log.known[log.row[game]]
+        make_plans(view, game, ground, book, team)
+        if view.fresh[game]:
+            _begin(following, team, game)
+        following.departed[game] |= differs(view, game, known)
+        if team.side == T:
+            stands = attack_stands(view, game, known, ground, book, team)
+        else:
+            stands = defence_stands(view, game, known)
+        surprised = strangers(view, game, known)
+        heeds = surprised != 0 or (following.departed[game] and view.sounds[game] > known.sounds)
+        for mate in range(actions.shape[1]):
+            if not log.tracks[0, mate].reacts:
+                continue
+            log.cues[game, mate].follows = False
+            if not view.alive[game, mate]:
+                continue
+            action, me = actions[game, mate], following.followers[game, mate]
+            _keep_a_track(view, game, mate, ground, following)
+            serves = not following.departed[game] or (
+                stands and not _called_away(game, me, ground, book, team, log)
+            )
+            if not (_see_to_bomb(action, view, game, mate, ground, team, following)):
+                if serves and me.track != NO_TRACK:
+                    if heeds:
+                        attend(action, view, game, mate, team)
+                    if _keep_to_track(action, view, game, mate, surprised, ground, team, following):
+                        continue
+                elif not (serves and team.side == T and _escort(action, view, game, mate, ground, team, following)):
+                    if not me.scripted:
+                        _take_a_role(view, game, mate, ground, book, team)
+                    me.scripted = True
+                    follow_plan(action, rows[game, mate], view, game, mate, ground, book, team)
+            me.led = False
+            attend(action, view, game, mate, team)
+            react(action, rows[game, mate], view, game, mate, team)
+
+
+@part
+def _begin(following: Following, team: Team, game: int) -> None:
+    following.departed[game] = False
+    for mate in range(following.followers.shape[1]):
+        me = following.followers[game, mate]
+        me.track, me.row, me.led, me.scripted = mate, following.log.row[game], True, False
+    if team.side == T:
+        team.plans[game].site, team.plans[game].go_at = following.log.known[following.log.row[game]].site, 0.0
+
+
+@part
+def _coming(log: SideLog, game: int) -> int:
+    return min(log.row[game] + 1, log.last[game])
+
+
+@part
+def _keep_a_track(view: TeamView, game: int, mate: int, ground: Ground, following: Following) -> None:
+    """Whoever outlives their track takes the nearest one that a dead teammate has left."""
+    log, me = following.log, following.followers[game, mate]
+    if me.track != NO_TRACK and log.tracks[min(me.row + 1, log.last[game]), me.track].lives:
+        return
+    me.track, me.row, me.led, least = NO_TRACK, log.row[game], False, np.inf
+    for track in range(log.tracks.shape[1]):
+        ahead, free = log.tracks[_coming(log, game), track], True
+        for other in range(log.tracks.shape[1]):
+            free &= other == mate or not (view.alive[game, other] and following.followers[game, other].track == track)
+        if free and ahead.lives and ground.travel[ahead.cell, view.cell[game, mate]] < least:
+            me.track, least = track, float(ground.travel[ahead.cell, view.cell[game, mate]])
+
+
+@part
+def _called_away(game: int, me: Record, ground: Ground, book: Playbook, team: Team, log: SideLog) -> bool:
+    """Whether a defender should leave their track for a site that is under attack."""
+    plan = team.plans[game]
+    if team.side == T or plan.planted or not plan.going or me.track == NO_TRACK:
+        return False
+    soon = log.tracks[min(me.row + int(ROTATION_SECONDS / team.step), log.last[game]), me.track]
+    return ground.travel[book.sites[plan.site], soon.cell] > 2 * SITE_AREA * book.scale
+
+
+@part
+def _see_to_bomb(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, team: Team, following: Following
+) -> bool:
+    """Fetch or plant the bomb, where the tracks will not. Says if that is this player's job now."""
+    log, me, cell = following.log, following.followers[game, mate], view.cell[game, mate]
+    known = log.known[log.row[game]]
+    if team.side == CT or view.bomb_state[game] == PLANTED:
+        return False
+    if bomb_is_astray(view, game, known, ground) and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate:
+        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
+        return True
+    left = ground.travel[known.plant_cell, cell]
+    as_logged = me.led and me.row == log.row[game] and view.time[game] < known.plant_at
+    as_logged = as_logged and (not following.departed[game] or log.tracks[me.row, me.track].carries)
+    if view.bomb_carrier[game] != mate or as_logged:
+        return False
+    if view.time[game] + left / RUNNING + following.plant_seconds < known.plant_at:
+        return False
+    go_to(action, view, game, mate, ground, known.plant_cell, RUN, team.step)
+    action[USE] = INTERACT * (left < 2 * ground.cell_size and following.site_of_cell[cell] >= 0)
+    return True
+
+
+@part
+def _keep_to_track(
+    action: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    surprised: np.uint64,
+    ground: Ground,
+    team: Team,
+    following: Following,
+) -> bool:
+    """Take the track's next cue, and say so. Or else, if alert or away from it, walk along it or to it."""
+    log, me = following.log, following.followers[game, mate]
+    coming, row = _coming(log, game), _within_reach(view, game, mate, ground, following)
+    timely, sees = row == coming and me.track == mate, nearest_in_sight(view, game, mate) >= 0
+    alert = view.time[game] < team.roles[game, mate].attention_until
+    me.scripted = False
+    if row < 0 or surprised & bit(mate) or (sees and not timely) or (alert and not sees):
+        goal = log.tracks[row if row >= 0 else min(me.row + 1, coming), me.track]
+        go_to(action, view, game, mate, ground, i64(goal.cell), RUN, team.step)
+        if row >= 0:
+            me.row, action[TURN] = row, turn_choice(goal.yaw - view.yaw[game, mate])
+        elif me.track != mate:
+            me.row = coming
+        return False
+    log.cues[game, mate] = log.tracks[row, me.track]
+    cue = log.cues[game, mate]
+    cue.follows, cue.reacts, cue.timely, me.row, me.led = True, True, timely, row, True
+    action[TURN], action[USE] = 0, INTERACT * cue.works
+    action[FIRE] = SPRAY if cue.fires and timely else AT_WILL
+    return True
+
+
+@part
+def _within_reach(view: TeamView, game: int, mate: int, ground: Ground, following: Following) -> int:
+    """The latest row of the player's track that one step reaches, so that they make up lost time; or -1."""
+    log, me = following.log, following.followers[game, mate]
+    stride = following.strides[view.weapon[game, mate]]
+    for row in range(_coming(log, game), me.row - 1, -1):
+        point = log.tracks[row, me.track]
+        near = range_to(view, game, mate, point.x, point.y) <= stride
+        if point.lives and (
+            (me.led and row == me.row + 1)
+            or (near and ground.travel[point.cell, view.cell[game, mate]] <= stride + ground.cell_size)
+        ):
+            return row
+    return -1
+
+
+@part
+def _escort(
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, team: Team, following: Following
+) -> bool:
+    """Go with the nearest teammate who has a track. Says if there is one."""
+    leader, least = -1, np.inf
+    for other in range(view.alive.shape[1]):
+        walk = ground.travel[view.cell[game, other], view.cell[game, mate]]
+        if view.alive[game, other] and following.followers[game, other].track != NO_TRACK and walk < least:
+            leader, least = other, float(walk)
+    if leader < 0 or view.bomb_state[game] == PLANTED:
+        return False
+    go_to(action, view, game, mate, ground, view.cell[game, leader], RUN, team.step)
+    if least < ESCORT_RANGE:
+        action[SPEED], action[TURN] = 0, turn_choice(view.yaw[game, leader] - view.yaw[game, mate])
+    return True
+
+
+@part
+def _take_a_role(view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team) -> None:
+    """A part in the scripted plan that suits where the player stands."""
+    plan, role, cell = team.plans[game], team.roles[game, mate], view.cell[game, mate]
+    if plan.planted or (team.side == CT and plan.going):
+        return
+    if team.side == T:
+        approach = nearest_approach(cell, ground, book, plan.site)
+        take_approach(view, game, mate, ground, book, team, plan.site, approach)
+        return
+    for site in range(len(book.sites)):
+        if ground.travel[book.sites[site], cell] < ground.travel[book.sites[role.site], cell]:
+            role.site = site
+    role.approach, role.fall_back_at = mate % book.approaches[T, role.site], np.inf
+    take_post(role, book.posts, T, team, game)

@@ -1,0 +1,207 @@
+"""The terms that the fitted models weigh. The game and the fitting to logs share them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit
+from ..._base.compiled import part
+from ..._base.intrinsics import lowest_bit
+from ...maps import GameMap
+from ...maps.game_map import LEVEL, STAY
+from ...senses.scene import Record
+from .physics import Physics
+from .state import SMG, SNIPER, State
+
+FITTED_STEP = 0.5  # the span that the models' chances refer to
+JUST_NOW = FITTED_STEP + 1e-3
+USUAL_DISTANCE, LEAST_DISTANCE, USUAL_SPEED = 800.0, 100.0, 250.0
+HALF_BODY = 16.0
+ON_TARGET = 10.0  # degrees: a player whose crosshair is this near has turned to the opponent
+LONG_STAND_OFF = 4.0  # seconds; logs have too few longer ones to tell them apart
+USUAL_ERROR = 2.0  # degrees: about the median of people who are on target
+FINEST_AIM = 0.2  # degrees: added to an angle before its logarithm is taken
+
+
+class Arms(NamedTuple):
+    """`Physics` as arrays, and what the terms need of the map."""
+
+    speeds: np.ndarray
+    hit: np.ndarray
+    damage: np.ndarray
+    damage_spread: np.ndarray
+    noise: np.ndarray
+    unsighted: float
+    notice: np.ndarray
+    aim: np.ndarray
+    aim_spread: float
+    sight: np.ndarray
+    around: np.ndarray  # (cells, 9) each cell and its neighbours, or -1
+
+
+def make_arms(game_map: GameMap, physics: Physics) -> Arms:
+    around = game_map.exits[:, LEVEL].copy()
+    around[:, STAY] = np.arange(game_map.n_cells)
+    return Arms(
+        np.array(physics.speeds, np.float32),
+        physics.hit.as_array(),
+        physics.damage.as_array(),
+        np.array(physics.damage_spread),
+        physics.noise.as_array(),
+        physics.unsighted,
+        physics.notice.as_array(),
+        physics.aim.as_array(),
+        physics.aim_spread,
+        game_map.sight,
+        around,
+    )
+
+
+@part
+def logistic(log_odds: float) -> float:
+    return 1.0 / (1.0 + math.exp(-log_odds))
+
+
+@part
+def within_step(log_odds: float, step: float) -> float:
+    """The chance of something in `step` seconds, from its log odds in a half second."""
+    return 1.0 - (1.0 - logistic(log_odds)) ** (step / FITTED_STEP)
+
+
+@part
+def distance_between(player: Record, other: Record) -> float:
+    return math.sqrt((other.x - player.x) ** 2 + (other.y - player.y) ** 2 + (other.z - player.z) ** 2)
+
+
+@part
+def in_line(arms: Arms, cell: int, other: int) -> bool:
+    return arms.sight[cell, other >> 6] & bit(other) != 0
+
+
+@part
+def angle_from(facing_x: float, facing_y: float, dx: float, dy: float) -> float:
+    """Degrees anticlockwise from a facing to an offset."""
+    return math.degrees(math.atan2(dy * facing_x - dx * facing_y, dx * facing_x + dy * facing_y))
+
+
+@part
+def error_now(player: Record, other: Record) -> float:
+    """Degrees between a player's facing and an opponent."""
+    return abs(angle_from(player.facing_x, player.facing_y, other.x - player.x, other.y - player.y))
+
+
+@part
+def error_before(player: Record, gear: Record, other: Record, theirs: Record, step: float) -> float:
+    """The same angle when the step began; with a `step` of 0, from the old facing at the new places."""
+    dx = other.x - player.x - (theirs.velocity_x - gear.velocity_x) * step
+    dy = other.y - player.y - (theirs.velocity_y - gear.velocity_y) * step
+    return abs(angle_from(gear.aim_x, gear.aim_y, dx, dy))
+
+
+@part
+def nearest_to_facing(
+    players: np.ndarray, game: int, index: int, among: np.uint64, facing_x: float, facing_y: float
+) -> tuple[int, float]:
+    """Which of the players `among` is nearest to a facing of player `index`, or -1, and by what angle."""
+    player, best, least = players[game, index], -1, math.inf
+    while among:
+        other = lowest_bit(among)
+        among &= ~bit(other)
+        dx, dy = players[game, other].x - player.x, players[game, other].y - player.y
+        error = abs(angle_from(facing_x, facing_y, dx, dy))
+        if error < least:
+            best, least = other, error
+    return best, least
+
+
+@part
+def cover_of(arms: Arms, hider: Record, viewer: Record) -> float:
+    """The share of the floor around `hider` that `viewer` cannot see: sight is generous at corners."""
+    cells = hidden = 0
+    for way in range(arms.around.shape[1]):
+        cell = arms.around[hider.cell, way]
+        if cell >= 0:
+            cells, hidden = cells + 1, hidden + (not in_line(arms, viewer.cell, cell))
+    return hidden / cells
+
+
+@part
+def range_term(distance: float) -> float:
+    return math.log(max(distance, LEAST_DISTANCE) / USUAL_DISTANCE)
+
+
+@part
+def aim_term(right_angles: float) -> float:
+    return math.sqrt(min(abs(right_angles), 1.0))
+
+
+@part
+def miss_term(degrees: float, distance: float) -> float:
+    """Grows with how far to the side of a body the crosshair points."""
+    return math.log1p(math.radians(min(degrees, 90.0)) * max(distance, LEAST_DISTANCE) / HALF_BODY)
+
+
+@part
+def _speed_term(speed: float) -> float:
+    return min(speed / USUAL_SPEED, 1.0)
+
+
+@part
+def _stand_off_term(state: State, game: int, index: int, other: int) -> float:
+    seconds = state.watching[game, index, other] * (state.gear[game, index].saw & bit(other) != 0)
+    return math.log1p(min(seconds, LONG_STAND_OFF) / FITTED_STEP)
+
+
+@part
+def duel_terms(
+    state: State, game: int, index: int, other: int, arms: Arms, step: float
+) -> tuple[float, ...]:
+    """The terms of `DuelWeights` from `distance` on, for player `index` shooting at `other`."""
+    shooter, target = state.scene.players[game, index], state.scene.players[game, other]
+    gear, theirs = state.gear[game, index], state.gear[game, other]
+    ready, watched = gear.saw & bit(other) != 0, theirs.saw & bit(index) != 0
+    distance = distance_between(shooter, target)
+    nearest = min(error_before(shooter, gear, target, theirs, step), error_now(shooter, target))
+    # `aiming` gives an error only to those who see their target.
+    least = 0.0 if shooter.sees | gear.saw else USUAL_ERROR
+    return (
+        range_term(distance),
+        _speed_term(shooter.speed),
+        _speed_term(theirs.old_speed),
+        1.0 * ready,
+        1.0 * (ready and not watched),
+        1.0 * (watched and not ready),
+        aim_term(max(error_before(shooter, gear, target, theirs, 0.0), least) / 90.0),
+        miss_term(max(nearest, least), distance),
+        cover_of(arms, target, shooter),
+        cover_of(arms, shooter, target),
+        _stand_off_term(state, game, index, other),
+        1.0 * (gear.since_hit < JUST_NOW and gear.last_victim == other),
+        1.0 * (gear.since_hurt < JUST_NOW),
+        1.0 * (gear.since_shot < JUST_NOW and shooter.weapon == SNIPER),
+        1.0 * (theirs.weapons >> SMG == 0),
+    )
+
+
+@part
+def aim_terms(
+    state: State, game: int, index: int, other: int, arms: Arms, angle: float
+) -> tuple[float, ...]:
+    """The terms of `AimWeights`, for player `index`, who began the step `angle` degrees off `other`."""
+    player, target = state.scene.players[game, index], state.scene.players[game, other]
+    gear, width = state.gear[game, index], math.log((angle + FINEST_AIM) / ON_TARGET)
+    return (
+        1.0,
+        max(width, 0.0),
+        min(width, 0.0),
+        range_term(distance_between(player, target)),
+        1.0 * (gear.told & bit(other) != 0),
+        1.0 * ((gear.saw | gear.told) & bit(other) == 0),
+        cover_of(arms, target, player),
+        _stand_off_term(state, game, index, other),
+        _speed_term(state.gear[game, other].old_speed),
+        1.0 * (gear.since_hurt < JUST_NOW),
+    )

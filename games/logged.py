@@ -1,0 +1,37 @@
+"""Logged rounds as a game would hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..maps import GameMap
+from ..rounds.types import Round, Weapon
+from ..senses.scene import Scene
+from ..senses.staging import stage
+from .engine.actions import COSINES, SINES
+from .engine.ground import onto_cells
+from .engine.state import MELEE, PISTOL
+
+
+def playable(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> Scene:
+    """A logged round, a scene a step: on cells, and in whole degrees."""
+    scene = stage(game_map, one, step, sizes)[0]
+    players = scene.players
+    position = onto_cells(game_map, np.stack([players[axis] for axis in "xyz"], axis=-1), players["cell"])
+    players["x"], players["y"], players["z"] = np.moveaxis(position, -1, 0)
+    yaw = np.rint(players["yaw"]).astype(np.int64) % 360
+    players["yaw"], players["facing_x"], players["facing_y"] = yaw, COSINES[yaw], SINES[yaw]
+    players["weapon"][players["weapon"] == Weapon.OTHER] = Weapon.RIFLE if one.lacks("weapon") else MELEE
+    return scene
+
+
+def carried_weapons(players: np.ndarray) -> np.ndarray:
+    """(steps, players) bits of the knife, the pistol, and the classes that each has held so far.
+
+    What they draw before anybody has died, they had from the start. Anything later may be the dead's.
+    """
+    held = np.bitwise_or.accumulate(players["alive"] << players["weapon"], axis=0)
+    peace = np.flatnonzero(players["died"].any(axis=1)).min(initial=len(held) - 1)
+    return (held | held[peace] | 1 << MELEE | 1 << PISTOL).astype(np.uint8)
