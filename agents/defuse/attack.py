@@ -19,7 +19,6 @@ from .plans import (
     Team,
     check_angles,
     dawdle,
-    engage,
     follow_approach,
     hide_at,
     hold_post,
@@ -66,6 +65,8 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
             )
     if view.opponents_alive[game] <= 1:
         plan.go_at = min(plan.go_at, now)
+    if now < plan.go_at and _drawn_away(view, game, ground, book.sites[plan.site]) > tactics.opening:
+        plan.go_at = now
     if len(team.site_threat) and not plan.going and now < plan.go_at:
         weakest = i64(np.argmin(team.site_threat[game]))
         if (
@@ -78,6 +79,15 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
     plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
     hopeless = view.opponents_alive[game] > living(view, game) + tactics.hopeless
     plan.saving = (hopeless and now > team.round_seconds / 2) or now + 0.7 * needed > team.round_seconds
+
+
+@part
+def _drawn_away(view: TeamView, game: int, ground: Ground, site: int) -> int:
+    """How many defenders are in sight further from a site than the nearest attacker."""
+    count, lead = 0, nearest_to(view, game, ground, site)[1]
+    for slot in range(view.sightings[game]):
+        count += ground.travel[site, view.sighting_cell[game, slot]] > lead
+    return count
 
 
 @part
@@ -181,10 +191,3 @@ def attack(
         action[USE] = SMOKE_FAR
 
 
-@part
-def react_in_attack(
-    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
-) -> None:
-    late = view.time[game] > team.round_seconds - SPARE_SECONDS and view.bomb_carrier[game] == mate
-    if engage(action, row, view, game, mate, team, late) and not late and action[USE] == INTERACT:
-        action[USE] = 0

@@ -15,7 +15,7 @@ from ...senses import TeamView
 from ...senses.hearing import FOOTSTEP, HIT, RANGE
 from ...senses.sensing import PLANTED
 from ..steering import go_to
-from .plans import RUNNING, Team, check_angles, engage, hide_at, hold_post, living, nearest_to, take_post
+from .plans import RUNNING, Team, check_angles, hide_at, hold_post, living, nearest_to, take_post
 from .playbook import STAGING, Playbook
 
 ALARM_MEMORY, ROTATION_SECONDS = 6.0, 25.0
@@ -156,10 +156,3 @@ def defend(
         hide_at(action, view, game, mate, ground, i64(cell), team)
 
 
-@part
-def react_in_defence(
-    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team
-) -> None:
-    late = view.bomb_time[game] > team.fuse_seconds - DEFUSE_SECONDS - 3.0 and action[USE] == INTERACT
-    if engage(action, row, view, game, mate, team, late) and not late and action[USE] == INTERACT:
-        action[USE] = 0

@@ -26,9 +26,10 @@ from ..bot import Bot, Policy, Seat
 from ..steering import go_to, nearest_in_sight, range_to
 from .attack import nearest_approach, take_approach
 from .departures import attack_stands, bomb_is_astray, defence_stands, differs, strangers
-from .plans import RUNNING, Team, attend, nearest_to, take_post
+from .fighting import attend, react
+from .plans import RUNNING, Team, nearest_to, take_post
 from .playbook import SITE_AREA, Playbook
-from .scripted import ScriptedPolicy, follow_plan, make_plans, react
+from .scripted import ScriptedPolicy, follow_plan, make_plans
 
 NO_TRACK = -1
 ESCORT_RANGE = 250.0
@@ -119,7 +120,7 @@ def _play(
             if not (_see_to_bomb(action, view, game, mate, ground, team, following)):
                 if serves and me.track != NO_TRACK:
                     if heeds:
-                        attend(action, view, game, mate, team)
+                        attend(view, game, mate, ground, book, team)
                     if _keep_to_track(action, view, game, mate, surprised, ground, team, following):
                         continue
                 elif not (serves and team.side == T and _escort(action, view, game, mate, ground, team, following)):
@@ -128,8 +129,8 @@ def _play(
                     me.scripted = True
                     follow_plan(action, rows[game, mate], view, game, mate, ground, book, team)
             me.led = False
-            attend(action, view, game, mate, team)
-            react(action, rows[game, mate], view, game, mate, team)
+            attend(view, game, mate, ground, book, team)
+            react(action, rows[game, mate], view, game, mate, ground, book, team)
 
 
 @part
@@ -224,7 +225,7 @@ def _keep_to_track(
     log.cues[game, mate] = log.tracks[row, me.track]
     cue = log.cues[game, mate]
     cue.follows, cue.reacts, cue.timely, me.row, me.led = True, True, timely, row, True
-    action[TURN], action[USE] = 0, INTERACT * cue.works
+    action[USE], team.roles[game, mate].calm_at = INTERACT * cue.works, view.time[game]
     action[FIRE] = SPRAY if cue.fires and timely else AT_WILL
     return True
 

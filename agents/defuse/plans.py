@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.compiled import part
 from ..._base.streams import below, uniform
-from ...games.engine.actions import FIRE, FLASH, RUN, SPEED, TURN, USE, WALK, WEAPON, turn_choice
-from ...games.engine.grenades import FLASH_RANGE, FLASH_THROW
+from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
 from ...games.engine.ground import Ground
 from ...games.engine.observation import COMMON
-from ...games.engine.points import HALF_FAR
-from ...games.engine.state import PISTOL, SNIPER
 from ...senses import TeamView
-from ...senses.hearing import HIT
 from ...senses.scene import Record
-from ..steering import angle_to, go_to, look_at, nearest_in_sight, range_to
+from ..steering import go_to, look_at
 from .playbook import POSTS, Playbook
 from .tactics import Tactics
 
-BEST_WEAPON, SMOKES, FLASHES = (
-    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "flashes")
+BEST_WEAPON, SMOKES, FLASHES, WAS_HIT = (
+    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "flashes", "hit")
 )
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
-FLASH_SECONDS = 1.5
 RUNNING = 210.0  # units a second, allowing for corners
 
 PLAN = np.dtype(
@@ -50,9 +44,10 @@ ROLE = np.dtype(
         ("watch", "i8"),
         ("fall_back_at", "f8"),  # when to leave an outpost
         ("wait_until", "f8"),
-        ("attention_x", "f8"),
-        ("attention_y", "f8"),
+        ("attention", "i8"),  # the cell in which an opponent was seen or heard
         ("attention_until", "f8"),
+        ("calm_at", "f8"),  # when the player last had nobody in sight, or was hit
+        ("retreat_until", "f8"),
     ],
     align=True,
 )
@@ -116,56 +111,6 @@ def follow_approach(
     ahead = path[min(role.progress + GAZE_AHEAD, len(path) - 1)]
     if ground.travel[ahead, cell] > 2 * ground.cell_size:
         look_at(action, view, game, mate, ground.centers[ahead, 0], ground.centers[ahead, 1])
-
-
-@part
-def attend(action: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> None:
-    """Face the nearest opponent that the team has just seen or heard, for a few seconds."""
-    role, least = team.roles[game, mate], team.tactics.attention_range
-    for slot in range(view.sounds[game] + view.sightings[game]):
-        if slot < view.sounds[game]:
-            bearing = np.radians(view.sound_bearing[game, slot])
-            hit = view.sound_kind[game, slot] == HIT
-            reach = HALF_FAR if hit else view.sound_distance[game, slot]
-            x = view.sound_origin[game, slot, 0] + reach * np.cos(bearing)
-            y = view.sound_origin[game, slot, 1] + reach * np.sin(bearing)
-            distance = (
-                0.0
-                if hit and view.sound_listener[game, slot] == mate
-                else 1.5 * range_to(view, game, mate, x, y)
-            )
-        else:
-            sighting = slot - view.sounds[game]
-            x, y = view.sighting_position[game, sighting, 0], view.sighting_position[game, sighting, 1]
-            distance = range_to(view, game, mate, x, y)
-        if distance < least:
-            least, role.attention_x, role.attention_y = distance, x, y
-            role.attention_until = view.time[game] + team.tactics.attention_seconds
-    if view.time[game] < role.attention_until:
-        look_at(action, view, game, mate, role.attention_x, role.attention_y)
-
-
-@part
-def engage(
-    action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team, hurry: bool
-) -> bool:
-    """Keep the best gun out, and stop to shoot at the nearest opponent in sight. Says if there is one."""
-    best = int(row[BEST_WEAPON] * SNIPER + 0.5)
-    action[FIRE], action[WEAPON] = 1, (1 + best) * (view.weapon[game, mate] != best)
-    enemy = nearest_in_sight(view, game, mate)
-    if enemy < 0:
-        return False
-    x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
-    look_at(action, view, game, mate, x, y)
-    reach = team.tactics.gun_range if best > PISTOL else team.tactics.pistol_range
-    if not hurry and range_to(view, game, mate, x, y) < reach:
-        action[SPEED] = 0
-    aimed = math.cos(math.radians(angle_to(view, game, mate, x, y))) > 0.95
-    if row[FLASHES] > 0 and view.sightings[game] > team.tactics.flash_crowd and aimed and not hurry:
-        near = range_to(view, game, mate, x, y) < FLASH_THROW + FLASH_RANGE
-        if near and view.time[game] >= team.plans[game].flashed_until:
-            action[USE], team.plans[game].flashed_until = FLASH, view.time[game] + FLASH_SECONDS
-    return True
 
 
 @part

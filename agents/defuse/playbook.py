@@ -9,6 +9,7 @@ import numpy as np
 from ..._base.bits import unpack
 from ..._base.compiled import kernel
 from ...games.defuse.bomb import CT, T
+from ...games.engine.grenades import Columns, make_columns
 from ...games.engine.ground import Ground, make_ground, next_hop, site_centres
 from ...maps import GameMap
 
@@ -34,6 +35,8 @@ class Playbook(NamedTuple):
     sites: np.ndarray  # (sites,) cells
     homes: np.ndarray  # (2,) a cell of each side's spawn
     scale: float  # the mean walk from the attackers' spawn to a site
+    sight: np.ndarray  # the map's
+    columns: Columns
 
 
 _PLAYBOOKS: dict[tuple[str, bytes], Playbook] = {}
@@ -71,6 +74,8 @@ class _Planner:
             sites=self.sites.astype(np.int64),
             homes=self.homes.astype(np.int64),
             scale=self.scale,
+            sight=self.map.sight,
+            columns=make_columns(self.map),
         )
         for side, site, approach in np.ndindex(shape):
             path, at = paths[side][site][approach % len(paths[side][site])], (side, site, approach)

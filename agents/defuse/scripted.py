@@ -14,9 +14,10 @@ from ...games.engine.actions import SIZES
 from ...games.engine.ground import Ground, make_ground
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
-from .attack import attack, plan_attack, react_in_attack
-from .defence import defend, plan_defence, react_in_defence
-from .plans import PLAN, ROLE, Team, attend
+from .attack import attack, plan_attack
+from .defence import defend, plan_defence
+from .fighting import attend, react
+from .plans import PLAN, ROLE, Team
 from .playbook import Playbook, playbook
 from .tactics import Tactics
 
@@ -62,14 +63,14 @@ def _play(
             if view.alive[game, mate]:
                 action, row = actions[game, mate], rows[game, mate]
                 follow_plan(action, row, view, game, mate, ground, book, team)
-                attend(action, view, game, mate, team)
-                react(action, row, view, game, mate, team)
+                attend(view, game, mate, ground, book, team)
+                react(action, row, view, game, mate, ground, book, team)
 
 
 @part
 def make_plans(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
     if view.fresh[game]:
-        _forget(team, game)
+        _forget(team, game, view.time[game])
     if team.side == T:
         plan_attack(view, game, ground, book, team)
     else:
@@ -94,18 +95,11 @@ def follow_plan(
 
 
 @part
-def react(action: np.ndarray, row: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> None:
-    if team.side == T:
-        react_in_attack(action, row, view, game, mate, team)
-    else:
-        react_in_defence(action, row, view, game, mate, team)
-
-
-@part
-def _forget(team: Team, game: int) -> None:
+def _forget(team: Team, game: int, time: float) -> None:
     plan = team.plans[game]
     plan.planted = plan.going = plan.saving = False
     plan.flashed_until = 0.0
     for role in team.roles[game]:
         role.post = -1
-        role.wait_until = role.attention_until = 0.0
+        role.wait_until = role.attention_until = role.retreat_until = 0.0
+        role.calm_at = time

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.bits import bit
-from ..._base.compiled import part
+from ..._base.compiled import i64, part
 from ...maps import GameMap
 from ...rounds.types import Event
 from ...senses.scene import Record
@@ -66,17 +66,27 @@ def add_smoke(state: State, game: int, thrower: Record, cell: int, optics: Optic
 
 
 @part
-def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) -> int:
-    landing = thrower.cell
+def landing(
+    sight: np.ndarray, columns: Columns, start: tuple[float, float, int], dx: float, dy: float, reach: float
+) -> int:
+    """The cell in which a grenade lands, thrown from `start` (x, y, cell) along the unit vector (dx, dy)."""
+    x, y, own = start
+    found = own
     for stride in range(1, int(reach / columns.cell_size) + 1):
-        ix = math.floor((thrower.x - columns.origin_x) / columns.cell_size + stride * thrower.facing_x)
-        iy = math.floor((thrower.y - columns.origin_y) / columns.cell_size + stride * thrower.facing_y)
+        ix = math.floor((x - columns.origin_x) / columns.cell_size + stride * dx)
+        iy = math.floor((y - columns.origin_y) / columns.cell_size + stride * dy)
         if 0 <= ix < columns.grid.shape[0] and 0 <= iy < columns.grid.shape[1]:
             for layer in range(columns.grid.shape[2]):
                 cell = columns.grid[ix, iy, layer]
-                if cell >= 0 and optics.sight[thrower.cell, cell >> 6] & bit(cell):
-                    landing = cell
-    return landing
+                if cell >= 0 and sight[own, cell >> 6] & bit(cell):
+                    found = cell
+    return found
+
+
+@part
+def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) -> int:
+    start = (thrower.x, thrower.y, i64(thrower.cell))
+    return landing(optics.sight, columns, start, thrower.facing_x, thrower.facing_y, reach)
 
 
 @part
