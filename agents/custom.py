@@ -84,13 +84,14 @@ class _Predicting:
                 f"The model's actions are {gives}, and a bot's are {len(SIZES)} integers. Wrap it in a "
                 "function that translates them."
             )
+        self.choices = int(np.sum(getattr(gives, "nvec", SIZES)))  # a saved model may lack the last ones
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         games, players, _ = observations.shape
         offered = {
             "state": self.memory,
             "episode_start": np.repeat(self.seat.view.fresh, players),
-            "action_masks": self.seat.masks.reshape(games * players, -1),
+            "action_masks": self.seat.masks.reshape(games * players, -1)[:, : self.choices],
         }
         options = {name: value for name, value in offered.items() if name in self.takes}
         actions, self.memory = self.model.predict(observations.reshape(games * players, -1), **options)

@@ -25,7 +25,7 @@ from .bot import (
     BotLike,
     StoredBot,
     check_suits,
-    layout,
+    fits_layout,
 )
 from .course.reflex import Reflex, ReflexRandom
 from .course.runner import Runner
@@ -112,7 +112,7 @@ def _is_stored(name: str, game: str) -> bool:
 
 def _read(path: Path, game_map: GameMap, game: str, belief: Any) -> Bot:
     header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
-    if header.get("kind") not in STORED or header.get("layout") != layout():
+    if header.get("kind") not in STORED or not fits_layout(header.get("layout")):
         raise InputError(
             f"{path} holds a kind of bot, or a layout, that this fogstrike lacks. Upgrade fogstrike."
         )

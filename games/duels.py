@@ -1,4 +1,4 @@
-"""Chances to shoot and to turn, found in logged rounds by the simulator's own sight and terms."""
+"""Chances to shoot and to turn, and blasts, found in logged rounds by the simulator's own sight and terms."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .._base.bits import bit, unpack
 from .._base.compiled import kernel
 from .._base.progress import progress
 from ..maps import GameMap
+from ..maps.heights import on_floor
 from ..rounds.sequence import Rounds
 from ..rounds.types import TIME_TOLERANCE, Event, Round, Weapon
 from ..senses.staging import event_steps, player_slots, side_sizes
@@ -32,6 +33,7 @@ from .engine.terms import (
 )
 from .logged import carried_weapons, playable
 
+SAME_MOMENT = 0.1  # seconds
 DUEL_TERMS, AIM_TERMS = len(fields(DuelWeights)) - 1, len(fields(AimWeights))
 
 
@@ -80,14 +82,22 @@ class Turns(NamedTuple):
         return self.terms[rows], self.after[rows]
 
 
+class Blasts(NamedTuple):
+    """One row for each opponent in line with an explosive grenade, who lived through it."""
+
+    distance: np.ndarray
+    damage: np.ndarray
+
+
 class Duels(NamedTuple):
     shots: Shots
     turns: Turns
+    blasts: Blasts
 
 
 def join_duels(parts: list[Duels]) -> Duels:
-    shots, turns = (zip(*tables, strict=True) for tables in zip(*parts, strict=True))
-    return Duels(Shots(*map(np.concatenate, shots)), Turns(*map(np.concatenate, turns)))
+    tables = zip((Shots, Turns, Blasts), zip(*parts, strict=True), strict=True)
+    return Duels(*(kind(*map(np.concatenate, zip(*rows, strict=True))) for kind, rows in tables))
 
 
 def find_duels(game_map: GameMap, rounds: Rounds) -> Duels:
@@ -131,7 +141,21 @@ def _duels(game_map: GameMap, one: Round, number: int, arms: Arms) -> Duels:
         where=np.column_stack([np.full(len(pairs), number), pairs]),
     )
     rows = turns[~np.isnan(turns[..., 0])]
-    return Duels(shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0))
+    return Duels(shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0), _blasts(game_map, one))
+
+
+def _blasts(game_map: GameMap, one: Round) -> Blasts:
+    one, rows = on_floor(game_map, one), [np.zeros((2, 0))]
+    hurts = one.events[(one.events["kind"] == Event.DAMAGE) & (one.events["weapon"] == Weapon.OTHER)]
+    for burst in one.events[(one.events["kind"] == Event.GRENADE) & (one.events["actor"] >= 0)]:
+        frame, after = one.frames_at(burst["time"] + np.array([0.0, FITTED_STEP]))
+        victims = np.flatnonzero(one.alive[after] & (one.side != one.side[burst["actor"]]))
+        centre = game_map.centers[game_map.locate(burst["position"])]
+        victims = victims[game_map.can_see(one.position[frame, victims], np.tile(centre, (len(victims), 1)))]
+        own = hurts[(hurts["actor"] == burst["actor"]) & (abs(hurts["time"] - burst["time"]) < SAME_MOMENT)]
+        damage = (own["target"] == victims[:, None]) @ own["amount"]
+        rows.append(np.array([np.linalg.norm(one.position[frame, victims] - centre, axis=1), damage]))
+    return Blasts(*np.hstack(rows))
 
 
 def _outcomes(one: Round, slots: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:

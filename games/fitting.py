@@ -1,4 +1,4 @@
-"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, hits, damage and noise."""
+"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, hits, damage, noise and blasts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..maps.loading import MapLike
 from ..rounds import read_rounds
 from ..rounds.reading import RoundsLike
 from ..rounds.types import Round
-from .duels import Shots, find_duels, join_duels
+from .duels import Blasts, Shots, find_duels, join_duels
 from .engine.actions import SPEEDS
 from .engine.physics import GUNS, AimWeights, DuelWeights, Physics
 from .engine.terms import FINEST_AIM, FITTED_STEP
@@ -39,7 +39,7 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
     played = [(load_map(one), read_rounds(logs)) for one, logs in zip(maps, given, strict=True)]
     for game_map, logs in played:
         game_map.check_rounds(logs)
-    shots, turns = join_duels([find_duels(*pair) for pair in played])
+    shots, turns, blasts = join_duels([find_duels(*pair) for pair in played])
     seen, unseen, default = shots.only(shots.sighted), shots.only(~shots.sighted), Physics()
     hits = np.count_nonzero(seen.damage)
     if hits < LEAST_HITS:
@@ -52,6 +52,7 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
     damage, damage_spread = fit_damage(seen.only(seen.damage > 0), default)
     missed = seen.only(seen.aimed_at & ~_any_hit(seen))
     aim, aim_spread = fit_aim(*turns.aiming(), default)
+    blast_damage, blast_radius = fit_blast(blasts, default)
     return Physics(
         speeds=_top_speeds(chain.from_iterable(logs for _, logs in played), default),
         hit=DuelWeights.from_array(hit),
@@ -62,6 +63,8 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
         notice=AimWeights.from_array(fit_logistic(*turns.to_notice(), default.notice.as_array())),
         aim=AimWeights.from_array(aim),
         aim_spread=round(aim_spread, 3),
+        blast_damage=round(blast_damage, 1),
+        blast_radius=round(blast_radius, 1),
     )
 
 
@@ -127,6 +130,17 @@ def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
 
     values = minimize(loss, prior, jac=True, method="L-BFGS-B").x
     return values[:-GUNS], np.exp(values[-GUNS:])
+
+
+def fit_blast(blasts: Blasts, default: Physics) -> tuple[float, float]:
+    """A bell curve by least squares: its height and its radius."""
+    from scipy.optimize import least_squares
+
+    usual = default.blast_damage, default.blast_radius
+    if np.count_nonzero(blasts.damage) < LEAST_HITS:
+        return usual
+    fit = least_squares(lambda bell: bell[0] * np.exp(-((blasts.distance / bell[1]) ** 2)) - blasts.damage, usual)
+    return float(fit.x[0]), abs(float(fit.x[1]))
 
 
 def _top_speeds(rounds: Iterable[Round], default: Physics) -> tuple[float, ...]:

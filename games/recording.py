@@ -49,7 +49,8 @@ class Recorder:
         time = np.round(now["time"].astype(np.float64), 4)
         reason = REASONS[outcome["reason"]] if outcome["done"] else "unknown"
         carries = now["bomb_carrier"][:, None] == np.arange(len(players))
-        events = [*_fire_events(time, bodies, gear, position), _other_events(game, time, gear)]
+        events = [*_blast_events(game, time, gear, position), *_fire_events(time, bodies, gear, position)]
+        events.append(_other_events(game, time, gear))
         events += _handovers(time, now, position)
         if reason == "exploded":
             events.append(_events(Event.EXPLODE, time[-1:], -1, game.game_map.centers[now["bomb_cell"][-1]]))
@@ -129,6 +130,23 @@ def _fire_events(
             weapon=np.where(killers >= 0, bodies["hit_with"][deaths], Weapon.OTHER),
         ),
         _events(Event.SPAWN, time[respawns[0]], respawns[1], position[respawns]),
+    ]
+
+
+def _blast_events(game: Game, time: np.ndarray, gear: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
+    bursts, hits = np.nonzero(gear["burst"]), np.nonzero(gear["blasted"])
+    throwers = gear["blasted_by"][hits]
+    return [
+        _events(Event.GRENADE, time[bursts[0]], bursts[1], game.game_map.centers[gear["burst_cell"][bursts]]),
+        _events(
+            Event.DAMAGE,
+            time[hits[0]],
+            throwers,
+            position[hits[0], throwers],
+            target=hits[1],
+            target_position=position[hits],
+            amount=gear["blasted"][hits],
+        ),
     ]
 
 

@@ -23,7 +23,7 @@ SEPARATOR = "  ·  "
 MOVING_HELP = ("WASD move", "Shift walk", "mouse aim", "Space/X climb", "P pause", "Esc quit")
 FIGHTING_HELP = ("click fire", "1-5 weapon")
 GAME_HELP = {
-    "defuse": (*FIGHTING_HELP, "E plant/defuse", "G drop bomb", "C/V smoke near/far", "F flash"),
+    "defuse": (*FIGHTING_HELP, "E plant/defuse", "G drop bomb", "C/V smoke near/far", "F flash", "H grenade"),
     "deathmatch": FIGHTING_HELP,
     "course": ("E use",),
 }
@@ -144,7 +144,7 @@ class Screen:
         parts.append(
             "  ".join(f"[{name}]" if w == view.weapon[self.mate] else name for w, name in names.items())
         )
-        carried = {"smoke": gear["smokes"], "flash": gear["flashes"], "kit": gear["kit"]}
+        carried = {"smoke": gear["smokes"], "flash": gear["flashes"], "grenade": gear["grenades"], "kit": gear["kit"]}
         carried["bomb"] = view.bomb_carrier == self.mate
         parts.append(", ".join(name for name, count in carried.items() if count))
         if gear["work"] > 0:

@@ -39,7 +39,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
         plan.go_at = team.round_seconds * (
             tactics.earliest + (tactics.latest - tactics.earliest) * uniform(team.stream, game)
         )
-        assign_approaches(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
+        _assign_approaches(view, game, ground, book, team, below(team.stream, game, len(book.sites)))
     if view.bomb_state[game] == PLANTED:
         if not plan.planted:
             plan.planted, plan.saving = True, False
@@ -65,8 +65,6 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
             )
     if view.opponents_alive[game] <= 1:
         plan.go_at = min(plan.go_at, now)
-    if now < plan.go_at and _drawn_away(view, game, ground, book.sites[plan.site]) > tactics.opening:
-        plan.go_at = now
     if len(team.site_threat) and not plan.going and now < plan.go_at:
         weakest = i64(np.argmin(team.site_threat[game]))
         if (
@@ -74,7 +72,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
             and now > 20.0
         ):
             plan.going = True
-            assign_approaches(view, game, ground, book, team, weakest)
+            _assign_approaches(view, game, ground, book, team, weakest)
     needed = seconds_to_plant(view, game, ground, book.sites[plan.site])
     plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
     hopeless = view.opponents_alive[game] > living(view, game) + tactics.hopeless
@@ -82,16 +80,7 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
 
 
 @part
-def _drawn_away(view: TeamView, game: int, ground: Ground, site: int) -> int:
-    """How many defenders are in sight further from a site than the nearest attacker."""
-    count, lead = 0, nearest_to(view, game, ground, site)[1]
-    for slot in range(view.sightings[game]):
-        count += ground.travel[site, view.sighting_cell[game, slot]] > lead
-    return count
-
-
-@part
-def assign_approaches(
+def _assign_approaches(
     view: TeamView, game: int, ground: Ground, book: Playbook, team: Team, site: int
 ) -> None:
     team.plans[game].site = site

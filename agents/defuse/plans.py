@@ -11,14 +11,17 @@ from ..._base.streams import below, uniform
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
 from ...games.engine.ground import Ground
 from ...games.engine.observation import COMMON
+from ...games.engine.points import HALF_FAR
+from ...maps.locating import locate_point
 from ...senses import TeamView
+from ...senses.hearing import HIT
 from ...senses.scene import Record
 from ..steering import go_to, look_at
 from .playbook import POSTS, Playbook
 from .tactics import Tactics
 
-BEST_WEAPON, SMOKES, FLASHES, WAS_HIT = (
-    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "flashes", "hit")
+BEST_WEAPON, SMOKES, WAS_HIT = (
+    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "hit")
 )
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
 RUNNING = 210.0  # units a second, allowing for corners
@@ -47,7 +50,6 @@ ROLE = np.dtype(
         ("attention", "i8"),  # the cell in which an opponent was seen or heard
         ("attention_until", "f8"),
         ("calm_at", "f8"),  # when the player last had nobody in sight, or was hit
-        ("retreat_until", "f8"),
     ],
     align=True,
 )
@@ -63,6 +65,7 @@ class Team(NamedTuple):
     plans: np.ndarray  # (games,) PLAN
     roles: np.ndarray  # (games, players) ROLE
     stream: np.ndarray
+    masks: np.ndarray  # the seat's
     tactics: Tactics
     site_threat: np.ndarray  # (games, sites) opponents expected near each site; no games without a belief
 
@@ -139,6 +142,17 @@ def hide_at(
     go_to(action, view, game, mate, ground, goal, RUN, team.step)
     if action[SPEED] == 0:
         action[TURN] = turn_choice(160.0 * team.step)
+
+
+@part
+def source_of(view: TeamView, game: int, slot: int, ground: Ground, book: Playbook) -> int:
+    """The cell from which a sound seems to come."""
+    bearing, origin = np.radians(view.sound_bearing[game, slot]), view.sound_origin[game, slot]
+    reach = HALF_FAR if view.sound_kind[game, slot] == HIT else view.sound_distance[game, slot]
+    grid, origin_x, origin_y, cell_size = book.columns
+    u = (origin[0] + reach * np.cos(bearing) - origin_x) / cell_size
+    v = (origin[1] + reach * np.sin(bearing) - origin_y) / cell_size
+    return locate_point(grid, ground.centers, u, v, origin[2], cell_size)
 
 
 @part

@@ -42,6 +42,7 @@ class ScriptedPolicy:
             plans=np.zeros(shape[0], PLAN),
             roles=np.zeros(shape, ROLE),
             stream=streams(seat.seeds),
+            masks=seat.masks,
             tactics=tactics or Tactics(),
             site_threat=np.zeros((0, len(self.book.sites))),
         )
@@ -101,5 +102,5 @@ def _forget(team: Team, game: int, time: float) -> None:
     plan.flashed_until = 0.0
     for role in team.roles[game]:
         role.post = -1
-        role.wait_until = role.attention_until = role.retreat_until = 0.0
+        role.wait_until = role.attention_until = 0.0
         role.calm_at = time

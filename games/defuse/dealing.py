@@ -24,6 +24,7 @@ PISTOL_ROUND = 0.10  # both teams have pistols; otherwise each team draws for it
 SAVING, LIGHT_BUY = 0.12, 0.06  # pistols; SMGs; or else rifles
 SNIPER_CHANCE = 0.75  # that one of a team with rifles has a sniper rifle
 KIT_CHANCE = 0.45
+GRENADE_CHANCE = 0.45  # of an explosive one, for whoever has more than a pistol
 
 
 class Deck(NamedTuple):
@@ -91,3 +92,4 @@ def _deal_team(state: State, game: int, deck: Deck, side: int, pistol_round: boo
         spawn(state.scene.players[game, index], gear, deck.spawns, spot, deck.cells[spot], primary)
         gear.kit = side == CT and weapon != PISTOL and uniform(state.deal, game) < KIT_CHANCE
         gear.smokes = gear.flashes = deck.grenades and weapon != PISTOL
+        gear.grenades = gear.smokes and uniform(state.deal, game) < GRENADE_CHANCE

@@ -25,6 +25,7 @@ CUE = np.dtype(
         ("cell", "i4"),
         ("smoke_cell", "i4"),  # where a smoke of theirs lands in this step, or -1
         ("flash_cell", "i4"),
+        ("burst_cell", "i4"),
         ("yaw", "i2"),
         ("weapon", "i1"),
         ("plants", "i1"),  # the site at which they finish planting in this step, or -1
@@ -70,6 +71,8 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
             if cue.flash_cell >= 0:
                 gear.flashes = 0
                 add_flash(state, game, index, cue.flash_cell, timely, world.optics, rules)
+            if cue.burst_cell >= 0:
+                gear.grenades, gear.burst_cell, gear.burst_at = 0, cue.burst_cell, state.scene.round[game].time
 
 
 @part

@@ -125,6 +125,7 @@ class Replay:
                 script.kits,
             )
             gear["smokes"] = gear["flashes"] = (script.weapons >> (PISTOL + 1) > 0) & self.game.rules.grenades
+            gear["grenades"] = script.grenades & self.game.rules.grenades
         self.game.look(games)
 
     def cue(self, actions: np.ndarray) -> None:

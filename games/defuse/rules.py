@@ -21,7 +21,7 @@ class Rules(CommonRules):
         fuse_seconds: from the plant to the explosion.
         plant_seconds, defuse_seconds, kit_seconds: to plant, to defuse, and to defuse with a kit.
         loadout: "mixed", drawn anew each round, or "pistol", "smg", "rifle" or "sniper" for everybody.
-        grenades: a smoke and a flash for each player who has more than a pistol.
+        grenades: a smoke and a flash for each player who has more than a pistol, and for some an explosive.
         step: from 0.05 to 2.
         field_of_view: in degrees.
         smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.

@@ -19,6 +19,7 @@ from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
 
+THROWS = {Event.SMOKE: "smoke_cell", Event.FLASH: "flash_cell", Event.GRENADE: "burst_cell"}
 # What a side knew at one step of the log, by which it can tell when a live round departs from it.
 KNOWN = np.dtype(
     [
@@ -46,6 +47,7 @@ class Script(NamedTuple):
     step: int
     weapons: np.ndarray  # (players,) as in GEAR
     kits: np.ndarray
+    grenades: np.ndarray  # who has an explosive one: those who go on to throw it
     cues: np.ndarray  # (steps, players); the last is for ever after
     known: np.ndarray  # (steps, sides)
 
@@ -71,7 +73,10 @@ def make_script(
     cues = _track_cues(scene, follows, reacts)
     _add_events(game, one, scene, slots, cues)
     known = _known(game, scene) if reacts.any() else np.zeros((len(cues), 2), KNOWN)
-    return Script(moment, first, carried_weapons(scene.players)[first], kits, cues[first:], known[first:])
+    grenades, bursts = np.zeros_like(kits), one.events[one.events["kind"] == Event.GRENADE]
+    grenades[slots[bursts["actor"][(bursts["actor"] >= 0) & (bursts["time"] > start)]]] = True
+    weapons = carried_weapons(scene.players)[first]
+    return Script(moment, first, weapons, kits, grenades, cues[first:], known[first:])
 
 
 def _track_cues(scene: Scene, follows: np.ndarray, reacts: np.ndarray) -> np.ndarray:
@@ -106,8 +111,8 @@ def _track_cues(scene: Scene, follows: np.ndarray, reacts: np.ndarray) -> np.nda
 
 def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues: np.ndarray) -> None:
     rules, steps = game.rules, len(scene.round)
-    cues["smoke_cell"] = cues["flash_cell"] = cues["plants"] = -1
-    kinds = [Event.DEFUSE, Event.PLANT, Event.SMOKE, Event.FLASH]
+    cues["smoke_cell"] = cues["flash_cell"] = cues["burst_cell"] = cues["plants"] = -1
+    kinds = [Event.DEFUSE, Event.PLANT, *THROWS]
     for event in one.events[np.isin(one.events["kind"], kinds) & (one.events["actor"] >= 0)]:
         at, own = int(event_steps(event["time"], rules.step)), cues[:, slots[event["actor"]]]
         if event["kind"] == Event.DEFUSE:
@@ -117,10 +122,8 @@ def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues:
         elif at < steps and event["kind"] == Event.PLANT:
             own["plants"][at] = scene.round["bomb_site"][at]
             own["works"][max(at + 1 - round(rules.plant_seconds / rules.step), 0) : at + 1] = own["reacts"][0]
-        elif at < steps and event["kind"] == Event.SMOKE:
-            own["smoke_cell"][at] = game.game_map.locate(event["position"])
-        elif at < steps and own["reacts"][0]:
-            own["flash_cell"][at] = game.game_map.locate(event["position"])
+        elif at < steps and (event["kind"] == Event.SMOKE or own["reacts"][0]):
+            own[THROWS[event["kind"]]][at] = game.game_map.locate(event["position"])
 
 
 def _known(game: Defuse, scene: Scene) -> np.ndarray:

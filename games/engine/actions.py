@@ -18,9 +18,9 @@ _LEFT = [1, 3, 5, 8, 12, 17, 23, 30, 40, 52, 66, 82, 100, 125, 150]
 TURNS = np.array([0, *_LEFT, 180, *(-turn for turn in reversed(_LEFT))], np.int32)  # degrees anticlockwise
 HOLD_FIRE, AT_WILL, SPRAY = range(3)  # to spray is to fire even with nobody in sight
 WEAPON_CLASSES = 5  # the weapon part is 0 to keep, or 1 + the class to draw
-NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH = range(6)
+NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH, GRENADE = range(7)
 
-SIZES = np.array([DIRECTIONS, len(SPEEDS), len(TURNS), 3, 3, 1 + WEAPON_CLASSES, 6])
+SIZES = np.array([DIRECTIONS, len(SPEEDS), len(TURNS), 3, 3, 1 + WEAPON_CLASSES, 1 + GRENADE])
 MASK_STARTS = np.cumsum(SIZES) - SIZES  # where each part begins in a flat mask
 MASK_WIDTH = int(SIZES.sum())
 IDLE_MASK = np.isin(np.arange(MASK_WIDTH), MASK_STARTS)

@@ -20,6 +20,7 @@ from ...senses.vision import Optics, look, look_around, make_optics
 from .actions import (
     DROP,
     FLASH,
+    GRENADE,
     IDLE_MASK,
     INTERACT,
     MASK_STARTS,
@@ -34,7 +35,7 @@ from .actions import (
 from .aiming import notice, take_aim
 from .blocks import Layout
 from .combat import resolve_fire
-from .grenades import Columns, fade_grenades, make_columns, throw_grenades
+from .grenades import Columns, burst_grenades, fade_grenades, make_columns, throw_grenades
 from .ground import Ground, make_ground
 from .movement import move_players
 from .observation import COMMON
@@ -181,6 +182,7 @@ def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
     if take_aim(state, game, actions, world.arms, world.rules[0]):
         look_around(world.optics, state.scene, game)
     resolve_fire(state, game, actions, world.arms, world.rules[0].step)
+    burst_grenades(state, game, world.optics, world.arms)
 
 
 @part
@@ -196,6 +198,7 @@ def put_mask(mask: np.ndarray, me: Record, gear: Record, can_interact: bool, can
     mask[USE_MASK + INTERACT], mask[USE_MASK + DROP] = can_interact, can_drop
     mask[USE_MASK + SMOKE_NEAR] = mask[USE_MASK + SMOKE_FAR] = gear.smokes > 0
     mask[USE_MASK + FLASH] = gear.flashes > 0
+    mask[USE_MASK + GRENADE] = gear.grenades > 0
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Smokes and flashes. A throw lands within the step, as far along the facing as the thrower can see."""
+"""Smokes, flashes and explosives. A throw lands as far along the facing as the thrower can see."""
 
 from __future__ import annotations
 
@@ -10,15 +10,20 @@ import numpy as np
 from ..._base.bits import bit
 from ..._base.compiled import i64, part
 from ...maps import GameMap
-from ...rounds.types import Event
+from ...rounds.types import Event, Weapon
 from ...senses.scene import Record
 from ...senses.view import MAX_SMOKES
 from ...senses.vision import Optics, X, Y, Z, faces_cell
-from .actions import FLASH, SMOKE_FAR, SMOKE_NEAR, USE
-from .state import State
+from .actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE
+from .combat import hurt
+from .state import DAMAGE_DEALT, KILLS, State
+from .terms import Arms, in_line
 
 NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
 FLASH_RANGE = 1200.0
+GRENADE_THROW, GRENADE_FUSE = 700.0, 1.5  # smokes and flashes take effect within the step
+SOONER = 1e-3  # keeps sums of steps from falling just short of the fuse
+EXPLOSIVE = int(Weapon.OTHER)
 SMOKE_EVENT, FLASH_EVENT = int(Event.SMOKE), int(Event.FLASH)
 
 
@@ -42,12 +47,16 @@ def throw_grenades(
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
         use = actions[game, index, USE]
-        if not gear.smokes | gear.flashes or not player.alive:
+        if not gear.smokes | gear.flashes | gear.grenades or not player.alive:
             continue
         if use == FLASH and gear.flashes:
             gear.flashes, gear.drawing = gear.flashes - 1, True
             cell = _landing(optics, columns, player, FLASH_THROW)
             add_flash(state, game, index, cell, np.uint64(0), optics, rules)
+        elif use == GRENADE and gear.grenades:
+            gear.grenades, gear.drawing = gear.grenades - 1, True
+            gear.burst_at = state.scene.round[game].time + GRENADE_FUSE - SOONER
+            gear.burst_cell = _landing(optics, columns, player, GRENADE_THROW)
         elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
             gear.smokes, gear.drawing = gear.smokes - 1, True
             cell = _landing(optics, columns, player, NEAR_THROW if use == SMOKE_NEAR else FAR_THROW)
@@ -115,3 +124,31 @@ def fade_grenades(state: State, game: int) -> None:
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]
         player.blind = player.alive and state.gear[game, index].blind_until > now.time
+
+
+@part
+def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
+    """A grenade hurts the opponents in line with it, whether or not its thrower still lives."""
+    for index in range(state.gear.shape[1]):
+        gear = state.gear[game, index]
+        if 0 < gear.burst_at <= state.scene.round[game].time:
+            gear.burst, gear.burst_at = True, 0.0
+            for other in range(state.gear.shape[1]):
+                _blast(state, game, index, other, optics, arms)
+
+
+@part
+def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, arms: Arms) -> None:
+    victim, gear, cell = state.scene.players[game, other], state.gear[game, other], state.gear[game, thrower].burst_cell
+    if victim.side == state.scene.players[game, thrower].side or not in_line(arms, cell, victim.cell):
+        return
+    dx, dy, dz = optics.cells[X, cell] - victim.x, optics.cells[Y, cell] - victim.y, optics.cells[Z, cell] - victim.z
+    falloff = math.exp(-(dx * dx + dy * dy + dz * dz + 1.0) / arms.blast_radius**2)
+    damage = min(math.floor(arms.blast_damage * falloff + 0.5), victim.health)
+    if damage > 0:
+        gear.blasted, gear.blasted_by = gear.blasted + damage, thrower
+        state.tally[game, thrower, DAMAGE_DEALT] += damage
+        hurt(state, game, other, damage)
+        if not victim.alive:
+            victim.hit_by, victim.hit_with = thrower, EXPLOSIVE
+            state.tally[game, thrower, KILLS] += 1

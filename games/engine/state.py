@@ -35,10 +35,13 @@ GEAR = np.dtype(
         ("blind_until", "f4"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
         ("dropped_at", "f4"),
+        ("burst_at", "f4"),  # when the player's grenade goes off, or 0 if none is in the air
+        ("burst_cell", "i4"),
         ("weapons", "u1"),  # bit c: carries class c
         ("kit", "?"),
         ("smokes", "i1"),
         ("flashes", "i1"),
+        ("grenades", "i1"),
         ("busy", "?"),  # neither moves nor fires in this step
         ("drawing", "?"),  # changes weapon or throws in this step, and cannot fire
         ("last_victim", "i1"),
@@ -48,6 +51,10 @@ GEAR = np.dtype(
         ("target", "i1"),
         ("damage", "f4"),
         ("moment", "f4"),  # when within the step it lands
+        # Whether their grenade went off in this step, and what any did to them.
+        ("burst", "?"),
+        ("blasted", "f4"),
+        ("blasted_by", "i1"),
         # Anything else to record of this step: an `Event`, where it took effect, and its label.
         ("event", "i1"),
         ("event_label", "i2"),
@@ -104,9 +111,9 @@ def forget_step(player: Record, gear: Record) -> None:
     """Clear what a player did and suffered in the last step."""
     player.fired = player.began_bomb_work = player.died = player.respawned = False
     player.hit_by = player.hit_with = gear.target = gear.noticed = gear.event_label = -1
-    gear.busy = gear.drawing = gear.stalled = False
+    gear.busy = gear.drawing = gear.stalled = gear.burst = False
     gear.told = gear.logged_aim = 0
-    gear.event, gear.damage = NO_EVENT, 0.0
+    gear.event, gear.damage, gear.blasted = NO_EVENT, 0.0, 0.0
 
 
 @part
@@ -117,9 +124,9 @@ def spawn(player: Record, gear: Record, spawns: np.ndarray, index: int, cell: in
     face(player, int(spawns[index, 3]) % 360)
     player.alive, player.blind, player.health = True, False, FULL_HEALTH
     player.weapon, gear.weapons = primary, 1 << MELEE | 1 << PISTOL | 1 << primary
-    player.sees = gear.saw = gear.smokes = gear.flashes = 0
+    player.sees = gear.saw = gear.smokes = gear.flashes = gear.grenades = 0
     player.speed = gear.old_speed = gear.velocity_x = gear.velocity_y = gear.turned = gear.still = 0.0
-    gear.blind_until = gear.work = 0.0
+    gear.blind_until = gear.burst_at = gear.work = 0.0
     gear.since_shot = gear.since_hit = gear.since_hurt = LONG_AGO
     gear.dropped_at, gear.kit = -np.inf, False
 

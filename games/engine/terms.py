@@ -38,6 +38,8 @@ class Arms(NamedTuple):
     notice: np.ndarray
     aim: np.ndarray
     aim_spread: float
+    blast_damage: float
+    blast_radius: float
     sight: np.ndarray
     around: np.ndarray  # (cells, 9) each cell and its neighbours, or -1
 
@@ -55,6 +57,8 @@ def make_arms(game_map: GameMap, physics: Physics) -> Arms:
         physics.notice.as_array(),
         physics.aim.as_array(),
         physics.aim_spread,
+        physics.blast_damage,
+        physics.blast_radius,
         game_map.sight,
         around,
     )
