@@ -24,7 +24,7 @@ class Renderer:
             self.painters[game.game_map.hash] = Painter(game.game_map)
         scene = game.state.scene
         players, smokes = scene.players[index], scene.smokes[index, : scene.round[index]["smokes"]]
-        position, target = _points(players), game.state.gear[index]["target"]
+        position, target = _points(players), game.state.gear[index]["target"][:, 0]
         frame = self.painters[game.game_map.hash].draw(
             position,
             *(players[name] for name in ("yaw", "side", "alive", "health")),

@@ -103,8 +103,8 @@ def _fire_events(
     time: np.ndarray, bodies: np.ndarray, gear: np.ndarray, position: np.ndarray
 ) -> list[np.ndarray]:
     shots = np.nonzero(bodies["fired"])
-    hits = np.nonzero(gear["target"] >= 0)
-    victims = gear["target"][hits]
+    landed = gear["target"] >= 0
+    hits, victims = np.nonzero(landed)[:2], gear["target"][landed]
     deaths = np.nonzero(bodies["died"])
     killers = bodies["hit_by"][deaths]
     respawns = np.nonzero(bodies["respawned"])
@@ -118,7 +118,7 @@ def _fire_events(
             target=victims,
             target_position=position[hits[0], victims],
             weapon=bodies["weapon"][hits],
-            amount=gear["damage"][hits],
+            amount=gear["damage"][landed],
         ),
         _events(
             Event.KILL,

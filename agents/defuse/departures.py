@@ -17,27 +17,27 @@ SAME_PLACE = 8.0  # units
 
 
 @part
-def strangers(view: TeamView, game: int, known: Record) -> np.uint64:
-    """The teammates who see an opponent where the log's side saw nobody."""
-    viewers = np.uint64(0)
+def recognise(view: TeamView, game: int, known: Record) -> tuple[np.uint64, bool]:
+    """The teammates who see an opponent where the log has none, and whether any is seen where it has."""
+    viewers, recognised = np.uint64(0), False
     for slot in range(view.sightings[game]):
         expected = False
         for logged in range(known.sightings):
             dx = view.sighting_position[game, slot, 0] - known.sighting_position[logged, 0]
             dy = view.sighting_position[game, slot, 1] - known.sighting_position[logged, 1]
             expected |= abs(dx) + abs(dy) < SAME_PLACE
+        recognised |= expected
         if not expected:
             viewers |= view.sighting_viewers[game, slot]
-    return viewers
+    return viewers, recognised
 
 
 @part
-def differs(view: TeamView, game: int, known: Record) -> bool:
+def score_differs(view: TeamView, game: int, known: Record) -> bool:
     return (
         view.opponents_alive[game] != known.opponents_alive
         or living(view, game) != known.teammates_alive
         or view.bomb_site[game] != known.bomb_site
-        or strangers(view, game, known) != 0
     )
 
 

@@ -6,6 +6,7 @@ takes it up again. What no track covers is played as `scripted` would play it.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +26,16 @@ from ...senses.sensing import PLANTED
 from ..bot import Bot, Policy, Seat
 from ..steering import go_to, nearest_in_sight, range_to
 from .attack import nearest_approach, take_approach
-from .departures import attack_stands, bomb_is_astray, defence_stands, differs, strangers
+from .departures import attack_stands, bomb_is_astray, defence_stands, recognise, score_differs
 from .fighting import attend, react
-from .plans import RUNNING, Team, nearest_to, take_post
+from .plans import RUNNING, WAS_HIT, Team, nearest_to, take_post
 from .playbook import SITE_AREA, Playbook
 from .scripted import ScriptedPolicy, follow_plan, make_plans
+from .tactics import Tactics
 
 NO_TRACK = -1
+# People give a lost site up sooner than `scripted`, and a track is a better guide than an old sound.
+TACTICS = Tactics(retake_margin=-0.5, attention_seconds=4.0, help_range=1200.0, hopeless=math.inf)
 ESCORT_RANGE = 250.0
 ROTATION_SECONDS = 10.0  # a track that will be at the site under attack by then is left to get there
 FOLLOWER = np.dtype(
@@ -62,6 +66,7 @@ class Following(NamedTuple):
     log: SideLog
     followers: np.ndarray  # (games, team) FOLLOWER
     departed: np.ndarray  # (games,)
+    familiar: np.ndarray  # (games,) an opponent has been seen where the log has one
     strides: np.ndarray  # the longest step with each weapon
     plant_seconds: float
     site_of_cell: np.ndarray
@@ -69,11 +74,11 @@ class Following(NamedTuple):
 
 class _LoggedPolicy(ScriptedPolicy):
     def __init__(self, seat: Seat, log: SideLog) -> None:
-        super().__init__(seat)
+        super().__init__(seat, TACTICS)
         shape, strides = seat.view.alive.shape, np.multiply(seat.rules.physics.speeds, seat.rules.step)
         followers, departed = np.zeros(shape, FOLLOWER), np.zeros(shape[0], bool)
         self.following = Following(
-            log, followers, departed, strides, float(seat.rules.plant_seconds), seat.game_map.site
+            log, followers, departed, departed.copy(), strides, float(seat.rules.plant_seconds), seat.game_map.site
         )
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -99,13 +104,15 @@ def _play(
         make_plans(view, game, ground, book, team)
         if view.fresh[game]:
             _begin(following, team, game)
-        following.departed[game] |= differs(view, game, known)
         if team.side == T:
             stands = attack_stands(view, game, known, ground, book, team)
         else:
             stands = defence_stands(view, game, known)
-        surprised = strangers(view, game, known)
-        heeds = surprised != 0 or (following.departed[game] and view.sounds[game] > known.sounds)
+        surprised, recognised = recognise(view, game, known)
+        following.departed[game] |= surprised != 0 or score_differs(view, game, known)
+        following.familiar[game] |= recognised and not view.fresh[game]
+        # Against the log's own opponents, the tracks already answer what the team sees and hears.
+        wary = following.departed[game] and not following.familiar[game]
         for mate in range(actions.shape[1]):
             if not log.tracks[0, mate].reacts:
                 continue
@@ -115,11 +122,11 @@ def _play(
             action, me = actions[game, mate], following.followers[game, mate]
             _keep_a_track(view, game, mate, ground, following)
             serves = not following.departed[game] or (
-                stands and not _called_away(game, me, ground, book, team, log)
+                stands and not (wary and _called_away(game, me, ground, book, team, log))
             )
-            if not (_see_to_bomb(action, view, game, mate, ground, team, following)):
+            if not (_see_to_bomb(action, view, game, mate, ground, book, team, following)):
                 if serves and me.track != NO_TRACK:
-                    if heeds:
+                    if wary or (following.departed[game] and rows[game, mate, WAS_HIT] > 0):
                         attend(view, game, mate, ground, book, team)
                     if _keep_to_track(action, view, game, mate, surprised, ground, team, following):
                         continue
@@ -135,7 +142,7 @@ def _play(
 
 @part
 def _begin(following: Following, team: Team, game: int) -> None:
-    following.departed[game] = False
+    following.departed[game] = following.familiar[game] = False
     for mate in range(following.followers.shape[1]):
         me = following.followers[game, mate]
         me.track, me.row, me.led, me.scripted = mate, following.log.row[game], True, False
@@ -175,7 +182,7 @@ def _called_away(game: int, me: Record, ground: Ground, book: Playbook, team: Te
 
 @part
 def _see_to_bomb(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, team: Team, following: Following
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team, following: Following
 ) -> bool:
     """Fetch or plant the bomb, where the tracks will not. Says if that is this player's job now."""
     log, me, cell = following.log, following.followers[game, mate], view.cell[game, mate]
@@ -190,10 +197,12 @@ def _see_to_bomb(
     as_logged = as_logged and (not following.departed[game] or log.tracks[me.row, me.track].carries)
     if view.bomb_carrier[game] != mate or as_logged:
         return False
-    if view.time[game] + left / RUNNING + following.plant_seconds < known.plant_at:
+    at_hand = following.departed[game] and left < SITE_AREA * book.scale
+    at_hand = at_hand and view.time[game] > view.last_sighting[game, 3] + team.tactics.calm_seconds
+    if view.time[game] + left / RUNNING + following.plant_seconds < known.plant_at and not at_hand:
         return False
     go_to(action, view, game, mate, ground, known.plant_cell, RUN, team.step)
-    action[USE] = INTERACT * (left < 2 * ground.cell_size and following.site_of_cell[cell] >= 0)
+    action[USE] = INTERACT * (following.site_of_cell[cell] >= 0)
     return True
 
 
@@ -223,7 +232,7 @@ def _keep_to_track(
             me.row = coming
         return False
     log.cues[game, mate] = log.tracks[row, me.track]
-    cue = log.cues[game, mate]
+    cue, team.roles[game, mate].attention_until = log.cues[game, mate], 0.0
     cue.follows, cue.reacts, cue.timely, me.row, me.led = True, True, timely, row, True
     action[USE], team.roles[game, mate].calm_at = INTERACT * cue.works, view.time[game]
     action[FIRE] = SPRAY if cue.fires and timely else AT_WILL

@@ -11,27 +11,27 @@ class Tactics(NamedTuple):
     latest: float = 0.85
     together: float = 0.8  # the chance that a player takes the team's main approach
     lurk: float = 0.3  # the chance that one of the others first probes another site
-    quiet_from: float = 0.45  # the share of the way to the staging point after which they walk
+    quiet_from: float = 0.65  # the share of the way to the staging point after which they walk
     calm_seconds: float = 2.5  # without a sighting, before the carrier dares to plant
     hopeless: float = 2.5  # outnumbered by more than this, they save
     # Defence
-    forward: float = 0.35  # the chance that a player starts at an outpost
+    forward: float = 0.2  # the chance that a player starts at an outpost
     forward_until: float = 0.4  # on average
     alarm_range: float = 0.36  # a sighting this near a site is evidence of an attack
     sound_weight: float = 0.9  # a sighting weighs 1
-    alarm: float = 1.8  # the evidence at which everybody rotates
-    retake_margin: float = 1.5  # outnumbered by more than this, they save
+    alarm: float = 2.5  # the evidence at which everybody rotates
+    retake_margin: float = 2.5  # outnumbered by more than this, they save
     retake_seconds: float = 16.0  # with less to spare, they stop waiting for each other
     # Both
-    attention_range: float = 3500.0  # world units
-    attention_seconds: float = 10.0
+    attention_range: float = 5000.0  # world units
+    attention_seconds: float = 15.0
     pistol_range: float = 1400.0  # world units; beyond it, a pistol is not worth stopping for
     gun_range: float = 3300.0  # likewise any other gun
     flash_crowd: float = 1.5  # a flash is worth a shot if it blinds more opponents than this
-    patience_seconds: float = 8.0  # in a stand-off, before going on
+    patience_seconds: float = 12.0  # in a stand-off, before going on
     careful_range: float = 700.0  # world units: nearer than this to a known opponent, they walk
-    waiting_range: float = 900.0  # and nearer than this, whoever has time on their side waits for them
-    help_range: float = 1200.0  # world units: how far they go to join a teammate's fight
+    waiting_range: float = 1200.0  # and nearer than this, whoever has time on their side waits for them
+    help_range: float = 2400.0  # world units: how far they go to join a teammate's fight
     grenade_crowd: float = 1.0  # and a grenade, if it may catch more than this
     # With a belief
     watch_mass: float = 0.015  # the threat that is worth looking towards

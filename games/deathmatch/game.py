@@ -106,8 +106,10 @@ def _observe(
             row[CLOCK] = unit(1 - time / rules.round_seconds)
             row[SCORE] = unit(match.score[game, me.side] / rules.score_limit)
             row[CONCEDED] = unit(match.conceded[game, me.side] / rules.score_limit)
-            if gear.target >= 0 and state.tally[game, index, KILLS]:
-                row[VICTIM] = (gear.target + 1) / MAX_PLAYERS
+            for other in range(state.gear.shape[1] if state.tally[game, index, KILLS] else 0):
+                victim = state.scene.players[game, other]
+                if victim.died and victim.hit_by == index:
+                    row[VICTIM] = (other + 1) / MAX_PLAYERS
             if me.alive:
                 for weapon in range(WEAPON_CLASSES):
                     row[CARRIES + weapon] = gear.weapons >> weapon & 1

@@ -25,7 +25,6 @@ KNOWN = np.dtype(
     [
         ("sighting_position", "f4", (MAX_TEAM, 2)),
         ("sightings", "i1"),
-        ("sounds", "i1"),
         ("teammates_alive", "i1"),
         ("opponents_alive", "i1"),
         ("bomb_state", "i1"),
@@ -136,8 +135,8 @@ def _known(game: Defuse, scene: Scene) -> np.ndarray:
     for side, (team, size) in enumerate(zip(game.teams, game.sizes, strict=True)):
         own, opponents = known[:, side], len(game.agents) - size
         view = empty_view(len(steps), size, opponents, len(optics.sight))
-        sense(optics, scene, Team(team.start, side, True, False), view, steps.astype(np.uint64), steps)
-        for name in ("sightings", "sounds", "opponents_alive", "bomb_state", "bomb_site", "bomb_cell"):
+        sense(optics, scene, Team(team.start, side, False, False), view, np.zeros(len(steps), np.uint64), steps)
+        for name in ("sightings", "opponents_alive", "bomb_state", "bomb_site", "bomb_cell"):
             own[name] = getattr(view, name)
         own["sighting_position"][:, :opponents] = view.sighting_position[..., :2]
         own["teammates_alive"] = view.alive.sum(axis=1)

@@ -11,9 +11,10 @@ from ..._base.compiled import i64, part
 from ..._base.intrinsics import lowest_bit
 from ..._base.streams import normal, uniform
 from ...rounds.types import FULL_HEALTH
+from ...senses.scene import Record
 from .actions import FIRE, HOLD_FIRE, SPRAY
 from .physics import GUNS
-from .state import DAMAGE_DEALT, DAMAGE_TAKEN, DEATHS, KILLS, MELEE, PISTOL, State
+from .state import DAMAGE_DEALT, DAMAGE_TAKEN, DEATHS, HITS, KILLS, MELEE, PISTOL, State
 from .terms import (
     FITTED_STEP,
     ON_TARGET,
@@ -28,6 +29,7 @@ from .terms import (
 )
 
 MELEE_REACH, MELEE_CHANCE, MELEE_DAMAGE = 96.0, 0.6, 55.0
+MOST_DAMAGE = 1e6
 
 
 @part
@@ -76,16 +78,38 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
                 _stab(state, game, index, targets, step)
             else:
                 _shoot(state, game, index, targets, arms, step)
-            if gear.damage > 0:
+            if gear.target[0] >= 0:
                 pending |= bit(index)
         gear.since_shot *= not player.fired
     while pending:
-        first = lowest_bit(pending)
-        for index in range(first + 1, state.gear.shape[1]):
-            if pending & bit(index) and state.gear[game, index].moment < state.gear[game, first].moment:
-                first = index
-        pending &= ~bit(first)
-        _land(state, game, first)
+        shooter, hit = _earliest(state, game, pending)
+        if hit < 0:
+            break
+        _land(state, game, shooter, hit)
+
+
+@part
+def _earliest(state: State, game: int, shooters: np.uint64) -> tuple[int, int]:
+    """Whose hit lands next, and which of theirs; or -1."""
+    first, soonest = (-1, -1), math.inf
+    while shooters:
+        index = lowest_bit(shooters)
+        shooters &= ~bit(index)
+        gear = state.gear[game, index]
+        for hit in range(HITS):
+            if gear.target[hit] >= 0 and gear.moment[hit] < soonest:
+                first, soonest = (i64(index), hit), gear.moment[hit]
+    return first
+
+
+@part
+def _add_hit(gear: Record, target: int, damage: float, moment: float) -> None:
+    """Keep the earliest two."""
+    hit = 1
+    if gear.target[0] < 0 or moment < gear.moment[0]:
+        gear.target[1], gear.damage[1], gear.moment[1], hit = gear.target[0], gear.damage[0], gear.moment[0], 0
+    if hit == 0 or gear.target[1] < 0 or moment < gear.moment[1]:
+        gear.target[hit], gear.damage[hit], gear.moment[hit] = target, damage, moment
 
 
 @part
@@ -95,17 +119,16 @@ def _stab(state: State, game: int, index: int, targets: np.uint64, step: float) 
     other = nearest_to_facing(players, game, index, targets, player.facing_x, player.facing_y)[0]
     near = distance_between(player, players[game, other]) <= MELEE_REACH
     if near and uniform(state.luck, game) >= (1.0 - MELEE_CHANCE) ** (step / FITTED_STEP):
-        gear.target, gear.damage, gear.moment = other, MELEE_DAMAGE, uniform(state.luck, game)
+        _add_hit(gear, other, MELEE_DAMAGE, uniform(state.luck, game))
 
 
 @part
 def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, step: float) -> None:
-    """Each target has a chance of its own, which makes a crowd easier to hit. The earliest hit counts."""
+    """Each target has a chance of its own, which makes a crowd easier to hit."""
     players = state.scene.players
     shooter, gear = players[game, index], state.gear[game, index]
     gun, handicap = shooter.weapon - PISTOL, 0.0 if shooter.sees | gear.saw else arms.unsighted
     aimed_at = nearest_to_facing(players, game, index, targets, shooter.facing_x, shooter.facing_y)[0]
-    gear.moment = 1.0
     while targets:
         other = lowest_bit(targets)
         targets &= ~bit(other)
@@ -113,25 +136,24 @@ def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, 
         if other == aimed_at:  # people hold their fire in many of the steps in which they do not hit
             shooter.fired |= uniform(state.luck, game) < logistic(_score(arms.noise, gun, terms))
         if uniform(state.luck, game) < within_step(_score(arms.hit, gun, terms) + handicap, step):
-            moment, shooter.fired = uniform(state.luck, game), True
-            if moment < gear.moment:
-                scatter = arms.damage_spread[gun] * normal(state.luck, game)
-                damage = math.exp(_score(arms.damage, gun, terms) + scatter)
-                gear.target, gear.damage, gear.moment = other, math.ceil(min(damage, 1e6)), moment
+            scatter, shooter.fired = arms.damage_spread[gun] * normal(state.luck, game), True
+            damage = min(math.exp(_score(arms.damage, gun, terms) + scatter), MOST_DAMAGE)
+            _add_hit(gear, other, math.ceil(damage), uniform(state.luck, game))
 
 
 @part
-def _land(state: State, game: int, index: int) -> None:
+def _land(state: State, game: int, index: int, hit: int) -> None:
     shooter, gear = state.scene.players[game, index], state.gear[game, index]
-    victim = state.scene.players[game, gear.target]
+    other, gear.moment[hit] = i64(gear.target[hit]), math.inf
+    victim = state.scene.players[game, other]
     if not (shooter.alive and victim.alive):
-        gear.target, gear.damage = -1, 0.0
+        gear.target[hit] = -1
         return
-    gear.damage = min(gear.damage, victim.health)
+    gear.damage[hit] = min(gear.damage[hit], victim.health)
     victim.hit_by, victim.hit_with = index, shooter.weapon
-    gear.last_victim, gear.since_hit, state.gear[game, gear.target].since_hurt = gear.target, 0.0, 0.0
-    state.tally[game, index, DAMAGE_DEALT] += gear.damage
-    hurt(state, game, i64(gear.target), gear.damage)
+    gear.last_victim, gear.since_hit, state.gear[game, other].since_hurt = other, 0.0, 0.0
+    state.tally[game, index, DAMAGE_DEALT] += gear.damage[hit]
+    hurt(state, game, other, gear.damage[hit])
     state.tally[game, index, KILLS] += not victim.alive
 
 

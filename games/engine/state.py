@@ -15,6 +15,7 @@ from .actions import COSINES, SINES
 
 MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon != Weapon.OTHER)
 NO_EVENT = -1
+HITS = 2  # opponents whom one player can hit in a step
 LONG_AGO = 1000.0  # seconds
 
 GEAR = np.dtype(
@@ -47,10 +48,10 @@ GEAR = np.dtype(
         ("last_victim", "i1"),
         ("noticed", "i1"),  # the opponent to whom the player has turned in this step, or -1
         ("stalled", "?"),  # has not noticed in time, and does not turn in this step
-        # This step's shot.
-        ("target", "i1"),
-        ("damage", "f4"),
-        ("moment", "f4"),  # when within the step it lands
+        # This step's hits, the earliest first.
+        ("target", "i1", (HITS,)),  # or -1
+        ("damage", "f4", (HITS,)),
+        ("moment", "f4", (HITS,)),  # when within the step each lands
         # Whether their grenade went off in this step, and what any did to them.
         ("burst", "?"),
         ("blasted", "f4"),
@@ -110,10 +111,10 @@ def face(player: Record, yaw: int) -> None:
 def forget_step(player: Record, gear: Record) -> None:
     """Clear what a player did and suffered in the last step."""
     player.fired = player.began_bomb_work = player.died = player.respawned = False
-    player.hit_by = player.hit_with = gear.target = gear.noticed = gear.event_label = -1
+    player.hit_by = player.hit_with = gear.target[0] = gear.target[1] = gear.noticed = gear.event_label = -1
     gear.busy = gear.drawing = gear.stalled = gear.burst = False
     gear.told = gear.logged_aim = 0
-    gear.event, gear.damage, gear.blasted = NO_EVENT, 0.0, 0.0
+    gear.event, gear.blasted = NO_EVENT, 0.0
 
 
 @part
