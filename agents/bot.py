@@ -154,7 +154,11 @@ def layout() -> dict[str, Any]:
 def fits_layout(stored: Any) -> bool:
     """Whether a bot made for the layout `stored` can play. New choices come at the end of their parts."""
     sizes = stored.get("actions") if isinstance(stored, dict) else None
-    if not isinstance(sizes, list) or len(sizes) != len(SIZES) or stored.get("observation") != OBSERVATION_VERSION:
+    if (
+        not isinstance(sizes, list)
+        or len(sizes) != len(SIZES)
+        or stored.get("observation") != OBSERVATION_VERSION
+    ):
         return False
     return all(size in range(most + 1) for size, most in zip(sizes, SIZES, strict=True))
 

@@ -83,4 +83,6 @@ def _named_paths(reads: Iterable[Given]) -> Iterator[Path]:
         elif given:
             from ..predictors.specs import mentioned_files
 
-            yield from (path for path in mentioned_files(os.path.expanduser(given)) if path.is_file())
+            # A folder counts only as an argument, as in "logged(rounds='logs')": a bot's name is no path.
+            paths = mentioned_files(os.path.expanduser(given))
+            yield from (path for path in paths if path.is_file() or not os.path.isdir(given))

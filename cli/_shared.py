@@ -32,6 +32,10 @@ MapOption = Annotated[str, typer.Option("--map", help="A stored map, a drawing, 
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 WorkersOption = Annotated[int, typer.Option(min=1, help="Processes to use.")]
 PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]
+LoggedOption = Annotated[
+    Path | None,
+    typer.Option("--rounds", help="Logs for the bot `logged` to follow. Rounds start as they do."),
+]
 RayOption = Annotated[
     str | None, typer.Option("--ray", help="A Ray cluster to run on: auto, local or its address.")
 ]

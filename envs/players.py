@@ -9,7 +9,7 @@ from typing import Any
 from .._base.errors import InputError
 from ..agents.bot import Bot
 from ..agents.custom import ENVS_BELIEF
-from ..agents.defuse.logged import Logged
+from ..agents.defuse.logged import NEEDS_ROUNDS, Logged
 from ..agents.registry import load_bot
 from ..games.defuse.game import Defuse
 from ..games.defuse.replay import Logs
@@ -42,14 +42,11 @@ class Players:
         found = [(one.bot, one.slots) for one in self.assignments if isinstance(one.bot, Logged)]
         brought = [bot.rounds for bot, _ in found if bot.rounds is not None]
         if found and logs is None and not brought:
-            raise InputError(
-                "The bot `logged` needs rounds to follow. Give --rounds, logs=Logs(rounds), or "
-                "\"logged(rounds='FOLDER')\"."
-            )
+            raise InputError(NEEDS_ROUNDS)
         logs = logs or (Logs(brought[0]) if brought else None)
-        for rounds in brought if logs else ():
-            if [one.fingerprint for one in rounds] != [one.fingerprint for one in read_rounds(logs.rounds)]:
-                raise InputError("A game plays one logged round at a time, so give the same rounds everywhere.")
+        given = [read_rounds(logs.rounds), *brought] if logs and brought else []
+        if len({tuple(one.fingerprint for one in rounds) for rounds in given}) > 1:
+            raise InputError("A game plays one logged round at a time, so give the same rounds everywhere.")
         return logs, [slot for _, slots in found for slot in slots]
 
 

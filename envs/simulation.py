@@ -11,10 +11,12 @@ from .._base.jobs import run_jobs
 from .._base.progress import progress
 from ..agents.bot import BotLike
 from ..games.catalogue import game_named
+from ..games.defuse.replay import Logs
 from ..games.engine.game import Game
 from ..games.engine.rules import CommonRules
 from ..maps import GameMap
 from ..maps.loading import MapLike
+from ..rounds.reading import RoundsLike, read_rounds
 from ..rounds.sequence import Rounds
 from ..rounds.types import Event
 from .batch import play_rounds
@@ -33,6 +35,7 @@ def simulate(
     game: str = "defuse",
     bots: Bots | None = None,
     rules: CommonRules | None = None,
+    rounds: RoundsLike | None = None,
     belief: Beliefs | None = None,
     senses: str = "all",
     workers: int = 1,
@@ -48,6 +51,8 @@ def simulate(
         game: "defuse", "deathmatch" or "course".
         bots: for any game, in place of `t` and `ct`: one bot for everybody, or a dict by side or agent.
         rules: a `Rules`, `DeathmatchRules` or `CourseRules`, to suit the game.
+        rounds: logged rounds of defuse, for the bot "logged" to follow. Each simulated round takes its
+            spawns and loadouts from one of them, drawn at random.
         belief: as for an env. It serves bots that are plain functions or models; the others bring their own.
         senses: "all", or "sight" for no sounds and no kill feed.
         workers: how many processes share the rounds. It changes no result.
@@ -59,9 +64,12 @@ def simulate(
     if bots is None:
         bots = {"t": t, "ct": ct} if game == "defuse" else game_type.default_bot
     game_map, rules = game_type.choose_maps(map)[0], rules or game_type.rules_type()
-    return simulate_game(
-        game_type, game_map, rules, bots, count, seed, workers, ray_address, belief=belief, senses=senses
-    )
+    options = {
+        "belief": belief,
+        "senses": senses,
+        "logs": None if rounds is None else Logs(read_rounds(rounds)),
+    }
+    return simulate_game(game_type, game_map, rules, bots, count, seed, workers, ray_address, **options)
 
 
 def simulate_game(

@@ -141,7 +141,9 @@ def _duels(game_map: GameMap, one: Round, number: int, arms: Arms) -> Duels:
         where=np.column_stack([np.full(len(pairs), number), pairs]),
     )
     rows = turns[~np.isnan(turns[..., 0])]
-    return Duels(shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0), _blasts(game_map, one))
+    return Duels(
+        shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0), _blasts(game_map, one)
+    )
 
 
 def _blasts(game_map: GameMap, one: Round) -> Blasts:
@@ -177,7 +179,12 @@ def _outcomes(one: Round, slots: np.ndarray, shape: tuple[int, ...]) -> tuple[np
 def _note_starts(state: State, before: np.ndarray, damage: np.ndarray) -> None:
     """What `begin_step` and the moves would have noted."""
     players, gears, steps = state.scene.players, state.gear, np.arange(len(before))[:, None, None]
-    for name, source in {"saw": "sees", "aim_x": "facing_x", "aim_y": "facing_y", "old_speed": "speed"}.items():
+    for name, source in {
+        "saw": "sees",
+        "aim_x": "facing_x",
+        "aim_y": "facing_y",
+        "old_speed": "speed",
+    }.items():
         gears[name] = before[source]
     for axis in "xy":
         gears[f"velocity_{axis}"] = (players[axis] - before[axis]) / FITTED_STEP

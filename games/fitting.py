@@ -1,9 +1,10 @@
-"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, hits, damage, noise and blasts."""
+"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, fire and blasts."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,8 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
         rounds: anything that `read_rounds` takes, with weapons and damage events; or a list of those, one
             for each map.
     """
+    maps: Any
+    given: Any
     maps, given = (map, rounds) if isinstance(map, list | tuple) else ([map], [rounds])
     if not (isinstance(given, list | tuple) and len(given) == len(maps) > 0):
         raise InputError(f"There are {len(maps)} maps. Give as many sets of rounds, one for each.")
@@ -124,7 +127,9 @@ def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
     design, prior = hits.design(), np.hstack([default.damage.as_array(), np.log(default.damage_spread)])
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        value, by_mean, by_spread = damage_loss(hits, design @ values[:-GUNS], np.exp(values[-GUNS:])[hits.gun])
+        value, by_mean, by_spread = damage_loss(
+            hits, design @ values[:-GUNS], np.exp(values[-GUNS:])[hits.gun]
+        )
         slope = np.hstack([design.T @ by_mean, np.bincount(hits.gun, by_spread, GUNS)])
         return value.sum() + ((values - prior) ** 2).sum() / 2, slope + values - prior
 
@@ -139,7 +144,9 @@ def fit_blast(blasts: Blasts, default: Physics) -> tuple[float, float]:
     usual = default.blast_damage, default.blast_radius
     if np.count_nonzero(blasts.damage) < LEAST_HITS:
         return usual
-    fit = least_squares(lambda bell: bell[0] * np.exp(-((blasts.distance / bell[1]) ** 2)) - blasts.damage, usual)
+    fit = least_squares(
+        lambda bell: bell[0] * np.exp(-((blasts.distance / bell[1]) ** 2)) - blasts.damage, usual
+    )
     return float(fit.x[0]), abs(float(fit.x[1]))
 
 

@@ -25,7 +25,14 @@ MOVES = {
 }
 WALK_KEYS = ("LSHIFT", "RSHIFT")
 CLIMBS = {"SPACE": UP, "x": DOWN}
-USES = {"e": act.INTERACT, "g": act.DROP, "c": act.SMOKE_NEAR, "v": act.SMOKE_FAR, "f": act.FLASH, "h": act.GRENADE}
+USES = {
+    "e": act.INTERACT,
+    "g": act.DROP,
+    "c": act.SMOKE_NEAR,
+    "v": act.SMOKE_FAR,
+    "f": act.FLASH,
+    "h": act.GRENADE,
+}
 WEAPON_KEYS = "12345"
 COMMANDS = ("RETURN", "ESCAPE", "TAB", "b", "p")
 FIRE = "left button"

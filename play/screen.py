@@ -144,7 +144,12 @@ class Screen:
         parts.append(
             "  ".join(f"[{name}]" if w == view.weapon[self.mate] else name for w, name in names.items())
         )
-        carried = {"smoke": gear["smokes"], "flash": gear["flashes"], "grenade": gear["grenades"], "kit": gear["kit"]}
+        carried = {
+            "smoke": gear["smokes"],
+            "flash": gear["flashes"],
+            "grenade": gear["grenades"],
+            "kit": gear["kit"],
+        }
         carried["bomb"] = view.bomb_carrier == self.mate
         parts.append(", ".join(name for name, count in carried.items() if count))
         if gear["work"] > 0:

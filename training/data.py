@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
+from ..agents.bot import BotLike
+from ..agents.defuse.logged import Logged
 from ..envs.beliefs import CHEATING_ORACLE
 from ..envs.simulation import simulate
 from ..evaluation.beliefs.scoring import check_rounds
@@ -52,8 +54,13 @@ class TrainingData:
             "map": self.game_map.name,
             "map_hash": self.game_map.hash,
             "rules": _digest(repr(self.rules)),
+            "physics": self.rules.physics.hash,
             **sets,
         }
+
+    def rival(self, name: str, held_out: bool = False) -> BotLike:
+        """An opponent by name. `logged` follows the training rounds, or else the held-out ones."""
+        return Logged(self.test if held_out else self.train) if name == Logged.name else name
 
     def to_clone(self) -> Rounds:
         """The training rounds, or scripted play if they cannot be cloned."""

@@ -16,6 +16,7 @@ from .._base.files import PathLike
 from .._base.folders import locked
 from .._base.jobs import end_with
 from .._base.progress import say
+from ..agents.defuse.logged import Logged
 from ..agents.policy.bot import PolicyBot
 from ..agents.registry import load_bot
 from ..envs.batch import BatchEnv
@@ -28,6 +29,7 @@ from ..predictors import Predictor
 from ..predictors.specs import parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document
+from .cloning.demonstrations import unfit_to_clone
 from .data import SENSES, TrainingData, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
 from .report import training_report
@@ -84,6 +86,7 @@ def train(
         epochs, batch, rate: PPO's passes, minibatch size and first learning rate.
         discount, trace: gamma for a step, and lambda for a decision.
         pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
+            "logged" is the players of the training rounds.
 
     Returns:
         What `out`/run.json holds: the paths "bot" and "report", the settings, and every figure.
@@ -115,7 +118,9 @@ def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[st
         bot = run.train(carried, workers)
         say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and measuring likeness.")
         compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))
-        rates = {rival: win_rates(data, bot, rival, count, seed) for rival in rivals}
+        rates = {
+            rival: win_rates(data, bot, data.rival(rival, held_out=True), count, seed) for rival in rivals
+        }
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored(), compared()
     record: dict[str, Any] = {
         "bot": str(folder / BOT),
@@ -130,11 +135,15 @@ def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[st
 
 
 def check_rivals(data: TrainingData, settings: Settings) -> list[str]:
-    """`scripted`, and the other bots of the pool."""
+    """Whom the bot is judged against: `scripted`, the pool's other bots, and the held-out logged players."""
     rivals = [name for name in dict.fromkeys(["scripted", *settings.pool]) if name not in (SELF, PAST)]
     for rival in rivals:
         load_bot(rival, data.game_map)
-    return rivals
+    if Logged.name in rivals and (cause := unfit_to_clone(data.train)):
+        raise InputError(f"`logged` cannot follow the training rounds: {cause}. Take it out of the pool.")
+    wanted = Logged.name in rivals or data.test.source != "simulated"
+    held_out = wanted and len(data.test) and not unfit_to_clone(data.test)
+    return [name for name in rivals if name != Logged.name] + [Logged.name] * bool(held_out)
 
 
 def _compile_play(data: TrainingData) -> None:

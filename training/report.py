@@ -22,6 +22,8 @@ CURVE_POINTS = 20
 _SKILL_TERMS = {
     "T, CT": "The side that plants the bomb, and the defenders.",
     "scripted": "The built-in bot that follows written rules.",
+    "logged": "The players of the test rounds. They keep to their tracks, and fight back by written rules "
+    "once a round departs from its log. Training meets only those of the training rounds.",
     "Trained against": "Whether the bot met that opponent in training. If so, winning says little about "
     "how it would fare against others. The rounds here come from seeds that training never used.",
     "Brackets": BRACKETS,
@@ -55,7 +57,8 @@ def training_report(
         page.note(note)
     page.paragraph(
         f"Training rounds: {_described(data['train'])}. Test rounds: {_described(data['test'])}. "
-        f"The bot's belief, its estimate of where opponents are: {record['belief']}."
+        f"The bot's belief, its estimate of where opponents are: {record['belief']}. "
+        f"Physics: {data['physics']}."
     )
     header, rows = win_table(record["win_rates"])
     rows = [[*row, "yes" if row[0] in pool else "no"] for row in rows]

@@ -110,23 +110,19 @@ class Run:
         make_room(self.folder)
         if isinstance(belief, Predictor):
             belief.save(self.folder / BELIEF)
-        return Learner(game_map, rules, bot, actor, settings, self._judge())
+        return self._learner(bot, actor)
 
     def _resume(self, saved: dict[str, Any]) -> Learner:
         say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
-        game_map = self.data.game_map
-        bot = cast(PolicyBot, load_bot(self.folder / BOT, game_map))
-        learner = Learner(
-            game_map, self.data.rules, bot, Actor(self.settings.width), self.settings, self._judge()
-        )
+        bot = cast(PolicyBot, load_bot(self.folder / BOT, self.data.game_map))
+        learner = self._learner(bot, Actor(self.settings.width))
         learner.restore(saved, self.curve)
         return learner
 
-    def _judge(self) -> Discriminator | None:
-        data = self.data
-        return (
-            Discriminator(data.game_map, data.to_clone(), data.rules.step) if self.settings.likeness else None
-        )
+    def _learner(self, bot: PolicyBot, actor: Actor) -> Learner:
+        data, settings = self.data, self.settings
+        judge = Discriminator(data.game_map, data.to_clone(), data.rules.step) if settings.likeness else None
+        return Learner(data.game_map, data.rules, bot, actor, settings, judge, data.rival)
 
     def _learn(self, learner: Learner, threads: int) -> None:
         # An interrupt can leave the learner halfway through an update, so its last whole state is kept apart.

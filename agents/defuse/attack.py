@@ -178,5 +178,3 @@ def attack(
         and uniform(team.stream, game) < 0.05 * team.step
     ):
         action[USE] = SMOKE_FAR
-
-

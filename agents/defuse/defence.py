@@ -154,5 +154,3 @@ def defend(
         action[USE] = INTERACT
     elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal)[0] != mate:
         hide_at(action, view, game, mate, ground, i64(cell), team)
-
-

@@ -1,4 +1,4 @@
-"""How a side tells, from its own view alone, that a round has left its log, and whether the log still serves."""
+"""How a side tells, from its own view, that a round has left its log, and whether the log still serves."""
 
 from __future__ import annotations
 
@@ -47,7 +47,9 @@ def _better_off(view: TeamView, game: int, known: Record) -> bool:
 
 
 @part
-def attack_stands(view: TeamView, game: int, known: Record, ground: Ground, book: Playbook, team: Team) -> bool:
+def attack_stands(
+    view: TeamView, game: int, known: Record, ground: Ground, book: Playbook, team: Team
+) -> bool:
     """Tracks that lead to a plant always serve. The others do until it is time to go in after all."""
     if known.plant_at < np.inf:
         return True

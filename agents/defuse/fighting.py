@@ -45,7 +45,11 @@ def attend(view: TeamView, game: int, mate: int, ground: Ground, book: Playbook,
     role, least, cell = team.roles[game, mate], team.tactics.attention_range, view.cell[game, mate]
     for slot in range(view.sounds[game] + view.sightings[game]):
         heard = slot < view.sounds[game]
-        theirs = source_of(view, game, slot, ground, book) if heard else view.sighting_cell[game, slot - view.sounds[game]]
+        theirs = (
+            source_of(view, game, slot, ground, book)
+            if heard
+            else view.sighting_cell[game, slot - view.sounds[game]]
+        )
         distance = ground.travel[cell, theirs] * (HEARSAY if heard else 1.0)
         if heard and view.sound_kind[game, slot] == HIT and view.sound_listener[game, slot] == mate:
             distance = team.tactics.attention_range - 1.0
@@ -89,11 +93,16 @@ def react(
     action[FIRE], action[WEAPON] = AT_WILL, (1 + best) * (view.weapon[game, mate] != best)
     if enemy < 0 or row[WAS_HIT] > 0:
         role.calm_at = now
-    late, pressing = _is_late(action, view, game, mate, team), (team.side == T) != (view.bomb_state[game] == PLANTED)
+    late, pressing = (
+        _is_late(action, view, game, mate, team),
+        (team.side == T) != (view.bomb_state[game] == PLANTED),
+    )
     if enemy >= 0:
         x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
         look_at(action, view, game, mate, x, y)
-        in_range = range_to(view, game, mate, x, y) < (tactics.gun_range if best > PISTOL else tactics.pistol_range)
+        in_range = range_to(view, game, mate, x, y) < (
+            tactics.gun_range if best > PISTOL else tactics.pistol_range
+        )
         if not late:
             action[USE] *= action[USE] != INTERACT
             if in_range and now < role.calm_at + tactics.patience_seconds:
@@ -106,7 +115,14 @@ def react(
 
 @part
 def _watch(
-    action: np.ndarray, view: TeamView, game: int, mate: int, pressing: bool, ground: Ground, book: Playbook, team: Team
+    action: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    pressing: bool,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
 ) -> None:
     """Aim where the opponent in mind would appear, and wait for them, or close in unheard to help."""
     role, tactics = team.roles[game, mate], team.tactics

@@ -20,11 +20,11 @@ from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
 from ..steering import foresee, nearest_in_sight
 from ..watching import Watch, greatest_threat, list_likely, make_watch
+from .fighting import HURRY_FROM
 from .plans import Team
 from .scripted import ScriptedPolicy
 from .tactics import Tactics
 
-HURRY_FROM = 0.8  # of the round's clock
 FORECAST_SECONDS = 4.0  # how far ahead it looks, and how often
 
 

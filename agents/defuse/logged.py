@@ -7,7 +7,7 @@ takes it up again. What no track covers is played as `scripted` would play it.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..._base.compiled import i64, kernel, part
 from ..._base.errors import InputError
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.replay import SideLog
+from ...games.defuse.rules import Rules
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, RUN, SIZES, SPEED, SPRAY, TURN, USE, turn_choice
 from ...games.engine.ground import Ground
 from ...rounds import read_rounds
@@ -33,6 +34,10 @@ from .playbook import SITE_AREA, Playbook
 from .scripted import ScriptedPolicy, follow_plan, make_plans
 from .tactics import Tactics
 
+NEEDS_ROUNDS = (
+    "The bot `logged` needs rounds to follow. Give --rounds, rounds=, logs=Logs(rounds), or "
+    "\"logged(rounds='FOLDER')\"."
+)
 NO_TRACK = -1
 # People give a lost site up sooner than `scripted`, and a track is a better guide than an old sound.
 TACTICS = Tactics(retake_margin=-0.5, attention_seconds=4.0, help_range=1200.0, hopeless=math.inf)
@@ -78,7 +83,13 @@ class _LoggedPolicy(ScriptedPolicy):
         shape, strides = seat.view.alive.shape, np.multiply(seat.rules.physics.speeds, seat.rules.step)
         followers, departed = np.zeros(shape, FOLLOWER), np.zeros(shape[0], bool)
         self.following = Following(
-            log, followers, departed, departed.copy(), strides, float(seat.rules.plant_seconds), seat.game_map.site
+            log,
+            followers,
+            departed,
+            departed.copy(),
+            strides,
+            float(cast(Rules, seat.rules).plant_seconds),
+            seat.game_map.site,
         )
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -111,33 +122,51 @@ def _play(
         surprised, recognised = recognise(view, game, known)
         following.departed[game] |= surprised != 0 or score_differs(view, game, known)
         following.familiar[game] |= recognised and not view.fresh[game]
-        # Against the log's own opponents, the tracks already answer what the team sees and hears.
-        wary = following.departed[game] and not following.familiar[game]
         for mate in range(actions.shape[1]):
-            if not log.tracks[0, mate].reacts:
+            log.cues[game, mate].follows &= not log.tracks[0, mate].reacts
+            if not (log.tracks[0, mate].reacts and view.alive[game, mate]):
                 continue
-            log.cues[game, mate].follows = False
-            if not view.alive[game, mate]:
-                continue
-            action, me = actions[game, mate], following.followers[game, mate]
-            _keep_a_track(view, game, mate, ground, following)
-            serves = not following.departed[game] or (
-                stands and not (wary and _called_away(game, me, ground, book, team, log))
-            )
-            if not (_see_to_bomb(action, view, game, mate, ground, book, team, following)):
-                if serves and me.track != NO_TRACK:
-                    if wary or (following.departed[game] and rows[game, mate, WAS_HIT] > 0):
-                        attend(view, game, mate, ground, book, team)
-                    if _keep_to_track(action, view, game, mate, surprised, ground, team, following):
-                        continue
-                elif not (serves and team.side == T and _escort(action, view, game, mate, ground, team, following)):
-                    if not me.scripted:
-                        _take_a_role(view, game, mate, ground, book, team)
-                    me.scripted = True
-                    follow_plan(action, rows[game, mate], view, game, mate, ground, book, team)
-            me.led = False
+            action, row = actions[game, mate], rows[game, mate]
+            if not _move(action, row, view, game, mate, stands, surprised, ground, book, team, following):
+                following.followers[game, mate].led = False
+                attend(view, game, mate, ground, book, team)
+                react(action, row, view, game, mate, ground, book, team)
+
+
+@part
+def _move(
+    action: np.ndarray,
+    row: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    stands: bool,
+    surprised: np.uint64,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+    following: Following,
+) -> bool:
+    """The bomb comes first, then a track, a teammate who has one, and the scripted plan. True for a cue."""
+    me, departed = following.followers[game, mate], following.departed[game]
+    # Against the log's own opponents, the tracks already answer what the team sees and hears.
+    wary = departed and not following.familiar[game]
+    _keep_a_track(view, game, mate, ground, following)
+    serves = not departed or (
+        stands and not (wary and _called_away(game, me, ground, book, team, following.log))
+    )
+    if _see_to_bomb(action, view, game, mate, ground, book, team, following):
+        return False
+    if serves and me.track != NO_TRACK:
+        if wary or (departed and row[WAS_HIT] > 0):
             attend(view, game, mate, ground, book, team)
-            react(action, rows[game, mate], view, game, mate, ground, book, team)
+        return _keep_to_track(action, view, game, mate, surprised, ground, team, following)
+    if not (serves and team.side == T and _escort(action, view, game, mate, ground, team, following)):
+        if not me.scripted:
+            _take_a_role(view, game, mate, ground, book, team)
+        me.scripted = True
+        follow_plan(action, row, view, game, mate, ground, book, team)
+    return False
 
 
 @part
@@ -165,7 +194,9 @@ def _keep_a_track(view: TeamView, game: int, mate: int, ground: Ground, followin
     for track in range(log.tracks.shape[1]):
         ahead, free = log.tracks[_coming(log, game), track], True
         for other in range(log.tracks.shape[1]):
-            free &= other == mate or not (view.alive[game, other] and following.followers[game, other].track == track)
+            free &= other == mate or not (
+                view.alive[game, other] and following.followers[game, other].track == track
+            )
         if free and ahead.lives and ground.travel[ahead.cell, view.cell[game, mate]] < least:
             me.track, least = track, float(ground.travel[ahead.cell, view.cell[game, mate]])
 
@@ -182,14 +213,24 @@ def _called_away(game: int, me: Record, ground: Ground, book: Playbook, team: Te
 
 @part
 def _see_to_bomb(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team, following: Following
+    action: np.ndarray,
+    view: TeamView,
+    game: int,
+    mate: int,
+    ground: Ground,
+    book: Playbook,
+    team: Team,
+    following: Following,
 ) -> bool:
     """Fetch or plant the bomb, where the tracks will not. Says if that is this player's job now."""
     log, me, cell = following.log, following.followers[game, mate], view.cell[game, mate]
     known = log.known[log.row[game]]
     if team.side == CT or view.bomb_state[game] == PLANTED:
         return False
-    if bomb_is_astray(view, game, known, ground) and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate:
+    if (
+        bomb_is_astray(view, game, known, ground)
+        and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate
+    ):
         go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
         return True
     left = ground.travel[known.plant_cell, cell]

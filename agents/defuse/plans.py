@@ -20,9 +20,7 @@ from ..steering import go_to, look_at
 from .playbook import POSTS, Playbook
 from .tactics import Tactics
 
-BEST_WEAPON, SMOKES, WAS_HIT = (
-    COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "hit")
-)
+BEST_WEAPON, SMOKES, WAS_HIT = (COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "hit"))
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
 RUNNING = 210.0  # units a second, allowing for corners
 

@@ -6,14 +6,13 @@ import math
 
 from ..._base.bits import has_bit
 from ..._base.compiled import i64, part
-from ...games.engine.actions import FLASH, GRENADE, MASK_STARTS, NOTHING, USE
+from ...games.engine.actions import FLASH, GRENADE, NOTHING, USE_MASK
 from ...games.engine.grenades import FLASH_RANGE, FLASH_THROW, GRENADE_THROW, landing
 from ...games.engine.ground import Ground
 from ...senses import TeamView
 from .plans import Team, source_of
 from .playbook import Playbook
 
-USE_MASK = int(MASK_STARTS[USE])
 FLASH_SECONDS = 1.5
 FACING = 0.7  # a cosine: within the usual view cone
 SEEN_REACH, HEARD_REACH = 200.0, 500.0  # of a grenade, allowing for how well its victims are placed
@@ -64,5 +63,7 @@ def _dazzled(view: TeamView, game: int, cell: int, ground: Ground, book: Playboo
         dy = ground.centers[cell, 1] - view.sighting_position[game, slot, 1]
         theirs, distance = math.radians(view.sighting_yaw[game, slot]), math.hypot(dx, dy)
         faces = dx * math.cos(theirs) + dy * math.sin(theirs) >= FACING * distance
-        count += faces and distance < FLASH_RANGE and has_bit(book.sight[cell], view.sighting_cell[game, slot])
+        count += (
+            faces and distance < FLASH_RANGE and has_bit(book.sight[cell], view.sighting_cell[game, slot])
+        )
     return count

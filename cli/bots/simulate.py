@@ -8,10 +8,19 @@ from typing import Annotated
 import typer
 
 from .._outputs import ROUNDS, check_outputs
-from .._shared import JsonFlag, PhysicsOption, RayOption, SeedOption, WorkersOption, emit, output
+from .._shared import (
+    JsonFlag,
+    LoggedOption,
+    PhysicsOption,
+    RayOption,
+    SeedOption,
+    WorkersOption,
+    emit,
+    output,
+)
 from .._tables import print_table
 
-BOT_HELP = "A built-in name (random, scripted, hunter, rusher), a stored bot, or module:factory."
+BOT_HELP = "A built-in name (random, scripted, hunter, rusher, logged), a stored bot, or module:factory."
 BOTS_HELP = "In deathmatch or the course: one bot for everybody, or one for each player, with commas."
 
 
@@ -26,6 +35,7 @@ def simulate(
     out: Annotated[Path | None, typer.Option("-o", "--out", help="Store the rounds in this file.")] = None,
     game: Annotated[str, typer.Option(help="defuse, deathmatch or course.")] = "defuse",
     bots: Annotated[str | None, typer.Option(help=BOTS_HELP)] = None,
+    logged: LoggedOption = None,
     physics: PhysicsOption = None,
     belief: Annotated[str | None, typer.Option(help="The belief that a module:factory bot observes.")] = None,
     workers: WorkersOption = 1,
@@ -41,7 +51,7 @@ def simulate(
     from ...predictors.specs import split_specs
 
     named = split_specs(bots or "")
-    check_outputs((out, ROUNDS), reads=[map, t, ct, *named, physics, belief])
+    check_outputs((out, ROUNDS), reads=[map, t, ct, *named, logged, physics, belief])
     if named and game == "defuse":
         raise InputError("--bots is for deathmatch and the course. In defuse, give --t and --ct.")
     settings: dict = {"physics": Physics.load(physics)} if physics else {}
@@ -60,6 +70,7 @@ def simulate(
         game=game,
         bots=chosen,
         rules=rules,
+        rounds=logged,
         belief=belief,
         workers=workers,
         ray_address=ray,
@@ -69,7 +80,7 @@ def simulate(
     figures = simulation.summarise(rounds) if game == "defuse" else summarise_game(rounds)
     rows = [(name.replace("_", " "), f"{value:.3g}") for name, value in figures.items()]
     print_table(output(as_json), (f"{count} simulated rounds", ""), rows)
-    emit({"rounds": count, **figures}, as_json)
+    emit({"rounds": count, **figures, "physics": rules.physics.hash}, as_json)
 
 
 def register(app: typer.Typer) -> None:

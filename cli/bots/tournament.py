@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from .._outputs import REPORT, check_outputs
-from .._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
+from .._shared import (
+    JsonFlag,
+    LoggedOption,
+    MapOption,
+    PhysicsOption,
+    RayOption,
+    SeedOption,
+    WorkersOption,
+    console,
+    emit,
+    output,
+)
 from .._tables import print_table
 
 
@@ -20,6 +31,8 @@ def tournament(
     bots: Annotated[list[str], typer.Argument(help="Built-in names, stored bots or module:factory.")],
     game_map: MapOption = "default",
     count: Annotated[int, typer.Option(help="Rounds for each pair on each side.")] = 200,
+    rounds: LoggedOption = None,
+    physics: PhysicsOption = None,
     belief: Annotated[str | None, typer.Option(help="The belief of the bots that bring none.")] = None,
     report: Annotated[Path | None, typer.Option("--report", "-o", help="Write an HTML report here.")] = None,
     seed: SeedOption = 0,
@@ -29,10 +42,20 @@ def tournament(
 ) -> None:
     """Play every bot against every other, on both sides, and rate them."""
     from ... import evaluation
+    from ...games import Physics, Rules
 
-    check_outputs((report, REPORT), reads=[*bots, game_map, belief])
+    check_outputs((report, REPORT), reads=[*bots, game_map, rounds, physics, belief])
+    rules = Rules(physics=Physics.load(physics)) if physics else Rules()
     result = evaluation.tournament(
-        game_map, bots, count, seed, workers=workers, ray_address=ray, belief=belief
+        game_map,
+        bots,
+        count,
+        seed,
+        workers=workers,
+        ray_address=ray,
+        rules=rules,
+        rounds=rounds,
+        belief=belief,
     )
     for table in result.tables():
         print_table(output(as_json), *table)

@@ -12,28 +12,30 @@ from .._outputs import JSON, REPORT, check_outputs
 from .._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, console, emit, output
 from .._tables import print_table
 
-RoundsOption = Annotated[Path, typer.Option(help="Logs, a folder of them, or stored rounds.")]
+ROUNDS_HELP = "Logs, a folder of them, or stored rounds."
 
 
 def fit(
-    map: MapOption,
-    rounds: RoundsOption,
+    maps: Annotated[
+        list[str], typer.Option("--map", help="A map. Repeat it and --rounds to fit to several.")
+    ],
+    rounds: Annotated[list[Path], typer.Option(help=ROUNDS_HELP)],
     out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Fit speeds and the duel model to rounds, for `--physics` or `Physics.load`."""
+    """Fit speeds, people's limits and the duel model to rounds, for `--physics` or `Physics.load`."""
     from ...games import fit_physics
 
-    check_outputs((out, JSON), reads=[map, rounds])
-    physics = fit_physics(map, rounds)
+    check_outputs((out, JSON), reads=[*maps, *rounds])
+    physics = fit_physics(maps, rounds)
     physics.save(out)
     console.print(f"Wrote {out}. Check it on other rounds with `fogstrike fidelity --physics {out}`.")
-    emit(asdict(physics), as_json)
+    emit({**asdict(physics), "physics": physics.hash}, as_json)
 
 
 def fidelity(
     map: MapOption,
-    rounds: RoundsOption,
+    rounds: Annotated[Path, typer.Option(help=ROUNDS_HELP)],
     train: Annotated[
         Path | None, typer.Option(help="Other rounds, from which the trivial guesses come.")
     ] = None,
@@ -43,7 +45,7 @@ def fidelity(
     out: Annotated[Path | None, typer.Option("-o", "--out", help="Write a report to this page.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Replay logged movement with simulated combat, and compare the outcomes with the log's."""
+    """Replay logged movement with simulated combat, and compare its fights and outcomes with the log's."""
     from ...evaluation.fidelity.check import check_fidelity
     from ...evaluation.fidelity.report import tables
     from ...games import Physics, Rules

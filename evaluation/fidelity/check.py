@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ...rounds.reading import RoundsLike
 from ...rounds.sequence import Rounds
 from ..overlap import refuse_overlap
 from .duels import check_duels
+from .fights import measure_fights
 from .results import SIZES, FidelityFigures, deaths
 
 if TYPE_CHECKING:
@@ -32,11 +33,14 @@ class Fidelity(FidelityFigures):
     Attributes:
         game_map: as given.
         logged: the rounds that could be replayed.
-        replayed: every logged round, again and again in the same order.
-        scripted: as many rounds of `scripted`, whose players react, unlike followers.
-        figures: the shares "same_winner" and "same_fate", "death_time_error" in seconds and
-            "death_place_error" in world units. Each has "replay" and "trivial".
-        duels: how well the duel model foretells the logged hits.
+        replayed: every logged round, again and again in the same order, by followers who react.
+        rigid: the same, by followers who never leave their tracks.
+        scripted: as many rounds of `scripted` against itself.
+        figures: the shares "same_winner", "same_usual_winner" and "same_fate", "death_time_error" in
+            seconds and "death_place_error" in world units. Each has "replay", "rigid" and "trivial".
+        fights: for "logged", "replayed" and "scripted", each measure's "value", "interval" and "count".
+        duels: how well the duel model foretells the logged hits; None if the rounds have too few.
+        physics: the hash of the physics that were checked.
     """
 
     def report(self) -> Document:
@@ -82,22 +86,36 @@ def check_fidelity(
     game_map.check_rounds(logged + (known or ()))
     if known is not None:
         refuse_overlap(logged, game_map.built_from, f"the rounds that the map {game_map.name} was built from")
-    options = {"logs": Logs(logged, follow=("t", "ct"), shuffle=False), "senses": "sight"}
+    replayed, rigid = (_replay(game_map, logged, rules, repeats, seed, react) for react in (True, False))
+    reacting, still = (_agreement(game_map, logged, one, known or logged) for one in (replayed, rigid))
+    figures = {
+        name: {"replay": float(ours), "rigid": float(still[name][0]), "trivial": float(guess)}
+        for name, (ours, guess) in reacting.items()
+    }
+    scripted = simulate(game_map, count=len(replayed), seed=seed, rules=rules)
+    fights = {
+        "logged": measure_fights(game_map, logged),
+        "replayed": measure_fights(game_map, replayed, repeats),
+        "scripted": measure_fights(game_map, scripted),
+    }
+    duels = check_duels(game_map, logged, rules.physics, known)
+    return Fidelity(game_map, logged, replayed, rigid, scripted, figures, fights, duels, rules.physics.hash)
+
+
+def _replay(game_map: GameMap, logged: Rounds, rules: Rules, repeats: int, seed: int, react: bool) -> Rounds:
+    options = {"logs": Logs(logged, follow=("t", "ct"), shuffle=False, react=react)}
     batches = [range(k * len(logged), (k + 1) * len(logged)) for k in range(repeats)]
-    replayed = Rounds(
+    return Rounds(
         one
-        for batch in progress(batches, "Replays")
+        for batch in progress(batches, "Replays" if react else "Rigid replays")
         for one in play_rounds(Defuse, game_map, rules, None, batch, seed, options)
     )
-    figures = _figures(game_map, logged, replayed, known or logged)
-    scripted = simulate(game_map, count=len(replayed), seed=seed, rules=rules)
-    duels = check_duels(game_map, logged, rules.physics, known)
-    return Fidelity(game_map, logged, replayed, scripted, figures, duels)
 
 
-def _figures(
+def _agreement(
     game_map: GameMap, logged: Rounds, replayed: Rounds, known: Rounds
-) -> dict[str, dict[str, float]]:
+) -> dict[str, tuple[Any, Any]]:
+    """Each figure of the replay, and of the trivial guess."""
     time, cell = deaths(game_map, logged)
     new_time, new_cell = (values.reshape(-1, *time.shape) for values in deaths(game_map, replayed))
     known_time, known_cell = deaths(game_map, known)
@@ -116,11 +134,11 @@ def _figures(
     def mean(errors: np.ndarray) -> float:
         return float(np.mean(np.broadcast_to(errors, both.shape)[both])) if both.any() else float("nan")
 
-    figures = {
-        "same_winner": (
-            np.mean(new_winner == winner),
-            np.mean(winner == (summarise(known)["t_win_rate"] < 0.5)),
-        ),
+    agreed = np.mean(new_winner == winner, axis=0)
+    commoner = np.mean(winner == (summarise(known)["t_win_rate"] < 0.5))
+    return {
+        "same_winner": (agreed.mean(), commoner),
+        "same_usual_winner": (np.mean(np.sign(agreed - 0.5) + 1) / 2, commoner),
         "same_fate": (np.mean(np.isnan(new_time) != died), np.mean(usual[0] == died)),
         "death_time_error": (mean(np.abs(new_time - time)), mean(np.abs(usual[1] - time))),
         "death_place_error": (
@@ -128,4 +146,3 @@ def _figures(
             mean(game_map.distance[usual[2].astype(int), cell]),
         ),
     }
-    return {name: {"replay": float(ours), "trivial": float(guess)} for name, (ours, guess) in figures.items()}

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.errors import InputError
-from ...games.duels import Duels, find_duels
+from ...games.duels import find_duels
 from ...games.engine.physics import Physics
 from ...games.fitting import fit_logistic
 from ...maps import GameMap
 from ...rounds import Rounds
 
 BINS = 10
+CROWDS = ("One", "Two", "Three or more")
 
 
 @dataclass(frozen=True)
@@ -22,31 +23,61 @@ class DuelCheck:
     log_loss: dict[str, float]  # by model, in nats a chance
     foretold: np.ndarray  # (BINS,) the model's mean chance of a hit, in bins of equal size
     observed: np.ndarray  # (BINS,) the share of hits
+    by_crowd: dict[str, dict[str, float]]  # by opponents in sight: chances, and hits observed and foretold
 
 
-def check_duels(game_map: GameMap, test: Rounds, physics: Physics, train: Rounds | None = None) -> DuelCheck:
-    """The baselines are fitted to `train`; without it, to `test` itself, which can only flatter them."""
+class _Chances(NamedTuple):
+    hit: np.ndarray  # on anybody
+    foretold: np.ndarray
+    crowd: np.ndarray
+    by_distance: np.ndarray  # (chances, 2) a design, of the opponent nearest to the crosshair
+
+
+def check_duels(
+    game_map: GameMap, test: Rounds, physics: Physics, train: Rounds | None = None
+) -> DuelCheck | None:
+    """None if the rounds lack weapons or hits.
+
+    The baselines are fitted to `train`; without it, to `test` itself, which can only flatter them.
+    """
     from scipy.special import expit
 
-    duels = find_duels(game_map, test)
-    known = duels if train is None else find_duels(game_map, train)
-    hit = duels.damage > 0
-    if min(len(hit), len(known.gun)) < BINS or not known.damage.any():
-        raise InputError("These rounds have too few duels to check. They need weapons and damage events.")
-    by_distance = fit_logistic(_distance_design(known), known.damage > 0, np.zeros(2))
+    chances = _chances(game_map, test, physics)
+    known, hit = chances if train is None else _chances(game_map, train, physics), chances.hit
+    if min(len(hit), len(known.hit)) < BINS or not (hit.any() and known.hit.any()):
+        return None
     foretold = {
-        "duel model": expit(duels.design() @ physics.hit.as_array()),
-        "distance alone": expit(_distance_design(duels) @ by_distance),
-        "usual rate": np.full(len(hit), np.mean(known.damage > 0)),
+        "duel model": chances.foretold,
+        "distance alone": expit(
+            chances.by_distance @ fit_logistic(known.by_distance, known.hit, np.zeros(2))
+        ),
+        "usual rate": np.full(len(hit), known.hit.mean()),
         "coin": np.full(len(hit), 0.5),
     }
     losses = {
         name: float(-np.log(np.where(hit, chance, 1 - chance)).mean()) for name, chance in foretold.items()
     }
-    bins = np.array_split(np.argsort(foretold["duel model"]), BINS)
-    means = [np.array([values[rows].mean() for rows in bins]) for values in (foretold["duel model"], hit)]
-    return DuelCheck(len(hit), losses, *means)
+    bins = np.array_split(np.argsort(chances.foretold), BINS)
+    foretold_by_bin, hit_by_bin = (
+        np.array([of[rows].mean() for rows in bins]) for of in (chances.foretold, hit)
+    )
+    by_crowd = {
+        name: {"chances": rows.sum(), "observed": hit[rows].mean(), "foretold": chances.foretold[rows].mean()}
+        for size, name in enumerate(CROWDS, 1)
+        if (rows := np.minimum(chances.crowd, len(CROWDS)) == size).any()
+    }
+    plain = {name: {key: value.item() for key, value in row.items()} for name, row in by_crowd.items()}
+    return DuelCheck(len(hit), losses, foretold_by_bin, hit_by_bin, plain)
 
 
-def _distance_design(duels: Duels) -> np.ndarray:
-    return np.stack([np.ones(len(duels.gun)), duels.features[:, 0]], axis=1)
+def _chances(game_map: GameMap, rounds: Rounds, physics: Physics) -> _Chances:
+    shots = find_duels(game_map, rounds).shots
+    shots = shots.only(shots.sighted)
+    chance, distance = shots.chance(), shots.terms[shots.aimed_at, 0]
+    surprise_at_missing = np.logaddexp(0, shots.design() @ physics.hit.as_array())
+    return _Chances(
+        hit=np.bincount(chance, shots.damage) > 0,
+        foretold=-np.expm1(-np.bincount(chance, surprise_at_missing)),
+        crowd=np.bincount(chance),
+        by_distance=np.column_stack([np.ones_like(distance), distance]),
+    )

@@ -42,8 +42,10 @@ def measure_fights(game_map: GameMap, rounds: Rounds, repeats: int = 1) -> dict[
     for index, one in enumerate(progress(rounds, "Measuring fights")):
         for name, value in _cases(game_map, on_floor(game_map, one).resample(FITTED_STEP)):
             totals[index % len(totals), names.index(name)] += value, 1
-    draws = np.random.default_rng(0).multinomial(len(totals), np.full(len(totals), 1 / len(totals)), REPLICATES)
-    figures = {}
+    draws = np.random.default_rng(0).multinomial(
+        len(totals), np.full(len(totals), 1 / len(totals)), REPLICATES
+    )
+    figures: dict[str, dict[str, Any]] = {}
     for name, (total, count) in zip(names, totals.transpose(1, 2, 0), strict=True):
         figures[name] = {"value": None, "interval": None, "count": int(count.sum())}
         if count.any():
@@ -61,14 +63,16 @@ def _cases(game_map: GameMap, one: Round) -> Iterator[tuple[str, float]]:
         yield "clumped", clumped
         if one.winner >= 0:
             yield "clumped_wins" if clumped else "spread_wins", one.winner == 0
-    by_gun = (deaths["weapon"] >= Weapon.PISTOL) & (deaths["weapon"] <= Weapon.SNIPER) & (deaths["actor"] >= 0)
-    opposed = by_gun & (one.side[deaths["actor"]] != one.side[deaths["target"]])
+    by_gun = (deaths["weapon"] >= Weapon.PISTOL) & (deaths["weapon"] <= Weapon.SNIPER) | one.lacks("weapon")
+    opposed = by_gun & (deaths["actor"] >= 0) & (one.side[deaths["actor"]] != one.side[deaths["target"]])
     for kill, frame in zip(deaths[opposed], frames[opposed], strict=True):
         killer, victim, position = kill["actor"], kill["target"], one.position[frame]
-        ours, theirs = (_backers(game_map, one, frame, *pair) for pair in ((killer, victim), (victim, killer)))
+        ours, theirs = (
+            _backers(game_map, one, frame, *pair) for pair in ((killer, victim), (victim, killer))
+        )
         if bool(len(ours)) != bool(len(theirs)):
             yield "lone_against_two" if len(ours) + len(theirs) == 1 else "lone_against_three", not len(ours)
-        for backers, opponent in ((ours, victim), (theirs, killer)):
+        for backers, opponent in () if one.lacks("yaw") else ((ours, victim), (theirs, killer)):
             x, y, _ = (position[opponent] - position[backers]).T
             for error in wrap_degrees(np.degrees(np.arctan2(y, x)) - one.yaw[frame, backers]):
                 yield "teammates_aiming", abs(error) <= ON_TARGET

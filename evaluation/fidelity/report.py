@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from ...envs.simulation import summarise
 from ...rounds import Rounds
 from ...viewer.reports.document import Document, TextTable
 from ...viewer.reports.plots import PALETTE, new_charts, plot_map
-from .results import FidelityFigures, deaths, wins_by_players_left
+from ..intervals import show_interval
+from .duels import DuelCheck
+from .fights import MEASURES
+from .results import PLAYED, FidelityFigures, deaths, wins_by_players_left
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,16 +26,28 @@ ROUND_FIGURES = {
 }
 AGREEMENTS = {
     "same_winner": ("Same winner as in the log", ".0%"),
+    "same_usual_winner": ("The same, for the side that wins most of a round's replays", ".0%"),
     "same_fate": ("Same fate of a player, dead or alive", ".0%"),
     "death_time_error": ("Mean error of a death's time, seconds", ".1f"),
     "death_place_error": ("Mean error of its place, units walked", ".0f"),
 }
 _AGREEMENT_TERMS = {
-    "Replay": "Everybody moves as logged, and the simulator decides who hits whom. A logged track ends where "
-    "its player died, which itself tells the replay something.",
+    "Replay": "Everybody moves as logged, and the simulator decides who hits whom. Once the round departs "
+    "from the log, the players fight, plant and defuse on their own side's knowledge.",
+    "Rigid replay": "Nobody leaves their track. Those who died in the log stand where it ends, which hands "
+    "the round to its logged winner, so this agreement is flattered.",
     "Trivial guess": "The commoner winner, each side's usual fate, and the median time and most central "
     "place of its deaths.",
     "Mean error": "Over the players who die in both the log and the replay.",
+}
+_FIGHT_TERMS = {
+    "The lone player": "Of the kills in which one of the two had teammates with a line of sight to the "
+    "other, and the other had none. Equal, independent shooters would give a third against two, and a "
+    "quarter against three.",
+    "Traded": "The killer is killed within 5 seconds.",
+    "Length of a fight": "How long the killer and the victim had been in line of sight.",
+    "Clumped": "Four or more are within 500 units of each other.",
+    "Brackets": "95% intervals, from redrawing the rounds.",
 }
 _DUEL_TERMS = {
     "Log loss": "How surprised a forecast is by the hits and misses that followed. Lower is better.",
@@ -44,27 +59,47 @@ _DUEL_TERMS = {
 
 def tables(result: FidelityFigures) -> list[TextTable]:
     """The figures as headers and rows, for the page and the terminal."""
-    logged, replayed = summarise(result.logged), summarise(result.replayed)
+    played = [summarise(getattr(result, name)) for name in PLAYED]
     totals = [
-        [label, format(logged[key], form), format(replayed[key], form)]
-        for key, (label, form) in ROUND_FIGURES.items()
+        [label, *(format(one[key], form) for one in played)] for key, (label, form) in ROUND_FIGURES.items()
     ]
     agreements = [
-        [label, *(format(result.figures[key][who], form) for who in ("replay", "trivial"))]
+        [label, *(format(result.figures[key][who], form) for who in ("replay", "rigid", "trivial"))]
         for key, (label, form) in AGREEMENTS.items()
     ]
-    losses = [[name, f"{loss:.3f}"] for name, loss in result.duels.log_loss.items()]
+    fights = [
+        [label, *(_shown(one[key], form) for one in result.fights.values())]
+        for key, (label, form) in MEASURES.items()
+    ]
     return [
-        (["Rounds", "Logged", "Replayed"], totals),
-        (["Agreement", "Replay", "Trivial guess"], agreements),
+        (["Rounds", *PLAYED.values()], totals),
+        (["Agreement", "Replay", "Rigid replay", "Trivial guess"], agreements),
+        (["Fights", *(PLAYED[name] for name in result.fights)], fights),
+        *(_duel_tables(result.duels) if result.duels else ()),
+    ]
+
+
+def _shown(figure: dict[str, Any], form: str) -> str:
+    return "–" if figure["value"] is None else show_interval(figure["value"], figure["interval"], form)
+
+
+def _duel_tables(duels: DuelCheck) -> list[TextTable]:
+    losses = [[name, f"{loss:.3f}"] for name, loss in duels.log_loss.items()]
+    crowds = [
+        [name, f"{row['chances']:,}", f"{row['observed']:.0%}", f"{row['foretold']:.0%}"]
+        for name, row in duels.by_crowd.items()
+    ]
+    return [
         (["Foretelling a hit", "Log loss"], losses),
+        (["Opponents in sight", "Half seconds", "With a hit", "By the duel model"], crowds),
     ]
 
 
 def fidelity_report(result: FidelityFigures) -> Document:
     page = Document(f"Fidelity on {result.game_map.name}")
-    totals, agreements, losses = tables(result)
+    totals, agreements, fights, *_ = tables(result)
     page.summary(_findings(result)).table(*totals).table(*agreements).terms(_AGREEMENT_TERMS)
+    page.heading("Fights").table(*fights).terms(_FIGHT_TERMS)
     page.heading("Deaths").charts(_deaths_charts(result), "Where and when players die.")
     page.heading("The chance of winning, by players left")
     sources = {"Logged": result.logged, "Replayed": result.replayed, "Scripted bots": result.scripted}
@@ -74,14 +109,22 @@ def fidelity_report(result: FidelityFigures) -> Document:
     page.charts(
         charts, "T's share of wins, and the rounds that passed through each count (Rayner, figure 6.1)."
     )
-    page.paragraph("Replayed players cannot press an advantage, so their numbers matter less. Bots can.")
     page.heading("The duel model")
-    page.paragraph(f"Over {result.duels.chances:,} half seconds with a gun in hand and an opponent in sight.")
-    page.table(*losses).terms(_DUEL_TERMS)
+    if result.duels is None:
+        return page.paragraph(
+            "These rounds have too few hits to check it. It takes weapons and damage events."
+        )
+    return _show_duels(page, result.duels)
+
+
+def _show_duels(page: Document, duels: DuelCheck) -> Document:
+    losses, crowds = _duel_tables(duels)
+    page.paragraph(f"Over {duels.chances:,} half seconds with a gun in hand and an opponent in sight.")
+    page.table(*losses).terms(_DUEL_TERMS).table(*crowds)
     (axis,) = new_charts(height=4)
-    top = max(result.duels.foretold.max(), result.duels.observed.max())
+    top = max(duels.foretold.max(), duels.observed.max())
     axis.plot([0, top], [0, top], color="grey", linestyle="--")
-    axis.plot(result.duels.foretold, result.duels.observed, "o-", color=PALETTE[0])
+    axis.plot(duels.foretold, duels.observed, "o-", color=PALETTE[0])
     axis.set(xlabel="Chance of a hit, by the model", ylabel="Share of hits")
     return page.charts(
         [axis], "Ten groups of equal size. On the dashed line, hits come as often as foretold."
@@ -93,13 +136,13 @@ def _findings(result: FidelityFigures) -> list[str]:
     logged, replayed = (summarise(rounds)["t_win_rate"] for rounds in (result.logged, result.replayed))
     repeats = len(result.replayed) // len(result.logged)
     return [
-        f"With everybody moving as logged and the simulator deciding the fights, {winner['replay']:.0%} of "
+        f"With everybody setting out as logged and fights simulated, {winner['replay']:.0%} of "
         f"rounds have the log's winner; always naming the commoner winner gets {winner['trivial']:.0%}.",
         f"{fate['replay']:.0%} of players live or die as in the log, against {fate['trivial']:.0%} for each "
         "side's usual fate.",
         f"T wins {replayed:.0%} of the replays, and {logged:.0%} of the logged rounds.",
         f"{len(result.logged)} logged rounds ({result.logged.source} play) were replayed "
-        f"{'once' if repeats == 1 else f'{repeats} times'}.",
+        f"{'once' if repeats == 1 else f'{repeats} times'}, with the physics {result.physics}.",
     ]
 
 

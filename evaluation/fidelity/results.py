@@ -16,6 +16,7 @@ from ...senses.staging import player_slots
 from .duels import DuelCheck
 
 SIZES = (MAX_TEAM, MAX_TEAM)
+PLAYED = {"logged": "Logged", "replayed": "Replay", "rigid": "Rigid replay", "scripted": "Scripted bots"}
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,22 @@ class FidelityFigures:
     game_map: GameMap
     logged: Rounds
     replayed: Rounds
+    rigid: Rounds
     scripted: Rounds
     figures: dict[str, dict[str, float]]
-    duels: DuelCheck
+    fights: dict[str, dict[str, dict[str, Any]]]
+    duels: DuelCheck | None
+    physics: str
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values."""
         return {
-            "logged": summarise(self.logged),
-            "replayed": summarise(self.replayed),
+            "physics": self.physics,
+            **{name: summarise(getattr(self, name)) for name in PLAYED},
             **self.figures,
-            "duel_log_loss": self.duels.log_loss,
+            "fights": self.fights,
+            "duel_log_loss": self.duels and self.duels.log_loss,
+            "hits_by_opponents_in_sight": self.duels and self.duels.by_crowd,
         }
 
 

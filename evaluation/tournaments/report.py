@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .results import Standings
 
 BRACKETS = "95% intervals: the range in which the figure for many more rounds plausibly lies."
-_POOL_NAMES = {"self": "itself", "past": "its earlier versions"}
+_POOL_NAMES = {"self": "itself", "past": "its earlier versions", "logged": "the logged training rounds"}
 
 
 def tournament_report(result: Standings) -> Document:
@@ -23,7 +23,7 @@ def tournament_report(result: Standings) -> Document:
     ]
     played = (
         f"Each pair played {found['rounds']} simulated rounds on each side, from the same spawns and "
-        "loadouts."
+        f"loadouts, with the physics {result.physics}."
     )
     report = Document(f"Tournament on {result.map_name}").summary([*_findings(bots), *trained, played])
     report.heading("Standings").table(*standings)

@@ -25,6 +25,7 @@ class Standings:
     t_score: np.ndarray
     totals: np.ndarray
     trained_against: dict[str, list[str]]
+    physics: str
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values. The bots come in order of rating."""
@@ -44,7 +45,13 @@ class Standings:
                 **self._kronis(bot),
                 "against": {self.names[other]: self._wins(bot, [other]) for other in others},
             }
-        return {"map": self.map_name, "rounds": rounds, "t_advantage": advantage, "bots": bots}
+        return {
+            "map": self.map_name,
+            "physics": self.physics,
+            "rounds": rounds,
+            "t_advantage": advantage,
+            "bots": bots,
+        }
 
     def tables(self) -> list[TextTable]:
         """The standings, Kronis's measures, and each row's win rate against each column."""

@@ -13,10 +13,12 @@ from ..._base.errors import InputError
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...agents.bot import BotLike, training_pool
+from ...agents.defuse.logged import NEEDS_ROUNDS, Logged
 from ...agents.registry import load_bot
 from ...games.defuse.rules import Rules
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
+from ...rounds.reading import RoundsLike, read_rounds
 from ..skill import kronis_totals
 from .results import Standings
 
@@ -36,6 +38,7 @@ class Tournament(Standings):
         t_score: (pairings, rounds) 1 where T won, 0.5 for a draw.
         totals: (pairings, rounds, sides, measures, 2) the sum and the count of each of Kronis's measures.
         trained_against: the opponents in training of each bot that records any.
+        physics: the hash of the physics that they played with.
     """
 
     def report(self) -> Document:
@@ -54,6 +57,7 @@ def tournament(
     workers: int = 1,
     ray_address: str | None = None,
     rules: Rules | None = None,
+    rounds: RoundsLike | None = None,
     belief: Beliefs | None = None,
     senses: str = "all",
 ) -> Tournament:
@@ -66,7 +70,7 @@ def tournament(
         seed: of the spawns, loadouts and all other chance.
         workers: how many processes share the pairings. It changes no result.
         ray_address: run on the Ray cluster at this address, or "local" to start one here.
-        rules, belief, senses: as for `simulate`.
+        rules, rounds, belief, senses: as for `simulate`.
 
     Returns:
         Ratings and win rates, with `to_dict()` and `report()`.
@@ -87,7 +91,17 @@ def tournament(
         numbered = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
         names.append(next(free for free in numbered if free not in names))
     pairings = list(itertools.permutations(range(len(entrants)), 2))
-    options = {"rules": rules, "belief": belief, "senses": senses}
+    rules, logged = rules or Rules(), [bot.rounds for bot in loaded if isinstance(bot, Logged)]
+    if rounds is None and logged:  # every pairing has the same starts
+        rounds = next(filter(None, logged), None)
+        if rounds is None:
+            raise InputError(NEEDS_ROUNDS)
+    options = {
+        "rules": rules,
+        "rounds": None if rounds is None else read_rounds(rounds),
+        "belief": belief,
+        "senses": senses,
+    }
     jobs = [(game_map, entrants[t], entrants[ct], count, seed, options) for t, ct in pairings]
     played = progress(run_jobs(_play_pairing, jobs, workers, ray_address), "Pairings", len(jobs))
     t_score, totals = map(np.array, zip(*played, strict=True))
@@ -95,7 +109,7 @@ def tournament(
         name: training_pool(getattr(bot, "training", {})) for name, bot in zip(names, loaded, strict=True)
     }
     trained = {name: pool for name, pool in pools.items() if pool}
-    return Tournament(game_map.name, names, np.array(pairings), t_score, totals, trained)
+    return Tournament(game_map.name, names, np.array(pairings), t_score, totals, trained, rules.physics.hash)
 
 
 def _play_pairing(

@@ -14,12 +14,11 @@ from ...senses.scene import Record
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ..engine.actions import DROP, INTERACT, USE
 from ..engine.ground import Ground
-from ..engine.state import OBJECTIVE, State, end_round
+from ..engine.state import OBJECTIVE, SOONER, State, end_round
 
 T, CT = 0, 1
 REACH = 1.5  # cells: how near one must be to pick the bomb up or to defuse it
 PICK_UP_DELAY = 2.0  # or whoever drops it would have it back at once
-SOONER = 1e-3  # keeps sums of steps from falling just short of a clock
 ELIMINATION, EXPLODED, DEFUSED, TIME = map(REASONS.index, ("elimination", "exploded", "defused", "time"))
 BEGIN_EVENTS = (int(Event.PLANT_BEGIN), int(Event.DEFUSE_BEGIN))  # by side
 DONE_EVENTS = (int(Event.PLANT), int(Event.DEFUSE))

@@ -135,7 +135,9 @@ def _known(game: Defuse, scene: Scene) -> np.ndarray:
     for side, (team, size) in enumerate(zip(game.teams, game.sizes, strict=True)):
         own, opponents = known[:, side], len(game.agents) - size
         view = empty_view(len(steps), size, opponents, len(optics.sight))
-        sense(optics, scene, Team(team.start, side, False, False), view, np.zeros(len(steps), np.uint64), steps)
+        sense(
+            optics, scene, Team(team.start, side, False, False), view, np.zeros(len(steps), np.uint64), steps
+        )
         for name in ("sightings", "opponents_alive", "bomb_state", "bomb_site", "bomb_cell"):
             own[name] = getattr(view, name)
         own["sighting_position"][:, :opponents] = view.sighting_position[..., :2]

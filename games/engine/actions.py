@@ -22,6 +22,7 @@ NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH, GRENADE = range(7)
 
 SIZES = np.array([DIRECTIONS, len(SPEEDS), len(TURNS), 3, 3, 1 + WEAPON_CLASSES, 1 + GRENADE])
 MASK_STARTS = np.cumsum(SIZES) - SIZES  # where each part begins in a flat mask
+WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
 MASK_WIDTH = int(SIZES.sum())
 IDLE_MASK = np.isin(np.arange(MASK_WIDTH), MASK_STARTS)
 

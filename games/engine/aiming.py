@@ -69,7 +69,9 @@ def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Reco
         if not gear.saw | gear.told:
             continue
         yaw = int(player.yaw + TURNS[actions[game, index, TURN]]) % 360
-        other, wanted = nearest_to_facing(players, game, index, gear.saw | gear.told, COSINES[yaw], SINES[yaw])
+        other, wanted = nearest_to_facing(
+            players, game, index, gear.saw | gear.told, COSINES[yaw], SINES[yaw]
+        )
         angle = error_now(player, players[game, other])
         if angle > ON_TARGET and wanted <= min(angle, rules.field_of_view / 2):
             score = _score(arms.notice, aim_terms(state, game, index, other, arms, angle))

@@ -43,7 +43,9 @@ def _score(weights: np.ndarray, gun: int, terms: tuple[float, ...]) -> float:
 @part
 def expected_damage(arms: Arms, gun: int, terms: tuple[float, ...]) -> float:
     """Roughly, in a half second: the chance of a hit times its median damage. Later terms may be left out."""
-    return logistic(_score(arms.hit, gun, terms)) * min(math.exp(_score(arms.damage, gun, terms)), FULL_HEALTH)
+    return logistic(_score(arms.hit, gun, terms)) * min(
+        math.exp(_score(arms.damage, gun, terms)), FULL_HEALTH
+    )
 
 
 @part
@@ -107,7 +109,12 @@ def _add_hit(gear: Record, target: int, damage: float, moment: float) -> None:
     """Keep the earliest two."""
     hit = 1
     if gear.target[0] < 0 or moment < gear.moment[0]:
-        gear.target[1], gear.damage[1], gear.moment[1], hit = gear.target[0], gear.damage[0], gear.moment[0], 0
+        gear.target[1], gear.damage[1], gear.moment[1], hit = (
+            gear.target[0],
+            gear.damage[0],
+            gear.moment[0],
+            0,
+        )
     if hit == 0 or gear.target[1] < 0 or moment < gear.moment[1]:
         gear.target[hit], gear.damage[hit], gear.moment[hit] = target, damage, moment
 

@@ -23,14 +23,13 @@ from .actions import (
     GRENADE,
     IDLE_MASK,
     INTERACT,
-    MASK_STARTS,
     MASK_WIDTH,
     SIZES,
     SMOKE_FAR,
     SMOKE_NEAR,
-    USE,
-    WEAPON,
+    USE_MASK,
     WEAPON_CLASSES,
+    WEAPON_MASK,
 )
 from .aiming import notice, take_aim
 from .blocks import Layout
@@ -49,7 +48,6 @@ from .threats import Threats, make_threats
 LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM, USER_STREAM = range(7)
 AIM_STREAM = 7
 APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
-WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
 
@@ -115,7 +113,9 @@ class Game(ABC):
     def seed(self, seeds: Sequence[np.random.SeedSequence], senses: Sequence[str]) -> None:
         """Start every random stream afresh, and give each side its senses: "sight" or "all"."""
         self.state.luck[:], self.state.deal[:] = streams(seeds, LUCK_STREAM), streams(seeds, DEAL_STREAM)
-        self.state.nerves[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(len(self.agents), dtype=np.uint64)
+        self.state.nerves[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(
+            len(self.agents), dtype=np.uint64
+        )
         teams = [
             Team(team.start, side, senses[side] == "all", self.shows_identities)
             for side, team in enumerate(self.teams)

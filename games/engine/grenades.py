@@ -16,13 +16,12 @@ from ...senses.view import MAX_SMOKES
 from ...senses.vision import Optics, X, Y, Z, faces_cell
 from .actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE
 from .combat import hurt
-from .state import DAMAGE_DEALT, KILLS, State
+from .state import DAMAGE_DEALT, KILLS, SOONER, State
 from .terms import Arms, in_line
 
 NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
 FLASH_RANGE = 1200.0
 GRENADE_THROW, GRENADE_FUSE = 700.0, 1.5  # smokes and flashes take effect within the step
-SOONER = 1e-3  # keeps sums of steps from falling just short of the fuse
 EXPLOSIVE = int(Weapon.OTHER)
 SMOKE_EVENT, FLASH_EVENT = int(Event.SMOKE), int(Event.FLASH)
 
@@ -139,10 +138,18 @@ def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
 
 @part
 def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, arms: Arms) -> None:
-    victim, gear, cell = state.scene.players[game, other], state.gear[game, other], state.gear[game, thrower].burst_cell
+    victim, gear, cell = (
+        state.scene.players[game, other],
+        state.gear[game, other],
+        state.gear[game, thrower].burst_cell,
+    )
     if victim.side == state.scene.players[game, thrower].side or not in_line(arms, cell, victim.cell):
         return
-    dx, dy, dz = optics.cells[X, cell] - victim.x, optics.cells[Y, cell] - victim.y, optics.cells[Z, cell] - victim.z
+    dx, dy, dz = (
+        optics.cells[X, cell] - victim.x,
+        optics.cells[Y, cell] - victim.y,
+        optics.cells[Z, cell] - victim.z,
+    )
     falloff = math.exp(-(dx * dx + dy * dy + dz * dz + 1.0) / arms.blast_radius**2)
     damage = min(math.floor(arms.blast_damage * falloff + 0.5), victim.health)
     if damage > 0:

@@ -92,11 +92,84 @@ def _check_numbers(owner: object, name: str, count: int | None, least: float = -
     object.__setattr__(owner, name, tuple(map(float, values)) if count else float(value))
 
 
-_HIT = DuelWeights(base=(-0.002, 0.65, 0.554, 0.351), distance=(-0.84, -0.796, -0.692, -0.492), moving=-1.628, target_moving=0.558, ready=1.6, saw_first=-0.17, seen_first=0.886, off_aim=-2.381, miss=-2.313, cover=-1.329, own_cover=-0.973, stand_off=-0.505, streak=1.291, hurt=0.562, bolt=-5.126, unarmoured=-0.05)
-_DAMAGE = DuelWeights(base=(4.353, 4.111, 4.582, 5.812), distance=(-0.319, -0.516, -0.317, -0.218), moving=-1.038, target_moving=0.015, ready=0.251, saw_first=0.03, seen_first=0.063, off_aim=-0.842, miss=-0.291, cover=-0.138, own_cover=-0.457, stand_off=-0.208, streak=0.022, hurt=-0.172, bolt=0.0, unarmoured=0.096)
-_NOISE = DuelWeights(base=(-0.753, -0.904, -0.846, -1.887), distance=(-0.009, -0.018, 0.079, 0.077), moving=-1.002, target_moving=0.647, ready=1.633, saw_first=-0.492, seen_first=1.132, off_aim=0.11, miss=-1.065, cover=-0.53, own_cover=-0.057, stand_off=-0.486, streak=1.139, hurt=0.889, bolt=-4.951, unarmoured=0.356)
-_NOTICE = AimWeights(base=0.639, angle=-0.685, settled=0.0, distance=-0.004, told=-1.238, new=0.325, cover=-1.192, stand_off=-0.948, target_moving=0.274, hurt=0.935)
-_AIM = AimWeights(base=0.944, angle=-0.148, settled=0.338, distance=-0.231, told=0.59, new=0.287, cover=0.299, stand_off=0.215, target_moving=-0.072, hurt=-0.201)
+_HIT = DuelWeights(
+    base=(-0.002, 0.65, 0.554, 0.351),
+    distance=(-0.84, -0.796, -0.692, -0.492),
+    moving=-1.628,
+    target_moving=0.558,
+    ready=1.6,
+    saw_first=-0.17,
+    seen_first=0.886,
+    off_aim=-2.381,
+    miss=-2.313,
+    cover=-1.329,
+    own_cover=-0.973,
+    stand_off=-0.505,
+    streak=1.291,
+    hurt=0.562,
+    bolt=-5.126,
+    unarmoured=-0.05,
+)
+_DAMAGE = DuelWeights(
+    base=(4.353, 4.111, 4.582, 5.812),
+    distance=(-0.319, -0.516, -0.317, -0.218),
+    moving=-1.038,
+    target_moving=0.015,
+    ready=0.251,
+    saw_first=0.03,
+    seen_first=0.063,
+    off_aim=-0.842,
+    miss=-0.291,
+    cover=-0.138,
+    own_cover=-0.457,
+    stand_off=-0.208,
+    streak=0.022,
+    hurt=-0.172,
+    bolt=0.0,
+    unarmoured=0.096,
+)
+_NOISE = DuelWeights(
+    base=(-0.753, -0.904, -0.846, -1.887),
+    distance=(-0.009, -0.018, 0.079, 0.077),
+    moving=-1.002,
+    target_moving=0.647,
+    ready=1.633,
+    saw_first=-0.492,
+    seen_first=1.132,
+    off_aim=0.11,
+    miss=-1.065,
+    cover=-0.53,
+    own_cover=-0.057,
+    stand_off=-0.486,
+    streak=1.139,
+    hurt=0.889,
+    bolt=-4.951,
+    unarmoured=0.356,
+)
+_NOTICE = AimWeights(
+    base=0.639,
+    angle=-0.685,
+    settled=0.0,
+    distance=-0.004,
+    told=-1.238,
+    new=0.325,
+    cover=-1.192,
+    stand_off=-0.948,
+    target_moving=0.274,
+    hurt=0.935,
+)
+_AIM = AimWeights(
+    base=0.944,
+    angle=-0.148,
+    settled=0.338,
+    distance=-0.231,
+    told=0.59,
+    new=0.287,
+    cover=0.299,
+    stand_off=0.215,
+    target_moving=-0.072,
+    hurt=-0.201,
+)
 _WEIGHTS: dict[str, type[DuelWeights | AimWeights]] = {
     **dict.fromkeys(("hit", "damage", "noise"), DuelWeights),
     **dict.fromkeys(("notice", "aim"), AimWeights),

@@ -17,6 +17,7 @@ MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon 
 NO_EVENT = -1
 HITS = 2  # opponents whom one player can hit in a step
 LONG_AGO = 1000.0  # seconds
+SOONER = 1e-3  # keeps sums of steps from falling just short of a clock
 
 GEAR = np.dtype(
     [

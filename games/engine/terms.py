@@ -160,9 +160,7 @@ def _stand_off_term(state: State, game: int, index: int, other: int) -> float:
 
 
 @part
-def duel_terms(
-    state: State, game: int, index: int, other: int, arms: Arms, step: float
-) -> tuple[float, ...]:
+def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step: float) -> tuple[float, ...]:
     """The terms of `DuelWeights` from `distance` on, for player `index` shooting at `other`."""
     shooter, target = state.scene.players[game, index], state.scene.players[game, other]
     gear, theirs = state.gear[game, index], state.gear[game, other]
@@ -191,9 +189,7 @@ def duel_terms(
 
 
 @part
-def aim_terms(
-    state: State, game: int, index: int, other: int, arms: Arms, angle: float
-) -> tuple[float, ...]:
+def aim_terms(state: State, game: int, index: int, other: int, arms: Arms, angle: float) -> tuple[float, ...]:
     """The terms of `AimWeights`, for player `index`, who began the step `angle` degrees off `other`."""
     player, target = state.scene.players[game, index], state.scene.players[game, other]
     gear, width = state.gear[game, index], math.log((angle + FINEST_AIM) / ON_TARGET)

@@ -14,6 +14,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
 
+from ...agents.bot import BotLike
 from ...agents.policy.bot import PolicyBot
 from ...agents.policy.inputs import INPUTS
 from ...agents.policy.intents import CHOICES, HEAD_SIZES, HEAD_STARTS
@@ -48,7 +49,9 @@ class Learner:
         actor: Actor,
         settings: Settings,
         judge: Discriminator | None = None,
+        rival_named: Callable[[str], BotLike] = str,
     ) -> None:
+        self.rival_named = rival_named
         self.game_map, self.rules, self.bot, self.settings = game_map, rules, bot, settings
         self.actor, self.start, self.judge = actor, copy.deepcopy(actor), judge
         self.curve: list[dict[str, Any]] = []  # an entry for each update
@@ -70,6 +73,7 @@ class Learner:
                 settings.games,
                 (settings.seed, done),
                 scenery,
+                self.rival_named,
             )
         self._pool.past.weights = self.past[
             np.random.default_rng([settings.seed, done]).integers(len(self.past))

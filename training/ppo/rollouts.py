@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..._base.streams import game_seeds
+from ...agents.bot import BotLike
 from ...agents.policy.bot import Controller, PolicyBot
 from ...envs.batch import BatchEnv
 from ...games.defuse.game import Defuse
@@ -73,6 +74,7 @@ class Pool:
         games: int,
         seed: Sequence[int],
         scenery: Scenery | None = None,
+        rival_named: Callable[[str], BotLike] = str,
     ) -> None:
         self.past = copy.copy(learner)  # its weights are set before each rollout
         self.venues: list[_Venue] = []
@@ -80,7 +82,7 @@ class Pool:
         for opponent, share in shares.items():
             count = max(round(games * share / sum(shares.values()) / 2), 1)
             for sides in [DEFUSE_SIDES] if opponent == SELF else [DEFUSE_SIDES[:1], DEFUSE_SIDES[1:]]:
-                rival = self.past if opponent == PAST else opponent
+                rival = self.past if opponent == PAST else rival_named(opponent)
                 bots = {side: learner if side in sides else rival for side in DEFUSE_SIDES}
                 batch = BatchEnv(Defuse, count, game_map, rules=rules, bots=bots)
                 batch.seed_games(game_seeds(entropy, count, first))

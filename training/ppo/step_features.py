@@ -72,7 +72,10 @@ def live_moments(state: State) -> np.ndarray:
     moments = np.empty(players.shape, MOMENT)
     for name in ("cell", "side", "alive", "fired"):
         moments[name] = players[name]
-    moments["facing"], moments["hit"] = np.rint(players["yaw"] / SECTOR) % FACINGS, (state.gear["target"] >= 0).any(axis=-1)
+    moments["facing"], moments["hit"] = (
+        np.rint(players["yaw"] / SECTOR) % FACINGS,
+        (state.gear["target"] >= 0).any(axis=-1),
+    )
     moments["step"] = state.outcome["steps"][:, None]
     moments["planted"] = (state.scene.round["bomb_state"] == PLANTED)[:, None]
     return moments
