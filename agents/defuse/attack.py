@@ -75,7 +75,8 @@ def plan_attack(view: TeamView, game: int, ground: Ground, book: Playbook, team:
             _assign_approaches(view, game, ground, book, team, weakest)
     needed = seconds_to_plant(view, game, ground, book.sites[plan.site])
     plan.go_at = min(plan.go_at, team.round_seconds - needed - 2 * SPARE_SECONDS)
-    hopeless = view.opponents_alive[game] > living(view, game) + tactics.hopeless
+    left = living(view, game)
+    hopeless = left < view.alive.shape[1] and view.opponents_alive[game] > left + tactics.hopeless
     plan.saving = (hopeless and now > team.round_seconds / 2) or now + 0.7 * needed > team.round_seconds
 
 

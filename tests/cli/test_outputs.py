@@ -29,11 +29,11 @@ COMMANDS = [
     ("openings --map IN --rounds IN --bots IN", "-o"),
     ("openings --map IN --rounds IN --bots IN", "--save-bot"),
     ("play --map IN --with IN --against IN --belief IN --rules IN", "-o"),
-    ("simulate --map IN --t IN --ct IN --bots IN --physics IN --belief IN", "-o"),
+    ("simulate --map IN --t IN --ct IN --bots IN --rounds IN --physics IN --belief IN", "-o"),
     ("study guess IN --map IN", "-o"),
     ("study score-guess IN --rounds IN --map IN --belief IN --train IN", "-o"),
     ("study spot --humans IN --bots IN --map IN", "-o"),
-    ("tournament IN --map IN --belief IN", "-o"),
+    ("tournament IN --map IN --rounds IN --physics IN --belief IN", "-o"),
     ("view IN --map IN --belief IN --train IN", "-o"),
 ]
 WRITE_FOLDERS = ["belief sweep --map a --train a --test a", "dataset dust2", "train"]
@@ -87,6 +87,10 @@ def test_no_input_is_overwritten_and_no_work_is_wasted(refusal, command, option)
         assert "is also an input" in refusal(f"{named} {option} logs/log"), named
     assert "is a folder" in refusal(f"{command} {option} logs")
     assert "End its name in" in refusal(f"{command} {option} out.csv")
+
+
+def test_a_folder_that_a_bot_is_given_is_an_input(refusal):
+    assert "is also an input" in refusal("simulate --ct logged(rounds='logs') -o logs/log")
 
 
 @pytest.mark.parametrize("command", WRITE_FOLDERS)

@@ -266,6 +266,7 @@ def short(game):
 def every_bot(tmp_path_factory):
     """By game: each built-in name, and the path of a stored bot of each kind, a trained one included."""
     bots, folder = {game: list(built_in(game)) for game in BUILT_IN}, tmp_path_factory.mktemp("bots")
+    bots["defuse"].remove("logged")  # it needs logs, and cannot be a function; test_logged.py has its checks
     for game in ("defuse", "deathmatch"):
         table = MODULES[game].batch_env(1, **SHORT_GAMES[game]).shards[0]
         game_map, rules = table.game.game_map, table.game.rules

@@ -11,15 +11,17 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fogstrike.agents import load_bot
+from fogstrike.agents.defuse.logged import Logged
 from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.games import Physics, Rules
 from fogstrike.maps import load_map
-from fogstrike.rounds import InputError
+from fogstrike.rounds import InputError, Rounds
 from fogstrike.training import runs, train
 from fogstrike.training.data import fit_belief, gather
-from fogstrike.training.job import _helper
+from fogstrike.training.job import _helper, check_rivals
+from fogstrike.training.judging import win_rates
 from fogstrike.training.ppo.learner import Learner
 from fogstrike.training.ppo.rollouts import Pool
 from fogstrike.training.runs import Run
@@ -209,6 +211,27 @@ def test_the_main_job(files, capsys):
         for words in ("Wins as CT", "Beliefs against the true positions", "Likeness", "Learning")
     )
     assert load_bot(run / "bot", "tiny").belief.name == "hsmm"
+
+
+def test_a_pool_meets_the_training_rounds_and_the_report_the_held_out_ones(
+    data, small, tmp_path, monkeypatch
+):
+    met = []
+    monkeypatch.setattr(
+        Logged, "start", lambda bot, seat, start=Logged.start: met.append(bot.rounds) or start(bot, seat)
+    )
+    run = Run(tmp_path, data, "none", choose_settings("quick", small | {"pool": {"logged": 1}}), "quick")
+    bot = run.train(None)
+    assert met and all(rounds.matches == data.train.matches for rounds in met)
+    assert check_rivals(data, run.settings) == ["scripted", "logged"]
+    assert win_rates(data, bot, data.rival("logged", held_out=True), 2, 0)["rounds"] == 2
+    assert met[-1].matches == data.test.matches
+    assert check_rivals(data, choose_settings("quick", {})) == ["scripted"]  # these rounds are not people's
+    people = replace(
+        data,
+        test=Rounds(replace(one, players=[replace(p, human=True) for p in one.players]) for one in data.test),
+    )
+    assert check_rivals(people, choose_settings("quick", {})) == ["scripted", "logged"]
 
 
 @pytest.mark.parametrize(

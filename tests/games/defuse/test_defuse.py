@@ -17,43 +17,10 @@ SITE = 45
 
 
 def flat(value):
-    return DuelWeights((value,) * 4, (0.0,) * 4, 0, 0, 0, 0, 0, 0)
+    return DuelWeights((value,) * 4, (0.0,) * 4)
 
 
 DEADLY = Physics(hit=flat(30), damage=flat(6), damage_spread=(0,) * 4)
-
-
-class Duel:
-    """One against one in the hall, with the players put where a test wants them."""
-
-    def __init__(self, hall, at, t, ct, games=1, **rules):
-        rules = Rules(**{"t_players": 1, "ct_players": 1, "loadout": "rifle", **rules})
-        self.env = defuse_v0.batch_env(games, hall, rules=rules)
-        self.env.reset(seed=0)
-        self.game = self.env.shards[0].game
-        self.players, self.now = self.game.state.scene.players, self.game.state.scene.round
-        for player, (cell, yaw) in zip(self.players.T, (t, ct), strict=True):
-            player["x"], player["y"] = at(cell)
-            player["cell"], player["yaw"] = hall.locate([*at(cell), 0]), yaw
-            player["facing_x"], player["facing_y"] = act.COSINES[yaw], act.SINES[yaw]
-        self.game.look(self.game.every_game)
-
-    def step(self, t=None, ct=None, times=1):
-        actions = np.zeros((self.env.num_envs, 2, len(act.SIZES)), int)
-        for side, parts in enumerate((t, ct)):
-            for part, choice in (parts or {}).items():
-                actions[:, side, act.ACTION_PARTS.index(part)] = choice
-        for _ in range(times):
-            self.obs, self.reward, self.over, _, self.info = self.env.step(actions)
-        return self
-
-    def feature(self, side, name):
-        return self.obs[0, side, self.env.feature_names.index(name)]
-
-
-@pytest.fixture
-def duel(hall, at):
-    return lambda *arguments, **rules: Duel(hall, at, *arguments, **rules)
 
 
 USE, FIRE = {"use": act.INTERACT}, {"fire": act.AT_WILL}

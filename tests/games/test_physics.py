@@ -1,0 +1,94 @@
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fogstrike.cli import main
+from fogstrike.envs import simulate
+from fogstrike.games import Physics, Rules, fit_physics
+from fogstrike.games.duels import find_duels
+from fogstrike.games.engine.physics import AimWeights, DuelWeights
+from fogstrike.games.fitting import fit_logistic
+from fogstrike.maps import load_map
+from fogstrike.rounds import InputError
+from fogstrike.training import load_dataset
+
+FIRST_VERSION = Path(__file__).parents[1] / "fixtures" / "physics-v1.json"
+
+
+def test_fitting_finds_the_physics_that_the_rounds_were_played_with():
+    hit, damage = DuelWeights((-2.0,) * 4, (-0.5,) * 4), DuelWeights((np.log(12),) * 4, (0,) * 4)
+    true = Physics(speeds=(250, 180, 180, 160, 160), hit=hit, damage=damage, damage_spread=(0.4,) * 4)
+    true = replace(true, aim=AimWeights(base=np.log(4)), aim_spread=0.4)
+    rounds = simulate("default", "rusher", "rusher", 80, rules=Rules(physics=true, loadout="rifle"))
+    fitted, shots = fit_physics("default", rounds), find_duels(load_map("default"), rounds).shots
+    design = shots.only(shots.sighted).design()
+    assert np.abs(design @ (fitted.hit.as_array() - hit.as_array())).mean() < 0.2
+    assert np.exp(design @ fitted.damage.as_array()).mean() == pytest.approx(12.5, abs=1)
+    assert fitted.damage_spread[2] == pytest.approx(0.4, abs=0.05)
+    assert np.exp(fitted.aim.base) == pytest.approx(4, abs=1.5)
+    assert fitted.speeds[3] == pytest.approx(160, abs=1)
+    assert fitted.speeds[4] == Physics().speeds[4]  # nobody held one
+
+
+def test_a_trial_that_was_cut_short_counts_for_its_share():
+    random = np.random.default_rng(0)
+    lasted = random.choice([0.25, 1.0], 40_000)
+    outcome = random.random(len(lasted)) < 0.4 * lasted
+    (log_odds,) = fit_logistic(np.ones((len(lasted), 1)), outcome, np.zeros(1), lasted)
+    assert log_odds == pytest.approx(np.log(0.4 / 0.6), abs=0.04)
+
+
+@pytest.mark.slow
+def test_the_default_physics_are_the_fit_to_the_training_matches(data_dir):
+    maps, train, _ = zip(*map(load_dataset, ("dust2", "mirage", "nuke")), strict=True)
+    fitted = asdict(fit_physics(maps, train))
+    for name, usual in asdict(Physics()).items():
+        found, wanted = (
+            np.hstack([*one.values()] if isinstance(one, dict) else [one]) for one in (fitted[name], usual)
+        )
+        assert found == pytest.approx(wanted, abs=0.1, rel=0.01), name
+
+
+def test_fitted_physics_are_played_with_and_named_in_results(tmp_path, capsys):
+    rounds, physics, played = tmp_path / "r.parquet", tmp_path / "p.json", simulate("default", count=20)
+    played.save(rounds)
+    assert main(["fit", *["--map", "default", "--rounds", rounds] * 2, "-o", physics]) == 0
+    fitted = Physics.load(physics)
+    assert fitted == fit_physics(["default"] * 2, [played] * 2)
+    assert played[0].extra["physics"] == Physics().hash != fitted.hash
+    for command in (["simulate"], ["tournament", "scripted", "rusher"]):
+        assert main([*command, "--map", "tiny", "--count", 10, "--physics", physics, "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["physics"] == fitted.hash
+    for maps, cause in ((["--map", "tiny"], "do not lie on the map"), (["--map", "default"] * 2, "2 maps")):
+        assert main(["fit", *maps, "--rounds", rounds, "-o", tmp_path / "wrong.json"]) == 1
+        assert cause in capsys.readouterr().err
+    assert not (tmp_path / "wrong.json").exists()
+
+
+def test_physics_of_the_first_version_keep_every_number_and_play(tmp_path):
+    physics, stored = Physics.load(FIRST_VERSION), json.loads(FIRST_VERSION.read_text())
+    physics.save(tmp_path / "p.json")
+    again = json.loads((tmp_path / "p.json").read_text())
+    for name in ("speeds", "damage_spread"):
+        assert again[name] == stored[name]
+    for name in ("hit", "damage", "noise"):
+        assert again[name] == dict.fromkeys(again[name], 0) | stored[name]
+    assert (physics.notice, physics.aim) == (Physics().notice, Physics().aim)
+    assert not all(one.alive.all() for one in simulate("tiny", count=3, rules=Rules(physics=physics)))
+
+
+def test_bad_physics_are_named(tmp_path):
+    for change, cause in (
+        ({"version": 3}, "version 3"),
+        ({"speeds": [1]}, "5 numbers"),
+        ({"sped": 1}, "sped"),
+        ({"aim": {"base": "wide"}}, "base is 'wide'"),
+    ):
+        (tmp_path / "p.json").write_text(json.dumps(json.loads(FIRST_VERSION.read_text()) | change))
+        with pytest.raises(InputError, match=f"p.json.*{cause}"):
+            Physics.load(tmp_path / "p.json")
+    with pytest.raises(InputError, match="none negative"):
+        replace(Physics(), speeds=(-1,) * 5)
