@@ -260,7 +260,7 @@ def leaks(drive, adapter, game, side, belief, bots):
 
 
 def move_unseen(core, side, lurkers, before, players, random):
-    """Put those who go unseen in the coming step on other unseen cells, well away from things to pick up."""
+    """Put those unseen at both ends of the coming step on other unseen cells, away from things to pick up."""
     game_map, game = core.game_map, getattr(core, "batch", core).shards[0].game
     free = ~unpack(core.view(side).seen, game_map.n_cells)[0]
     now = game.state.scene.round[0]
@@ -269,7 +269,9 @@ def move_unseen(core, side, lurkers, before, players, random):
     )
     free &= (game_map.distance[np.array(loot, int)] > game_map.cell_size).all(axis=0)
     after = game.state.scene.players[0]
-    moved = [k for k in lurkers if before["alive"][k] and after["alive"][k] and free[before["cell"][k]]]
+    seen = int(np.bitwise_or.reduce(before["sees"]))
+    hidden = [k for k in lurkers if not seen >> k & 1 and free[before["cell"][k]]]
+    moved = [k for k in hidden if before["alive"][k] and after["alive"][k]]
     for index in moved:
         player, cell, yaw = players[index], random.choice(np.flatnonzero(free)), random.integers(360)
         player["cell"], (player["x"], player["y"], player["z"]) = cell, game_map.centers[cell]

@@ -58,7 +58,7 @@ def test_attackers_plant_though_the_logged_carrier_is_dead(played):
             kill(state, game, state.scene.round["bomb_carrier"][game])
 
     again = first_rounds(planted, ["t"], meddle=kill_carriers, rules=HARMLESS, bots={"ct": "random"})
-    assert all(one.alive[-1].sum() == 9 for one in again)
+    assert all(one.alive[-2].sum() == 9 for one in again)  # before the explosion
     assert np.mean([has(one, Event.PLANT) for one in again]) > 0.8
 
 
@@ -71,11 +71,11 @@ def test_defenders_retake_and_defuse_a_bomb_that_their_log_never_had(played):
 
     options = {"meddle": kill_planters, "rules": HARMLESS, "bots": {"t": "rusher"}}
     reacting, rigid = (
-        np.mean([one.reason == "defused" for one in first_rounds(unplanted, ["ct"], react, **options)])
+        [one.reason for one in first_rounds(unplanted, ["ct"], react, **options) if has(one, Event.PLANT)]
         for react in (True, False)
     )
-    assert reacting > 0.9
-    assert rigid < 0.3
+    assert len(reacting) >= 5 and set(reacting) == {"defused"}
+    assert rigid.count("defused") < 0.3 * len(rigid)
 
 
 def test_followers_know_nothing_of_the_other_sides_log_or_of_hidden_opponents(played):

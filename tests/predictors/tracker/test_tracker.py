@@ -102,9 +102,12 @@ def test_it_agrees_on_played_rounds_with_the_bomb_and_sounds(side):
     # A game learns of a plant at its next frame, so the log's plant is moved onto one.
     events = one.events.copy()
     events["time"] = np.ceil(events["time"] * 2) / 2
+    # And the tracker leaves the dead where they last lived, short of the step in which they fell.
+    last_alive = np.minimum(np.arange(len(one.time))[:, None], one.alive.sum(axis=0) - 1)
+    one = replace(one, events=events, position=np.take_along_axis(one.position, last_alive[..., None], 0))
     smokes = events[events["kind"] == Event.SMOKE]
     tracker = Tracker(predictor, game_map, side)
-    for view, belief in offline(predictor, game_map, replace(one, events=events), side):
+    for view, belief in offline(predictor, game_map, one, side):
         burning = (smokes["time"] <= view.time[0]) & (view.time[0] < smokes["until"])
         tracker.update(**frame_of(view, game_map), smokes=smokes["position"][burning])
         assert np.abs(tracker.density() - belief.density()[0]).sum() < 1e-3

@@ -71,14 +71,13 @@ def test_a_clone_finds_its_teachers_habits_in_held_out_matches(prepared):
     assert facts["loss"] < 0.7 * facts["untrained_loss"]
     sees = examples.inputs[:, INPUTS.index("sightings.mine_0")] > 0
     with torch.no_grad():
-        chances = actor(
-            actor.standardise(examples.inputs[sees]), torch.tensor(examples.offers[sees]).float()
-        ).exp()
-    # `scripted` stops and aims at whoever it sees.
+        chances = actor(actor.standardise(examples.inputs), torch.tensor(examples.offers).float()).exp()
+    # `scripted` stops for whoever it sees, and aims at them or keeps its aim. Otherwise it often looks ahead.
     stands = [intents.GO_AT + intents.HOLD, intents.GO_AT + intents.DUEL]
-    assert chances[:, stands].sum(dim=1).mean() > 0.6
-    aims = [intents.LOOK_AT + intents.AT_SIGHTING, intents.LOOK_AT + intents.AT_LAST_SIGHTING]
-    assert chances[:, aims].sum(dim=1).mean() > 0.6
+    assert chances[sees][:, stands].sum(dim=1).mean() > 0.6
+    aims = [intents.LOOK_AT + look for look in (intents.KEEP, intents.AT_SIGHTING, intents.AT_LAST_SIGHTING)]
+    assert chances[sees][:, aims].sum(dim=1).mean() > 0.9
+    assert chances[~sees][:, aims].sum(dim=1).mean() < 0.8
 
 
 def test_guides_lead_where_the_logs_went(played, prepared):

@@ -49,7 +49,7 @@ def record(**changes):
     rounds = {"rounds": 9, "matches": 3, "source": "simulated"}
     settings = {"updates": 2, "steps": 24, "games": 4, "pool": {HOSTILE: 1, "self": 1}}
     return {
-        "data": {"map": HOSTILE, "train": rounds, "test": rounds},
+        "data": {"map": HOSTILE, "train": rounds, "test": rounds, "physics": "0123abcd"},
         "clone": {"steps": 10, "held_out_matches": 1},
         "win_rates": {"scripted": rate(0.52), HOSTILE: rate(0.7)},
         "settings": settings,
