@@ -28,7 +28,7 @@ from ..maps.loading import MapLike
 from ..predictors import Predictor
 from ..predictors.specs import parse_spec
 from ..rounds.reading import RoundsLike
-from ..viewer.reports.document import Document
+from ..viewer.reports.document import Document, listed
 from .cloning.demonstrations import unfit_to_clone
 from .data import SENSES, TrainingData, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
@@ -116,7 +116,7 @@ def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[st
         scored = start(_score, data, belief, carried)
         say(f"Training the {run.name} bot, with the belief {belief}.")
         bot = run.train(carried, workers)
-        say(f"Playing {count} rounds a side against {' and '.join(rivals)}, and measuring likeness.")
+        say(f"Playing {count} rounds a side against {listed(rivals)}, and measuring likeness.")
         compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))
         rates = {
             rival: win_rates(data, bot, data.rival(rival, held_out=True), count, seed) for rival in rivals

@@ -102,7 +102,14 @@ def kronis_experiment(
     output(as_json).print(_learned_from(loaded.training))
     header = ["Player", "Against", "Rounds", "Seconds alive", "First life", "Kills", "Wins"]
     print_table(output(as_json), header, rows)
-    emit(found, as_json)
+    _emit_fought(found, as_json)
+
+
+def _emit_fought(found: dict[str, Any], as_json: bool) -> None:
+    """The papers' experiments all fight by the default physics."""
+    from ...games import Physics
+
+    emit(found | {"physics": Physics().hash}, as_json)
 
 
 def _learned_from(training: dict[str, Any]) -> str:
@@ -176,7 +183,7 @@ def modeller_experiment(
         f"At p < 0.05, modelling gained in {found['significant_gains']} series and lost in "
         f"{found['significant_losses']}. The first series' models:\n{found['first_models']}"
     )
-    emit(found, as_json)
+    _emit_fought(found, as_json)
 
 
 def modeller_repeatability(
@@ -204,7 +211,7 @@ def modeller_repeatability(
         f"{found['other_rival_distance']:.2f} for two. The nearest other model is of the same opponent for "
         f"{found['recognised']:.0%} (chance: {found['chance']:.0%})."
     )
-    emit(found, as_json)
+    _emit_fought(found, as_json)
 
 
 def course_level(

@@ -28,7 +28,8 @@ class DuelCheck:
 
 class _Chances(NamedTuple):
     hit: np.ndarray  # on anybody
-    foretold: np.ndarray
+    foretold: np.ndarray  # if everybody lives through the half second
+    expected: np.ndarray  # given how much of it they did
     crowd: np.ndarray
     by_distance: np.ndarray  # (chances, 2) a design, of the opponent nearest to the crosshair
 
@@ -39,6 +40,7 @@ def check_duels(
     """None if the rounds lack weapons or hits.
 
     The baselines are fitted to `train`; without it, to `test` itself, which can only flatter them.
+    The bins and crowds allow for half seconds that a death cut short. The losses do not, for any model.
     """
     from scipy.special import expit
 
@@ -57,12 +59,12 @@ def check_duels(
     losses = {
         name: float(-np.log(np.where(hit, chance, 1 - chance)).mean()) for name, chance in foretold.items()
     }
-    bins = np.array_split(np.argsort(chances.foretold), BINS)
+    bins = np.array_split(np.argsort(chances.expected), BINS)
     foretold_by_bin, hit_by_bin = (
-        np.array([of[rows].mean() for rows in bins]) for of in (chances.foretold, hit)
+        np.array([of[rows].mean() for rows in bins]) for of in (chances.expected, hit)
     )
     by_crowd = {
-        name: {"chances": rows.sum(), "observed": hit[rows].mean(), "foretold": chances.foretold[rows].mean()}
+        name: {"chances": rows.sum(), "observed": hit[rows].mean(), "foretold": chances.expected[rows].mean()}
         for size, name in enumerate(CROWDS, 1)
         if (rows := np.minimum(chances.crowd, len(CROWDS)) == size).any()
     }
@@ -71,13 +73,19 @@ def check_duels(
 
 
 def _chances(game_map: GameMap, rounds: Rounds, physics: Physics) -> _Chances:
+    from scipy.special import expit
+
     shots = find_duels(game_map, rounds).shots
     shots = shots.only(shots.sighted)
     chance, distance = shots.chance(), shots.terms[shots.aimed_at, 0]
-    surprise_at_missing = np.logaddexp(0, shots.design() @ physics.hit.as_array())
+    hits = expit(shots.design() @ physics.hit.as_array())
+    foretold, expected = (
+        -np.expm1(np.bincount(chance, np.log1p(-hits * share))) for share in (1.0, shots.lasted)
+    )
     return _Chances(
         hit=np.bincount(chance, shots.damage) > 0,
-        foretold=-np.expm1(-np.bincount(chance, surprise_at_missing)),
+        foretold=foretold,
+        expected=expected,
         crowd=np.bincount(chance),
         by_distance=np.column_stack([np.ones_like(distance), distance]),
     )

@@ -44,8 +44,10 @@ def test_a_trial_that_was_cut_short_counts_for_its_share():
 @pytest.mark.slow
 def test_the_default_physics_are_the_fit_to_the_training_matches(data_dir):
     maps, train, _ = zip(*map(load_dataset, ("dust2", "mirage", "nuke")), strict=True)
-    fitted = asdict(fit_physics(maps, train))
-    for name, usual in asdict(Physics()).items():
+    fitted, default = asdict(fit_physics(maps, train)), asdict(Physics())
+    for name in ("hit", "noise"):  # no sniper fires twice in half a second, so each refit lowers this more
+        assert fitted[name].pop("bolt") <= default[name].pop("bolt") < -4
+    for name, usual in default.items():
         found, wanted = (
             np.hstack([*one.values()] if isinstance(one, dict) else [one]) for one in (fitted[name], usual)
         )

@@ -58,7 +58,7 @@ def test_attackers_plant_though_the_logged_carrier_is_dead(played):
             kill(state, game, state.scene.round["bomb_carrier"][game])
 
     again = first_rounds(planted, ["t"], meddle=kill_carriers, rules=HARMLESS, bots={"ct": "random"})
-    assert all(one.alive[-2].sum() == 9 for one in again)  # before the explosion
+    assert all(one.alive[one.time == 11].sum() == 9 for one in again)
     assert np.mean([has(one, Event.PLANT) for one in again]) > 0.8
 
 

@@ -6,7 +6,7 @@ import pytest
 from fogstrike.envs import Logs, defuse_v0, retrace, simulate
 from fogstrike.games import Physics, Rules
 from fogstrike.games.defuse.retracing import recover_moves
-from fogstrike.games.engine.physics import DuelWeights
+from fogstrike.games.engine.physics import AimWeights, DuelWeights
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
 from fogstrike.rounds.types import Event
@@ -77,9 +77,10 @@ def test_a_retake_starts_at_the_logged_plant(played):
 
 def test_recovered_actions_played_through_the_env_retrace_people(dust2, dust2_test):
     errors = []
+    unlimited = Rules(physics=replace(HARMLESS.physics, notice=AimWeights(30), aim=AimWeights(-30)))
     for one in dust2_test[:8]:
-        actions, _ = recover_moves(dust2, one, HARMLESS)
-        env = defuse_v0.batch_env(1, dust2, rules=HARMLESS, logs=Logs([one]))
+        actions, _ = recover_moves(dust2, one, unlimited)
+        env = defuse_v0.batch_env(1, dust2, rules=unlimited, logs=Logs([one]))
         env.reset(seed=0)
         env.shards[0].game.state.gear["weapons"] = 31  # people pick up guns, which cap their speed
         logged, driven = one.resample(0.5), retrace(dust2, [one])[0]
