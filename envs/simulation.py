@@ -61,6 +61,8 @@ def simulate(
     game_type = game_named(game)
     if game != "defuse" and (t, ct) != ("scripted", "scripted"):
         raise InputError(f"Only defuse has T and CT. Name the bots of {game} with bots.")
+    if game != "defuse" and rounds is not None:
+        raise InputError(f"Only defuse starts from logged rounds. Leave them out for {game}.")
     if bots is None:
         bots = {"t": t, "ct": ct} if game == "defuse" else game_type.default_bot
     game_map, rules = game_type.choose_maps(map)[0], rules or game_type.rules_type()

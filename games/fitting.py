@@ -38,9 +38,12 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
     given: Any
     maps, given = (map, rounds) if isinstance(map, list | tuple) else ([map], [rounds])
     if not (isinstance(given, list | tuple) and len(given) == len(maps) > 0):
-        raise InputError(f"There are {len(maps)} maps. Give as many sets of rounds, one for each.")
+        sets = len(given) if isinstance(given, list | tuple) else "no list"
+        raise InputError(f"Give a set of rounds for each map. Maps: {len(maps)}; sets of rounds: {sets}.")
     played = [(load_map(one), read_rounds(logs)) for one, logs in zip(maps, given, strict=True)]
     for game_map, logs in played:
+        if not len(logs):
+            raise InputError(f"There are no rounds for {game_map.name}. Leave that map out.")
         game_map.check_rounds(logs)
     shots, turns, blasts = join_duels([find_duels(*pair) for pair in played])
     seen, unseen, default = shots.only(shots.sighted), shots.only(~shots.sighted), Physics()

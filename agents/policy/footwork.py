@@ -13,7 +13,7 @@ from ...games.engine.combat import expected_damage
 from ...games.engine.ground import walk
 from ...games.engine.movement import displacement
 from ...games.engine.state import PISTOL, RIFLE
-from ...games.engine.terms import USUAL_ERROR, USUAL_SPEED, aim_term, miss_term, range_term
+from ...games.engine.terms import USUAL_SPEED, aim_term, miss_term, range_term
 from ...maps.game_map import LEVEL
 from ...senses.scene import Record
 from .memory import FACES_ME, MINE, Chart, cell_at
@@ -21,6 +21,7 @@ from .memory import FACES_ME, MINE, Chart, cell_at
 STRIDES = np.array([0, 1, 2, 3, 4, 6, 8, 11])  # the choices of speed that are tried
 IN_VIEW = math.pi / 4
 CAUTION = 0.8  # what damage taken counts, against damage dealt
+USUAL_ERROR = 2.0  # degrees: about the median of people who are on target
 
 
 @part

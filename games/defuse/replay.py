@@ -18,6 +18,7 @@ from ...senses.staging import side_sizes
 from ..engine.actions import AT_WILL, FIRE, INTERACT, USE
 from ..engine.game import Game
 from ..engine.state import PISTOL
+from .dealing import GRENADE_CHANCE
 from .following import CUE
 from .game import Defuse
 from .scripts import KNOWN, make_script
@@ -81,7 +82,8 @@ class Replay:
         self.game, self.shuffle, self.indices, self.total = game, logs.shuffle, indices, total
         self.followers = [slot for slot in logs.slots(game) if slot not in reacting]
         slots = np.arange(len(game.agents))
-        roles = np.isin(slots, self.followers + reacting), np.isin(slots, reacting)
+        self.logged = np.isin(slots, self.followers + reacting)
+        roles = self.logged, np.isin(slots, reacting)
         rounds = rounds_that_fit(read_rounds(logs.rounds), game.sizes)
         game.game_map.check_rounds(rounds)
         starts = [(one, logs.start_of(one)) for one in rounds]
@@ -95,7 +97,7 @@ class Replay:
         self.known = np.concatenate([script.known for script in self.scripts], dtype=KNOWN)
         self.bounds = np.cumsum([0, *(len(script.cues) for script in self.scripts)])
         self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(3))
-        if roles[0].any():
+        if self.logged.any():
             game.cues = np.zeros(game.state.gear.shape, CUE)
 
     def side_log(self, side: int) -> SideLog:
@@ -125,7 +127,8 @@ class Replay:
                 script.kits,
             )
             gear["smokes"] = gear["flashes"] = (script.weapons >> (PISTOL + 1) > 0) & self.game.rules.grenades
-            gear["grenades"] = script.grenades & self.game.rules.grenades
+            dealt = (self.generators[game].random(len(gear)) < GRENADE_CHANCE) & (gear["smokes"] > 0)
+            gear["grenades"] = np.where(self.logged, script.grenades & self.game.rules.grenades, dealt)
         self.game.look(games)
 
     def cue(self, actions: np.ndarray) -> None:

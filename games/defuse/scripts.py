@@ -20,7 +20,7 @@ from .game import Defuse
 from .rules import MAX_TEAM
 
 THROWS = {Event.SMOKE: "smoke_cell", Event.FLASH: "flash_cell", Event.GRENADE: "burst_cell"}
-# What a side knew at one step of the log, by which it can tell when a live round departs from it.
+# What a side knew or had in line at a step of the log, to tell when a live round departs from it.
 KNOWN = np.dtype(
     [
         ("sighting_position", "f4", (MAX_TEAM, 2)),
@@ -46,7 +46,7 @@ class Script(NamedTuple):
     step: int
     weapons: np.ndarray  # (players,) as in GEAR
     kits: np.ndarray
-    grenades: np.ndarray  # who has an explosive one: those who go on to throw it
+    grenades: np.ndarray  # who goes on to throw an explosive one
     cues: np.ndarray  # (steps, players); the last is for ever after
     known: np.ndarray  # (steps, sides)
 
@@ -121,7 +121,7 @@ def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues:
         elif at < steps and event["kind"] == Event.PLANT:
             own["plants"][at] = scene.round["bomb_site"][at]
             own["works"][max(at + 1 - round(rules.plant_seconds / rules.step), 0) : at + 1] = own["reacts"][0]
-        elif at < steps and (event["kind"] == Event.SMOKE or own["reacts"][0]):
+        elif at < steps and (rules.grenades if own["reacts"][0] else event["kind"] == Event.SMOKE):
             own[THROWS[event["kind"]]][at] = game.game_map.locate(event["position"])
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from ..._base.text import read_settings
 
 FORMAT, VERSION = "fogstrike physics", 2
 GUNS = 4  # pistol, SMG, rifle, sniper
+NEVER = -99.0  # log odds
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -200,7 +203,7 @@ class Physics:
     damage: DuelWeights = _DAMAGE
     damage_spread: tuple[float, ...] = (1.14, 0.815, 0.901, 0.63)
     noise: DuelWeights = _NOISE
-    unsighted: float = 1.036
+    unsighted: float = 2.288
     notice: AimWeights = _NOTICE
     aim: AimWeights = _AIM
     aim_spread: float = 1.03
@@ -211,6 +214,9 @@ class Physics:
         _check_numbers(self, "speeds", GUNS + 1, least=0.0)
         _check_numbers(self, "damage_spread", GUNS, least=0.0)
         _check_numbers(self, "unsighted", None)
+        for name, kind in _WEIGHTS.items():
+            if not isinstance(getattr(self, name), kind):
+                raise InputError(f"{name} must be {kind.__name__}, such as replace(Physics().{name}, ...).")
         for name in ("aim_spread", "blast_damage", "blast_radius"):
             _check_numbers(self, name, None, least=0.0)
 
@@ -229,7 +235,9 @@ class Physics:
     def load(cls, path: PathLike) -> Physics:
         """The physics that `save` or `fogstrike fit` stored at `path`.
 
-        A term that a model lacks weighs nothing, and a model that the file lacks is the default one.
+        A model that the file lacks is the default one. Any other needs its `base`, and the three of fire
+        their `distance`; a further term that it lacks weighs nothing. With a `hit` of its own and no
+        `unsighted`, nobody is hit unseen.
         """
         settings = read_settings(path)
         if settings.pop("format", None) != FORMAT:
@@ -240,10 +248,15 @@ class Physics:
                 f"{path} has format version {version}; this fogstrike reads up to {VERSION}. "
                 "Upgrade fogstrike."
             )
-        try:
-            models: dict[str, Any] = {
-                key: kind(**settings[key]) for key, kind in _WEIGHTS.items() if key in settings
-            }
-            return cls(**{**settings, **models})
-        except (TypeError, InputError) as error:
-            raise InputError(f"{path}: {error}") from None
+        if "hit" in settings:
+            settings.setdefault("unsighted", NEVER)
+        for name in [name for name in _WEIGHTS if name in settings]:
+            settings[name] = _made(_WEIGHTS[name], settings[name], f"{path}, in {name}")
+        return _made(cls, settings, str(path))
+
+
+def _made(kind: Callable[..., Made], numbers: Any, where: str) -> Made:
+    try:
+        return kind(**numbers)
+    except (TypeError, InputError) as error:
+        raise InputError(f"{where}: {str(error).rpartition('__init__() ')[2]}") from None

@@ -22,7 +22,6 @@ USUAL_DISTANCE, LEAST_DISTANCE, USUAL_SPEED = 800.0, 100.0, 250.0
 HALF_BODY = 16.0
 ON_TARGET = 10.0  # degrees: a player whose crosshair is this near has turned to the opponent
 LONG_STAND_OFF = 4.0  # seconds; logs have too few longer ones to tell them apart
-USUAL_ERROR = 2.0  # degrees: about the median of people who are on target
 FINEST_AIM = 0.2  # degrees: added to an angle before its logarithm is taken
 
 
@@ -166,9 +165,11 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
     gear, theirs = state.gear[game, index], state.gear[game, other]
     ready, watched = gear.saw & bit(other) != 0, theirs.saw & bit(index) != 0
     distance = distance_between(shooter, target)
-    nearest = min(error_before(shooter, gear, target, theirs, step), error_now(shooter, target))
-    # `aiming` gives an error only to those who see their target.
-    least = 0.0 if shooter.sees | gear.saw else USUAL_ERROR
+    off_aim = error_before(shooter, gear, target, theirs, 0.0)
+    miss = min(error_before(shooter, gear, target, theirs, step), error_now(shooter, target))
+    if not shooter.sees | gear.saw:
+        # `aiming` gives an error only to those who see their target, so a finer facing must gain nothing.
+        off_aim, miss = max(off_aim, ON_TARGET), ON_TARGET / 2
     return (
         range_term(distance),
         _speed_term(shooter.speed),
@@ -176,8 +177,8 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
         1.0 * ready,
         1.0 * (ready and not watched),
         1.0 * (watched and not ready),
-        aim_term(max(error_before(shooter, gear, target, theirs, 0.0), least) / 90.0),
-        miss_term(max(nearest, least), distance),
+        aim_term(off_aim / 90.0),
+        miss_term(miss, distance),
         cover_of(arms, target, shooter),
         cover_of(arms, shooter, target),
         _stand_off_term(state, game, index, other),

@@ -64,7 +64,10 @@ def test_fitted_physics_are_played_with_and_named_in_results(tmp_path, capsys):
     for command in (["simulate"], ["tournament", "scripted", "rusher"]):
         assert main([*command, "--map", "tiny", "--count", 10, "--physics", physics, "--json"]) == 0
         assert json.loads(capsys.readouterr().out)["physics"] == fitted.hash
-    for maps, cause in ((["--map", "tiny"], "do not lie on the map"), (["--map", "default"] * 2, "2 maps")):
+    for maps, cause in (
+        (["--map", "tiny"], "do not lie on the map"),
+        (["--map", "default"] * 2, "Maps: 2; sets of rounds: 1"),
+    ):
         assert main(["fit", *maps, "--rounds", rounds, "-o", tmp_path / "wrong.json"]) == 1
         assert cause in capsys.readouterr().err
     assert not (tmp_path / "wrong.json").exists()
@@ -79,6 +82,7 @@ def test_physics_of_the_first_version_keep_every_number_and_play(tmp_path):
     for name in ("hit", "damage", "noise"):
         assert again[name] == dict.fromkeys(again[name], 0) | stored[name]
     assert (physics.notice, physics.aim) == (Physics().notice, Physics().aim)
+    assert physics.unsighted < -20
     assert not all(one.alive.all() for one in simulate("tiny", count=3, rules=Rules(physics=physics)))
 
 
@@ -87,10 +91,19 @@ def test_bad_physics_are_named(tmp_path):
         ({"version": 3}, "version 3"),
         ({"speeds": [1]}, "5 numbers"),
         ({"sped": 1}, "sped"),
-        ({"aim": {"base": "wide"}}, "base is 'wide'"),
+        ({"aim": {"base": "wide"}}, "in aim: base is 'wide'"),
+        ({"notice": {"angle": 1}}, "in notice: missing .* 'base'"),
     ):
         (tmp_path / "p.json").write_text(json.dumps(json.loads(FIRST_VERSION.read_text()) | change))
         with pytest.raises(InputError, match=f"p.json.*{cause}"):
             Physics.load(tmp_path / "p.json")
     with pytest.raises(InputError, match="none negative"):
         replace(Physics(), speeds=(-1,) * 5)
+    with pytest.raises(InputError, match="aim must be AimWeights"):
+        Physics(aim={"base": 1})
+
+
+def test_a_map_without_rounds_is_named():
+    played = simulate("tiny", count=2)
+    with pytest.raises(InputError, match="no rounds for tiny"):
+        fit_physics(["tiny", "tiny"], [played, played[:0]])

@@ -100,6 +100,22 @@ def test_followers_know_nothing_of_the_other_sides_log_or_of_hidden_opponents(pl
     assert quiet > 10
 
 
+def test_followers_throw_nothing_where_the_rules_have_no_grenades(played):
+    throws = [Event.SMOKE, Event.FLASH, Event.GRENADE]
+    for grenades in (True, False):
+        again = first_rounds(played[:6], ["t", "ct"], rules=Rules(grenades=grenades))
+        assert any(has(one, kind) for one in again for kind in throws) == grenades
+
+
+def test_those_who_do_not_follow_are_dealt_explosives_whatever_the_log_goes_on_to_do(played):
+    quiet = [replace(one, events=one.events[one.events["kind"] != Event.GRENADE]) for one in played]
+    env = defuse_v0.batch_env(200, logs=Logs(quiet, follow=["t"]))
+    env.reset(seed=0)
+    gear = env.shards[0].game.state.gear
+    assert not gear["grenades"][:, :5].any()
+    assert gear["grenades"][:, 5:].sum() / gear["smokes"][:, 5:].sum() == pytest.approx(0.45, abs=0.06)
+
+
 def test_some_of_a_side_may_react_beside_learners(played):
     env = defuse_v0.parallel_env(logs=Logs(played, follow=["ct", "t_0"], react=True))
     assert env.possible_agents == ["t_1", "t_2", "t_3", "t_4"]

@@ -31,6 +31,16 @@ def test_no_way_of_acting_keeps_a_perfect_aim(duel, action):
     assert (off_target(duel((10, 0), (20, 0), games=20, physics=physics).step(action)) == 8).all()
 
 
+def test_unseeing_fire_gains_nothing_from_a_perfect_facing_and_hits_less_than_aimed_fire(duel):
+    def hits(yaw, blind_until):
+        game = duel((10, yaw), (20, 0), games=GAMES)
+        game.game.state.gear["blind_until"][:, 0], game.players["blind"][:, 0] = blind_until, blind_until > 0
+        game.game.look(game.game.every_game)
+        return np.mean(game.step({"fire": act.SPRAY}).players["health"][:, 1] < 100)
+
+    assert 0 == hits(12, 9) < hits(0, 9) == hits(8, 9) < 0.6 * hits(0, 0)
+
+
 def test_nobody_is_limited_by_an_opponent_whom_the_team_does_not_see(duel):
     game = duel((10, 180), (20, 0), games=20, physics=Physics(notice=AimWeights(base=-99)))
     assert (off_target(game.step(FIRE | {"turn": act.turn_choice(100)})) == 80).all()
