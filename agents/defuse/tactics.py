@@ -11,7 +11,7 @@ class Tactics(NamedTuple):
     latest: float = 0.75
     together: float = 0.7  # the chance that a player takes the team's main approach
     lurk: float = 0.4  # the chance that one of the others first probes another site
-    quiet_from: float = 0.55  # the share of the way to the staging point after which they walk
+    quiet_from: float = 0.6  # the share of the way to the staging point after which they walk
     calm_seconds: float = 2.0  # without a sighting, before the carrier dares to plant
     hopeless: float = 2.5  # outnumbered by more than this, they save
     # Defence
@@ -23,7 +23,7 @@ class Tactics(NamedTuple):
     retake_margin: float = 2.5  # outnumbered by more than this, they save
     retake_seconds: float = 16.0  # with less to spare, they stop waiting for each other
     # Both
-    attention_range: float = 4000.0  # world units
+    attention_range: float = 5000.0  # world units
     attention_seconds: float = 15.0
     pistol_range: float = 1600.0  # world units; beyond it, a pistol is not worth stopping for
     gun_range: float = 3600.0  # likewise any other gun
