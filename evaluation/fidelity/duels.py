@@ -79,9 +79,8 @@ def _chances(game_map: GameMap, rounds: Rounds, physics: Physics) -> _Chances:
     shots = shots.only(shots.sighted)
     chance, distance = shots.chance(), shots.terms[shots.aimed_at, 0]
     hits = expit(shots.design() @ physics.hit.as_array())
-    foretold, expected = (
-        -np.expm1(np.bincount(chance, np.log1p(-hits * share))) for share in (1.0, shots.lasted)
-    )
+    lasted = np.where(shots.killed, 1.0, shots.lasted)  # the shooter's own kill took no chance from them
+    foretold, expected = (-np.expm1(np.bincount(chance, np.log1p(-hits * share))) for share in (1.0, lasted))
     return _Chances(
         hit=np.bincount(chance, shots.damage) > 0,
         foretold=foretold,
