@@ -18,7 +18,7 @@ from ..maps import GameMap
 from ..maps.loading import MapLike
 from ..rounds.reading import RoundsLike, read_rounds
 from ..rounds.sequence import Rounds
-from ..rounds.types import Event
+from ..rounds.types import Event, deaths_in
 from .batch import play_rounds
 from .options import Beliefs, Bots
 
@@ -96,10 +96,9 @@ def simulate_game(
 
 def summarise(rounds: Rounds) -> dict[str, float]:
     """The headline figures of rounds of defuse, whoever played them."""
-    kinds = [one.events["kind"] for one in rounds]
     return {
         "t_win_rate": float(np.mean([one.winner == 0 for one in rounds])),
-        "plant_rate": float(np.mean([Event.PLANT in kind for kind in kinds])),
-        "kills_per_round": float(np.mean([np.count_nonzero(kind == Event.KILL) for kind in kinds])),
+        "plant_rate": float(np.mean([Event.PLANT in one.events["kind"] for one in rounds])),
+        "kills_per_round": float(np.mean([len(deaths_in(one)[0]) for one in rounds])),
         "round_seconds": float(np.mean([one.duration for one in rounds])),
     }

@@ -288,6 +288,15 @@ class Round:
         return killed
 
 
+def deaths_in(one: Round) -> tuple[np.ndarray, np.ndarray]:
+    """Who died and when, in order: by the kills, or by the tracks of a round that logs no kill."""
+    kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]
+    if len(kills):
+        return kills["target"], kills["time"]
+    frames, players = np.nonzero(one.alive[:-1] & ~one.alive[1:])
+    return players, one.time[frames + 1]
+
+
 def wrap_degrees(angle: np.ndarray) -> np.ndarray:
     """The same angles in [-180, 180)."""
     return (angle + 180.0) % 360.0 - 180.0

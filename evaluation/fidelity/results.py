@@ -11,7 +11,7 @@ from ...envs.simulation import summarise
 from ...games.defuse.rules import MAX_TEAM
 from ...maps import GameMap
 from ...rounds.sequence import Rounds
-from ...rounds.types import Event, Round
+from ...rounds.types import Round, deaths_in
 from ...senses.staging import player_slots
 from .duels import DuelCheck
 
@@ -49,12 +49,9 @@ def deaths(game_map: GameMap, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
     """(rounds, slots) each player's time of death, NaN for a survivor, and its cell."""
     times, cells = np.full((len(rounds), sum(SIZES)), np.nan), np.zeros((len(rounds), sum(SIZES)), np.int64)
     for row, one in enumerate(rounds):
-        kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]
-        slots = player_slots(one, SIZES)[kills["target"]]
-        times[row, slots], cells[row, slots] = (
-            kills["time"],
-            game_map.locate(one.position[-1, kills["target"]]),
-        )
+        dead, when = deaths_in(one)
+        slots = player_slots(one, SIZES)[dead]
+        times[row, slots], cells[row, slots] = when, game_map.locate(one.position[-1, dead])
     return times, cells
 
 
@@ -71,7 +68,7 @@ def wins_by_players_left(rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
 def _counts_alive(one: Round) -> list[tuple[int, ...]]:
     alive = np.bincount(one.side[one.alive[0]], minlength=2)
     counts = [tuple(alive)]
-    for victim in one.events["target"][(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]:
+    for victim in deaths_in(one)[0]:
         alive[one.side[victim]] -= 1
         counts.append(tuple(alive))
     return counts

@@ -56,6 +56,14 @@ def test_replays_of_the_same_rounds_do_not_narrow_an_interval(rounds):
     assert thrice["interval"] == pytest.approx(once["interval"])
 
 
+def test_rounds_without_events_have_the_deaths_of_their_tracks(rounds):
+    bare = Rounds(replace(one, events=one.events[:0]) for one in rounds[:6])
+    result = check_fidelity("default", bare, repeats=1).to_dict()
+    assert result["logged"]["kills_per_round"] == np.mean([(~one.alive[-1]).sum() for one in bare]) > 0
+    assert 0 < result["death_time_error"]["trivial"] < 60
+    assert np.array_equal(wins_by_players_left(bare)[1].sum(), wins_by_players_left(rounds[:6])[1].sum())
+
+
 def test_wins_by_players_left_counts_each_state_that_a_round_passes(rounds):
     wins, passed = wins_by_players_left(rounds)
     assert (wins[5, 5], passed[5, 5]) == (sum(one.winner == 0 for one in rounds), 40)
