@@ -63,8 +63,8 @@ def _defuse_rows(game_map: GameMap, bots: dict[str, Any], count: int, seed: int,
     for name, rival in [(name, rival) for name in CONTESTANTS[:2] for rival in CONTESTANTS]:
         figures, wins = [], []
         for side, (t, ct) in enumerate(((name, rival), (rival, name))):
-            bots = {"t": bots[t], "ct": bots[ct]}
-            rounds = simulate_game(Defuse, game_map, Rules(), bots, count // 2, seed, workers)
+            teams = {"t": bots[t], "ct": bots[ct]}
+            rounds = simulate_game(Defuse, game_map, Rules(), teams, count // 2, seed, workers)
             figures.append(performance(rounds, [side]))
             wins += [one.winner == side for one in rounds]
         rows.append(_row(name, rival, np.concatenate(figures)) | {"win_rate": float(np.mean(wins))})

@@ -100,6 +100,17 @@ def test_fitting_and_trying_a_kronis_bot(command, log, tmp_path):
     assert rows[-1]["kills"] == pytest.approx(summarise_game(read_rounds(log))["kills_per_round"] / 4)
 
 
+def test_a_kronis_bot_of_defuse_plays_every_pairing(command, tmp_path):
+    command("simulate", "--map", "tiny", "--count", 4, "-o", tmp_path / "log.parquet")
+    words = ("--map", "tiny", "--rounds", tmp_path / "log.parquet", "--hidden", "2", "-o", tmp_path / "bot")
+    command("kronis", "fit", *words)
+    rows = command("kronis", "experiment", tmp_path / "bot", "--map", "tiny", "--count", 4)["rows"]
+    wins = {(row["player"], row["against"]): row["win_rate"] for row in rows}
+    assert len(wins) == 6
+    assert wins["kronis", "random"] + wins["random", "kronis"] == 1
+    assert wins["random", "scripted"] == 0
+
+
 def test_the_course_commands(command, tmp_path):
     shown = command("course", "level", 45, "-o", tmp_path / "level.txt")
     assert load_map(tmp_path / "level.txt").name == "level-45" and "switch 1" in shown["points"]
