@@ -70,8 +70,9 @@ def test_a_clone_finds_its_teachers_habits_in_held_out_matches(prepared):
     assert facts["held_out_matches"] == 1 and facts["steps"] < len(examples.inputs)
     assert facts["loss"] < 0.7 * facts["untrained_loss"]
     sees = examples.inputs[:, INPUTS.index("sightings.mine_0")] > 0
+    offers = torch.tensor(examples.offers).float()
     with torch.no_grad():
-        chances = actor(actor.standardise(examples.inputs), torch.tensor(examples.offers).float()).exp()
+        chances = actor(actor.standardise(examples.inputs), offers).exp() * offers
     # `scripted` stops for whoever it sees, and aims at them or keeps its aim. Otherwise it often looks ahead.
     stands = [intents.GO_AT + intents.HOLD, intents.GO_AT + intents.DUEL]
     assert chances[sees][:, stands].sum(dim=1).mean() > 0.6
