@@ -7,12 +7,15 @@ import math
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
 from .._base.errors import printable
+
+if TYPE_CHECKING:
+    from ..games import Rules
 
 
 class _TextConsole(Console):
@@ -39,6 +42,12 @@ LoggedOption = Annotated[
 RayOption = Annotated[
     str | None, typer.Option("--ray", help="A Ray cluster to run on: auto, local or its address.")
 ]
+
+
+def rules_with(physics: Path | None) -> Rules:
+    from ..games import Physics, Rules
+
+    return Rules(physics=Physics.load(physics)) if physics else Rules()
 
 
 def output(as_json: bool) -> Console:

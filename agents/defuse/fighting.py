@@ -93,10 +93,8 @@ def react(
     action[FIRE], action[WEAPON] = AT_WILL, (1 + best) * (view.weapon[game, mate] != best)
     if enemy < 0 or row[WAS_HIT] > 0:
         role.calm_at = now
-    late, pressing = (
-        _is_late(action, view, game, mate, team),
-        (team.side == T) != (view.bomb_state[game] == PLANTED),
-    )
+    late = _is_late(action, view, game, mate, team)
+    pressing = (team.side == T) != (view.bomb_state[game] == PLANTED)
     if enemy >= 0:
         x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
         look_at(action, view, game, mate, x, y)

@@ -7,17 +7,16 @@ takes it up again. What no track covers is played as `scripted` would play it.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
-from ..._base.bits import bit
-from ..._base.compiled import i64, kernel, part
+from ..._base.compiled import kernel, part
 from ..._base.errors import InputError
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.replay import SideLog
 from ...games.defuse.rules import Rules
-from ...games.engine.actions import AT_WILL, FIRE, INTERACT, RUN, SIZES, SPEED, SPRAY, TURN, USE, turn_choice
+from ...games.engine.actions import INTERACT, RUN, SIZES, SPEED, TURN, USE, turn_choice
 from ...games.engine.ground import Ground
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
@@ -25,7 +24,7 @@ from ...senses import TeamView
 from ...senses.scene import Record
 from ...senses.sensing import PLANTED
 from ..bot import Bot, Policy, Seat
-from ..steering import go_to, nearest_in_sight, range_to
+from ..steering import go_to
 from .attack import nearest_approach, take_approach
 from .departures import attack_stands, bomb_is_astray, defence_stands, recognise, score_differs
 from .fighting import attend, react
@@ -33,25 +32,16 @@ from .plans import RUNNING, WAS_HIT, Team, nearest_to, take_post
 from .playbook import SITE_AREA, Playbook
 from .scripted import ScriptedPolicy, follow_plan, make_plans
 from .tactics import Tactics
+from .tracks import FOLLOWER, NO_TRACK, Following, keep_a_track, keep_to_track
 
 NEEDS_ROUNDS = (
     "The bot `logged` needs rounds to follow. Give --rounds, rounds=, logs=Logs(rounds), or "
     "\"logged(rounds='FOLDER')\"."
 )
-NO_TRACK = -1
 # People give a lost site up sooner than `scripted`, and a track is a better guide than an old sound.
 TACTICS = Tactics(retake_margin=-0.5, attention_seconds=4.0, help_range=1200.0, hopeless=math.inf)
 ESCORT_RANGE = 250.0
 ROTATION_SECONDS = 10.0  # a track that will be at the site under attack by then is left to get there
-FOLLOWER = np.dtype(
-    [
-        ("track", "i8"),  # whose, or NO_TRACK
-        ("row", "i8"),  # how far along it the player has come
-        ("led", "?"),  # the last move was the track's own
-        ("scripted", "?"),
-    ],
-    align=True,
-)
 
 
 class Logged(Bot):
@@ -65,16 +55,6 @@ class Logged(Bot):
         if seat.log is None:
             raise InputError("`logged` moves its players itself, so it plays only as one of an env's bots.")
         return _LoggedPolicy(seat, seat.log)
-
-
-class Following(NamedTuple):
-    log: SideLog
-    followers: np.ndarray  # (games, team) FOLLOWER
-    departed: np.ndarray  # (games,)
-    familiar: np.ndarray  # (games,) an opponent has been seen where the log has one
-    strides: np.ndarray  # the longest step with each weapon
-    plant_seconds: float
-    site_of_cell: np.ndarray
 
 
 class _LoggedPolicy(ScriptedPolicy):
@@ -151,7 +131,7 @@ def _move(
     me, departed = following.followers[game, mate], following.departed[game]
     # Against the log's own opponents, the tracks already answer what the team sees and hears.
     wary = departed and not following.familiar[game]
-    _keep_a_track(view, game, mate, ground, following)
+    keep_a_track(view, game, mate, ground, following)
     serves = not departed or (
         stands and not (wary and _called_away(game, me, ground, book, team, following.log))
     )
@@ -160,7 +140,7 @@ def _move(
     if serves and me.track != NO_TRACK:
         if wary or (departed and row[WAS_HIT] > 0):
             attend(view, game, mate, ground, book, team)
-        return _keep_to_track(action, view, game, mate, surprised, ground, team, following)
+        return keep_to_track(action, view, game, mate, surprised, ground, team, following)
     if not (serves and team.side == T and _escort(action, view, game, mate, ground, team, following)):
         if not me.scripted:
             _take_a_role(view, game, mate, ground, book, team)
@@ -177,28 +157,6 @@ def _begin(following: Following, team: Team, game: int) -> None:
         me.track, me.row, me.led, me.scripted = mate, following.log.row[game], True, False
     if team.side == T:
         team.plans[game].site, team.plans[game].go_at = following.log.known[following.log.row[game]].site, 0.0
-
-
-@part
-def _coming(log: SideLog, game: int) -> int:
-    return min(log.row[game] + 1, log.last[game])
-
-
-@part
-def _keep_a_track(view: TeamView, game: int, mate: int, ground: Ground, following: Following) -> None:
-    """Whoever outlives their track takes the nearest one that a dead teammate has left."""
-    log, me = following.log, following.followers[game, mate]
-    if me.track != NO_TRACK and log.tracks[min(me.row + 1, log.last[game]), me.track].lives:
-        return
-    me.track, me.row, me.led, least = NO_TRACK, log.row[game], False, np.inf
-    for track in range(log.tracks.shape[1]):
-        ahead, free = log.tracks[_coming(log, game), track], True
-        for other in range(log.tracks.shape[1]):
-            free &= other == mate or not (
-                view.alive[game, other] and following.followers[game, other].track == track
-            )
-        if free and ahead.lives and ground.travel[ahead.cell, view.cell[game, mate]] < least:
-            me.track, least = track, float(ground.travel[ahead.cell, view.cell[game, mate]])
 
 
 @part
@@ -245,55 +203,6 @@ def _see_to_bomb(
     go_to(action, view, game, mate, ground, known.plant_cell, RUN, team.step)
     action[USE] = INTERACT * (following.site_of_cell[cell] >= 0)
     return True
-
-
-@part
-def _keep_to_track(
-    action: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    surprised: np.uint64,
-    ground: Ground,
-    team: Team,
-    following: Following,
-) -> bool:
-    """Take the track's next cue, and say so. Or else, if alert or away from it, walk along it or to it."""
-    log, me = following.log, following.followers[game, mate]
-    coming, row = _coming(log, game), _within_reach(view, game, mate, ground, following)
-    timely, sees = row == coming and me.track == mate, nearest_in_sight(view, game, mate) >= 0
-    alert = view.time[game] < team.roles[game, mate].attention_until
-    me.scripted = False
-    if row < 0 or surprised & bit(mate) or (sees and not timely) or (alert and not sees):
-        goal = log.tracks[row if row >= 0 else min(me.row + 1, coming), me.track]
-        go_to(action, view, game, mate, ground, i64(goal.cell), RUN, team.step)
-        if row >= 0:
-            me.row, action[TURN] = row, turn_choice(goal.yaw - view.yaw[game, mate])
-        elif me.track != mate:
-            me.row = coming
-        return False
-    log.cues[game, mate] = log.tracks[row, me.track]
-    cue, team.roles[game, mate].attention_until = log.cues[game, mate], 0.0
-    cue.follows, cue.reacts, cue.timely, me.row, me.led = True, True, timely, row, True
-    action[USE], team.roles[game, mate].calm_at = INTERACT * cue.works, view.time[game]
-    action[FIRE] = SPRAY if cue.fires and timely else AT_WILL
-    return True
-
-
-@part
-def _within_reach(view: TeamView, game: int, mate: int, ground: Ground, following: Following) -> int:
-    """The latest row of the player's track that one step reaches, so that they make up lost time; or -1."""
-    log, me = following.log, following.followers[game, mate]
-    stride = following.strides[view.weapon[game, mate]]
-    for row in range(_coming(log, game), me.row - 1, -1):
-        point = log.tracks[row, me.track]
-        near = range_to(view, game, mate, point.x, point.y) <= stride
-        if point.lives and (
-            (me.led and row == me.row + 1)
-            or (near and ground.travel[point.cell, view.cell[game, mate]] <= stride + ground.cell_size)
-        ):
-            return row
-    return -1
 
 
 @part

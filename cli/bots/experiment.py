@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..._base.errors import InputError
-from .._shared import JsonFlag, PhysicsOption, emit, output
+from .._shared import JsonFlag, PhysicsOption, emit, output, rules_with
 from .._tables import print_table
 from . import training_options as options
 
@@ -43,7 +43,7 @@ def beliefs(
     from ...training.settings import choose_settings
 
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
-    data = gather(map, rounds, test, dataset, options.rules_with(physics))
+    data = gather(map, rounds, test, dataset, rules_with(physics))
     record = compare_beliefs(data, split_specs(beliefs), chosen, seeds, count, out, workers, restart)
     _show(record, belief_table(record), out, as_json)
 
@@ -76,7 +76,7 @@ def likeness(
     except ValueError:
         raise InputError(f"Cannot read the weights {weights!r}. Give numbers, as in 0,0.01,0.1.") from None
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
-    data = gather(map, rounds, test, dataset, options.rules_with(physics))
+    data = gather(map, rounds, test, dataset, rules_with(physics))
     record = trade_likeness(data, belief, chosen, values, count, out, workers, restart)
     _show(record, likeness_table(record), out, as_json)
 

@@ -19,6 +19,7 @@ from .._shared import (
     console,
     emit,
     output,
+    rules_with,
 )
 from .._tables import print_table
 
@@ -42,10 +43,8 @@ def tournament(
 ) -> None:
     """Play every bot against every other, on both sides, and rate them."""
     from ... import evaluation
-    from ...games import Physics, Rules
 
     check_outputs((report, REPORT), reads=[*bots, game_map, rounds, physics, belief])
-    rules = Rules(physics=Physics.load(physics)) if physics else Rules()
     result = evaluation.tournament(
         game_map,
         bots,
@@ -53,7 +52,7 @@ def tournament(
         seed,
         workers=workers,
         ray_address=ray,
-        rules=rules,
+        rules=rules_with(physics),
         rounds=rounds,
         belief=belief,
     )

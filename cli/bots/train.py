@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .._shared import JsonFlag, PhysicsOption, emit, output
+from .._shared import JsonFlag, PhysicsOption, emit, output, rules_with
 from .._tables import print_table
 from . import training_options as options
 
@@ -51,7 +51,7 @@ def train(
         preset=preset,
         out=out,
         count=count,
-        rules=options.rules_with(physics),
+        rules=rules_with(physics),
         workers=workers,
         restart=restart,
         **changes,

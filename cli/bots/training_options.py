@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from ...games import Rules
 
 TrainingMap = Annotated[
     str | None,
@@ -46,9 +43,3 @@ def changed_settings(file: Path | None, **flags: Any) -> dict[str, Any]:
     return (read_changes(file) if file else {}) | {
         name: value for name, value in flags.items() if value is not None
     }
-
-
-def rules_with(physics: Path | None) -> Rules:
-    from ...games import Physics, Rules
-
-    return Rules(physics=Physics.load(physics)) if physics else Rules()

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from .._outputs import JSON, REPORT, check_outputs
-from .._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, console, emit, output
+from .._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, console, emit, output, rules_with
 from .._tables import print_table
 
 ROUNDS_HELP = "Logs, a folder of them, or stored rounds."
@@ -48,11 +48,9 @@ def fidelity(
     """Replay logged movement with simulated combat, and compare its fights and outcomes with the log's."""
     from ...evaluation.fidelity.check import check_fidelity
     from ...evaluation.fidelity.report import tables
-    from ...games import Physics, Rules
 
     check_outputs((out, REPORT), reads=[map, rounds, train, physics])
-    rules = Rules(physics=Physics.load(physics)) if physics else Rules()
-    result = check_fidelity(map, rounds, train=train, rules=rules, repeats=repeats, seed=seed)
+    result = check_fidelity(map, rounds, train=train, rules=rules_with(physics), repeats=repeats, seed=seed)
     if out:
         result.report().save(out)
     for header, rows in tables(result):

@@ -63,13 +63,16 @@ def check_duels(
     foretold_by_bin, hit_by_bin = (
         np.array([of[rows].mean() for rows in bins]) for of in (chances.expected, hit)
     )
-    by_crowd = {
-        name: {"chances": rows.sum(), "observed": hit[rows].mean(), "foretold": chances.expected[rows].mean()}
-        for size, name in enumerate(CROWDS, 1)
-        if (rows := np.minimum(chances.crowd, len(CROWDS)) == size).any()
-    }
-    plain = {name: {key: value.item() for key, value in row.items()} for name, row in by_crowd.items()}
-    return DuelCheck(len(hit), losses, foretold_by_bin, hit_by_bin, plain)
+    by_crowd = {}
+    for size, name in enumerate(CROWDS, 1):
+        rows = np.minimum(chances.crowd, len(CROWDS)) == size
+        if rows.any():
+            by_crowd[name] = {
+                "chances": int(rows.sum()),
+                "observed": float(hit[rows].mean()),
+                "foretold": float(chances.expected[rows].mean()),
+            }
+    return DuelCheck(len(hit), losses, foretold_by_bin, hit_by_bin, by_crowd)
 
 
 def _chances(game_map: GameMap, rounds: Rounds, physics: Physics) -> _Chances:

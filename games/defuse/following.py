@@ -72,11 +72,8 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
                 gear.flashes = 0
                 add_flash(state, game, index, cue.flash_cell, timely, world.optics, rules)
             if cue.burst_cell >= 0:
-                gear.grenades, gear.burst_cell, gear.burst_at = (
-                    0,
-                    cue.burst_cell,
-                    state.scene.round[game].time,
-                )
+                gear.grenades = 0
+                gear.burst_cell, gear.burst_at = cue.burst_cell, state.scene.round[game].time
 
 
 @part

@@ -109,12 +109,8 @@ def _add_hit(gear: Record, target: int, damage: float, moment: float) -> None:
     """Keep the earliest two."""
     hit = 1
     if gear.target[0] < 0 or moment < gear.moment[0]:
-        gear.target[1], gear.damage[1], gear.moment[1], hit = (
-            gear.target[0],
-            gear.damage[0],
-            gear.moment[0],
-            0,
-        )
+        gear.target[1], gear.damage[1], gear.moment[1] = gear.target[0], gear.damage[0], gear.moment[0]
+        hit = 0
     if hit == 0 or gear.target[1] < 0 or moment < gear.moment[1]:
         gear.target[hit], gear.damage[hit], gear.moment[hit] = target, damage, moment
 

@@ -138,11 +138,8 @@ def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
 
 @part
 def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, arms: Arms) -> None:
-    victim, gear, cell = (
-        state.scene.players[game, other],
-        state.gear[game, other],
-        state.gear[game, thrower].burst_cell,
-    )
+    victim, gear = state.scene.players[game, other], state.gear[game, other]
+    cell = state.gear[game, thrower].burst_cell
     if victim.side == state.scene.players[game, thrower].side or not in_line(arms, cell, victim.cell):
         return
     dx, dy, dz = (
