@@ -19,9 +19,9 @@ from ..games.engine.actions import (
     turn_choice,
 )
 from ..games.engine.ground import Ground, next_hop, next_waypoint, walk
+from ..games.engine.routes import NO_DOORS
 from ..senses import TeamView
 
-NO_DOORS = np.zeros((0, 0), np.uint64)
 ARRIVED = 12.0
 
 

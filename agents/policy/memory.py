@@ -15,7 +15,7 @@ from ...games.defuse.rules import Rules
 from ...games.engine.grenades import Columns, make_columns
 from ...games.engine.ground import Ground, make_ground, site_centres
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
-from ...games.engine.points import HALF_FAR, SITES, make_survey
+from ...games.engine.points import HALF_FAR, SITES, map_frame
 from ...games.engine.terms import Arms, make_arms
 from ...games.engine.threats import find_entries
 from ...maps import GameMap
@@ -160,7 +160,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         closed=np.zeros((0, 0), np.uint64),
         sight=game_map.sight,
         columns=make_columns(game_map),
-        frame=make_survey(game_map, ground).frame,
+        frame=map_frame(game_map),
         district=district,
         middles=np.array([middle(np.flatnonzero(district == k)) for k in range(DISTRICTS)], np.int32),
         sites=np.resize(site_centres(game_map), 2),

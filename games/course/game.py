@@ -126,7 +126,7 @@ def _observe(
             _put_doors(row, points, done[game])
             _put_hazards(row, me, world, points)
             for kind in range(len(KINDS)):
-                _put_nearest(row, kind, me, world, state.closed, points, done[game])
+                _put_nearest(row, kind, me, world, survey, points, done[game])
 
 
 @part
@@ -156,7 +156,7 @@ def _put_hazards(row: np.ndarray, me: Record, world: World, points: Points) -> N
 
 @part
 def _put_nearest(
-    row: np.ndarray, kind: int, me: Record, world: World, closed: np.ndarray, points: Points, done: np.ndarray
+    row: np.ndarray, kind: int, me: Record, world: World, survey: Survey, points: Points, done: np.ndarray
 ) -> None:
     """Of the points of a kind that remain: the nearest in sight, and the way to the nearest of all."""
     seen, nearest, least_seen, least = -1, -1, math.inf, math.inf
@@ -174,4 +174,4 @@ def _put_nearest(
         if kind == DOOR:
             row[DOOR_LOCKED] = points.keys[points.point_at[seen]] >= 0
     if nearest >= 0 and kind != HAZARD:
-        put_route(row, ROUTES + kind * len(ROUTE), me, world.ground, closed, nearest)
+        put_route(row, ROUTES + kind * len(ROUTE), me, world.ground, survey, nearest)

@@ -114,7 +114,7 @@ def _observe(
                 for weapon in range(WEAPON_CLASSES):
                     row[CARRIES + weapon] = gear.weapons >> weapon & 1
                 _put_rival(row, view, game, mate)
-                _put_pickups(row, me, world, state.closed, spots, match.expected_at[game, me.side], time)
+                _put_pickups(row, me, world, survey, spots, match.expected_at[game, me.side], time)
             else:
                 waited = time - match.died_at[game, index]
                 row[RESPAWN] = unit(1 - waited / max(rules.respawn_seconds, rules.step))
@@ -139,7 +139,7 @@ def _put_pickups(
     row: np.ndarray,
     me: Record,
     world: World,
-    closed: np.ndarray,
+    survey: Survey,
     spots: Spots,
     expected_at: np.ndarray,
     time: float,
@@ -153,4 +153,4 @@ def _put_pickups(
                 if world.ground.travel[spots.cells[pickup], me.cell] < least:
                     goal, least = spots.cells[pickup], world.ground.travel[spots.cells[pickup], me.cell]
         if goal >= 0:
-            put_route(row, PICKUP_ROUTES + slot * len(ROUTE), me, world.ground, closed, goal)
+            put_route(row, PICKUP_ROUTES + slot * len(ROUTE), me, world.ground, survey, goal)

@@ -17,7 +17,7 @@ from ..engine.blocks import Layout
 from ..engine.game import Game, World, advance, fight, put_mask
 from ..engine.ground import site_centres
 from ..engine.observation import COMMON, observe_common
-from ..engine.points import ROUTE, SITES, Survey, put_route, put_short_route, put_site_route, unit
+from ..engine.points import ROUTE, SITES, Survey, put_route, put_site_route, unit
 from ..engine.state import State, begin_step
 from .bomb import Sites, advance_bomb, can_work, judge_round, work_on_bomb, work_seconds
 from .dealing import deal, make_deck
@@ -138,7 +138,7 @@ def _observe(
                 _put_status(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
-                _put_routes(row, view, game, me, world, survey, sites, state.closed)
+                _put_routes(row, view, game, me, world, survey, sites)
 
 
 @part
@@ -169,16 +169,12 @@ def _put_routes(
     world: World,
     survey: Survey,
     sites: Sites,
-    closed: np.ndarray,
 ) -> None:
     """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
     for site in range(len(sites.centres)):
         at = SITE_ROUTES + site * len(SITE)
-        if site < SITES:
-            put_site_route(row, at, me, survey, site)
-        else:
-            put_route(row, at, me, world.ground, closed, i64(sites.centres[site]))
+        put_site_route(row, at, me, survey, site, sites.of_cell[me.cell] == site)
         row[at + len(ROUTE)] = view.bomb_site[game] == site
     if view.bomb_state[game] > CARRIED:
         goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]
-        put_short_route(row, BOMB_ROUTE, me, world.ground, goal)
+        put_route(row, BOMB_ROUTE, me, world.ground, survey, goal)

@@ -93,7 +93,7 @@ class Game(ABC):
             make_arms(game_map, rules.physics),
             rules.numbers(),
         )
-        self.survey = make_survey(game_map, self.world.ground)
+        self.survey = make_survey(game_map, self.world.ground, rules)
         self.every_game = np.arange(games)
         self.senses: list[Senses] = []
         self.labels: tuple[str, ...] = ()  # what `gear.event_label` indexes

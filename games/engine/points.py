@@ -16,13 +16,16 @@ from ...maps import GameMap
 from ...maps.game_map import DOWN, LEVEL, UP
 from ...senses.scene import Record
 from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
-from .ground import Ground, next_hop, next_waypoint, site_centres, walk
+from .ground import Ground, next_waypoint, site_centres, walk
+from .routes import NO_DOORS, always_gains, find_way, ground_for_runners, strides_at
+from .rules import CommonRules
 
 SITES = 2
 POINT = ("cos", "sin", "farness")
 ROUTE = (*POINT, "climb")
 HALF_FAR = f32(1000.0)
 RAY_CELLS = 16
+UNSURE = f32(2.0)  # in place of a climb: the way to the site depends on the exact spot
 # What a player sees of the map from a cell, in one cache line.
 OUTLOOK = np.dtype([("rays", "u1", DIRECTIONS), ("routes", "f4", (SITES, len(ROUTE)))], align=True)
 
@@ -30,30 +33,48 @@ OUTLOOK = np.dtype([("rays", "u1", DIRECTIONS), ("routes", "f4", (SITES, len(ROU
 class Survey(NamedTuple):
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
     outlook: np.ndarray  # (cells,) free cells in each direction; x, y, farness and climb towards each site
+    further: np.ndarray  # (cells, sites past those, 4) likewise
+    strides: np.ndarray  # (weapon classes, 2) as `strides_at` gives them
+    to_sites: Ground  # whose goals are sites
 
 
-def make_survey(game_map: GameMap, ground: Ground) -> Survey:
+def map_frame(game_map: GameMap) -> np.ndarray:
     low, high = game_map.centers.min(axis=0), game_map.centers.max(axis=0)
-    frame = np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
-    outlook = np.zeros(game_map.n_cells, OUTLOOK)
-    _survey_cells(ground, np.zeros((0, 0), np.uint64), site_centres(game_map)[:SITES], outlook)
-    return Survey(frame, outlook)
+    return np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
+
+
+def make_survey(game_map: GameMap, ground: Ground, rules: CommonRules) -> Survey:
+    strides = np.array([strides_at(speed, rules.step) for speed in rules.physics.speeds], np.float32)
+    lengths = np.unique([strides[:, 0].min(), strides.max(), strides.min()])
+    centres, outlook = site_centres(game_map), np.zeros(game_map.n_cells, OUTLOOK)
+    to_sites = ground_for_runners(ground, centres)
+    routes = np.zeros((game_map.n_cells, max(len(centres), SITES), len(ROUTE)), np.float32)
+    _survey_cells(ground, to_sites, centres, lengths, routes, outlook)
+    outlook["routes"] = routes[:, :SITES]
+    return Survey(map_frame(game_map), outlook, routes[:, SITES:].copy(), strides, to_sites)
 
 
 @kernel
-def _survey_cells(ground: Ground, closed: np.ndarray, sites: np.ndarray, outlook: np.ndarray) -> None:
+def _survey_cells(
+    ground: Ground,
+    to_sites: Ground,
+    centres: np.ndarray,
+    lengths: np.ndarray,
+    routes: np.ndarray,
+    outlook: np.ndarray,
+) -> None:
     for cell in range(len(outlook)):
-        for site, goal in enumerate(sites):
-            waypoint, climb = next_waypoint(ground, closed, cell, i64(goal))
-            route = outlook[cell].routes[site]
+        for site, centre in enumerate(centres):
+            waypoint, climb = next_waypoint(to_sites, NO_DOORS, cell, site)
+            route, sure = routes[cell, site], always_gains(to_sites, cell, site, lengths)
             route[0], route[1] = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-            route[2], route[3] = _farness(f32(ground.travel[goal, cell])), _rise(climb)
+            route[2], route[3] = _farness(f32(ground.travel[centre, cell])), _rise(climb) if sure else UNSURE
         for direction in range(DIRECTIONS):
             dx = DIRECTION_COSINES[direction] * ground.cell_size
             dy = DIRECTION_SINES[direction] * ground.cell_size
             x, y, at = ground.centers[cell, 0], ground.centers[cell, 1], i64(cell)
             for _ in range(RAY_CELLS):
-                x, y, at, touched = walk(ground, closed, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
+                x, y, at, touched = walk(ground, NO_DOORS, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
                 if touched:
                     break
                 outlook[cell].rays[direction] += 1
@@ -85,27 +106,32 @@ def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
 
 
 @part
-def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, closed: np.ndarray, goal: int) -> None:
-    """The way to walk to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
-    waypoint, climb = next_waypoint(ground, closed, i64(me.cell), i64(goal))
-    put_point(row, at, me, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
-    row[at + 2], row[at + 3] = _farness(f32(ground.travel[goal, me.cell])), _rise(climb)
+def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, survey: Survey, goal: int) -> None:
+    """The way to go to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
+    _put_way(row, at, me, ground, survey, i64(goal), True)
+    row[at + 2] = _farness(f32(ground.travel[goal, me.cell]))
 
 
 @part
-def put_short_route(row: np.ndarray, at: int, me: Record, ground: Ground, goal: int) -> None:
-    """Like `put_route`, but looking only two cells ahead, which is cheaper for a goal that moves."""
-    first, climb = next_hop(ground, i64(me.cell), i64(goal))
-    near, far = (
-        ground.centers[u32(first)],
-        ground.centers[u32(next_hop(ground, first, i64(goal))[0])],
+def _put_way(
+    row: np.ndarray, at: int, me: Record, ground: Ground, survey: Survey, goal: int, slows: bool
+) -> None:
+    pose = (me.x, me.y, i64(me.cell), me.facing_x, me.facing_y)
+    strides = (survey.strides[me.weapon, 0], survey.strides[me.weapon, 1])
+    x, y, climb = find_way(ground, pose, goal, strides, slows)
+    put_point(row, at, me, x, y)
+    row[at + 3] = _rise(climb)
+
+
+@part
+def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int, on_site: bool) -> None:
+    """Like `put_route`, and much faster."""
+    route = (
+        survey.outlook[u32(me.cell)].routes[site] if site < SITES else survey.further[me.cell, site - SITES]
     )
-    put_point(row, at, me, f32(0.5) * (near[0] + far[0]), f32(0.5) * (near[1] + far[1]))
-    row[at + 2], row[at + 3] = _farness(f32(ground.travel[goal, me.cell])), _rise(climb)
-
-
-@part
-def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int) -> None:
-    routes = survey.outlook[u32(me.cell)].routes
-    put_point(row, at, me, routes[site, 0], routes[site, 1])
-    row[at + 2], row[at + 3] = routes[site, 2], routes[site, 3]
+    if route[3] == UNSURE:
+        _put_way(row, at, me, survey.to_sites, survey, i64(site), on_site)
+    else:
+        put_point(row, at, me, route[0], route[1])
+        row[at + 3] = route[3]
+    row[at + 2] = route[2]
