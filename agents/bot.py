@@ -47,6 +47,7 @@ class Seat:
         view: up to date whenever the policy is called; `view.fresh` marks a new round.
         masks: (games, players, choices) bool, the legal choices; up to date likewise.
         belief: the one that the bot observes, if any; up to date likewise.
+        choices: for a bot with discrete actions, their names. `masks` are then of these.
         log: for `logged` alone, its own side's part of the logged rounds.
     """
 
@@ -62,6 +63,7 @@ class Seat:
     masks: np.ndarray
     belief: Belief | None
     log: SideLog | None = None
+    choices: list[str] | None = None
 
 
 class Bot(ABC):
@@ -71,12 +73,14 @@ class Bot(ABC):
         name: what tables and recorded rounds call it.
         belief: what it brings: anything that an env takes as one side's `belief`.
         senses: "sight" or "all", if it needs one of them.
+        actions: "discrete" if its policy gives one of `seat.choices` for each player, (games, players).
         reads_seen_cells: False spares the env the work of filling `view.seen`.
     """
 
     name: str = "bot"
     belief: BeliefLike | None = None
     senses: str | None = None
+    actions: str = "multidiscrete"
     reads_seen_cells: bool = True
 
     @abstractmethod

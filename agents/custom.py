@@ -10,6 +10,7 @@ import numpy as np
 from .._base.errors import InputError
 from ..games.engine.actions import SIZES
 from .bot import Bot, Policy, Seat
+from .choosing import start_policy
 
 ENVS_BELIEF = "the env's"  # as a bot's `belief`: it brings none, and observes whatever its side has
 
@@ -25,6 +26,8 @@ class Plain(Bot):
                 f"{policy!r} is not a bot. Give a name, a path, a Bot, or a function of observations."
             )
         self.policy, self.name = policy, getattr(policy, "__name__", type(policy).__name__)
+        if hasattr(getattr(policy, "action_space", None), "n"):
+            self.actions = "discrete"
 
     def start(self, seat: Seat) -> Policy:
         return _Predicting(self.policy, seat) if hasattr(self.policy, "predict") else self.policy
@@ -55,7 +58,7 @@ class Factory(Bot):
 
     def start(self, seat: Seat) -> Policy:
         arguments = () if _accepts(self.factory, **self.options) else (seat,)
-        return Plain(self.factory(*arguments, **self.options)).start(seat)
+        return start_policy(Plain(self.factory(*arguments, **self.options)), seat)
 
 
 def _accepts(function: Any, *arguments: Any, **options: Any) -> bool:
@@ -79,12 +82,15 @@ class _Predicting:
                 "one step of this game, with no images. Wrap the model in a function that builds its "
                 "input, such as stacked frames."
             )
-        if gives is not None and gives.shape != SIZES.shape:
+        if gives is not None and (
+            gives.n != len(seat.choices) if seat.choices else gives.shape != SIZES.shape
+        ):
             raise InputError(
-                f"The model's actions are {gives}, and a bot's are {len(SIZES)} integers. Wrap it in a "
-                "function that translates them."
+                f"The model's actions are {gives}, and a bot's are {len(SIZES)} integers or one of the env's "
+                "discrete choices. Wrap it in a function that translates them."
             )
-        self.choices = int(np.sum(getattr(gives, "nvec", SIZES)))  # a saved model may lack the last ones
+        # A saved model may lack the last ones.
+        self.choices = len(seat.choices) if seat.choices else int(np.sum(getattr(gives, "nvec", SIZES)))
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         games, players, _ = observations.shape
@@ -95,4 +101,4 @@ class _Predicting:
         }
         options = {name: value for name, value in offered.items() if name in self.takes}
         actions, self.memory = self.model.predict(observations.reshape(games * players, -1), **options)
-        return actions.reshape(games, players, -1)
+        return actions.reshape(games, players, *actions.shape[1:])

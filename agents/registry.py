@@ -34,6 +34,7 @@ from .deathmatch.fighter import Fighter
 from .deathmatch.modeller import Modeller
 from .defuse.hunter import Hunter
 from .defuse.logged import Logged
+from .defuse.lurker import Idle, Lurker
 from .defuse.rusher import Rusher
 from .defuse.scripted import Scripted
 from .kronis.bot import KronisBot
@@ -43,7 +44,14 @@ from .random_bot import RandomBot
 
 # Every game also has `random`.
 BUILT_IN: dict[str, dict[str, type[Bot]]] = {
-    "defuse": {"scripted": Scripted, "hunter": Hunter, "rusher": Rusher, "logged": Logged},
+    "defuse": {
+        "scripted": Scripted,
+        "hunter": Hunter,
+        "rusher": Rusher,
+        "logged": Logged,
+        "lurker": Lurker,
+        "idle": Idle,
+    },
     "deathmatch": {"scripted": Fighter, "modeller": Modeller},
     "course": {"scripted": Runner, "reflex": Reflex, "reflex-random": ReflexRandom},
 }

@@ -5,9 +5,21 @@ from ..games.defuse.replay import Logs
 from ..games.defuse.retracing import retrace
 from . import course_v0, deathmatch_v0, defuse_v0
 from .adapters.factories import Factories, register_games
+from .rewards import Transition
 from .simulation import simulate
+from .tasks import TASKS, Task
 
-__all__ = ["Logs", "course_v0", "deathmatch_v0", "defuse_v0", "retrace", "simulate"]
+__all__ = [
+    "TASKS",
+    "Logs",
+    "Task",
+    "Transition",
+    "course_v0",
+    "deathmatch_v0",
+    "defuse_v0",
+    "retrace",
+    "simulate",
+]
 
 register_games()
 

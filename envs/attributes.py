@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Any
 
 from .._base.errors import InputError
 
 
-class Fixed:
-    """Set once, when the env is made. With no `__get__`, it is read as fast as any attribute."""
+def fixed(path: str) -> Any:
+    """An attribute that is read from the dotted `path`, and cannot be assigned."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+    def refuse(env: object, value: Any) -> None:
+        raise InputError(
+            f"An env's {path.rpartition('.')[2]} cannot be changed. Make a new env, or reset it with a task."
+        )
 
-    def __set__(self, env: object, value: Any) -> None:
-        if vars(env).setdefault(self._name, value) is not value:
-            raise InputError(f"An env's {self._name} cannot be changed. Make a new env.")
-
-
-def fixed() -> Any:
-    return Fixed()
+    return property(attrgetter(path), refuse)
 
 
 def of_batch(name: str) -> Any:

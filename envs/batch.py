@@ -14,24 +14,27 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
-from .._base.streams import game_seeds, sealed
+from .._base.streams import branch, game_seeds, sealed
 from ..agents.bot import BotLike
-from ..games.defuse.replay import Logs, Replay
-from ..games.engine.actions import ACTION_PARTS, MASK_WIDTH, SIZES
-from ..games.engine.game import USER_STREAM, Game, in_range
+from ..games.defuse.replay import Logs
+from ..games.engine.actions import SIZES
+from ..games.engine.game import CHANGE_STREAM, USER_STREAM, Game
 from ..games.engine.rules import CommonRules
-from ..games.engine.state import TALLIES
 from ..maps import GameMap
 from ..rounds.sequence import Rounds
 from ..rounds.types import REASONS, Round
 from ..senses import TeamView
 from .attributes import fixed
 from .bot_policy import BotPolicy
+from .checking import checked_batch
 from .images import SHAPE
-from .options import ActionSpace, Beliefs, Bots, Levels, Maps, check_options
-from .players import assign_players
+from .options import Beliefs, Bots, Levels, Maps, ScenarioLike, action_sizes, action_space
 from .rendering import Renderer
-from .shard import ABANDONED, TERMINATED, TRUNCATED, Endings, Results, Shard
+from .rewards import Reward, Transition, checked_weights, own_reward
+from .setups import changed_setup, checked_options, first_setup
+from .shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Results, Shard
+from .sharding import Sharding, make_placer
+from .tasks import Task
 
 MATCH_ROUNDS = 20
 MAX_GAMES = 2**17
@@ -42,9 +45,8 @@ Value = TypeVar("Value")
 class BatchEnv:
     """`num_envs` games that step together and reset themselves. `batch_env` describes the arguments."""
 
-    event_names = TALLIES
-    rules: CommonRules = fixed()
-    game_map: GameMap = fixed()
+    rules: CommonRules = fixed("_game.rules")
+    game_map: GameMap = fixed("_game.game_map")
 
     def __init__(
         self,
@@ -64,61 +66,70 @@ class BatchEnv:
         logs: Logs | None = None,
         render_mode: str | None = None,
         autoreset: bool = True,
+        task: str | Task | None = None,
+        scenario: ScenarioLike | None = None,
+        actions: str = "multidiscrete",
+        observe_masks: bool = False,
+        reward: Reward | None = None,
     ) -> None:
-        maps = game_type.choose_maps(map, level)
-        rules = game_type.rules_type() if rules is None else rules
-        if not isinstance(rules, game_type.rules_type):
-            raise InputError(f"rules is {rules!r}; {game_type.name} takes a {game_type.rules_type.__name__}.")
         for name, value in (("num_envs", num_envs), ("threads", threads), ("max_steps", max_steps)):
             if not (_is_whole(value, 1) or (name, value) == ("max_steps", None)):
                 raise InputError(f"{name} is {value!r}; it must be a whole number of at least 1.")
         if num_envs > MAX_GAMES:
             raise InputError(f"num_envs is {num_envs:,}; a batch holds at most {MAX_GAMES:,} games.")
-        if not 1 <= len(maps) <= num_envs:
-            raise InputError(f"There are {len(maps)} maps for {num_envs} games; each map needs a game.")
         if not autoreset and num_envs > 1:
             raise InputError("autoreset=False needs num_envs=1.")
-        self.num_envs, self.rules, self.threads, self.autoreset = int(num_envs), rules, threads, autoreset
-        self.render_mode, self._renderer = render_mode, Renderer(render_mode, rules.step)
-        self.shards: list[Shard] = []
-        self._spans: list[slice] = []
-        for game_map, games in zip(maps, np.array_split(np.arange(num_envs), len(maps)), strict=True):
-            players = None
-            for share in np.array_split(games, min(-(-threads // len(maps)), len(games))):
-                game = game_type(game_map, rules, len(share))
-                players = players or assign_players(game, belief, senses, bots, play_rounds, logs)
-                played, reacting = players.logged(logs)
-                replay = Replay(played, game, reacting, share, num_envs) if played else None
-                self.shards.append(Shard(game, players, max_steps, record, replay))
-                self._spans.append(slice(int(share[0]), int(share[-1]) + 1))
-        if len({shard.game.features for shard in self.shards}) > 1:
-            raise InputError(
-                "The maps differ in their sites, and so in their observations. Give each its own env."
-            )
-        self._describe(self.shards[0])
+        action_space(actions, game_type.layout.names)
+        self.num_envs, self.threads, self.autoreset = int(num_envs), threads, autoreset
+        self._setup = first_setup(
+            game_type, task, bots, map=map, level=level, rules=rules, logs=logs, scenario=scenario
+        )
+        self._sharding = Sharding(
+            game_type,
+            self.num_envs,
+            threads,
+            belief,
+            senses,
+            max_steps,
+            record,
+            actions == "discrete",
+            images,
+        )
+        self.shards, self._spans = self._sharding.make(self._setup, play_rounds)
+        self.render_mode, self._renderer = render_mode, Renderer(render_mode, self.rules.step)
+        self._describe(actions, images, observe_masks)
         self.np_random = np.random.default_rng()  # for wrappers; the games draw nothing from it
-        self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
-        for shard in self.shards if images else ():
-            shard.pictured = self.learners
+        self._own_weights: dict[str, float] = {}
+        self._reward_function = reward if callable(reward) else None
+        if reward is not None and not callable(reward):
+            self.reward_weights = reward
         self._rounds: list[Round] = []
         self._recorded, self._label = 0, ""
         self._started = self._over = False
 
-    def _describe(self, shard: Shard) -> None:
-        game = shard.game
-        self.game_map, self.agents, self.sides = game.game_map, game.agents, game.sides
-        self.teams = dict(zip(game.sides, game.teams, strict=True))
-        taken = [slot for assigned in shard.players.assignments for slot in assigned.slots]
-        self.learners = np.setdiff1d(
-            np.arange(len(game.agents)), taken + (shard.replay.followers if shard.replay else [])
-        )
+    @property
+    def _game(self) -> Game:
+        return self.shards[0].game
+
+    def _describe(self, actions: str, images: bool, observe_masks: bool) -> None:
+        game = self._game
+        self.agents, self.sides, self.learners = game.agents, game.sides, self.shards[0].learners
+        self.teams, self.event_names = dict(zip(game.sides, game.teams, strict=True)), game.event_names
         self.observation_slices, self.feature_names = dict(game.layout.slices), list(game.layout.names)
         self.single_observation_space = spaces.Box(-1.0, 1.0, (game.features,), np.float32)
-        self.single_action_space = ActionSpace(SIZES)
+        self.single_action_space, self.action_names = action_space(actions, self.feature_names)
         self.single_state_space = spaces.Box(
             -1.0, 1.0, game.true_state(game.every_game[:1]).shape[1:], np.float32
         )
-        self._shape = (self.num_envs, len(game.agents))
+        self._shape, self._sizes = (self.num_envs, len(game.agents)), action_sizes(self.single_action_space)
+        self._mask_width = int(self._sizes.sum())
+        self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
+        extras = {
+            "image": self.single_image_space,
+            "action_mask": observe_masks and spaces.Box(0, 1, (self._mask_width,), np.int8),
+        }
+        # The entries of the info that adapters put into observations.
+        self.extra_spaces = {key: space for key, space in extras.items() if isinstance(space, spaces.Box)}
 
     @property
     def reward_weights(self) -> np.ndarray:
@@ -129,14 +140,9 @@ class BatchEnv:
 
     @reward_weights.setter
     def reward_weights(self, given: ArrayLike | Mapping[str, float]) -> None:
-        if isinstance(given, Mapping):
-            given = list((dict(zip(TALLIES, self.reward_weights, strict=True)) | dict(given)).values())
-        try:
-            weights = np.array(given, np.float32)
-        except (TypeError, ValueError):
-            weights = np.zeros(0, np.float32)
-        if weights.shape != (len(TALLIES),) or not np.isfinite(weights).all():
-            raise InputError(f"reward_weights needs a number for each of {', '.join(TALLIES)}, and no more.")
+        weights = checked_weights(given, self.event_names, self.reward_weights)
+        named = dict(zip(self.event_names, weights.tolist(), strict=True))
+        self._own_weights |= {name: named[name] for name in (given if isinstance(given, Mapping) else named)}
         for shard in self.shards:
             shard.game.reward_weights = weights
 
@@ -145,20 +151,52 @@ class BatchEnv:
     ) -> tuple[np.ndarray, Info]:
         """Begin a new round in every game. Without a `seed`, the random streams go on.
 
-        `options` must be empty. Returns observations (games, agents, features) and an info like that of
-        `step`.
+        `options` may have a "task", "bots" and a "scenario", which hold until they are changed again. Returns
+        observations (games, agents, features) and an info like that of `step`.
         """
-        check_options(options)
+        if seed is not None and not _is_whole(seed, 0):
+            raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
+        self.change(options, reseeds=seed is None)
         if seed is not None or not self._started:
-            if seed is not None and not _is_whole(seed, 0):
-                raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
         out = self._new_results()
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.restart(shard.game.every_game)
             shard.observe(out.observation[span], out.mask[span])
         self._over, out.events[:] = False, 0.0
+        self._before = out.observation.copy() if self._reward_function else out.observation
         return out.observation, self._info(out)
+
+    def change(self, options: Any, reseeds: bool) -> None:
+        """Take the options of a `reset` that follows. Bad ones change nothing."""
+        options = checked_options(options)
+        if not options:
+            return
+        setup = changed_setup(type(self._game), self._setup, options)
+        if (setup.task, setup.bots) == (self._setup.task, self._setup.bots):
+            placers = [make_placer(setup, shard.game) for shard in self.shards]
+            for shard, placer in zip(self.shards, placers, strict=True):
+                shard.placer = placer
+        else:
+            shards, spans = self._sharding.make(setup, play_rounds)
+            if (
+                not np.array_equal(shards[0].learners, self.learners)
+                or shards[0].game.features != self._game.features
+            ):
+                raise InputError(
+                    "These options would change who learns, or what they observe. Make a new env."
+                )
+            seeds = [seed for shard in self.shards for seed in shard.seeds]
+            for shard in self.shards:
+                for bot_policy in shard.bot_policies:
+                    bot_policy.leave()
+            self.shards, self._spans = shards, spans
+            self.reward_weights = self._own_weights
+            if seeds and reseeds:
+                recorded = self._recorded
+                self.seed_games(branch(seeds, CHANGE_STREAM))
+                self._recorded = recorded
+        self._setup = setup
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
         """Give each game its own of `seeds`, for the next `reset` without one."""
@@ -172,17 +210,17 @@ class BatchEnv:
         """Play one step of every game. A game whose round ends begins the next.
 
         Args:
-            actions: (games, agents, 7) integers. Those of agents whom bots or logs move are ignored.
+            actions: (games, agents, 7) integers, or (games, agents) if they are discrete. Those of agents whom bots or logs move are ignored.
 
         Returns:
             Observations (games, agents, features); rewards, terminations and truncations, each (games,
                 agents); and an info. That has `alive`, `action_mask` and `events` by game and agent, the
                 indices of the games that `ended`, and for each of those `winner`, `reason`,
-                `terminal_observation` and `terminal_state`.
+                `terminal_observation`, `terminal_action_mask` and `terminal_state`.
         """
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
-        actions, out = self._checked(actions), self._new_results()
+        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self._new_results()
         if len(self.shards) == 1:
             endings = [self._step_shard(self.shards[0], actions, out)]
         else:
@@ -196,7 +234,19 @@ class BatchEnv:
         if any(endings):
             terminated[out.status == TERMINATED], truncated[out.status == TRUNCATED] = True, True
             self._note_endings(endings, info)
-        return out.observation, out.reward, terminated, truncated, info
+        reward = (
+            own_reward(self._reward_function, self._transition(out, info))
+            if self._reward_function
+            else out.reward
+        )
+        return out.observation, reward, terminated, truncated, info
+
+    def _transition(self, out: Results, info: Info) -> Transition:
+        before, self._before = self._before, out.observation.copy()
+        after, state = out.observation.copy(), self.state()
+        after[info["ended"]], state[info["ended"]] = info["terminal_observation"], info["terminal_state"]
+        events = dict(zip(self.event_names, np.moveaxis(out.events.copy(), -1, 0), strict=True))
+        return Transition(events, out.reward, before, after, state, out.status != PLAYING)
 
     def _step_shard(self, shard: Shard, actions: np.ndarray, out: Results) -> Endings | None:
         endings = shard.play(actions, out)
@@ -218,33 +268,11 @@ class BatchEnv:
     def _new_results(self) -> Results:
         return Results(
             np.empty((*self._shape, len(self.feature_names)), np.float32),
-            np.empty((*self._shape, MASK_WIDTH), np.bool_),
+            np.empty((*self._shape, self._mask_width), np.bool_),
             np.empty(self._shape, np.float32),
-            np.empty((*self._shape, len(TALLIES)), np.float32),
+            np.empty((*self._shape, len(self.event_names)), np.float32),
             np.empty(self.num_envs, np.int8),
         )
-
-    def _checked(self, given: Any) -> np.ndarray:
-        wanted = (*self._shape, len(SIZES))
-        try:
-            actions = np.asarray(given)
-        except ValueError:
-            raise InputError(
-                f"Actions are ragged; they need the shape {wanted}: games, agents, parts."
-            ) from None
-        if actions.shape != wanted:
-            raise InputError(f"Actions have shape {actions.shape}; they need {wanted}: games, agents, parts.")
-        if actions.dtype.kind not in "iu":
-            raise InputError(f"Actions are {actions.dtype}; they must be integers.")
-        actions = np.ascontiguousarray(actions, np.int64)
-        actions = actions if actions.flags.writeable else actions.copy()
-        if not in_range(actions):
-            game, agent, part = np.argwhere((actions < 0) | (actions >= SIZES))[0]
-            raise InputError(
-                f"{self.agents[agent]}'s {ACTION_PARTS[part]} is {actions[game, agent, part]} "
-                f"in game {game}; it must be from 0 to {SIZES[part] - 1}."
-            )
-        return actions
 
     def _info(self, out: Results) -> Info:
         self._mask, self._events = out.mask, out.events
@@ -256,12 +284,15 @@ class BatchEnv:
 
     @property
     def _no_endings(self) -> Info:
-        return _no_endings(len(self.agents), len(self.feature_names), self.single_state_space.shape[0])
+        return _no_endings(
+            len(self.agents), len(self.feature_names), self._mask_width, self.single_state_space.shape[0]
+        )
 
     def _note_endings(self, endings: list[Endings | None], info: Info) -> None:
         found = [(ending, span.start) for ending, span in zip(endings, self._spans, strict=True) if ending]
         info["ended"] = np.concatenate([ending.games + first for ending, first in found])
         info["terminal_observation"] = np.concatenate([ending.observation for ending, _ in found])
+        info["terminal_action_mask"] = np.concatenate([ending.mask for ending, _ in found])
         if "image" in info:
             info["terminal_image"] = np.concatenate([np.asarray(ending.image) for ending, _ in found])
         info["terminal_state"] = np.concatenate([ending.state for ending, _ in found])
@@ -284,7 +315,7 @@ class BatchEnv:
             shard.ages[games[span]] = ABANDONED
 
     def action_masks(self) -> np.ndarray:
-        """(games, agents, choices) the legal choices of every part of the action, end to end."""
+        """(games, agents, choices) the legal choices; those of an action's several parts lie end to end."""
         self._check_started()
         return self._mask
 
@@ -357,10 +388,11 @@ def numbered(played: Round, label: str, index: int) -> Round:
 
 
 @cache
-def _no_endings(agents: int, features: int, state_features: int) -> Info:
+def _no_endings(agents: int, features: int, choices: int, state_features: int) -> Info:
     return {
         "ended": np.zeros(0, np.int64),
         "terminal_observation": np.zeros((0, agents, features), np.float32),
+        "terminal_action_mask": np.zeros((0, agents, choices), bool),
         "terminal_state": np.zeros((0, state_features), np.float32),
         "winner": np.zeros(0, np.int64),
         "reason": _REASONS[:0],

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.errors import InputError
 from ..agents.custom import ENVS_BELIEF
 from ..agents.registry import load_bot
-from ..games.engine.actions import MASK_WIDTH, SIZES
+from ..games.engine.actions import MASK_WIDTH
 from ..games.engine.observation import BELIEF
 from .beliefs import PlayRounds, resolve_belief
 from .players import BotAssignment
@@ -21,7 +21,8 @@ class BotPolicy:
     """A bot as a function from one side's observations, (games, players, features), to its actions.
 
     It has the seat, belief and random stream that it would have as a player. It thinks once a step,
-    asked or not, so that it keeps track of the round; the same question gets the same answer.
+    asked or not, so that it keeps track of the round; the same question gets the same answer. With
+    discrete actions, that is the choice on offer which comes nearest to what the bot would do.
     """
 
     def __init__(
@@ -105,4 +106,7 @@ class ShardPolicy:
         if not np.array_equal(asked, self.observations):
             self.observations, self.actions = asked, None
         self.think()
-        return np.asarray(self.actions, np.int64).reshape(len(asked), -1, len(SIZES))[:, rows]
+        actions, shard = np.asarray(self.actions, np.int64), self.shard
+        return (
+            shard.chooser.nearest(self.assigned.side, actions, shard.masses) if shard.chooser else actions
+        )[:, rows]

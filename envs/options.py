@@ -10,12 +10,18 @@ from gymnasium import spaces
 
 from .._base.errors import InputError
 from ..agents.bot import BotLike
+from ..games.control.choices import list_choices
 from ..games.defuse.replay import Logs
+from ..games.defuse.scenarios import Scenario
+from ..games.engine.actions import ACTION_PARTS, SIZES
 from ..games.engine.rules import CommonRules
 from ..maps.loading import MapLike
 from ..predictors.protocol import BeliefLike
+from .rewards import Reward
+from .tasks import Task
 
 Maps = MapLike | Sequence[MapLike]
+ScenarioLike = Scenario | Mapping[str, Any]
 Levels = int | Iterable[int]
 Beliefs = BeliefLike | Mapping[str, BeliefLike | None]  # one for all, or one by side
 Bots = BotLike | Mapping[str, BotLike | None]  # one for all, or one by side or agent
@@ -34,6 +40,11 @@ class Options(TypedDict, total=False):
     logs: Logs | None
     render_mode: str | None
     threads: int
+    task: str | Task | None
+    scenario: ScenarioLike | None
+    actions: str
+    observe_masks: bool
+    reward: Reward | None
 
 
 class ActionSpace(spaces.MultiDiscrete):
@@ -45,7 +56,21 @@ class ActionSpace(spaces.MultiDiscrete):
         return super().sample(mask, probability)
 
 
-def check_options(options: Any) -> None:
-    """`reset` has no options, and ignores none but the one that PettingZoo's own tests give."""
-    if options is not None and not (isinstance(options, Mapping) and dict(options) in ({}, {"options": 1})):
-        raise InputError(f"reset() takes no options, but got {options!r}. Give settings when making the env.")
+class ChoiceSpace(spaces.Discrete):
+    """A `Discrete` whose `sample` also takes the envs' Boolean masks."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        return super().sample(mask.astype(np.int8) if isinstance(mask, np.ndarray) else mask, probability)
+
+
+def action_space(actions: str, features: Sequence[str]) -> tuple[spaces.Space, list[str]]:
+    """The space of a layout of actions, and the names of its parts or choices."""
+    if actions not in ("multidiscrete", "discrete"):
+        raise InputError(f"actions is {actions!r}; choose 'multidiscrete' or 'discrete'.")
+    names = list(list_choices(features) if actions == "discrete" else ACTION_PARTS)
+    return ChoiceSpace(len(names)) if actions == "discrete" else ActionSpace(SIZES), names
+
+
+def action_sizes(space: Any) -> np.ndarray:
+    """How many choices each part has; one number if the action is one."""
+    return np.asarray(space.nvec if space.shape else space.n)

@@ -18,6 +18,8 @@ from ..predictors.protocol import Predictor
 from ..rounds import read_rounds
 from ..senses.sensing import check_senses
 from .beliefs import PlayRounds, resolve_belief
+from .setups import Setup
+from .tasks import Task
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,9 @@ class Players:
         return logs, [slot for _, slots in found for slot in slots]
 
 
-def assign_players(
-    game: Game, belief: Any, senses: str, bots: Any, play: PlayRounds, logs: Logs | None = None
-) -> Players:
-    """`belief` is one for all or a mapping by side. `bots` is one for all or a mapping by side or agent."""
+def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: PlayRounds) -> Players:
+    """`belief` is one for all or a mapping by side."""
+    bots, logs = setup.bots, setup.logs
     check_senses(senses)
     beliefs = _by_name(belief, game.sides, "belief", "side")
     chosen = _by_name(bots, [*game.sides, *game.agents], "bots", "side or agent")
@@ -62,12 +63,13 @@ def assign_players(
     if logs is not None and logs.react:
         chosen = {**chosen, **{game.agents[slot]: Logged.name for slot in logs.slots(game)}}
     players = Players([], [], [])
-    resolved: dict[tuple[int, str], Predictor | None] = {}
+    resolved: dict[tuple[int, str, bool], Predictor | None] = {}
 
-    def predictor(given: Any, side_senses: str) -> Predictor | None:
-        if (id(given), side_senses) not in resolved:
-            resolved[id(given), side_senses] = resolve_belief(given, game, side_senses, play)
-        return resolved[id(given), side_senses]
+    def predictor(given: Any, side_senses: str, task: Task | None = None) -> Predictor | None:
+        key = id(given), side_senses, task is None
+        if key not in resolved:
+            resolved[key] = resolve_belief(given, game, side_senses, play, task)
+        return resolved[key]
 
     for side, (name, team) in enumerate(zip(game.sides, game.teams, strict=True)):
         groups: dict[Any, tuple[Any, list[int]]] = {}
@@ -81,7 +83,7 @@ def assign_players(
         shares = [bot.belief is ENVS_BELIEF for bot, _ in running]
         players.senses.append(side_senses)
         players.beliefs.append(
-            predictor(beliefs.get(name), side_senses) if has_learners or any(shares) else None
+            predictor(beliefs.get(name), side_senses, setup.task) if has_learners or any(shares) else None
         )
         for (bot, slots), shared in zip(running, shares, strict=True):
             own = None if shared else predictor(bot.belief, side_senses)

@@ -12,18 +12,21 @@ from .._base.compiled import kernel
 from .._base.errors import InputError
 from .._base.streams import branch, sealed
 from ..agents.bot import Policy, Seat
+from ..agents.choosing import start_policy
 from ..agents.defuse.logged import Logged
+from ..games.defuse.placing import Placer
 from ..games.defuse.replay import Replay
 from ..games.engine.actions import MASK_WIDTH, SIZES
-from ..games.engine.game import BELIEF_STREAM, BOT_STREAM, LOG_STREAM, Game, in_range
+from ..games.engine.game import BELIEF_STREAM, BOT_STREAM, START_STREAM, Game, in_range
 from ..games.engine.observation import BELIEF
-from ..games.engine.state import TALLIES
 from ..games.engine.threats import observe_belief
 from ..games.recording import Recorder
 from ..maps.game_map import ZONES
-from ..predictors.protocol import Predictor
+from ..predictors.protocol import Belief, Predictor
 from ..rounds.types import Player, Round
 from .beliefs import CheatingOracle, TrueBelief
+from .discrete import Chooser
+from .history import History
 from .images import SHAPE, Plan, belief_shades, draw_team, make_plan
 from .players import BotAssignment, Players
 
@@ -58,17 +61,25 @@ class Endings(NamedTuple):
 class SideBelief:
     """One side's running belief, and its summary in observations."""
 
-    def __init__(self, game: Game, side: int, predictor: Predictor, seeds: Seeds) -> None:
-        self.game, self.side = game, side
-        opponents = len(game.agents) - game.sizes[side]
-        cheats = isinstance(predictor, CheatingOracle)
-        self.belief = (
-            TrueBelief(game, side) if cheats else predictor.start(game.game_map, side, opponents, seeds)
-        )
+    def __init__(
+        self, game: Game, side: int, predictor: Predictor, seeds: Seeds, history: History | None
+    ) -> None:
+        self.game, self.side, self.history = game, side, history
+        self.belief: Belief
+        if isinstance(predictor, CheatingOracle):
+            self.belief, self.history = TrueBelief(game, side), None
+        elif history:
+            self.belief = history.start(seeds)
+        else:
+            self.belief = predictor.start(game.game_map, side, len(game.agents) - game.sizes[side], seeds)
         self.mass = np.zeros((game.games, ZONES), np.float32)
 
     def update(self) -> None:
-        self.belief.update(self.game.senses[self.side].view)
+        view = self.game.senses[self.side].view
+        if self.history:
+            self.history.update(self.belief, view)
+        else:
+            self.belief.update(view)
         self.belief.zone_mass(self.mass)
 
     def observe(self, games: np.ndarray, first: int, out: np.ndarray) -> None:
@@ -92,9 +103,24 @@ class Onlooker(Protocol):
 
 class Shard:
     def __init__(
-        self, game: Game, players: Players, max_steps: int | None, record: bool, replay: Replay | None
+        self,
+        game: Game,
+        players: Players,
+        max_steps: int | None,
+        record: bool,
+        replay: Replay | None,
+        discrete: bool,
     ) -> None:
         self.game, self.players, self.replay = game, players, replay
+        self.placer: Placer | None = None
+        taken = [slot for assigned in players.assignments for slot in assigned.slots]
+        self.learners = np.setdiff1d(
+            np.arange(len(game.agents)), taken + (replay.followers if replay else [])
+        )
+        sides = np.unique(game.state.scene.players["side"][0, self.learners]).tolist()
+        self.chooser = Chooser(game, sides) if discrete else None
+        self._masks = np.zeros((game.games * discrete, len(game.agents), MASK_WIDTH), bool)  # of the parts
+        self._histories: dict[tuple[int, Predictor], History] = {}
         self.max_steps = max_steps or np.iinfo(np.int64).max
         self.recorder = Recorder(game) if record else None
         self.ages = np.zeros(game.games, np.int64)
@@ -113,7 +139,8 @@ class Shard:
         for bot_policy in self.bot_policies:
             bot_policy.leave()
         if self.replay:
-            self.replay.seed(branch(seeds, LOG_STREAM))
+            self.replay.dealt[:] = 0
+        vars(self).pop("generators", None)
         self.beliefs_by_side = [
             self._side_belief(side, predictor, seeds) for side, predictor in enumerate(players.beliefs)
         ]
@@ -130,9 +157,22 @@ class Shard:
         ]
 
     def _side_belief(self, side: int, predictor: Predictor | None, seeds: Seeds) -> SideBelief | None:
-        return (
-            SideBelief(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side)) if predictor else None
-        )
+        if predictor is None:
+            return None
+        history = None
+        if self.replay and any(script.step for script in self.replay.scripts):
+            history = History(self.replay, predictor, side, self.players.senses[side])
+            history = self._histories.setdefault((side, predictor), history)
+        return SideBelief(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side), history)
+
+    @cached_property
+    def generators(self) -> list[np.random.Generator]:
+        """Each game's, for drawing where its rounds start."""
+        return [np.random.default_rng(seed) for seed in branch(self.seeds, START_STREAM)]
+
+    @property
+    def masses(self) -> list[np.ndarray | None]:
+        return [side_belief.mass if side_belief else None for side_belief in self.beliefs_by_side]
 
     def start_bot(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
         game, own = self.game, self._side_belief(assigned.side, assigned.belief, seeds)
@@ -152,13 +192,15 @@ class Shard:
             belief=side_belief.belief if side_belief else None,
             log=self.replay.side_log(assigned.side) if self.replay and follows else None,
         )
-        return RunningBot(assigned, seat, assigned.bot.start(seat), own)
+        return RunningBot(assigned, seat, start_policy(assigned.bot, seat), own)
 
     def restart(self, games: np.ndarray) -> None:
         self.game.restart(games)
         self.ages[games] = 0
         if self.replay:
-            self.replay.begin(games)
+            self.replay.begin(games, self.generators)
+        if self.placer:
+            self.placer.begin(games, self.generators)
         if self.recorder:
             self.recorder.begin(games)
 
@@ -167,6 +209,8 @@ class Shard:
         game = self.game
         for bot_policy in self.bot_policies:
             bot_policy.think()
+        if self.chooser:
+            actions = self.chooser.actions(actions, self.masses)
         if self.running or self.replay:
             actions = self._with_bots(actions)
         game.play(actions)
@@ -219,6 +263,9 @@ class Shard:
         for senses in game.senses:
             senses.update(games)
         self.fill(games, observation, mask)
+        if self.chooser:
+            of_parts, mask = mask, np.empty((*shape, self.chooser.offers.shape[2]), bool)
+            self.chooser.offer(games, self.masses, observation, of_parts, mask)
         played = games[self.ages[games] < ABANDONED]
         rounds = (
             [self.recorder.finish(index, self.recorded_players()) for index in played]
@@ -229,9 +276,9 @@ class Shard:
         winner, reason = game.state.outcome["winner"][games], game.state.outcome["reason"][games]
         return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds, image)
 
-    def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
+    def observe(self, observation: np.ndarray, legal: np.ndarray) -> None:
         """Sense, update the beliefs, and fill everybody's observation and mask."""
-        game = self.game
+        game, mask = self.game, self._masks if self.chooser else legal
         for senses in game.senses:
             senses.update(game.every_game)
         for senses in self.watching:
@@ -240,6 +287,9 @@ class Shard:
             if side_belief:
                 side_belief.update()
         self.fill(game.every_game, observation, mask)
+        if self.chooser:
+            self.chooser.offer(game.every_game, self.masses, observation, mask, legal)
+            self.chooser.keep(observation, legal)
         self.observations = [self.bots_observation(running, observation, mask) for running in self.running]
         self.observed = True
         for bot_policy in self.bot_policies:
@@ -310,7 +360,7 @@ def _settle(
     for game in range(len(outcome)):
         for player in range(tally.shape[1]):
             total = np.float32(0.0)
-            for term in range(len(TALLIES)):
+            for term in range(len(weights)):
                 events[game, player, term] = tally[game, player, term]
                 total += weights[term] * tally[game, player, term]
             reward[game, player] = total

@@ -52,6 +52,9 @@ class Recorder:
         events = [*_blast_events(game, time, gear, position), *_fire_events(time, bodies, gear, position)]
         events.append(_other_events(game, time, gear))
         events += _handovers(time, now, position)
+        if now["bomb_state"][0] == BombState.PLANTED:
+            site, where = now["bomb_site"][0], game.game_map.centers[now["bomb_cell"][0]]
+            events.append(_events(Event.PLANT, time[:1], -1, where, label=site))
         if reason == "exploded":
             events.append(_events(Event.EXPLODE, time[-1:], -1, game.game_map.centers[now["bomb_cell"][-1]]))
         field_of_view = (

@@ -149,6 +149,9 @@ class ClockBelief(Belief):
         rows = self._table[_second(self._time + seconds, len(self._table))]
         return rows * self._alive()[:, None].astype(np.float32)
 
+    def memory(self, game: int) -> list[np.ndarray]:
+        return []
+
     def _alive(self) -> np.ndarray:
         return self._hidden + (self._sighted >= 0).sum(axis=1)
 

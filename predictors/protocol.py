@@ -76,6 +76,13 @@ class Belief:
         """(games, cells) the density `seconds` from now. By default, opponents stay where they are."""
         return self.density()
 
+    def memory(self, game: int) -> list[np.ndarray] | None:
+        """Writable views of all that it remembers of one `game`, or None if it does not show them.
+
+        With these, an env gives it the past of a logged start by copying, which is faster than living through it.
+        """
+        return None
+
 
 class Predictor(ABC):
     """A fitted model of every side's opponents on one map. It holds no state of any game.

@@ -37,20 +37,30 @@ class LoggedViews:
     """Iterates over the steps of `rounds`, as one batch, giving the view of `side` and the truth.
 
     The view is overwritten at each step; the truth is not. Every pass gives the same views.
+    The sides' `sizes` and the `field_of_view` are by default the rounds' own.
     """
 
     def __init__(
-        self, game_map: GameMap, rounds: Sequence[Round], side: int, senses: str = "sight", step: float = 0.5
+        self,
+        game_map: GameMap,
+        rounds: Sequence[Round],
+        side: int,
+        senses: str = "sight",
+        step: float = 0.5,
+        sizes: Sequence[int] | None = None,
+        field_of_view: float | None = None,
     ) -> None:
         check_senses(senses)
         if not len(rounds):
             raise InputError("There are no rounds to sense.")
-        sizes = side_sizes(rounds)
+        sizes = sizes or side_sizes(rounds)
         if not 0 <= side < len(sizes):
             raise InputError(f"These rounds have {len(sizes)} sides, so there is no side {side}.")
         self.games, self.team, self.opponents = len(rounds), sizes[side], sum(sizes) - sizes[side]
         self.seeds = round_seeds(rounds)
-        self._optics = make_optics(game_map, rounds[0].extra.get("field_of_view", FIELD_OF_VIEW))
+        self._optics = make_optics(
+            game_map, field_of_view or rounds[0].extra.get("field_of_view", FIELD_OF_VIEW)
+        )
         self._team = Team(sum(sizes[:side]), int(side), senses == "all", rounds[0].game == "deathmatch")
         scenes, valid = zip(*(stage(game_map, one, step, sizes) for one in rounds), strict=True)
         self.lengths = np.array([len(scene.round) for scene in scenes])

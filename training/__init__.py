@@ -1,6 +1,6 @@
 """Cloning, PPO, self-play, and the main job that joins it all."""
 
-from .datasets import load_dataset
+from ..maps.datasets import load_dataset
 from .job import train
 
 __all__ = ["load_dataset", "train"]

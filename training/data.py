@@ -19,11 +19,11 @@ from ..games.defuse.dealing import make_deck
 from ..games.defuse.rules import MAX_TEAM, Rules
 from ..games.engine.points import SITES
 from ..maps import GameMap, load_map
+from ..maps.datasets import CREDIT, load_dataset
 from ..predictors import MODELS, Predictor, as_predictor
 from ..predictors.specs import parse_spec
 from ..rounds import Rounds, read_rounds
 from .cloning.demonstrations import unfit_to_clone
-from .datasets import CREDIT, load_dataset
 
 NO_BELIEF = "none"
 SENSES = "all"

@@ -10,7 +10,7 @@ from ..._base.bits import unpack
 from ..._base.compiled import kernel
 from ...games.defuse.bomb import CT, T
 from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.ground import Ground, make_ground, next_hop, site_centres
+from ...games.engine.ground import Ground, make_ground, middle_cell, next_hop, site_centres
 from ...maps import GameMap
 
 APPROACHES, POSTS = 3, 5  # at most: for each side and site, and for each approach
@@ -53,9 +53,7 @@ class _Planner:
     def __init__(self, game_map: GameMap) -> None:
         self.map, self.ground, self.sites = game_map, make_ground(game_map), site_centres(game_map)
         spawns = [game_map.locate(game_map.spawns[game_map.spawn_side == side, :3]) for side in (T, CT)]
-        self.homes = np.array(
-            [cells[game_map.distance[np.ix_(cells, cells)].sum(1).argmin()] for cells in spawns]
-        )
+        self.homes = np.array([middle_cell(game_map, cells) for cells in spawns])
         self.scale = max(float(game_map.travel[self.sites, self.homes[T]].mean()), game_map.cell_size)
         self.openness = np.bitwise_count(game_map.sight).sum(axis=1)
 

@@ -11,6 +11,7 @@ from ...games.defuse.retracing import choose_move
 from ...games.engine import actions as parts
 from ...games.engine.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
 from ...games.engine.ground import next_waypoint
+from ...games.engine.points import distance_of
 from ...games.engine.state import MELEE, SNIPER
 from ...maps.game_map import DOWN, LEVEL, UP
 from ...senses.scene import Record
@@ -21,7 +22,7 @@ from .guides import Guides, step_along
 from .inputs import ALERT_SECONDS, Squad
 from .intents import FOLLOW, GAZE, GLANCES, GO, ITEM, LOOK, PACE, PACES, SIGHTS, TRIGGER, WAYS
 from .matching import steer
-from .memory import FARNESS, Chart, cell_at, distance_of, world_point
+from .memory import FARNESS, Chart, cell_at, world_point
 from .teamwork import BOMB_NEARBY, claim_flash
 
 USES = np.array([parts.NOTHING, parts.INTERACT, parts.SMOKE_NEAR, parts.SMOKE_FAR, parts.FLASH])

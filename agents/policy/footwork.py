@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..._base.bits import has_bit
 from ..._base.compiled import i64, part
+from ...games.control.places import cover_from
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, SPEEDS
 from ...games.engine.combat import expected_damage
 from ...games.engine.ground import walk
@@ -64,13 +64,5 @@ def _off(radians: float) -> float:
 @part
 def find_cover(me: Record, chart: Chart) -> int:
     """The nearest cell within two moves that the quarry cannot see, or -1."""
-    ground, best, least = chart.ground, -1, math.inf
     seen = chart.sight[cell_at(chart, me.quarry_x, me.quarry_y, me.z, me.cell)]
-    for first in ground.exits[me.cell, LEVEL]:
-        for way in range(ground.exits.shape[2] if first >= 0 else 0):
-            cell = ground.exits[first, LEVEL, way]
-            if cell >= 0 and not has_bit(seen, cell):
-                distance = math.hypot(ground.centers[cell, 0] - me.x, ground.centers[cell, 1] - me.y)
-                if distance < least:
-                    best, least = cell, distance
-    return best
+    return cover_from(chart.ground, seen, i64(me.cell), me.x, me.y)

@@ -13,9 +13,9 @@ from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import Rules
 from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.ground import Ground, make_ground, site_centres
+from ...games.engine.ground import Ground, make_ground, middle_cell, site_centres
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
-from ...games.engine.points import HALF_FAR, SITES, map_frame
+from ...games.engine.points import SITES, distance_of, map_frame
 from ...games.engine.terms import Arms, make_arms
 from ...games.engine.threats import find_entries
 from ...maps import GameMap
@@ -148,11 +148,8 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
     ground = make_ground(game_map)
     spawns = [game_map.locate(game_map.spawns[game_map.spawn_side == side, :3]) for side in (T, CT)]
     district = game_map.district[game_map.zone]
-
-    def middle(cells: np.ndarray) -> int:
-        return cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()] if len(cells) else 0
-
-    homes = np.array([middle(cells) for cells in spawns], np.int32)
+    homes = np.array([middle_cell(game_map, cells) for cells in spawns], np.int32)
+    districts = [np.flatnonzero(district == k) for k in range(DISTRICTS)]
     lookouts = np.empty((game_map.n_cells, 2), np.int32)
     find_entries(ground, game_map.sight, homes, lookouts, np.empty((2, game_map.n_cells), np.int32))
     return Chart(
@@ -162,7 +159,7 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         columns=make_columns(game_map),
         frame=map_frame(game_map),
         district=district,
-        middles=np.array([middle(np.flatnonzero(district == k)) for k in range(DISTRICTS)], np.int32),
+        middles=np.array([max(middle_cell(game_map, cells), 0) for cells in districts], np.int32),
         sites=np.resize(site_centres(game_map), 2),
         spawns=homes,
         lookouts=lookouts.T.copy(),
@@ -173,11 +170,6 @@ def make_chart(game_map: GameMap, rules: Rules) -> Chart:
         flash_seconds=float(rules.flash_seconds),
         arms=make_arms(game_map, rules.physics),
     )
-
-
-@part
-def distance_of(farness: float) -> float:
-    return HALF_FAR * farness / max(1.0 - farness, 1e-3)
 
 
 @part

@@ -9,10 +9,10 @@ import numpy as np
 from ..._base.compiled import i64, part
 from ...games.defuse.bomb import CT, T
 from ...games.engine.observation import RAYS, SECTORS
-from ...games.engine.points import HALF_FAR
+from ...games.engine.points import HALF_FAR, distance_of
 from ...senses.scene import Record
 from ..watching import BINS, Watch, greatest_threat, list_likely
-from .memory import BOMB, DROPPED, FARNESS, HIT, RAY, SECTOR, THREAT, Chart, cell_at, distance_of
+from .memory import BOMB, DROPPED, FARNESS, HIT, RAY, SECTOR, THREAT, Chart, cell_at
 
 BESIDE = 300.0  # teammates this near share their angles
 SECTOR_DEGREES, WATCHED = 360.0 / SECTORS, 40.0

@@ -27,7 +27,7 @@ def dataset_command(
     as_json: JsonFlag = False,
 ) -> None:
     """Fetch public professional matches, and build the map and splits that `train --dataset` uses."""
-    from ...training import datasets
+    from ...maps import datasets
 
     screen = output(as_json)
     result: dict[str, Any] = {"name": name.lower(), "credit": datasets.CREDIT}

@@ -11,7 +11,8 @@ from pettingzoo.utils import OrderEnforcingWrapper
 
 from ..._base.errors import InputError
 from ..attributes import of_batch
-from .base import Observation, checked_action
+from ..checking import checked_action
+from .base import Observation
 from .parallel import ByAgent, NamedAgents, ParallelEnv
 
 
@@ -23,7 +24,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         self._name_agents(parallel.batch)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty."""
+        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch."""
         self._observations, self.infos = self._parallel.reset(seed, options)
         self.agents, self.reason = list(self._names), ""
         self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
@@ -36,7 +37,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         return self._observations[agent]
 
     def step(self, action: ArrayLike | None) -> None:
-        """Choose the `action` of `agent_selection`: seven integers, or None once dead or ended."""
+        """Choose the `action` of `agent_selection`, or None once dead or ended."""
         if not self.agents:
             raise InputError("Call reset() first: no round is under way.")
         if self.reason:
@@ -44,7 +45,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
             return
         agent = self.agent_selection
         passes = action is None and not self.infos[agent]["alive"]
-        self._chosen[agent] = None if passes else checked_action(agent, action)
+        self._chosen[agent] = None if passes else checked_action(agent, action, self._sizes)
         self._cumulative_rewards[agent] = 0.0
         if len(self._chosen) < len(self._names):
             self._clear_rewards()

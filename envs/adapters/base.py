@@ -11,7 +11,6 @@ from gymnasium import logger, spaces
 
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
-from ...games.engine.actions import ACTION_PARTS, SIZES
 from ...games.engine.rules import CommonRules
 from ...maps import GameMap
 from ...rounds.sequence import Rounds
@@ -19,24 +18,27 @@ from ...senses import TeamView
 from ..attributes import fixed, of_batch
 from ..batch import BatchEnv
 from ..bot_policy import BotPolicy
+from ..options import action_sizes
 from ..rendering import RENDER_MODES
 
-Observation = np.ndarray | dict[str, np.ndarray]  # with images, a dict of "observation" and "image"
+Observation = np.ndarray | dict[str, np.ndarray]  # or a dict of "observation" and the batch's `extra_spaces`
 PerAgent = TypeVar("PerAgent")  # a dict of arrays by agent, or one array
 
 
 class Adapter(Generic[PerAgent]):
     """A layer over `batch`. What it gives by agent is laid out like its rewards."""
 
-    rules: CommonRules = fixed()
-    game_map: GameMap = fixed()
+    rules: CommonRules = fixed("batch.rules")
+    game_map: GameMap = fixed("batch.game_map")
     reward_weights: np.ndarray = of_batch("reward_weights")
 
     def _adopt(self, batch: BatchEnv) -> None:
         if not len(batch.learners):
             raise InputError("Bots play every agent, so there is nobody to train. Leave one out of `bots`.")
         self.batch, self.render_mode = batch, batch.render_mode
-        self.game_map, self.rules, self.sides = batch.game_map, batch.rules, batch.sides
+        self.sides, self.action_names = batch.sides, batch.action_names
+        self._sizes = action_sizes(batch.single_action_space)
+        self._actions = np.zeros((batch.num_envs, len(batch.agents), *self._sizes.shape), np.int64)
         self.observation_slices, self.feature_names = batch.observation_slices, batch.feature_names
         self.event_names, self.state_space = batch.event_names, batch.single_state_space
 
@@ -44,15 +46,29 @@ class Adapter(Generic[PerAgent]):
         """The learners' part of a (games, agents, ...) array."""
         raise NotImplementedError
 
+    def _extras(self, info: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
+        """What goes into observations beside the vector, by game and agent."""
+        return {key: info[prefix + key].view(space.dtype) for key, space in self.batch.extra_spaces.items()}
+
     def _observation(self, vectors: np.ndarray, info: dict[str, Any]) -> Any:
-        if "image" not in info:
+        if not self.batch.extra_spaces:
             return self._by_agent(vectors)
-        return {"observation": self._by_agent(vectors), "image": self._by_agent(info["image"])}
+        return {
+            key: self._by_agent(values)
+            for key, values in {"observation": vectors, **self._extras(info)}.items()
+        }
+
+    def _last_observations(self, info: dict[str, Any]) -> Callable[[int, int], Observation]:
+        """Gives an agent's last observation, from the index of the ending and the agent's slot."""
+        parts = {"observation": info["terminal_observation"], **self._extras(info, "terminal_")}
+        if len(parts) == 1:
+            return lambda ending, slot: parts["observation"][ending, slot].copy()
+        return lambda ending, slot: {key: values[ending, slot].copy() for key, values in parts.items()}
 
     def _observation_space(self) -> spaces.Space:
         """A new one each time, so that each has its own seed."""
-        vector, image = deepcopy((self.batch.single_observation_space, self.batch.single_image_space))
-        return vector if image is None else spaces.Dict(observation=vector, image=image)
+        vector, extras = deepcopy((self.batch.single_observation_space, self.batch.extra_spaces))
+        return spaces.Dict(observation=vector, **extras) if extras else vector
 
     def _metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": round(4 / self.rules.step)}
@@ -67,7 +83,7 @@ class Adapter(Generic[PerAgent]):
         return self.render_mode is not None
 
     def action_masks(self) -> PerAgent:
-        """The legal choices of every part of the action, end to end, as MaskablePPO takes them."""
+        """The legal choices, as MaskablePPO takes them: those of an action's several parts end to end."""
         return self._by_agent(self.batch.action_masks())
 
     def events(self) -> PerAgent:
@@ -131,32 +147,5 @@ ObservationsToActions = Callable[[Any], Any]
 
 
 def vector_of(observation: Any) -> Any:
-    """An observation without its image."""
+    """An observation without its image and mask."""
     return observation["observation"] if isinstance(observation, dict) else observation
-
-
-def checked_action(agent: str, given: Any) -> np.ndarray:
-    """One agent's action as int64, or an error that says what is wrong with it."""
-    try:
-        action = np.asarray(given)
-    except ValueError:  # a ragged list
-        action = np.asarray(None)
-    if action.shape != SIZES.shape or action.dtype.kind not in "iu":
-        raise InputError(
-            f"{agent}'s action is {given!r}; it must be {len(SIZES)} integers: {', '.join(ACTION_PARTS)}."
-        )
-    for part, choice, size in zip(ACTION_PARTS, action.tolist(), SIZES.tolist(), strict=True):
-        if not 0 <= choice < size:
-            raise InputError(f"{agent}'s {part} is {choice}; it must be from 0 to {size - 1}.")
-    return action.astype(np.int64)
-
-
-def checked_actions(given: Any, rows: int, row_name: str) -> np.ndarray:
-    """A vector env's actions, of the right shape and type. The batch checks their range."""
-    actions, wanted = np.asarray(given), (rows, len(SIZES))
-    if actions.shape != wanted or actions.dtype.kind not in "iu":
-        raise InputError(
-            f"Actions are {actions.dtype} of shape {actions.shape}; they must be integers of shape "
-            f"{wanted}: {row_name}, parts."
-        )
-    return actions

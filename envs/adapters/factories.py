@@ -15,7 +15,9 @@ from ...games.defuse.replay import Logs
 from ...games.engine.game import Game
 from ...games.engine.rules import CommonRules
 from ..batch import BatchEnv
-from ..options import Beliefs, Bots, Levels, Maps
+from ..options import Beliefs, Bots, Levels, Maps, ScenarioLike
+from ..rewards import Reward
+from ..tasks import Task
 from .aec import AECEnv, OrderedEnv
 from .parallel import ParallelEnv
 
@@ -44,9 +46,14 @@ _ARGUMENTS = """
     logs: a `Logs`, to start from logged rounds and let players follow their tracks.
     render_mode: None, "rgb_array" or "human".
     threads: how many threads share the games.
+    task: in defuse, a name of `TASKS` or a `Task`. It sets the map, rules, opponent and starts.
+    scenario: in defuse, a `Scenario` or a dict of its fields: who starts where, the bomb and the clock.
+    actions: "multidiscrete", or "discrete" for one of the choices that `action_names` lists.
+    observe_masks: make each observation a dict, with its "action_mask" beside the "observation".
+    reward: a dict of weights for some of `event_names`, or a function from a `Transition` to rewards.
 
-An observation is (features,) float32 in [-1, 1], and `feature_names` names each feature. An action is
-seven integers, one for each of `fogstrike.games.ACTION_PARTS`, and zeros do nothing. An action mask is
+An observation is (features,) float32 in [-1, 1], and `feature_names` names each feature. An action is by
+default seven integers, one for each of `fogstrike.games.ACTION_PARTS`, and zeros do nothing. Its mask is
 every part's choices end to end. An episode is one round, and the dead stay until it ends.
 """
 
@@ -117,6 +124,11 @@ class Factories:
         render_mode: str | None = None,
         threads: int = 1,
         autoreset: bool = True,
+        task: str | Task | None = None,
+        scenario: ScenarioLike | None = None,
+        actions: str = "multidiscrete",
+        observe_masks: bool = False,
+        reward: Reward | None = None,
     ) -> BatchEnv:
         """`num_envs` games in arrays, which step together and reset themselves.
 
@@ -147,6 +159,11 @@ class Factories:
         render_mode: str | None = None,
         threads: int = 1,
         max_cycles: int | None = None,
+        task: str | Task | None = None,
+        scenario: ScenarioLike | None = None,
+        actions: str = "multidiscrete",
+        observe_masks: bool = False,
+        reward: Reward | None = None,
     ) -> ParallelEnv:
         """One game in PettingZoo's parallel API. Agents are named by side and slot, as in "t_0" and "ct_4".
 

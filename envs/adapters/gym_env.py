@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
 from ...games.catalogue import game_named
-from ...games.engine.actions import SIZES
 from ..batch import BatchEnv
+from ..checking import checked_action
 from ..options import Beliefs, Maps, Options
 from ..rendering import RENDER_MODES
-from .base import Adapter, ObservationsToActions, OneGame, checked_action, vector_of
+from ..tasks import task_named
+from .base import Adapter, ObservationsToActions, OneGame, vector_of
 
 
 class OneLearner(Adapter[np.ndarray]):
@@ -24,10 +25,11 @@ class OneLearner(Adapter[np.ndarray]):
 
     def _choose_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
         game_type = game_named(game)
-        rules = options.get("rules")
+        task = task_named(options["task"]) if options.get("task") is not None else None
+        rules = task.rules if task else options.get("rules")
         sides = (rules if isinstance(rules, game_type.rules_type) else game_type.rules_type()).sides()
         side_of = {f"{side}_{k}": side for side, size in sides.items() for k in range(size)}
-        self.agent = next(iter(side_of)) if agent is None else agent
+        self.agent = agent if agent is not None else f"{task.side}_0" if task else next(iter(side_of))
         if self.agent not in side_of:
             raise InputError(f"There is no agent {agent!r}. Choose from {', '.join(side_of)}.")
         self.side = side_of[self.agent]
@@ -38,14 +40,14 @@ class OneLearner(Adapter[np.ndarray]):
         follow = getattr(options.get("logs"), "follow", ())
         followers = {follow} if isinstance(follow, str) else set(follow)
         for name, side in side_of.items():
-            choices = (bots.get(name), bots.get(side), game_type.default_bot)
+            opponent = task.opponent if task and side != task.side else None
+            choices = (bots.get(name), bots.get(side), opponent, game_type.default_bot)
             taken = name == self.agent or {name, side} & followers
             bots[name] = None if taken else next(bot for bot in choices if bot is not None)
         self._adopt(BatchEnv(game_type, games, **{**options, "bots": bots}))
         self._slot = self.batch.agents.index(self.agent)
         if self._slot not in self.batch.learners:
             raise InputError(f"{self.agent} follows the log, and so cannot be the learner.")
-        self._actions = np.zeros((games, len(side_of), len(SIZES)), np.int64)
 
 
 class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[misc]
@@ -56,9 +58,10 @@ class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[mi
 
     Args:
         game: "defuse", "deathmatch" or "course". The registered id sets it.
-        agent: who learns, such as "ct_0"; by default the first.
+        agent: who learns, such as "ct_0"; by default the first, or the first of the task's side.
         map, belief, level, rules, senses, bots: as for `parallel_env`.
         images, max_steps, record, logs, render_mode, threads: likewise.
+        task, scenario, actions, observe_masks, reward: likewise.
     """
 
     metadata = {"render_modes": list(RENDER_MODES)}
@@ -78,7 +81,7 @@ class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[mi
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty.
+        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch.
 
         Returns the observation, (features,) float32, and an info.
         """
@@ -88,8 +91,8 @@ class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[mi
         return self._observation(vectors, info), self._info(info)
 
     def step(self, action: ArrayLike) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Play `action`, seven integers. Returns observation, reward, termination, truncation and info."""
-        self._actions[0, self._slot] = checked_action(self.agent, action)
+        """Play `action`. Returns observation, reward, termination, truncation and info."""
+        self._actions[0, self._slot] = checked_action(self.agent, action, self._sizes)
         vectors, reward, terminated, truncated, info = self.batch.step(self._actions)
         self._show()
         results = reward.item(self._slot), terminated.item(0), truncated.item(0)

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from ..._base.errors import InputError
 from ..._base.streams import game_seeds
 from ...agents.bot import BotLike
-from ...games.engine.actions import IDLE_MASK
 from ..batch import Info
-from ..options import Beliefs, Maps, Options, check_options
-from .base import ObservationsToActions, checked_actions, vector_of
+from ..checking import checked_rows
+from ..options import Beliefs, Maps, Options
+from .base import ObservationsToActions, vector_of
 from .gym_env import OneLearner
 
 MODES = (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP)
@@ -38,6 +38,7 @@ class GymVectorEnv(OneLearner, VectorEnv):
         max_episode_steps: Gymnasium's name for `max_steps`.
         game, agent, map, belief, level, rules, senses, bots: as for `GymEnv`.
         images, max_steps, record, logs, render_mode, threads: likewise.
+        task, scenario, actions, observe_masks, reward: likewise.
     """
 
     def __init__(
@@ -69,31 +70,31 @@ class GymVectorEnv(OneLearner, VectorEnv):
     ) -> tuple[Any, Info]:
         """Begin a new round in every game, from one `seed` or from a list with a seed for each.
 
-        `options` may hold only a `reset_mask` that is all True. Returns observations (games, features) and an
-        info.
+        `options` are as for a batch, and may hold a `reset_mask` that is all True. Returns observations
+        (games, features) and an info.
         """
         options = dict(options or {})
         if not np.all(options.pop("reset_mask", True)):
             raise InputError("The games reset themselves or all together, so reset_mask must be all True.")
-        check_options(options)
         if isinstance(seed, Sequence):
             if len(seed) != self.num_envs:
                 raise InputError(f"There are {len(seed)} seeds for {self.num_envs} games.")
+            self.batch.change(options, reseeds=False)
             self.batch.seed_games([game_seeds(one, 1)[0] for one in seed])
-            self.np_random, seed = self.batch.np_random, None
-        vectors, info = self.batch.reset(seed)
+            self.np_random, seed, options = self.batch.np_random, None, None
+        vectors, info = self.batch.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._waiting[:] = False
         self._show()
         return self._observation(vectors, info), self._info(info)
 
     def step(self, actions: ArrayLike) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
-        """Play `actions`, (games, 7) integers.
+        """Play `actions`, one for each game.
 
         Returns observations (games, features); rewards, terminations and truncations, each (games,); and an
         info.
         """
-        self._actions[:, self._slot] = checked_actions(actions, self.num_envs, "games")
+        self._actions[:, self._slot] = checked_rows(actions, self.num_envs, "games", self._sizes)
         vectors, *results, info = self.batch.step(self._actions)
         reward, terminated, truncated = (self._by_agent(np.asarray(one)) for one in results)
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
@@ -114,7 +115,10 @@ class GymVectorEnv(OneLearner, VectorEnv):
         for key in ("ended", "winner", "reason", *(key for key in info if key.startswith("terminal_"))):
             info[key] = info[key][real]
         ended = info["ended"]
-        vectors[ended], info["action_mask"][ended] = info["terminal_observation"], IDLE_MASK
+        vectors[ended], info["action_mask"][ended] = (
+            info["terminal_observation"],
+            info["terminal_action_mask"],
+        )
         info["alive"][ended] = vectors[ended, :, 0] > 0
         if "image" in info:
             info["image"][ended] = info["terminal_image"]
@@ -130,10 +134,9 @@ class GymVectorEnv(OneLearner, VectorEnv):
     def _finals(self, info: Info, infos: Info) -> Info:
         """`final_obs` and `final_info`, as Gymnasium's own vector envs give them."""
         last, ended = np.full(self.num_envs, None), infos["reason"] != ""
+        observed = self._last_observations(info)
         for k, game in enumerate(info["ended"]):
-            last[game] = info["terminal_observation"][k, self._slot]
-            if "image" in info:
-                last[game] = {"observation": last[game], "image": info["terminal_image"][k, self._slot]}
+            last[game] = observed(k, self._slot)
         final = {key: infos[key] for key in ("events", "winner", "reason", "terminal_state", "is_success")}
         return _with_masks({"final_obs": last, "final_info": _with_masks(final, ended)}, ended)
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
-from ...games.engine.actions import SIZES
 from ...games.engine.game import Game
 from ..attributes import of_batch
 from ..batch import BatchEnv
+from ..checking import checked_action
 from ..options import Beliefs, Maps, Options
-from .base import ObservationsToActions, OneGame, checked_action, vector_of
+from .base import ObservationsToActions, OneGame, vector_of
 
 ByAgent = dict[str, Any]
 
@@ -40,11 +40,11 @@ class NamedAgents(OneGame[dict[str, np.ndarray]]):
         self._rows = (0, slice(None) if len(self._names) == len(batch.agents) else batch.learners)
 
     def observation_space(self, agent: str) -> spaces.Space:
-        """What `agent` observes: (features,) float32 in [-1, 1], or with images a dict of that and one."""
+        """What `agent` observes: (features,) float32 in [-1, 1], or a dict of that, an image and a mask."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
-        """What `agent` chooses: seven integers, one for each of `fogstrike.games.ACTION_PARTS`."""
+        """What `agent` chooses: an integer for each of `action_names`, or the index of one if they are discrete."""
         return self.action_spaces[agent]
 
     def _by_agent(self, values: np.ndarray) -> ByAgent:
@@ -84,13 +84,12 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
         if max_cycles is not None:  # PettingZoo's name for it
             options["max_steps"] = max_cycles
         self._name_agents(BatchEnv(game_type, 1, map, belief, autoreset=False, **options))
-        self._actions = np.zeros((1, len(self.batch.agents), len(SIZES)), np.int64)
         self._alive: list[bool] = []
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` must be empty.
+        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch.
 
         Returns observations and infos, each a dict by agent.
         """
@@ -102,7 +101,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
     def step(
         self, actions: Mapping[str, ArrayLike | None]
     ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        """Play one step with `actions`: seven integers for each agent, though the dead may be left out.
+        """Play one step with `actions`: one for each agent, though the dead may be left out.
 
         Returns observations, rewards, terminations, truncations and infos, each a dict by agent.
         """
@@ -131,7 +130,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
             rows = np.array([actions[agent] for agent in names])
         except (LookupError, TypeError, ValueError):
             return self._gathered_singly(actions)
-        plain = rows.shape == (len(actions), len(SIZES)) and rows.dtype.kind in "iu"
+        plain = rows.shape == (len(actions), *self._sizes.shape) and rows.dtype.kind in "iu"
         return rows if plain else self._gathered_singly(actions)
 
     def _gathered_singly(self, actions: Mapping[str, Any]) -> np.ndarray:
@@ -140,19 +139,19 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
         for agent in actions:
             if agent not in self._names:
                 raise InputError(f"{agent!r} is no agent. The agents are {', '.join(self._names)}.")
-        rows = np.zeros((len(self._names), len(SIZES)), np.int64)
-        for row, agent, alive in zip(rows, self._names, self._alive, strict=True):
+        rows = np.zeros((len(self._names), *self._sizes.shape), np.int64)
+        for row, (agent, alive) in enumerate(zip(self._names, self._alive, strict=True)):
             if actions.get(agent) is not None:
-                row[:] = checked_action(agent, actions[agent])
+                rows[row] = checked_action(agent, actions[agent], self._sizes)
             elif alive:
                 raise InputError(f"{agent} is alive and has no action. Give zeros to do nothing.")
         return rows
 
     def _observation(self, vectors: np.ndarray, info: dict[str, Any]) -> ByAgent:
-        if "image" not in info:
+        if not self.batch.extra_spaces:
             return self._by_agent(vectors)
-        both = zip(self._names, vectors[self._rows], info["image"][self._rows], strict=True)
-        return {agent: {"observation": vector, "image": image} for agent, vector, image in both}
+        parts = super()._observation(vectors, info)
+        return {agent: {key: values[agent] for key, values in parts.items()} for agent in self._names}
 
     def _infos(self, info: dict[str, Any]) -> ByAgent:
         rows, winner = self._rows, self._note_ending(info)

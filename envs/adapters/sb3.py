@@ -10,11 +10,11 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ..._base.errors import InputError
 from ...agents.bot import BotLike
-from ...games.engine.actions import SIZES
 from ..attributes import of_batch
 from ..batch import BatchEnv
-from ..options import check_options
-from .base import Adapter, ObservationsToActions, checked_actions, vector_of
+from ..checking import checked_rows
+from ..setups import checked_options
+from .base import Adapter, ObservationsToActions, vector_of
 
 Indices = int | Sequence[int] | None
 
@@ -42,7 +42,7 @@ class SB3VecEnv(Adapter, VecEnv):
         VecEnv.__init__(self, slots, self._observation_space(), batch.single_action_space)
         self.metadata = self._metadata()
         self._seed: int | None = None
-        self._actions = np.zeros((batch.num_envs, len(batch.agents), len(SIZES)), np.int64)
+        self._reset_options: dict[str, Any] = {}
         self._returns, self._lengths = np.zeros(slots), np.zeros(batch.num_envs, np.int64)
 
     def seed(self, seed: int | None = None) -> list[int]:
@@ -51,19 +51,25 @@ class SB3VecEnv(Adapter, VecEnv):
         return [self._seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
-        for one in options if isinstance(options, list) else [options]:
-            check_options(one)
+        """Give the next `reset` its options, which are one for all slots."""
+        each = [
+            checked_options(one) for one in (options if isinstance(options, list) and options else [options])
+        ]
+        if any(one != each[0] for one in each):
+            raise InputError("The slots share their games, so give them all the same options.")
+        self._reset_options = each[0]
 
     def reset(self) -> Any:
-        observation, info = self.batch.reset(seed=self._seed)
+        options, self._reset_options = self._reset_options, {}
+        observation, info = self.batch.reset(self._seed, options)
         self._seed = None
         self._returns[:] = self._lengths[:] = 0
         self._show()
         return self._observation(observation, info)
 
     def step_async(self, actions: np.ndarray) -> None:
-        actions = checked_actions(actions, self.num_envs, "slots")
-        self._actions[:, self._learners] = actions.reshape(-1, self._per_game, len(SIZES))
+        actions = checked_rows(actions, self.num_envs, "slots", self._sizes)
+        self._actions[:, self._learners] = actions.reshape(-1, self._per_game, *self._sizes.shape)
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observation, reward, terminated, truncated, info = self.batch.step(self._actions)
@@ -79,13 +85,10 @@ class SB3VecEnv(Adapter, VecEnv):
     def _close_episodes(
         self, game: int, truncated: bool, info: dict[str, Any], ending: int, infos: list[dict[str, Any]]
     ) -> None:
-        last, winner = info["terminal_observation"][ending, self._learners], int(info["winner"][ending])
+        last, winner = self._last_observations(info), int(info["winner"][ending])
         for k, slot in enumerate(range(game * self._per_game, (game + 1) * self._per_game)):
-            seen: Any = last[k].copy()
-            if "image" in info:
-                seen = {"observation": seen, "image": info["terminal_image"][ending, self.batch.learners[k]]}
             infos[slot] = {
-                "terminal_observation": seen,
+                "terminal_observation": last(ending, self.batch.learners[k]),
                 "terminal_state": info["terminal_state"][ending],
                 "TimeLimit.truncated": truncated,
                 "episode": {"r": float(self._returns[slot]), "l": int(self._lengths[game])},
@@ -106,9 +109,9 @@ class SB3VecEnv(Adapter, VecEnv):
 
         def act(observations: Any) -> np.ndarray:
             by_game = np.reshape(vector_of(observations), (self.batch.num_envs, len(learners), -1))
-            actions = np.zeros((*by_game.shape[:2], len(SIZES)), np.int64)
+            actions = np.zeros((*by_game.shape[:2], *self._sizes.shape), np.int64)
             actions[:, own] = bot_policy.act(learners[own].tolist(), by_game[:, own])
-            return actions.reshape(self.num_envs, -1)
+            return actions.reshape(self.num_envs, *self._sizes.shape)
 
         return act
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.compiled import i64, part, pinned, u32
+from ..._base.compiled import f32, kernel, part, pinned, u32
 from ..._base.intrinsics import prefetch_row
 from ...maps import GameMap
 from ...senses.scene import Record
@@ -18,10 +18,11 @@ from ..engine.game import Game, World, advance, fight, put_mask
 from ..engine.ground import site_centres
 from ..engine.observation import COMMON, observe_common
 from ..engine.points import ROUTE, SITES, Survey, put_route, put_site_route, unit
-from ..engine.state import State, begin_step
+from ..engine.state import PROGRESS, State, begin_step
 from .bomb import Sites, advance_bomb, can_work, judge_round, work_on_bomb, work_seconds
 from .dealing import deal, make_deck
 from .following import follow_bomb, follow_moves, no_cues
+from .progress import put_potentials
 from .rules import Rules
 
 LAYOUT = Layout(after=COMMON)
@@ -47,13 +48,16 @@ class Defuse(Game):
     rules_type = Rules
     default_bot = "scripted"
     layout = LAYOUT
+    rewards = (1.0, 0.001, 0.0, 0.05, 0.0, 0.1, 1.0)
     rules: Rules
 
     def __init__(self, game_map: GameMap, rules: Rules, games: int) -> None:
         self.deck = make_deck(game_map, rules)
         self.layout = layout_on(game_map)
         super().__init__(game_map, rules, games)
-        self.sites = Sites(game_map.site, site_centres(game_map))
+        centres = site_centres(game_map)
+        walks = game_map.travel[np.ix_(centres, self.deck.cells)]
+        self.sites = Sites(game_map.site, centres, f32(max(walks.max(), game_map.cell_size)))
         self.labels = game_map.site_names
         self.cues = no_cues()
 
@@ -67,6 +71,11 @@ class Defuse(Game):
     def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
         view, first = self.senses[side].view, self.teams[side].start
         _observe(view, self.state, first, self.world, self.survey, self.sites, games, out, masks)
+
+    def potentials(self) -> np.ndarray:
+        """(games, players) as the games now stand."""
+        _put_potentials(self.state, self.world, self.sites)
+        return self.state.gear["potential"].copy()
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
         now, frame = self.state.scene.round[games], self.survey.frame
@@ -92,6 +101,8 @@ class Defuse(Game):
 def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
     rules = world.rules[0]
     for game in range(len(state.outcome)):
+        if state.scene.round[game].fresh:
+            put_potentials(state, game, world.ground, sites, rules)
         begin_step(state, game, rules.step)
         work_on_bomb(state, game, actions, world.ground, sites, rules.step)
         advance(state, game, actions, world)
@@ -102,6 +113,18 @@ def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: n
         if len(cues):
             follow_bomb(state, game, cues, sites)
         judge_round(state, game, sites, rules)
+        for index in range(state.gear.shape[1]):
+            state.tally[game, index, PROGRESS] = -state.gear[game, index].potential
+        if not state.outcome[game].done:
+            put_potentials(state, game, world.ground, sites, rules)
+            for index in range(state.gear.shape[1]):
+                state.tally[game, index, PROGRESS] += state.gear[game, index].potential
+
+
+@kernel
+def _put_potentials(state: State, world: World, sites: Sites) -> None:
+    for game in range(len(state.outcome)):
+        put_potentials(state, game, world.ground, sites, world.rules[0])
 
 
 @pinned

@@ -21,7 +21,9 @@ from ..engine.state import PISTOL
 from .dealing import GRENADE_CHANCE
 from .following import CUE
 from .game import Defuse
+from .rules import MAX_TEAM
 from .scripts import KNOWN, make_script
+from .trimming import trimmed
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Logs:
     Args:
         rounds: anything that `read_rounds` takes.
         start: seconds into a round; "plant"; or a function from a `Round` to seconds, or to None
-            to leave that round out. Rounds that never reach the moment are left out.
+            to leave that round out. Rounds that never reach the moment are left out. Where the rules' teams are
+            smaller than the log's, those who are then alive and nearest to the bomb play.
         follow: the sides and agents that follow their logged tracks.
         shuffle: draw rounds at random, or else deal them to the games in order.
         react: once the round departs from the log, followers play on, with their own side's knowledge.
@@ -74,20 +77,32 @@ class SideLog(NamedTuple):
 class Replay:
     """Plays `Logs` into one `Game`, whose games are numbers `indices` of a batch of `total`.
 
-    The `reacting` slots are given their cues by a bot, which reads `side_log`.
+    The `reacting` slots are given their cues by a bot, which reads `side_log`. At most `sizes` of each side play.
     """
 
-    def __init__(self, logs: Logs, game: Game, reacting: list[int], indices: np.ndarray, total: int) -> None:
+    def __init__(
+        self,
+        logs: Logs,
+        game: Game,
+        reacting: list[int],
+        indices: np.ndarray,
+        total: int,
+        sizes: Sequence[int],
+    ) -> None:
         assert isinstance(game, Defuse)
         self.game, self.shuffle, self.indices, self.total = game, logs.shuffle, indices, total
         self.followers = [slot for slot in logs.slots(game) if slot not in reacting]
         slots = np.arange(len(game.agents))
         self.logged = np.isin(slots, self.followers + reacting)
         roles = self.logged, np.isin(slots, reacting)
-        rounds = rounds_that_fit(read_rounds(logs.rounds), game.sizes)
+        rounds = rounds_that_fit(read_rounds(logs.rounds), (MAX_TEAM, MAX_TEAM))
         game.game_map.check_rounds(rounds)
         starts = [(one, logs.start_of(one)) for one in rounds]
-        scripts = (make_script(game, one, start, *roles) for one, start in starts if start is not None)
+        scripts = (
+            make_script(game, trimmed(one, start, sizes), start, *roles)
+            for one, start in starts
+            if start is not None
+        )
         self.scripts = [script for script in scripts if script]
         if not self.scripts:
             raise InputError(
@@ -96,7 +111,7 @@ class Replay:
         self.cues = np.concatenate([script.cues for script in self.scripts], dtype=CUE)
         self.known = np.concatenate([script.known for script in self.scripts], dtype=KNOWN)
         self.bounds = np.cumsum([0, *(len(script.cues) for script in self.scripts)])
-        self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(3))
+        self.playing, self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(4))
         if self.logged.any():
             game.cues = np.zeros(game.state.gear.shape, CUE)
 
@@ -105,17 +120,13 @@ class Replay:
         tracks, known = self.cues[:, team].copy(), self.known[:, side].copy()
         return SideLog(tracks, known, self.cursor, self.last, self.game.cues[:, team])
 
-    def seed(self, seeds: Sequence[np.random.SeedSequence]) -> None:
-        self.generators = [np.random.default_rng(seed) for seed in seeds]
-        self.dealt[:] = 0
-
-    def begin(self, games: np.ndarray) -> None:
+    def begin(self, games: np.ndarray, generators: Sequence[np.random.Generator]) -> None:
         """Replace the fresh rounds of the listed games with logged moments."""
         state = self.game.state
         for game in games:
             in_order = (self.indices[game] + self.dealt[game] * self.total) % len(self.scripts)
-            index = self.generators[game].integers(len(self.scripts)) if self.shuffle else in_order
-            script = self.scripts[index]
+            index = generators[game].integers(len(self.scripts)) if self.shuffle else in_order
+            script, self.playing[game] = self.scripts[index], index
             self.cursor[game], self.last[game] = self.bounds[index], self.bounds[index + 1] - 1
             self.dealt[game] += 1
             for live, logged in zip(state.scene, script.scene, strict=True):
@@ -127,7 +138,7 @@ class Replay:
                 script.kits,
             )
             gear["smokes"] = gear["flashes"] = (script.weapons >> (PISTOL + 1) > 0) & self.game.rules.grenades
-            dealt = (self.generators[game].random(len(gear)) < GRENADE_CHANCE) & (gear["smokes"] > 0)
+            dealt = (generators[game].random(len(gear)) < GRENADE_CHANCE) & (gear["smokes"] > 0)
             gear["grenades"] = np.where(self.logged, script.grenades & self.game.rules.grenades, dealt)
         self.game.look(games)
 

@@ -42,6 +42,7 @@ KNOWN = np.dtype(
 class Script(NamedTuple):
     """One logged round, from its starting moment."""
 
+    round: Round
     scene: Scene  # that moment, with a leading axis of one
     step: int
     weapons: np.ndarray  # (players,) as in GEAR
@@ -75,7 +76,7 @@ def make_script(
     grenades, bursts = np.zeros_like(kits), one.events[one.events["kind"] == Event.GRENADE]
     grenades[slots[bursts["actor"][(bursts["actor"] >= 0) & (bursts["time"] > start)]]] = True
     weapons = carried_weapons(scene.players)[first]
-    return Script(moment, first, weapons, kits, grenades, cues[first:], known[first:])
+    return Script(one, moment, first, weapons, kits, grenades, cues[first:], known[first:])
 
 
 def _track_cues(scene: Scene, follows: np.ndarray, reacts: np.ndarray) -> np.ndarray:

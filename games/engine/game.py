@@ -40,13 +40,13 @@ from .movement import move_players
 from .observation import COMMON
 from .points import make_survey
 from .rules import CommonRules
-from .state import SNIPER, State, empty_state
+from .state import SNIPER, TALLIES, State, empty_state
 from .terms import Arms, make_arms
 from .threats import Threats, make_threats
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
-LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, LOG_STREAM, USER_STREAM = range(7)
-AIM_STREAM = 7
+LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
+AIM_STREAM, CHANGE_STREAM = 7, 8
 APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
@@ -67,7 +67,7 @@ class Game(ABC):
     name: ClassVar[str]  # as in `Round.game`
     rules_type: ClassVar[type[CommonRules]]
     layout: Layout = COMMON  # of the observation: the common blocks, then its own
-    rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # of each of TALLIES
+    rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # of the first of TALLIES
     default_map: ClassVar[str] = "default"
     default_bot: ClassVar[str] = "random"  # who plays the slots that a user leaves open
     fitting_rounds: ClassVar[int] = 200  # of scripted play, for a belief that is given by name
@@ -82,6 +82,7 @@ class Game(ABC):
         stops = np.cumsum(self.sizes).tolist()
         self.teams = [slice(stop - size, stop) for size, stop in zip(self.sizes, stops, strict=True)]
         self.features = len(self.layout.names)
+        self.event_names = TALLIES[: len(self.rewards)]
         self.reward_weights = np.array(
             [self.rewards[0], *np.multiply(self.rewards[1:], rules.shaping)], np.float32
         )

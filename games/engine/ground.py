@@ -50,11 +50,15 @@ def _hops(game_map: GameMap) -> np.ndarray:
     return hops
 
 
+def middle_cell(game_map: GameMap, cells: np.ndarray) -> int:
+    """The one of `cells` that is nearest to the others, or -1 if there are none."""
+    return int(cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()]) if len(cells) else -1
+
+
 def site_centres(game_map: GameMap) -> np.ndarray:
-    """(sites,) the cell of each site that is nearest to its others."""
-    members = [np.flatnonzero(game_map.site == site) for site in range(len(game_map.site_names))]
+    sites = range(len(game_map.site_names))
     return np.array(
-        [cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()] for cells in members], np.int32
+        [middle_cell(game_map, np.flatnonzero(game_map.site == site)) for site in sites], np.int32
     )
 
 

@@ -86,6 +86,11 @@ def _farness(distance: float) -> float:
 
 
 @part
+def distance_of(farness: float) -> float:
+    return HALF_FAR * farness / max(1.0 - farness, 1e-3)
+
+
+@part
 def _rise(climb: int) -> float:
     return f32(int(climb == UP) - int(climb == DOWN))
 

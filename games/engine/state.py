@@ -36,6 +36,7 @@ GEAR = np.dtype(
         ("since_hurt", "f4"),
         ("blind_until", "f4"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
+        ("potential", "f4"),  # whose change is the tally `progress`
         ("dropped_at", "f4"),
         ("burst_at", "f4"),  # when the player's grenade goes off, or 0 if none is in the air
         ("burst_cell", "i4"),
@@ -67,9 +68,9 @@ GEAR = np.dtype(
 
 OUTCOME = np.dtype([("steps", "i4"), ("done", "?"), ("winner", "i1"), ("reason", "i1")], align=True)
 
-# What each player did or suffered in a step, and its reward before `rules.shaping`.
-TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective")
-RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE = range(len(TALLIES))
+# What each player did or suffered in a step. A game reports as many of them as it has `rewards`.
+TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective", "progress")
+RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE, PROGRESS = range(len(TALLIES))
 
 
 class State(NamedTuple):

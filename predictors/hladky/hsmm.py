@@ -115,6 +115,14 @@ class HsmmBelief(FactoredBelief):
     def zone_mass(self, out: np.ndarray) -> None:
         copy_zones(self.state.zones, out[: self.games])
 
+    def memory(self, game: int) -> list[np.ndarray]:
+        block, lane = divmod(game, SIMD_WIDTH)
+        return [
+            self.state.mass[block, ..., lane],
+            self.state.scale[block, ..., lane],
+            self.roster.alive[game],
+        ]
+
     def square_probabilities(self) -> np.ndarray:
         """(games, opponents, squares) each model's posterior."""
         sums = np.zeros((len(self.state.mass), self.opponents, self.squares.total, SIMD_WIDTH), np.float32)

@@ -113,6 +113,9 @@ class ParticleBelief(FactoredBelief):
     def zone_mass(self, out: np.ndarray) -> None:
         count_particles(self.state.whole, self.roster.alive, self._zones, out[:, None])
 
+    def memory(self, game: int) -> list[np.ndarray]:
+        return [self.state.real[game], self.state.whole[game], self.roster.alive[game]]
+
     def _shares(self, rows: int) -> np.ndarray:
         shares = np.empty((self.games, rows, len(self._cells)), np.float32)
         count_particles(self.state.whole, self.roster.alive, self._cells, shares)

@@ -127,6 +127,10 @@ class TacticalBelief(Belief):
     def zone_mass(self, out: np.ndarray) -> None:
         out[:] = self.cues.zone_mass
 
+    def memory(self, game: int) -> list[np.ndarray]:
+        cues = self.cues.traces, self.cues.gates, self.cues.tilt, self.cues.zone_mass
+        return [array[game : game + 1] for array in (*self.filters, *cues, self._time)]
+
     def probabilities(self) -> np.ndarray:
         rows = np.zeros((self.games, self.opponents, self.game_map.n_cells), np.float32)
         _fill_cells(

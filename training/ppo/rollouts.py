@@ -32,6 +32,7 @@ REWARDS = {
     "kills": 0.1,
     "deaths": -0.1,
     "objective": 0.2,
+    "progress": 0.0,
 }
 ALIVE, X, Y, HEALTH, WEAPON, BLIND = map(PLAYER_STATE.index, ("alive", "x", "y", "health", "weapon", "blind"))
 REACHES = (0.15, 0.3, 0.6)  # in halves of the map

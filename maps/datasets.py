@@ -14,8 +14,10 @@ from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.folders import cache_folder
 from .._base.progress import progress
-from ..maps import GameMap, build_map, load_map
 from ..rounds import Rounds, read_rounds
+from .building.builder import build_map
+from .game_map import GameMap
+from .loading import load_map
 
 DATASETS = ("dust2", "mirage", "nuke")
 CREDIT = (

@@ -13,9 +13,8 @@ import pytest
 
 from fogstrike._base.errors import InputError
 from fogstrike.cli import main
-from fogstrike.maps import load_map
+from fogstrike.maps import datasets, load_map
 from fogstrike.rounds import Player, Round, Rounds, read_rounds
-from fogstrike.training import datasets
 
 TRAIN = "dust2/train/a.parquet"
 

@@ -1,0 +1,57 @@
+"""Bots that give one of the discrete choices, which the controller turns into actions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..games.control.choices import list_choices
+from ..games.control.controller import carry_out, offer
+from ..games.control.places import make_atlas
+from ..games.engine.actions import SIZES
+from ..maps.game_map import ZONES
+from .bot import Bot, Policy, Seat
+
+
+def start_policy(bot: Bot, seat: Seat) -> Policy:
+    """The policy of any bot, as one that gives the seven parts."""
+    return _Controlled(bot, seat) if bot.actions == "discrete" else bot.start(seat)
+
+
+class _Controlled:
+    def __init__(self, bot: Bot, seat: Seat) -> None:
+        self.name, self.seat, names = bot.name, seat, list(list_choices(seat.features))
+        self.atlas = make_atlas(seat.game_map, seat.rules, seat.features, seat.side)
+        self.offers = np.ones((*seat.view.alive.shape, len(names)), bool)
+        self.mass = np.zeros((len(seat.seeds), ZONES), np.float32)
+        self.policy = bot.start(replace(seat, masks=self.offers, choices=names))
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        seat, rows = self.seat, np.array(observations, np.float32)
+        offer(
+            self.atlas,
+            seat.view,
+            seat.belief is not None,
+            np.arange(len(rows)),
+            0,
+            rows,
+            seat.masks,
+            self.offers,
+        )
+        offers, chosen = self.offers.copy(), np.asarray(self.policy(observations))
+        if (
+            chosen.shape != rows.shape[:2]
+            or chosen.dtype.kind not in "iu"
+            or not np.isin(chosen, range(offers.shape[2])).all()
+        ):
+            raise InputError(
+                f"The bot {self.name} returned {chosen.dtype} of shape {chosen.shape}; choices are integers "
+                f"from 0 to {offers.shape[2] - 1}, of shape {rows.shape[:2]}."
+            )
+        if seat.belief:
+            seat.belief.zone_mass(self.mass)
+        actions = np.zeros((*chosen.shape, len(SIZES)), np.int64)
+        carry_out(self.atlas, seat.view, self.mass, 0, rows, offers, chosen.astype(np.int64), actions)
+        return actions

@@ -1,0 +1,79 @@
+"""A shard's discrete actions: what is on offer to its learners, and what their choices come to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..games.control.choices import list_choices
+from ..games.control.controller import carry_out, offer
+from ..games.control.explaining import explain
+from ..games.control.places import make_atlas
+from ..games.engine.actions import SIZES
+from ..games.engine.game import Game
+from ..maps.game_map import ZONES
+
+Masses = Sequence[np.ndarray | None]  # by side, the belief's (games, ZONES)
+
+
+class Chooser:
+    """For the `sides` that have learners. The others' players are offered only choice 0."""
+
+    def __init__(self, game: Game, sides: Sequence[int]) -> None:
+        self.game, names = game, game.layout.names
+        self.atlases = {side: make_atlas(game.game_map, game.rules, names, side) for side in sides}
+        shape = (game.games, len(game.agents))
+        # Copies of the last ones, since the user may change theirs.
+        self.rows = np.zeros((*shape, game.features), np.float32)
+        self.offers = np.zeros((*shape, len(list_choices(names))), bool)
+        self._no_mass = np.zeros((game.games, ZONES), np.float32)
+
+    def offer(
+        self, games: np.ndarray, masses: Masses, rows: np.ndarray, masks: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Fill `out[k]` for game `games[k]`, from its observations and the masks of the seven parts."""
+        for side, team in enumerate(self.game.teams):
+            if side in self.atlases:
+                view, believes = self.game.senses[side].view, masses[side] is not None
+                offer(self.atlases[side], view, believes, games, team.start, rows, masks, out)
+            else:
+                out[:, team] = np.arange(out.shape[2]) == 0
+
+    def keep(self, rows: np.ndarray, offers: np.ndarray) -> None:
+        """Note what the next choices will be made on."""
+        self.rows[:], self.offers[:] = rows, offers
+
+    def actions(self, chosen: np.ndarray, masses: Masses) -> np.ndarray:
+        actions = np.zeros((*chosen.shape, len(SIZES)), np.int64)
+        for side, atlas in self.atlases.items():
+            view, first = self.game.senses[side].view, self.game.teams[side].start
+            carry_out(atlas, view, self._mass(masses[side]), first, self.rows, self.offers, chosen, actions)
+        return actions
+
+    def nearest(
+        self, side: int, actions: np.ndarray, masses: Masses, later: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The choices that come nearest to one side's `actions`. See `explain` for `later`."""
+        team, view = self.game.teams[side], self.game.senses[side].view
+        chosen = np.zeros(view.alive.shape, np.int64)
+        if side in self.atlases:
+            given = (
+                self.rows[:, team],
+                self.offers[:, team],
+                actions.astype(np.int64),
+                view.cell if later is None else later,
+            )
+            scratch = np.zeros(len(SIZES), np.int64)
+            explain(
+                self.atlases[side],
+                view,
+                self._mass(masses[side]),
+                *map(np.ascontiguousarray, given),
+                scratch,
+                chosen,
+            )
+        return chosen
+
+    def _mass(self, mass: np.ndarray | None) -> np.ndarray:
+        return self._no_mass if mass is None else mass

@@ -1,0 +1,57 @@
+"""Rewards of the user's own: weights for the events, or a function of the step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.errors import InputError
+
+
+class Transition(NamedTuple):
+    """One step of every game, for a reward function. A game that has just ended is as it was at its end.
+
+    Attributes:
+        events: each of `event_names`, as (games, agents).
+        reward: (games, agents) what the weights would pay.
+        before, after: (games, agents, features) the observations.
+        state: (games, features) the TRUE state after the step.
+        ended: (games,) bool.
+    """
+
+    events: dict[str, np.ndarray]
+    reward: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    state: np.ndarray
+    ended: np.ndarray
+
+
+RewardFunction = Callable[[Transition], ArrayLike]
+Reward = Mapping[str, float] | RewardFunction
+
+
+def checked_weights(given: Any, names: Sequence[str], present: np.ndarray) -> np.ndarray:
+    """All of the weights, from all or from a dict of some."""
+    if isinstance(given, Mapping):
+        given = list((dict(zip(names, present, strict=True)) | dict(given)).values())
+    try:
+        weights = np.array(given, np.float32)
+    except (TypeError, ValueError):
+        weights = np.zeros(0, np.float32)
+    if weights.shape != (len(names),) or not np.isfinite(weights).all():
+        raise InputError(f"reward_weights needs a number for each of {', '.join(names)}, and no more.")
+    return weights
+
+
+def own_reward(function: RewardFunction, step: Transition) -> np.ndarray:
+    reward = np.asarray(function(step))
+    if reward.shape != step.reward.shape or reward.dtype.kind not in "biuf" or not np.isfinite(reward).all():
+        raise InputError(
+            f"The reward function returned {reward.dtype} of shape {reward.shape}; it must return finite "
+            f"numbers of shape {step.reward.shape}: games, agents."
+        )
+    return reward.astype(np.float32)

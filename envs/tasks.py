@@ -1,0 +1,199 @@
+"""The benchmark: named tasks of defuse. A name's version rises whenever its figures would not compare."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from types import MappingProxyType
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..agents.bot import BotLike
+from ..games.defuse.replay import Logs
+from ..games.defuse.rules import Rules
+from ..games.defuse.scenarios import Scenario, Start
+from ..maps import GameMap, load_map
+from ..maps.datasets import DATASETS, load_dataset
+from ..maps.loading import MapLike
+from ..rounds import Event, Round, Rounds
+
+SPLITS = ("train", "test")
+_dataset = cache(load_dataset)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What one side has to learn. `dataclasses.replace` makes a variant, which `task=` takes as well.
+
+    Args:
+        summary: what it asks, in a line.
+        map: a data set's name, which may need a download, or any map.
+        side: who learns, "t" or "ct".
+        opponent: who plays the other side.
+        held_out: an opponent to be met in evaluation alone.
+        rules, scenario: as for an env.
+        start: if given, rounds start from the data set's logs, as by `Logs.start`.
+        split: which of those logs, "train" or "test".
+        samples: the budget of training, in steps of one learner.
+    """
+
+    summary: str
+    map: MapLike
+    side: str = "t"
+    opponent: BotLike = "scripted"
+    held_out: BotLike = "hunter"
+    rules: Rules = field(default_factory=Rules)
+    scenario: Scenario | None = None
+    start: float | str | Callable[[Round], float | None] | None = None
+    split: str = "train"
+    samples: int = 1_000_000
+
+    def __post_init__(self) -> None:
+        if self.side not in ("t", "ct") or self.split not in SPLITS:
+            raise InputError(
+                f"side is {self.side!r} and split {self.split!r}; give t or ct, and train or test."
+            )
+        if self.start is not None and not self.downloads:
+            raise InputError(f"A task that starts from logs needs a data set's map: {', '.join(DATASETS)}.")
+
+    @property
+    def downloads(self) -> bool:
+        """Whether it needs a data set."""
+        return self.map in DATASETS
+
+    @property
+    def other_side(self) -> str:
+        """The opponent's."""
+        return "ct" if self.side == "t" else "t"
+
+    def game_map(self) -> GameMap:
+        """Its map, built and cached if need be."""
+        return _dataset(self.map).map if self.downloads else load_map(self.map)
+
+    def logged_rounds(self, split: str) -> Rounds:
+        """The data set's rounds of a `split`."""
+        return getattr(_dataset(self.map), split)
+
+    def logs(self) -> Logs | None:
+        """What its rounds start from, if from logs."""
+        return None if self.start is None else Logs(self.logged_rounds(self.split), self.start)
+
+
+def task_named(given: str | Task) -> Task:
+    if isinstance(given, Task):
+        return given
+    if not isinstance(given, str) or given not in TASKS:
+        raise InputError(f"There is no task {given!r}. Choose from {', '.join(TASKS)}.")
+    return TASKS[given]
+
+
+def _plant_with(players: int, one: Round) -> float | None:
+    """The plant, if each side still has so many `players`."""
+    for time in one.events["time"][one.events["kind"] == Event.PLANT]:
+        alive = one.alive[one.frames_at(np.array(time + 0.5))]
+        return float(time) if np.bincount(one.side[alive], minlength=2).min() >= players else None
+    return None
+
+
+def _last_attacker(one: Round) -> float | None:
+    """When one T is left, against two CT or more."""
+    attackers, defenders = (one.alive[:, one.side == side].sum(axis=1) for side in range(2))
+    return next(iter(one.time[(attackers == 1) & (defenders >= 2)].tolist()), None)
+
+
+def _small(t: int, ct: int, **rules: float) -> Rules:
+    return Rules(t_players=t, ct_players=ct, loadout="rifle", grenades=False, **rules)  # type: ignore[arg-type]
+
+
+_SEARCH = Scenario(
+    players={"t": Start(at="Mid"), "ct": Start(at="Mid", within=(1000, 2600), weapon="pistol")}, bomb="none"
+)
+_TRAIL = Scenario(players={"t": Start(at="Mid"), "ct": Start(at="Plaza", weapon="pistol")}, bomb="none")
+
+TASKS: Mapping[str, Task] = MappingProxyType(
+    {
+        "plant-v0": Task(
+            summary="Reach a site and plant, unopposed",
+            map="tiny",
+            opponent="idle",
+            held_out="lurker",
+            rules=_small(1, 1, round_seconds=15, fuse_seconds=0.5),
+            scenario=Scenario(players={"t": Start(weapon="melee"), "ct": Start(weapon="melee")}),
+            samples=100_000,
+        ),
+        "duel-v0": Task(
+            summary="Find and win a duel with rifles",
+            map="tiny",
+            opponent="lurker",
+            held_out="scripted",
+            rules=_small(1, 1, round_seconds=20),
+            scenario=Scenario(players={"ct": Start(at="anywhere")}, bomb="none"),
+            samples=300_000,
+        ),
+        "hold-v0": Task(
+            summary="Two hold a site, with the bomb planted, against three",
+            map="default",
+            rules=_small(2, 3),
+            scenario=Scenario(players={"t": Start(at="site")}, bomb="planted", clock=35),
+            samples=500_000,
+        ),
+        "search-v0": Task(
+            summary="Inference: find a hidden player from their rare shots",
+            map="default",
+            opponent="lurker(rest=1000, shots=0.1)",
+            held_out="lurker(rest=10, shots=0.1)",
+            rules=_small(1, 1, round_seconds=40),
+            scenario=_SEARCH,
+            samples=500_000,
+        ),
+        "trail-v0": Task(
+            summary="Inference: find a player who slips away unheard",
+            map="default",
+            opponent="lurker(rest=0)",
+            held_out="lurker(rest=5)",
+            rules=_small(1, 1, round_seconds=40),
+            scenario=_TRAIL,
+            samples=500_000,
+        ),
+        "tiny-scripted-v0": Task(summary="A whole round on the smallest map", map="tiny", samples=2_000_000),
+        **{
+            f"retake-{size}v{size}-v0": Task(
+                summary=f"Retake a site from a logged plant, {size} against {size}",
+                map="dust2",
+                side="ct",
+                opponent="logged",
+                held_out="scripted",
+                rules=Rules(t_players=size, ct_players=size),
+                start=partial(_plant_with, size),
+            )
+            for size in (2, 3)
+        },
+        "clutch-v0": Task(
+            summary="The last attacker of a logged round, against two",
+            map="dust2",
+            opponent="logged",
+            held_out="scripted",
+            rules=Rules(t_players=1, ct_players=2),
+            start=_last_attacker,
+            samples=500_000,
+        ),
+        **{
+            f"dust2-{name}-v0": Task(
+                summary=f"A whole round against {whom}",
+                map="dust2",
+                opponent=name,
+                held_out=held_out,
+                start=0.0 if name == "logged" else None,
+                samples=5_000_000,
+            )
+            for name, whom, held_out in (
+                ("rusher", "rusher", "scripted"),
+                ("scripted", "scripted", "hunter"),
+                ("hunter", "hunter", "scripted"),
+                ("logged", "logged people who react", "scripted"),
+            )
+        },
+    }
+)

@@ -1,0 +1,61 @@
+"""From actions back to choices: the one on offer that comes nearest to what a player did."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..._base.compiled import kernel
+from ...senses.view import TeamView
+from ..engine.actions import SMOKE_FAR, SMOKE_NEAR, TURN, TURNS, USE, short_turn
+from .choices import ENGAGE
+from .controller import move_of, pose_of, put_action
+from .places import Atlas
+
+# Each is in world units by which the step's end is missed.
+PER_DEGREE = 0.7
+WRONG_USE = 1000.0
+ASTRAY = 0.25  # for each unit of the player's later walk that is not towards the choice's goal
+ENGAGING = 15.0  # a credit, since `engage` aims better than people do
+PER_CHOICE = 0.01  # of equals, the first
+
+
+@kernel
+def explain(
+    atlas: Atlas,
+    view: TeamView,
+    mass: np.ndarray,
+    rows: np.ndarray,
+    offers: np.ndarray,
+    actions: np.ndarray,
+    later: np.ndarray,
+    scratch: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    """Fill `chosen` (games, team). `later` has each player's cell some seconds on, or else the present one."""
+    travel = atlas.ground.travel
+    for game in range(len(chosen)):
+        for mate in range(chosen.shape[1]):
+            done, pose, weapon = actions[game, mate], pose_of(view, game, mate), view.weapon[game, mate]
+            end, least = move_of(done, pose, weapon, atlas), math.inf
+            use = SMOKE_FAR if done[USE] == SMOKE_NEAR else done[USE]
+            walked = float(travel[later[game, mate], pose[2]])
+            for index in range(offers.shape[2]):
+                if not offers[game, mate, index]:
+                    continue
+                for part in range(len(scratch)):
+                    scratch[part] = 0
+                goal = put_action(scratch, index, atlas, view, game, mate, rows[game, mate], mass)
+                its = move_of(scratch, pose, weapon, atlas)
+                gained = (
+                    float(travel[goal, pose[2]]) - travel[goal, later[game, mate]]
+                    if goal >= 0
+                    else walked / 2
+                )
+                miss = math.hypot(its[0] - end[0], its[1] - end[1]) + WRONG_USE * (scratch[USE] != use)
+                miss += PER_DEGREE * abs(short_turn(TURNS[scratch[TURN]] - TURNS[done[TURN]]))
+                miss += ASTRAY * (walked - gained) + PER_CHOICE * index
+                miss -= ENGAGING * (atlas.choices[index].kind == ENGAGE)
+                if miss < least:
+                    chosen[game, mate], least = index, miss

@@ -1,0 +1,185 @@
+"""Where a choice's target is, by the map and the side's own knowledge."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.bits import bit, has_bit
+from ..._base.compiled import i64, part
+from ...maps import GameMap
+from ...maps.game_map import DISTRICTS, LEVEL
+from ...maps.locating import locate_point
+from ...senses.view import TeamView
+from ..engine.grenades import Columns, make_columns
+from ..engine.ground import Ground, make_ground, middle_cell, site_centres
+from ..engine.observation import COMMON
+from ..engine.points import SITES, distance_of
+from ..engine.rules import CommonRules
+from ..engine.threats import find_entries
+from . import choices
+from .choices import CHOICE, FIRST_PLACE, FIRST_SITE, list_choices
+
+HEARD = COMMON.column("sound")
+NEARBY = 1000.0  # a zone this far off counts half, towards being the likeliest
+
+
+class Atlas(NamedTuple):
+    """What one side's controller knows before any round."""
+
+    choices: np.ndarray  # (choices,) CHOICE
+    ground: Ground
+    columns: Columns
+    sight: np.ndarray
+    places: np.ndarray  # the middle cell of each district and site, or -1
+    their_spawn: int  # or -1
+    zones: np.ndarray  # (zones,) cells
+    area: np.ndarray  # (cells,) each one's site or else zone, as a column of `corners`
+    corners: np.ndarray  # (cells, areas) where somebody who walks from the area comes into the cell's sight
+    speeds: np.ndarray  # by weapon class
+    step: float
+    work: int  # the column of the progress of a plant or defuse, or -1
+
+
+def make_atlas(game_map: GameMap, rules: CommonRules, features: Sequence[str], side: int) -> Atlas:
+    district, sites = game_map.district[game_map.zone], site_centres(game_map)
+    middles = [middle_cell(game_map, np.flatnonzero(district == k)) for k in range(DISTRICTS)]
+    theirs = (game_map.spawn_side >= 0) & (game_map.spawn_side != side)
+    return Atlas(
+        choices=np.array(list(list_choices(features).values()), CHOICE),
+        ground=make_ground(game_map),
+        columns=make_columns(game_map),
+        sight=game_map.sight,
+        places=np.array([*middles, *sites, *[-1] * SITES], np.int64),
+        their_spawn=middle_cell(game_map, game_map.locate(game_map.spawns[theirs, :3])),
+        zones=game_map.zone_centers,
+        area=np.where(
+            game_map.site >= 0, game_map.site.astype(int) + len(game_map.zone_centers), game_map.zone
+        ),
+        corners=_corners(game_map),
+        speeds=np.array(rules.physics.speeds, np.float32),
+        step=float(rules.step),
+        work=features.index("objectives.work") if "objectives.work" in features else -1,
+    )
+
+
+@lru_cache(maxsize=4)
+def _corners(game_map: GameMap) -> np.ndarray:
+    starts = np.concatenate([game_map.zone_centers, site_centres(game_map)], dtype=np.int32)
+    corners, scratch = (
+        np.empty(shape, np.int32) for shape in ((game_map.n_cells, len(starts)), (2, game_map.n_cells))
+    )
+    find_entries(make_ground(game_map), game_map.sight, starts, corners, scratch)
+    return corners
+
+
+@part
+def corner_of(atlas: Atlas, cell: int, theirs: int) -> int:
+    """The cell to watch, from `cell`, for somebody who is at `theirs`."""
+    return theirs if has_bit(atlas.sight[cell], theirs) else i64(atlas.corners[cell, atlas.area[theirs]])
+
+
+@part
+def quarry(atlas: Atlas, view: TeamView, game: int, mate: int) -> int:
+    """The sighting to fight: one that the player sees, or else could by turning; nearest the crosshair."""
+    best, least = -1, math.inf
+    for slot in range(view.sightings[game]):
+        own = view.sighting_viewers[game, slot] & bit(mate) != 0
+        if own or has_bit(atlas.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
+            dx = view.sighting_position[game, slot, 0] - view.position[game, mate, 0]
+            dy = view.sighting_position[game, slot, 1] - view.position[game, mate, 1]
+            turn = abs((math.degrees(math.atan2(dy, dx)) - view.yaw[game, mate] + 180.0) % 360.0 - 180.0)
+            if turn + 360.0 * (not own) < least:
+                best, least = slot, turn + 360.0 * (not own)
+    return best
+
+
+@part
+def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) -> int:
+    """The cell within two moves of `cell` that is nearest to (x, y) and not among the bits `seen`, or -1."""
+    best, least = -1, math.inf
+    for first in ground.exits[cell, LEVEL]:
+        for way in range(ground.exits.shape[2] if first >= 0 else 0):
+            other = ground.exits[first, LEVEL, way]
+            if other >= 0 and not has_bit(seen, other):
+                distance = math.hypot(ground.centers[other, 0] - x, ground.centers[other, 1] - y)
+                if distance < least:
+                    best, least = other, distance
+    return best
+
+
+@part
+def take_cover(atlas: Atlas, view: TeamView, game: int, mate: int, slot: int) -> int:
+    """Where to hide from the sighting `slot`, or -1."""
+    if slot < 0:
+        return -1
+    seen, position = atlas.sight[view.sighting_cell[game, slot]], view.position[game, mate]
+    return cover_from(atlas.ground, seen, i64(view.cell[game, mate]), position[0], position[1])
+
+
+@part
+def cell_of(
+    target: int, atlas: Atlas, view: TeamView, game: int, mate: int, row: np.ndarray, mass: np.ndarray
+) -> int:
+    """The cell of a target that is on offer. `mass` is the belief's, by game and zone."""
+    cell = i64(view.cell[game, mate])
+    if target >= FIRST_PLACE:
+        return atlas.places[target - FIRST_PLACE]
+    if target == choices.BOMB:
+        known = i64(view.bomb_cell[game])
+        return known if known >= 0 else atlas.places[FIRST_SITE - FIRST_PLACE + view.bomb_site[game]]
+    if target == choices.THEIR_SPAWN:
+        return atlas.their_spawn
+    if target == choices.COVER:
+        return take_cover(atlas, view, game, mate, quarry(atlas, view, game, mate))
+    if target == choices.LIKELIEST:
+        return _likeliest(atlas, cell, mass[game])
+    if target == choices.TEAMMATE:
+        return _teammate(atlas, view, game, mate)
+    if target == choices.SIGHTING and view.sightings[game]:
+        return _nearest_sighting(atlas, view, game, cell)
+    x, y, z = view.last_sighting[game, 0], view.last_sighting[game, 1], view.last_sighting[game, 2]
+    if target == choices.SOUND:
+        bearing = math.radians(view.yaw[game, mate]) + math.atan2(row[HEARD + 1], row[HEARD])
+        x = view.position[game, mate, 0] + distance_of(row[HEARD + 2]) * math.cos(bearing)
+        y = view.position[game, mate, 1] + distance_of(row[HEARD + 2]) * math.sin(bearing)
+        z = view.position[game, mate, 2]
+    grid, origin_x, origin_y, size = atlas.columns
+    return i64(
+        locate_point(grid, atlas.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
+    )
+
+
+@part
+def _likeliest(atlas: Atlas, cell: int, mass: np.ndarray) -> int:
+    best, most = cell, 0.0
+    for zone in range(len(atlas.zones)):
+        worth = mass[zone] / (NEARBY + atlas.ground.travel[atlas.zones[zone], cell])
+        if worth > most:
+            best, most = i64(atlas.zones[zone]), worth
+    return best
+
+
+@part
+def _nearest_sighting(atlas: Atlas, view: TeamView, game: int, cell: int) -> int:
+    best = view.sighting_cell[game, 0]
+    for theirs in view.sighting_cell[game, : view.sightings[game]]:
+        best = theirs if atlas.ground.travel[theirs, cell] < atlas.ground.travel[best, cell] else best
+    return i64(best)
+
+
+@part
+def _teammate(atlas: Atlas, view: TeamView, game: int, mate: int) -> int:
+    """The one who has the bomb, or else the nearest."""
+    best, least = i64(view.cell[game, mate]), math.inf
+    for other in range(view.alive.shape[1]):
+        walk = atlas.ground.travel[view.cell[game, other], view.cell[game, mate]] * (
+            view.bomb_carrier[game] != other
+        )
+        if other != mate and view.alive[game, other] and walk < least:
+            best, least = i64(view.cell[game, other]), walk
+    return best

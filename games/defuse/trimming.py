@@ -1,0 +1,43 @@
+"""A logged round cut down to smaller teams."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...rounds.types import HAS_BOMB, Event, Round
+
+TRACKS = ("position", "yaw", "health", "alive", "valid", "weapon", "flags", "place")
+
+
+def trimmed(one: Round, start: float, sizes: Sequence[int]) -> Round:
+    """With at most `sizes` of each side: the living at `start` first, and of them the nearest to the bomb."""
+    if (np.bincount(one.side, minlength=2) <= sizes).all():
+        return one
+    frame = int(one.frames_at(np.array(start)))
+    apart = np.linalg.norm(one.position[frame] - _bomb_at(one, start, frame), axis=1)
+    order = np.lexsort((apart, one.flags[frame] & HAS_BOMB == 0, ~one.alive[frame]))
+    kept = np.sort(np.concatenate([order[one.side[order] == side][:size] for side, size in enumerate(sizes)]))
+    renumbered = np.full(len(one.players) + 1, -1)  # its last entry keeps -1, nobody, as it is
+    renumbered[kept] = np.arange(len(kept))
+    events = one.events.copy()
+    events["actor"], events["target"] = renumbered[events["actor"]], renumbered[events["target"]]
+    # The bomb stays planted, and a smoke stays up, whoever put it there.
+    lasting = np.isin(events["kind"], [Event.PLANT, Event.SMOKE, Event.BOMB_DROP]) & (events["time"] <= start)
+    return replace(
+        one,
+        players=tuple(one.players[index] for index in kept),
+        events=events[lasting | (events["actor"] >= 0) | (events["target"] >= 0)],
+        **{name: getattr(one, name)[:, kept] for name in TRACKS},
+    )
+
+
+def _bomb_at(one: Round, start: float, frame: int) -> np.ndarray:
+    """Where it was planted, or else last held; in a log that has no bomb, the first player stands for it."""
+    plants = one.events[(one.events["kind"] == Event.PLANT) & (one.events["time"] <= start)]
+    if len(plants):
+        return plants["position"][0]
+    held = np.argwhere((one.flags[: frame + 1] & HAS_BOMB != 0) & one.alive[: frame + 1])
+    return one.position[tuple(held[-1]) if len(held) else (frame, 0)]
