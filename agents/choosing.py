@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.errors import InputError
-from ..games.control.choices import list_choices
+from ..games.control.choices import check_layout, list_choices
 from ..games.control.controller import carry_out, offer
 from ..games.control.places import make_atlas
 from ..games.engine.actions import SIZES
@@ -17,6 +17,7 @@ from .bot import Bot, Policy, Seat
 
 def start_policy(bot: Bot, seat: Seat) -> Policy:
     """The policy of any bot, as one that gives the seven parts."""
+    check_layout(bot.actions)
     return _Controlled(bot, seat) if bot.actions == "discrete" else bot.start(seat)
 
 

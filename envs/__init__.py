@@ -5,18 +5,21 @@ from ..games.defuse.replay import Logs
 from ..games.defuse.retracing import retrace
 from . import course_v0, deathmatch_v0, defuse_v0
 from .adapters.factories import Factories, register_games
+from .demonstrations import Demonstrations, demonstration_dataset
 from .rewards import Transition
 from .simulation import simulate
 from .tasks import TASKS, Task
 
 __all__ = [
     "TASKS",
+    "Demonstrations",
     "Logs",
     "Task",
     "Transition",
     "course_v0",
     "deathmatch_v0",
     "defuse_v0",
+    "demonstration_dataset",
     "retrace",
     "simulate",
 ]

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from .._base.errors import InputError
 from .._base.streams import branch, game_seeds, sealed
 from ..agents.bot import BotLike
+from ..games.control.choices import check_layout
 from ..games.defuse.replay import Logs
 from ..games.engine.actions import SIZES
 from ..games.engine.game import CHANGE_STREAM, USER_STREAM, Game
@@ -79,7 +80,7 @@ class BatchEnv:
             raise InputError(f"num_envs is {num_envs:,}; a batch holds at most {MAX_GAMES:,} games.")
         if not autoreset and num_envs > 1:
             raise InputError("autoreset=False needs num_envs=1.")
-        action_space(actions, game_type.layout.names)
+        check_layout(actions)
         self.num_envs, self.threads, self.autoreset = int(num_envs), threads, autoreset
         self._setup = first_setup(
             game_type, task, bots, map=map, level=level, rules=rules, logs=logs, scenario=scenario
@@ -159,7 +160,7 @@ class BatchEnv:
         self.change(options, reseeds=seed is None)
         if seed is not None or not self._started:
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
-        out = self._new_results()
+        out = self.new_results()
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.restart(shard.game.every_game)
             shard.observe(out.observation[span], out.mask[span])
@@ -210,7 +211,8 @@ class BatchEnv:
         """Play one step of every game. A game whose round ends begins the next.
 
         Args:
-            actions: (games, agents, 7) integers, or (games, agents) if they are discrete. Those of agents whom bots or logs move are ignored.
+            actions: (games, agents, 7) integers, or (games, agents) if they are discrete. Those of
+                agents whom bots or logs move are ignored.
 
         Returns:
             Observations (games, agents, features); rewards, terminations and truncations, each (games,
@@ -220,7 +222,7 @@ class BatchEnv:
         """
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
-        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self._new_results()
+        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self.new_results()
         if len(self.shards) == 1:
             endings = [self._step_shard(self.shards[0], actions, out)]
         else:
@@ -265,7 +267,7 @@ class BatchEnv:
         others = [_pool(os.getpid(), self.threads - 1).submit(work, *job) for job in jobs[1:]]
         return [work(*jobs[0]), *(future.result() for future in others)]
 
-    def _new_results(self) -> Results:
+    def new_results(self) -> Results:
         return Results(
             np.empty((*self._shape, len(self.feature_names)), np.float32),
             np.empty((*self._shape, self._mask_width), np.bool_),

@@ -18,7 +18,7 @@ Seeds = Sequence[np.random.SeedSequence]
 
 
 class History:
-    """One side's. A belief that shows its `memory` lives through each round's past once, and is then copied."""
+    """One side's. A belief that shows its `memory` lives through each past once, and is then copied."""
 
     def __init__(self, replay: Replay, predictor: Predictor, side: int, senses: str) -> None:
         self.replay, self.predictor, self.side, self.senses = replay, predictor, side, senses

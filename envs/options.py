@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 import numpy as np
 from gymnasium import spaces
 
-from .._base.errors import InputError
 from ..agents.bot import BotLike
 from ..games.control.choices import list_choices
 from ..games.defuse.replay import Logs
@@ -65,8 +64,6 @@ class ChoiceSpace(spaces.Discrete):
 
 def action_space(actions: str, features: Sequence[str]) -> tuple[spaces.Space, list[str]]:
     """The space of a layout of actions, and the names of its parts or choices."""
-    if actions not in ("multidiscrete", "discrete"):
-        raise InputError(f"actions is {actions!r}; choose 'multidiscrete' or 'discrete'.")
     names = list(list_choices(features) if actions == "discrete" else ACTION_PARTS)
     return ChoiceSpace(len(names)) if actions == "discrete" else ActionSpace(SIZES), names
 

@@ -119,7 +119,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             map="tiny",
             opponent="idle",
             held_out="lurker",
-            rules=_small(1, 1, round_seconds=7, plant_seconds=1.5, fuse_seconds=0.5),
+            rules=_small(1, 1, round_seconds=15, plant_seconds=1.5, fuse_seconds=0.5),
             scenario=Scenario(players={"t": Start(weapon="melee"), "ct": Start(weapon="melee")}),
             samples=100_000,
         ),

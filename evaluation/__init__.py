@@ -5,6 +5,7 @@ from .beliefs.sweep import sweep_beliefs
 from .fidelity.check import check_fidelity
 from .likeness.compare import Comparison, compare
 from .openings.analysis import analyse_openings
+from .protocol import score_task
 from .tournaments.round_robin import tournament
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "check_fidelity",
     "compare",
     "score_beliefs",
+    "score_task",
     "sweep_beliefs",
     "tournament",
 ]

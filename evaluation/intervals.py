@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import Any
 
@@ -21,6 +21,26 @@ def wilson(successes: float, trials: int, confidence: float = CONFIDENCE) -> tup
     reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
     low, high = (centre - reach) / (trials + z * z), (centre + reach) / (trials + z * z)
     return (low if successes > 0 else 0.0), (high if successes < trials else 1.0)
+
+
+def student(shares: Sequence[float]) -> tuple[float, float]:
+    """Student's interval for the mean of several runs' shares. Of one run, it has no width."""
+    from scipy.stats import t
+
+    mean, runs = float(np.mean(shares)), len(shares)
+    reach = (
+        float(t.ppf((1 + CONFIDENCE) / 2, runs - 1) * np.std(shares, ddof=1) / math.sqrt(runs))
+        if runs > 1
+        else 0.0
+    )
+    return max(mean - reach, 0.0), min(mean + reach, 1.0)
+
+
+def over_seeds(rates: Sequence[float], count: int) -> dict[str, Any]:
+    """The mean of win rates over `count` rounds each. Its interval covers the luck of training too."""
+    mean, played = float(np.mean(rates)), count * len(rates)
+    lows, highs = zip(wilson(mean * played, played), student(rates), strict=True)
+    return {"mean": mean, "mean_interval": [min(lows), max(highs)], "by_seed": list(rates)}
 
 
 def percentile_interval(replicates: np.ndarray, confidence: float = CONFIDENCE) -> tuple[float, float]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from .._base.errors import InputError
 from ..agents.bot import BotLike
 from ..agents.defuse.logged import Logged
 from ..envs.beliefs import CHEATING_ORACLE
+from ..envs.reenacting import unfit_to_clone
 from ..envs.simulation import simulate
 from ..evaluation.beliefs.scoring import check_rounds
 from ..evaluation.overlap import refuse_overlap
@@ -23,7 +25,6 @@ from ..maps.datasets import CREDIT, load_dataset
 from ..predictors import MODELS, Predictor, as_predictor
 from ..predictors.specs import parse_spec
 from ..rounds import Rounds, read_rounds
-from .cloning.demonstrations import unfit_to_clone
 
 NO_BELIEF = "none"
 SENSES = "all"
@@ -142,6 +143,11 @@ def _read(given: Any, game_map: GameMap) -> Rounds:
     except InputError as error:
         raise InputError(f"{subject}{error}") from None
     return rounds
+
+
+def belief_label(belief: str) -> str:
+    """A belief's name, as part of a file's."""
+    return re.sub(r"[^\w.-]+", "-", Path(belief).name).strip("-.")
 
 
 def check_belief(belief: str) -> None:

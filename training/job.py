@@ -21,6 +21,7 @@ from ..agents.policy.bot import PolicyBot
 from ..agents.registry import load_bot
 from ..envs.batch import BatchEnv
 from ..envs.options import Bots
+from ..envs.reenacting import unfit_to_clone
 from ..evaluation import score_beliefs
 from ..games.defuse.game import Defuse
 from ..games.defuse.rules import Rules
@@ -29,7 +30,6 @@ from ..predictors import Predictor
 from ..predictors.specs import parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document, listed
-from .cloning.demonstrations import unfit_to_clone
 from .data import SENSES, TrainingData, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
 from .report import training_report

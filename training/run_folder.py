@@ -13,6 +13,7 @@ from .._base.progress import say
 from ..predictors.specs import mentioned_files
 
 BOT, BELIEF, REPORT, RECORD, CHECKPOINT = FILES = ("bot", "belief", "report.html", "run.json", "checkpoint")
+RESULTS = "results.json"  # of many runs
 LOGS, EARLIER = "tensorboard", "earlier"
 
 

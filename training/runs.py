@@ -179,3 +179,21 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
     with atomic_path(path) as temporary:
         text = json.dumps({"format": "fogstrike run", "version": RECORD_VERSION, **plain}, indent=2)
         temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def remember(path: Path, key: Any, figures: dict[str, Any]) -> dict[str, Any]:
+    """Store figures for `recalled`, and return them as it would."""
+    text = json.dumps({"key": key, "figures": figures}, default=lambda value: value.tolist())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    return json.loads(text)["figures"]
+
+
+def recalled(path: Path, key: Any) -> dict[str, Any] | None:
+    """The figures that `path` holds, if they were stored under the same key."""
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        return stored["figures"] if stored["key"] == key else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -44,7 +44,7 @@ class NamedAgents(OneGame[dict[str, np.ndarray]]):
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
-        """What `agent` chooses: an integer for each of `action_names`, or the index of one if they are discrete."""
+        """What `agent` chooses: an integer for each of `action_names`; if discrete, the index of one."""
         return self.action_spaces[agent]
 
     def _by_agent(self, values: np.ndarray) -> ByAgent:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._base.errors import InputError
 from ...maps.game_map import DISTRICTS
 from ..engine.actions import DIRECTIONS, FLASH, GRENADE, INTERACT, RUN, SMOKE_FAR, WALK
 
@@ -16,6 +17,11 @@ FIRST_SITE = FIRST_PLACE + DISTRICTS
 CHOICE = np.dtype([("kind", "i4"), ("target", "i4"), ("speed", "i4")])
 PACES = {"run": RUN, "walk": WALK}
 GLANCE = 52  # degrees
+
+
+def check_layout(actions: str) -> None:
+    if actions not in ("multidiscrete", "discrete"):
+        raise InputError(f"actions is {actions!r}; choose 'multidiscrete' or 'discrete'.")
 
 
 def list_choices(features: Sequence[str]) -> dict[str, tuple[int, int, int]]:

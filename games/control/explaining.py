@@ -33,7 +33,7 @@ def explain(
     scratch: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
-    """Fill `chosen` (games, team). `later` has each player's cell some seconds on, or else the present one."""
+    """Fill `chosen` (games, team). `later` has each player's cell some seconds on, or else now."""
     travel = atlas.ground.travel
     for game in range(len(chosen)):
         for mate in range(chosen.shape[1]):

@@ -1,8 +1,9 @@
 """The potential behind the reward's `progress`: how far a player's side has come towards winning.
 
 A round's changes of potential add up to a constant, so they leave the best undiscounted play as it is
-(Ng, Harada and Russell, "Policy Invariance Under Reward Transformations"). It starts near -1, as if the round
-were lost, so that a learner who discounts gains nothing by putting a loss off. It uses only what the side knows.
+(Ng, Harada and Russell, "Policy Invariance Under Reward Transformations"). It starts near -1, as if the
+round were lost, so that a learner who discounts gains nothing by putting a loss off. It uses only what the
+side knows.
 """
 
 from __future__ import annotations

@@ -33,8 +33,8 @@ class Logs:
     Args:
         rounds: anything that `read_rounds` takes.
         start: seconds into a round; "plant"; or a function from a `Round` to seconds, or to None
-            to leave that round out. Rounds that never reach the moment are left out. Where the rules' teams are
-            smaller than the log's, those who are then alive and nearest to the bomb play.
+            to leave that round out. Rounds that never reach the moment are left out.
+            Where the rules' teams are smaller, those who are then alive and nearest to the bomb play.
         follow: the sides and agents that follow their logged tracks.
         shuffle: draw rounds at random, or else deal them to the games in order.
         react: once the round departs from the log, followers play on, with their own side's knowledge.
@@ -77,7 +77,8 @@ class SideLog(NamedTuple):
 class Replay:
     """Plays `Logs` into one `Game`, whose games are numbers `indices` of a batch of `total`.
 
-    The `reacting` slots are given their cues by a bot, which reads `side_log`. At most `sizes` of each side play.
+    The `reacting` slots are given their cues by a bot, which reads `side_log`.
+    At most `sizes` of each side play.
     """
 
     def __init__(

@@ -12,7 +12,6 @@ from fogstrike.agents.registry import BUILT_IN, built_in
 from fogstrike.envs import course_v0, deathmatch_v0, defuse_v0
 from fogstrike.envs.simulation import simulate_game
 from fogstrike.games import CourseRules, DeathmatchRules, Rules
-from fogstrike.games.engine.actions import SIZES
 
 TRAINED = Path(__file__).parents[1] / "fixtures" / "policy-v1.bot"
 MODULES = {"defuse": defuse_v0, "deathmatch": deathmatch_v0, "course": course_v0}
@@ -96,18 +95,17 @@ class Batch(Driver):
     def rows(self, values):
         return values[0, self.learners]
 
-    def observation(self, raw, image=None):
-        if "image" not in self.info:
-            return self.rows(raw)
-        return {"observation": self.rows(raw), "image": self.rows(self.info[image or "image"])}
+    def observation(self, raw, prefix=""):
+        extras = {key: self.rows(self.info[prefix + key]) for key in self.batch.extra_spaces}
+        return {"observation": self.rows(raw), **extras} if extras else self.rows(raw)
 
     def laid_out(self, actions):
-        everybody = np.zeros((self.games, len(self.batch.agents), len(SIZES)), actions.dtype)
+        everybody = np.zeros((self.games, len(self.batch.agents), *actions.shape[1:]), actions.dtype)
         everybody[:, self.learners] = actions
         return everybody
 
     def ending(self):
-        last = self.observation(self.info["terminal_observation"], "terminal_image")
+        last = self.observation(self.info["terminal_observation"], "terminal_")
         return self.info["winner"][0], last, self.info["terminal_state"][0]
 
     def ask(self, policy, side):
@@ -195,7 +193,7 @@ class GymVector(Driver):
         return rows_of(values, slice(len(self.learners)))
 
     def laid_out(self, actions):
-        return np.tile(actions, (self.games, 1))
+        return np.concatenate([actions] * self.games)
 
     def ending(self):
         final = self.info["final_info"]

@@ -29,13 +29,13 @@ def outermost(driver, adapter):
 def test_assigned_reward_weights_are_paid(drive, adapter):
     driver = drive(adapter, "defuse")
     env = outermost(driver, adapter)
-    env.reward_weights = np.zeros(6)
+    env.reward_weights = np.zeros(7)
     env.reward_weights = {"result": 7}
     driver.reset(seed=0)
     rewards = [driver.step(np.zeros((1, 7), int)).reward[0] for _ in range(70)]
     assert {abs(one) for one in rewards} == {0, 7}
-    assert env.reward_weights.tolist() == [7, 0, 0, 0, 0, 0]
-    for wrong in ([1, 2], {"fame": 1}, [np.nan] * 6, "high"):
+    assert env.reward_weights.tolist() == [7, 0, 0, 0, 0, 0, 0]
+    for wrong in ([1, 2], {"fame": 1}, [np.nan] * 7, "high"):
         with pytest.raises(InputError, match="a number for each of result"):
             env.reward_weights = wrong
     with pytest.raises(ValueError, match="read-only"):
@@ -44,11 +44,11 @@ def test_assigned_reward_weights_are_paid(drive, adapter):
         env.rules = Rules()
 
 
-def test_options_of_reset_are_refused(drive, adapter):
+def test_unknown_options_of_reset_are_refused(drive, adapter):
     env = outermost(drive(adapter, "defuse"), adapter)
     reset = env.set_options if adapter == "sb3" else env.reset
     reset(options={})
-    with pytest.raises(InputError, match="takes no options"):
+    with pytest.raises(InputError, match="options of reset.* are task, bots, scenario"):
         reset(options={"map": "default"})
 
 

@@ -15,14 +15,16 @@ from ...agents.policy.guides import FRAME, REMEMBERED, index_guides
 from ...agents.policy.inputs import ALERT_SECONDS, OWN_PAST, Squad, make_squad, no_watch, perceive
 from ...agents.policy.intents import CHOICES, PACES, SIGHTS, WAYS
 from ...agents.watching import Watch, make_watch
+from ...envs.batch import BatchEnv
+from ...envs.reenacting import Moment, reenact
 from ...games.defuse.bomb import T
+from ...games.defuse.game import Defuse
 from ...games.defuse.rules import MAX_TEAM, Rules
 from ...games.engine import actions as parts
 from ...maps import GameMap
 from ...rounds.sequence import Rounds
 from ...rounds.types import Event, Round, wrap_degrees
 from ..settings import MOST_ROUNDS
-from .demonstrations import Moment, demonstrate
 
 BATCH_ROUNDS = 128
 CALM_SHARE = 0.25  # of the steps far from opponents and the bomb, which are many and alike
@@ -60,7 +62,12 @@ def prepare(
             chart, np.array([_plan(game_map, chart, one) for one in batch], seen.PLAN), watch, rng
         )
         match = np.repeat([matches.index(one.match) for one in batch], 2)
-        examples += [reader.read(moment, match) for moment in demonstrate(game_map, batch, belief, rules)]
+        env = BatchEnv(Defuse, len(batch), game_map, belief, rules=rules)
+        for moment in reenact(env, batch):
+            for side, side_belief in enumerate(env.shards[0].beliefs_by_side):
+                if side_belief:
+                    watch.density[side::2] = side_belief.belief.density()
+            examples.append(reader.read(moment, match))
         frames.append(reader.frames(first))
     return Examples(*map(np.concatenate, zip(*examples, strict=True))), np.concatenate(frames, dtype=FRAME)
 
@@ -83,14 +90,14 @@ class _Reader:
         self.history: list[tuple[np.ndarray, ...]] = []
 
     def read(self, moment: Moment, match: np.ndarray) -> Examples:
-        rows, actions, known = (part.reshape(-1, MAX_TEAM, *part.shape[2:]) for part in moment[:3])
+        rows, actions, known = (
+            part.reshape(-1, MAX_TEAM, *part.shape[2:])
+            for part in (moment.observations, moment.actions, moment.known)
+        )
         squad = self.squad
-        if moment.density is not None:
-            squad.watch.density[:] = moment.density.reshape(len(rows), -1)
         perceive(rows, np.full(len(rows), not self.history), True, squad, self.chart, self.no_guides)
         squad.plans[T::2] = self.plans  # in place of the ones drawn at the start
-        sees = rows[..., seen.SIGHTING + seen.MINE] > 0
-        self.history.append((squad.bodies.copy(), known, actions[..., parts.FIRE] > 0, sees))
+        self.history.append((squad.bodies.copy(), known, actions[..., parts.FIRE] == parts.SPRAY))
         alert = squad.bodies["since_alert"] < ALERT_SECONDS
         eventful = alert | squad.bodies["on_duty"] | (rows[..., seen.CAN_WORK] > 0)
         kept = known & (eventful | (self.rng.random(known.shape) < CALM_SHARE))
@@ -99,11 +106,11 @@ class _Reader:
         return Examples(squad.inputs[kept], squad.offers[kept], moves, fits, match[kept.nonzero()[0]])
 
     def frames(self, first_round: int) -> np.ndarray:
-        bodies, known, fires, sees = (np.stack(part, axis=-1) for part in zip(*self.history, strict=True))
+        bodies, known, sprays = (np.stack(part, axis=-1) for part in zip(*self.history, strict=True))
         frames = np.zeros(bodies.shape, FRAME)
         for name in REMEMBERED:
             frames[name] = bodies[name]
-        frames["sprays"][..., 1:] = fires[..., :-1] & ~sees[..., :-1] & ~sees[..., 1:]
+        frames["sprays"][..., 1:] = sprays[..., :-1]
         played = np.arange(len(bodies))[:, None, None] // 2
         frames["round"] = first_round + played
         frames["target"], frames["strike"] = self.plans["target"][played], self.plans["strike"][played]

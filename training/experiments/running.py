@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,24 +9,21 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..._base.errors import InputError
-from ..._base.files import atomic_path, check_file
+from ..._base.files import check_file
 from ..._base.folders import check_folder, locked
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...agents.policy.bot import PolicyBot
-from ...evaluation.intervals import CONFIDENCE, wilson
-from ..data import TrainingData, check_belief, fit_belief
+from ...evaluation.intervals import over_seeds
+from ..data import TrainingData, belief_label, check_belief, fit_belief
 from ..job import check_rivals
 from ..judging import LIKENESS_ROUNDS, likeness, win_rates
-from ..run_folder import BOT, REPORT, check_run_folder
-from ..runs import Run, write_record
+from ..run_folder import BOT, REPORT, RESULTS, check_run_folder
+from ..runs import Run, recalled, remember, write_record
 from ..settings import Settings
 from .reports import belief_page, likeness_page
 
-RESULTS = "results.json"
 SCRIPTED = "scripted"
 HEADLINES = ("opening_accuracy", "detector_auc", "occupancy_emd", "occupancy_emd_floor")
 
@@ -44,10 +39,10 @@ def compare_beliefs(
     restart: bool = False,
 ) -> dict[str, Any]:
     """Train the same way with each belief and seed. Each bot then meets `scripted` and its seed's others."""
-    with _claimed(data, settings, beliefs, [_folder_name(name) for name in beliefs], out):
+    with _claimed(data, settings, beliefs, [belief_label(name) for name in beliefs], out):
         runs = {
             (name, seed): Run(
-                out / f"{_folder_name(name)}-{seed}",
+                out / f"{belief_label(name)}-{seed}",
                 data,
                 name,
                 replace(settings, seed=seed),
@@ -69,7 +64,7 @@ def compare_beliefs(
         table: dict[str, dict[str, Any]] = {name: {} for name in beliefs}
         for index, (name, rival) in enumerate(pairs):
             table[name][rival] = over_seeds(
-                [one["mean"] for one in rates[index * seeds : (index + 1) * seeds]], count
+                [one["mean"] for one in rates[index * seeds : (index + 1) * seeds]], 2 * count
             )
         record = _record(data, runs[beliefs[0], settings.seed]) | {
             "seeds": seeds,
@@ -79,20 +74,6 @@ def compare_beliefs(
         write_record(out / RESULTS, record)
         belief_page(record).save(out / REPORT)
     return record
-
-
-def over_seeds(rates: Sequence[float], count: int) -> dict[str, Any]:
-    """A mean win rate, whose interval covers the luck of the rounds (Wilson) and of training (Student)."""
-    from scipy.stats import t as student
-
-    mean, played = float(np.mean(rates)), 2 * count * len(rates)
-    low, high = wilson(mean * played, played)
-    if len(rates) > 1:
-        reach = (
-            student.ppf((1 + CONFIDENCE) / 2, len(rates) - 1) * np.std(rates, ddof=1) / np.sqrt(len(rates))
-        )
-        low, high = max(min(low, mean - reach), 0.0), min(max(high, mean + reach), 1.0)
-    return {"mean": mean, "mean_interval": [float(low), float(high)], "by_seed": list(rates)}
 
 
 def trade_likeness(
@@ -120,10 +101,6 @@ def trade_likeness(
         write_record(out / RESULTS, record)
         likeness_page(record).save(out / REPORT)
     return record
-
-
-def _folder_name(belief: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", Path(belief).name).strip("-.")
 
 
 @contextmanager
@@ -193,13 +170,5 @@ def _judge(run: Run, count: int) -> dict[str, Any]:
 
 def _remembered(path: Path, key: Any, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """What `measure` gives, from `path` if it was stored there under the same key."""
-    try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
-        if stored["key"] == key:
-            return stored["figures"]
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    text = json.dumps({"key": key, "figures": measure()}, default=lambda value: value.tolist())
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
-    return json.loads(text)["figures"]
+    found = recalled(path, key)
+    return remember(path, key, measure()) if found is None else found

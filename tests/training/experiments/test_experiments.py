@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from fogstrike.cli import main
+from fogstrike.evaluation.intervals import over_seeds
 from fogstrike.training.experiments import running as experiments
-from fogstrike.training.experiments.running import over_seeds
 
 
 @pytest.fixture
@@ -19,9 +19,9 @@ def arguments(played, small, tmp_path):
 def test_an_interval_covers_the_seeds_and_the_rounds():
     apart = [0.5, 0.56, 0.62]
     expected = stats.ttest_1samp(apart, 0.5).confidence_interval()
-    assert over_seeds(apart, 500)["mean_interval"] == pytest.approx(expected)
+    assert over_seeds(apart, 1000)["mean_interval"] == pytest.approx(expected)
     expected = stats.binomtest(1800, 3000).proportion_ci(method="wilson")
-    assert over_seeds([0.6] * 3, 500)["mean_interval"] == pytest.approx(expected)
+    assert over_seeds([0.6] * 3, 1000)["mean_interval"] == pytest.approx(expected)
 
 
 def test_the_belief_experiment_does_no_work_twice(arguments, tmp_path, capsys, monkeypatch):

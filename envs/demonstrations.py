@@ -1,0 +1,211 @@
+"""People's play as episodes of the env, for imitation and offline learning."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from .._base.errors import InputError
+from .._base.progress import progress
+from ..games.defuse.game import Defuse
+from ..games.defuse.rules import Rules
+from ..games.engine.actions import MASK_STARTS
+from ..games.engine.state import PROGRESS
+from ..maps import load_map
+from ..maps.loading import MapLike
+from ..rounds import Rounds, read_rounds
+from ..rounds.reading import RoundsLike
+from ..senses.staging import player_slots, side_sizes
+from .batch import BatchEnv
+from .options import Beliefs
+from .reenacting import Moment, reenact, unfit_to_clone
+
+BATCH_ROUNDS = 32
+BY_STEP = ("observations", "masks", "actions", "rewards", "terminations", "truncations", "acted")
+BY_EPISODE = ("lengths", "last_observations", "last_masks", "matches", "agents")
+
+
+@dataclass(frozen=True, repr=False)
+class Demonstrations:
+    """Episodes end to end. One is a player's whole round, and the dead stay until it ends, as in the env.
+
+    Attributes:
+        observations, masks: (steps, features) and (steps, choices), as the env gives them.
+        actions: (steps, 7), or (steps,) if discrete. Each is legal under its mask.
+        rewards, terminations, truncations: (steps,). A round that has no winner is truncated.
+        acted: (steps,) False where the player was dead or the log had lost them. Clone from the others.
+        lengths: (episodes,) in steps.
+        last_observations, last_masks: (episodes, ...) those after each episode's last step.
+        matches, agents: (episodes,) the match's id, and the player's name in the env, such as "t_0".
+        observation_space, action_space, feature_names, action_names: the env's.
+    """
+
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
+    terminations: np.ndarray
+    truncations: np.ndarray
+    acted: np.ndarray
+    lengths: np.ndarray
+    last_observations: np.ndarray
+    last_masks: np.ndarray
+    matches: np.ndarray
+    agents: np.ndarray
+    observation_space: spaces.Space
+    action_space: spaces.Space
+    feature_names: list[str]
+    action_names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        return f"Demonstrations({len(self)} steps, {len(self.lengths)} episodes)"
+
+    def select(self, episodes: np.ndarray) -> Demonstrations:
+        """Those for which `episodes`, (episodes,) bool, is true."""
+        steps = np.repeat(episodes, self.lengths)
+        kept = {
+            name: getattr(self, name)[steps if name in BY_STEP else episodes] for name in BY_STEP + BY_EPISODE
+        }
+        return replace(self, **kept)
+
+    def split(self, held_out: float = 0.2, seed: int = 0) -> tuple[Demonstrations, Demonstrations]:
+        """Two parts that share no match: one to fit on, and one with the share `held_out` of the matches.
+
+        The `seed` draws which. Each part gets at least one.
+        """
+        matches = np.unique(self.matches)
+        if len(matches) < 2 or not 0 < held_out < 1:
+            raise InputError(
+                f"A split needs two matches and a share between 0 and 1, not {len(matches)} and {held_out}."
+            )
+        count = np.clip(round(held_out * len(matches)), 1, len(matches) - 1)
+        held = np.isin(self.matches, np.random.default_rng(seed).permutation(matches)[:count])
+        return self.select(~held), self.select(held)
+
+    def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
+        """Store the episodes on this machine as the Minari dataset `dataset_id`, such as "dust2/people-v0".
+
+        Infos have `action_mask` and `acted`. `metadata`, such as `author` and `description`, goes to Minari.
+        """
+        if not (find_spec("minari") and find_spec("h5py")):
+            raise InputError("This needs Minari. Install fogstrike with its `minari` extra.")
+        import minari
+
+        episodes = progress(self._minari_episodes(), "Storing episodes", len(self.lengths))
+        given = {"observation_space": self.observation_space, "action_space": self.action_space} | metadata
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each fact left out
+            try:
+                return minari.create_dataset_from_buffers(dataset_id, episodes, **given)
+            except ValueError as error:
+                raise InputError(f"Minari cannot store {dataset_id!r}: {error}") from None
+
+    def _minari_episodes(self) -> Iterable[Any]:
+        from minari.data_collector import EpisodeBuffer
+
+        for index, stop in enumerate(np.cumsum(self.lengths)):
+            steps = slice(stop - self.lengths[index], stop)
+            yield EpisodeBuffer(
+                observations=np.vstack([self.observations[steps], self.last_observations[index]]),
+                infos={
+                    "action_mask": np.vstack([self.masks[steps], self.last_masks[index]]),
+                    "acted": np.append(self.acted[steps], False),
+                },
+                **{
+                    name: getattr(self, name)[steps]
+                    for name in ("actions", "rewards", "terminations", "truncations")
+                },
+            )
+
+
+def demonstration_dataset(
+    map: MapLike,
+    rounds: RoundsLike,
+    belief: Beliefs | None = None,
+    actions: str = "multidiscrete",
+    *,
+    side: str | None = None,
+    rules: Rules | None = None,
+    senses: str = "all",
+    reward: Mapping[str, float] | None = None,
+) -> Demonstrations:
+    """Logged rounds of defuse as the env's own observations, masks, actions, rewards and episode ends.
+
+    Hits and deaths are the log's. Of rounds that people shared with bots, only the people are taken.
+
+    Args:
+        map: a bundled name, a path or a `GameMap`.
+        rounds: anything that `read_rounds` takes.
+        belief, rules, senses: as for an env.
+        actions: "multidiscrete", which follow the tracks; or "discrete", the choices that come nearest.
+        side: "t" or "ct" for that side's players alone.
+        reward: weights for some of the env's `event_names`.
+    """
+    game_map, rounds = load_map(map), read_rounds(rounds)
+    if cause := unfit_to_clone(rounds) if len(rounds) else "there are none":
+        raise InputError(f"These rounds give no demonstrations: {cause}.")
+    if side not in (None, "t", "ct") or callable(reward):
+        raise InputError(
+            f"side is {side!r} and reward {reward!r}; give t, ct or None, and a dict of weights."
+        )
+    game_map.check_rounds(rounds)
+    sizes = side_sizes(rounds)
+    if isinstance(rules, Rules) and (sizes[0] > rules.t_players or sizes[1] > rules.ct_players):
+        raise InputError(f"The rounds are {sizes[0]} against {sizes[1]}, which is more than the rules have.")
+    episodes: list[dict[str, np.ndarray]] = []
+    for first in progress(range(0, len(rounds), BATCH_ROUNDS), "Batches of logged rounds"):
+        some = rounds[first : first + BATCH_ROUNDS]
+        env = BatchEnv(
+            Defuse, len(some), game_map, belief, rules=rules, senses=senses, actions=actions, reward=reward
+        )
+        episodes += _episodes(env, some, list(reenact(env, some)), side)
+    if not episodes:
+        raise InputError("These rounds give no demonstrations: nobody who was asked for plays a step.")
+    return Demonstrations(
+        **{name: np.concatenate([one[name] for one in episodes]) for name in BY_STEP + BY_EPISODE},
+        observation_space=env.single_observation_space,
+        action_space=env.single_action_space,
+        feature_names=env.feature_names,
+        action_names=env.action_names,
+    )
+
+
+def _episodes(
+    env: BatchEnv, rounds: Rounds, moments: Sequence[Moment], side: str | None
+) -> Iterable[dict[str, Any]]:
+    names = ("observations", "masks", "actions", "known", "events", "potentials", "present")
+    observations, masks, actions, known, events, potentials, present = (
+        np.stack([getattr(moment, name) for moment in moments]) for name in names
+    )
+    if actions.ndim == 4:  # a gun that was picked up, for one, cannot be drawn
+        actions *= np.take_along_axis(masks, actions + MASK_STARTS, axis=-1)
+    for game, one in enumerate(rounds):
+        steps, won = present[:, game].sum() - 1, one.winner >= 0
+        potentials[steps, game] *= not won
+        events[:steps, game, :, PROGRESS] = np.diff(potentials[: steps + 1, game], axis=0)
+        last = np.arange(steps) == steps - 1
+        for slot in player_slots(one, list(env.rules.sides().values())):
+            if known[:, game, slot].any() and side in (None, env.agents[slot].partition("_")[0]):
+                own = (slice(steps), game, slot)
+                yield {
+                    "observations": observations[own].copy(),
+                    "masks": masks[own].copy(),
+                    "actions": actions[own].copy(),
+                    "rewards": events[own] @ env.reward_weights,
+                    "terminations": last & won,
+                    "truncations": last & (not won),
+                    "acted": known[own].copy(),
+                    "lengths": [steps],
+                    "last_observations": observations[steps, game, slot, None].copy(),
+                    "last_masks": masks[steps, game, slot, None].copy(),
+                    "matches": [one.match],
+                    "agents": [env.agents[slot]],
+                }

@@ -1,0 +1,173 @@
+"""Logged rounds as the env's own observations and actions, beliefs included."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.streams import game_seeds
+from ..games.defuse.game import Defuse
+from ..games.defuse.retracing import recover_moves
+from ..games.defuse.rules import MAX_TEAM, Rules
+from ..games.engine import actions as parts
+from ..games.engine import state as tallies
+from ..games.engine.grenades import GRENADE_FUSE
+from ..games.engine.movement import STANDING_SPEED
+from ..games.engine.state import GEAR, PISTOL
+from ..games.logged import carried_weapons, playable
+from ..rounds.sequence import Rounds
+from ..rounds.types import HAS_KIT, Event, Round, wrap_degrees
+from ..senses.scene import Scene
+from ..senses.staging import event_steps, player_slots, side_sizes
+from ..senses.vision import look
+from .batch import BatchEnv
+
+HINDSIGHT_SECONDS = 4.0  # how far on a player's track is read, to tell where they were going
+# The action, the pocket, and how long before its event it is thrown.
+THROWS = {
+    Event.SMOKE: (parts.SMOKE_FAR, "smokes", 0.0),
+    Event.FLASH: (parts.FLASH, "flashes", 0.0),
+    Event.GRENADE: (parts.GRENADE, "grenades", GRENADE_FUSE),
+}
+
+
+class Moment(NamedTuple):
+    """One step of a batch of logged rounds. Arrays are (rounds, players, ...) in the env's order."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray  # what each player did next, in the env's layout
+    known: np.ndarray  # alive, logged, and with a next step
+    events: np.ndarray  # of that step, but for `progress`
+    potentials: np.ndarray
+    present: np.ndarray  # (rounds,) False once a round is past its last frame
+
+
+class _Staged(NamedTuple):
+    """One round, with time as the leading axis."""
+
+    scene: Scene
+    gear: np.ndarray
+    actions: np.ndarray
+    known: np.ndarray
+    events: np.ndarray
+
+
+def unfit_to_clone(rounds: Rounds) -> str | None:
+    """Why these rounds cannot show how defuse is played, if so."""
+    if any(len(one.sides) != 2 or one.game not in ("defuse", "other") for one in rounds):
+        return "they are not rounds of defuse"
+    if max(side_sizes(rounds)) > MAX_TEAM:
+        return f"their teams have more than {MAX_TEAM} players"
+    return "they lack yaw" if any(one.lacks("yaw") for one in rounds) else None
+
+
+def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
+    """Put `env`, which has a game for each round, in each logged state in turn."""
+    env.seed_games(game_seeds(0, len(rounds)))
+    shard, game = env.shards[0], env.shards[0].game
+    assert isinstance(game, Defuse)
+    staged = [_stage(game, one) for one in rounds]
+    scenes = Scene(*map(np.concatenate, zip(*(one.scene for one in staged), strict=True)))
+    gear, actions, known, events = (np.concatenate(part) for part in list(zip(*staged, strict=True))[1:])
+    lengths, hindsight = (
+        np.array([len(one.known) for one in staged]),
+        round(HINDSIGHT_SECONDS / game.rules.step),
+    )
+    for step in range(lengths.max()):
+        frames, later = (
+            np.cumsum(lengths) - lengths + np.minimum(at, lengths - 1) for at in (step, step + hindsight)
+        )
+        for source, target in zip((*scenes, gear), (*game.state.scene, game.state.gear), strict=True):
+            np.take(source, frames, axis=0, out=target, mode="clip")
+        # A round that has ended starts afresh at every step, so that its last deaths do not pile up.
+        game.state.scene.round["fresh"] |= step >= lengths
+        game.state.scene.players["died"][step >= lengths] = False
+        out, done = env.new_results(), actions[frames]
+        shard.observe(out.observation, out.mask)
+        if shard.chooser:
+            cells = scenes.players["cell"][later]
+            done = np.hstack(
+                [
+                    shard.chooser.nearest(side, done[:, team], shard.masses, cells[:, team])
+                    for side, team in enumerate(game.teams)
+                ]
+            )
+        yield Moment(
+            out.observation, out.mask, done, known[frames], events[frames], game.potentials(), step < lengths
+        )
+
+
+def _stage(game: Defuse, one: Round) -> _Staged:
+    game_map, rules, ground = game.game_map, game.rules, game.world.ground
+    scene, slots = playable(game_map, one, rules.step, game.sizes), player_slots(one, game.sizes)
+    players, own_slots = scene.players, player_slots(one, side_sizes([one]))
+    moves, driven = recover_moves(game_map, one, rules, ground)
+    for name in ("x", "y", "z", "cell", "yaw", "facing_x", "facing_y"):
+        players[name][:, slots] = driven[name][:, own_slots]
+    actions = np.zeros((*players.shape, len(parts.SIZES)), np.int64)
+    actions[:-1, slots] = moves[:, own_slots]
+    # The duel model allows for the moments at which people hold their fire, so all fire at will.
+    look(game.world.optics, scene, np.arange(len(players)))
+    blindly = players["fired"][1:] & (players["sees"][:-1] | players["sees"][1:] == 0)
+    actions[:-1, :, parts.FIRE] = np.where(blindly, parts.SPRAY, parts.AT_WILL)
+    gear = _gear(one, players, slots, rules.step)
+    _add_uses(one, slots, rules, gear, actions[..., parts.USE])
+    valid, known = one.resample(rules.step).valid, np.zeros(players.shape, bool)
+    known[:-1, slots] = valid[:-1] & valid[1:]
+    if one.source == "mixed":
+        known[:, slots] &= [player.human for player in one.players]
+    return _Staged(scene, gear, actions, known & players["alive"], _events(one, players, slots, rules.step))
+
+
+def _events(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np.ndarray:
+    """(steps, players, TALLIES) what each did or suffered in the step that begins there."""
+    tally = np.zeros((*players.shape, len(tallies.TALLIES)), np.float32)
+    events = one.events[one.events["actor"] >= 0]
+    at = np.clip(event_steps(events["time"], step) - 1, 0, max(len(players) - 2, 0))
+    hostile = (events["target"] >= 0) & (one.side[events["actor"]] != one.side[events["target"]])
+    for term, happened, amounts in (
+        (tallies.DAMAGE_DEALT, hostile & (events["kind"] == Event.DAMAGE), events["amount"]),
+        (tallies.KILLS, hostile & (events["kind"] == Event.KILL), np.ones(len(events))),
+        (tallies.OBJECTIVE, np.isin(events["kind"], [Event.PLANT, Event.DEFUSE]), np.ones(len(events))),
+    ):
+        np.add.at(tally[..., term], (at[happened], slots[events["actor"][happened]]), amounts[happened])
+    tally[:-1, :, tallies.DAMAGE_TAKEN] = np.maximum(-np.diff(players["health"], axis=0), 0)
+    tally[:-1, :, tallies.DEATHS] = players["died"][1:]
+    if one.winner >= 0:
+        tally[-2:-1, :, tallies.RESULT] = np.where(players["side"][0] == one.winner, 1.0, -1.0)
+    return tally
+
+
+def _gear(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np.ndarray:
+    gear = np.zeros(players.shape, GEAR)
+    for axis in "xy":
+        gear[f"velocity_{axis}"][1:] = np.diff(players[axis], axis=0) / step
+    gear["turned"][1:] = wrap_degrees(np.diff(players["yaw"], axis=0))
+    steps = np.arange(len(players))[:, None]
+    moved = np.hypot(gear["velocity_x"], gear["velocity_y"]) >= STANDING_SPEED
+    gear["still"] = (steps - np.maximum.accumulate(moved * steps)) * step
+    gear["weapons"] = carried_weapons(players)
+    gear["smokes"] = gear["flashes"] = gear["weapons"] >> (PISTOL + 1) > 0
+    gear["kit"][:, slots] = (one.flags & HAS_KIT).any(axis=0)
+    return gear
+
+
+def _add_uses(one: Round, slots: np.ndarray, rules: Rules, gear: np.ndarray, uses: np.ndarray) -> None:
+    """Logs give the end of a plant, a defuse or a throw, so the work before it is counted back."""
+    for event in one.events[np.isin(one.events["kind"], [Event.PLANT, Event.DEFUSE, *THROWS])]:
+        at, slot = min(int(event_steps(event["time"], rules.step)), len(uses)), slots[event["actor"]]
+        if event["actor"] < 0 or at == 0:
+            continue
+        if event["kind"] in THROWS:
+            use, pocket, flight = THROWS[event["kind"]]
+            at = max(at - round(flight / rules.step), 1)
+            uses[at - 1, slot], gear[pocket][:, slot] = use, np.arange(len(uses)) < at
+            continue
+        defusing = rules.kit_seconds if gear["kit"][0, slot] else rules.defuse_seconds
+        seconds = rules.plant_seconds if event["kind"] == Event.PLANT else defusing
+        first = max(at - round(seconds / rules.step), 0)
+        uses[first:at, slot] = parts.INTERACT
+        gear["work"][first:at, slot] = np.arange(at - first) * rules.step

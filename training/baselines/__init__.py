@@ -1,0 +1,1 @@
+"""Stock learners on the benchmark's tasks."""
