@@ -1,5 +1,5 @@
-"""Train a policy for each side with RLlib, through the PettingZoo adapter. It needs the `ray` extra,
-and a cluster that is started as docs/rl.md says.
+"""Learn a task with RLlib's PPO, through the PettingZoo adapter, with the masks in the observation. It needs
+the `ray` extra, and a cluster that is started as docs/rl.md says.
 
 python examples/rllib_training.py [iterations] [the address of another cluster]
 """
@@ -8,10 +8,52 @@ import sys
 
 import ray
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.core import Columns
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.tune.registry import register_env
+from torch import nn
+from torch.distributions import Categorical
+from torch.utils.data import default_collate
 
 from fogstrike.envs import defuse_v0
+
+SETTINGS = {"task": "plant-v0", "actions": "discrete", "observe_masks": True}
+ROUNDS, SEED = 100, 0
+
+
+def network(inputs, outputs):
+    return nn.Sequential(nn.Linear(inputs, 64), nn.Tanh(), nn.Linear(64, outputs))
+
+
+class Masked(TorchRLModule, ValueFunctionAPI):
+    """An actor that gives illegal actions no chance, and a critic."""
+
+    def setup(self):
+        features = self.observation_space["observation"].shape[0]
+        self.actor, self.critic = network(features, self.action_space.n), network(features, 1)
+
+    def _forward(self, batch, **_):
+        seen, mask = batch[Columns.OBS]["observation"], batch[Columns.OBS]["action_mask"]
+        return {Columns.ACTION_DIST_INPUTS: self.actor(seen).masked_fill(mask == 0, -1e9)}
+
+    def compute_values(self, batch, embeddings=None):
+        return self.critic(batch[Columns.OBS]["observation"])[..., 0]
+
+
+def wins(module):
+    """How many of ROUNDS new rounds the attackers win."""
+    env, won = defuse_v0.parallel_env(**SETTINGS), 0
+    for number in range(ROUNDS):
+        observations, infos = env.reset(seed=SEED + 1 if number == 0 else None)
+        while env.agents:
+            batch = {Columns.OBS: default_collate([observations[agent] for agent in env.agents])}
+            actions = Categorical(logits=module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS]).sample()
+            observations, *_, infos = env.step(dict(zip(env.agents, actions.tolist(), strict=True)))
+        won += infos["t_0"]["winner"] == env.sides.index("t")
+    return won
 
 
 def main(iterations=20, address="auto"):
@@ -19,15 +61,18 @@ def main(iterations=20, address="auto"):
     register_env("defuse", lambda settings: ParallelPettingZooEnv(defuse_v0.parallel_env(**settings)))
     algorithm = (
         PPOConfig()
-        .environment("defuse", env_config={"map": "tiny", "max_steps": 100})
-        .env_runners(num_env_runners=1, sample_timeout_s=None)
-        .multi_agent(policies={"t", "ct"}, policy_mapping_fn=lambda agent, *_, **__: agent.split("_")[0])
-        .training(train_batch_size_per_learner=256, minibatch_size=256, num_epochs=2)
+        .environment("defuse", env_config=SETTINGS)
+        .env_runners(num_env_runners=1, num_envs_per_env_runner=8, sample_timeout_s=None)
+        .multi_agent(policies={"team"}, policy_mapping_fn=lambda *_, **__: "team")
+        .rl_module(rl_module_spec=RLModuleSpec(Masked))
+        .training(train_batch_size_per_learner=512, minibatch_size=128, num_epochs=4, lr=2e-3, lambda_=0.9)
+        .debugging(seed=SEED)
         .build_algo()
     )
-    for iteration in range(int(iterations)):
-        returns = algorithm.train()["env_runners"]["module_episode_returns_mean"]
-        print(f"iteration {iteration + 1}: t earns {returns['t']:.2f}, ct {returns['ct']:.2f}")
+    print(f"before: won {wins(algorithm.get_module('team'))} of {ROUNDS}")
+    for _ in range(int(iterations)):
+        algorithm.train()
+    print(f"after: won {wins(algorithm.get_module('team'))} of {ROUNDS}")
     algorithm.stop()
     ray.shutdown()
 

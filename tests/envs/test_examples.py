@@ -40,18 +40,37 @@ def test_retakes(run):
     assert weak / tries < strong / more_tries
 
 
+def shares_won(out):
+    """Before training and after it."""
+    return [int(won) / int(of) for won, of in re.findall(r"(?:before|after): won (\d+) of (\d+)", out)]
+
+
 @pytest.mark.parametrize(
-    "name", ["ppo", "maskable", *(pytest.param(n, marks=pytest.mark.slow) for n in ("recurrent", "cnn"))]
+    ("name", "samples"),
+    [
+        ("maskable", 10_000),
+        pytest.param("ppo", 15_000, marks=pytest.mark.slow),
+        pytest.param("recurrent", 12_000, marks=pytest.mark.slow),
+        pytest.param("cnn", 12_000, marks=pytest.mark.slow),
+    ],
 )
-def test_stable_baselines(run, name):
-    assert re.match(rf"{name}: (won \d+ of 20|the mean return is -?\d)", run("sb3_training", name, 1000))
-
-
-def test_mappo_runs(run):
-    assert len(run("mappo", 2).splitlines()) == 2
+def test_stable_baselines_learns(run, name, samples):
+    out = run("sb3_training", name, samples)
+    before, after = shares_won(out)
+    assert before < 0.45 and after > 0.7
+    assert name == "cnn" or int(re.search(r"as a bot: won (\d+)%", out)[1]) > 70
 
 
 @pytest.mark.slow
 def test_mappo_learns(run):
-    rewards = np.array(re.findall(r"step (\S+)", run("mappo", 64)), float)
-    assert rewards[-8:].mean() > max(2 * rewards[:8].mean(), 0.05)
+    before, after = shares_won(run("mappo", 80))
+    assert before < 0.25 and after > 0.45
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
+@pytest.mark.parametrize(("name", "iterations"), [("mappo", 10), ("qmix", 16)])
+def test_torchrl_learns(run, name, iterations):
+    pytest.importorskip("torchrl")
+    before, after = shares_won(run("torchrl_training", name, iterations))
+    assert before < 0.55 and after > 0.7

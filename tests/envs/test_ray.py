@@ -116,6 +116,7 @@ def test_the_sweep_gives_the_local_scores(on_ray, capsys, tmp_path):
     assert here["configurations"] and here == there
 
 
-def test_the_rllib_example_trains(on_ray):
-    out = on_ray(ROOT / "examples" / "rllib_training.py", 2)
-    assert len(re.findall(r"iteration \d: t earns -?\d\.\d+, ct -?\d", out)) == 2
+def test_the_rllib_example_learns(on_ray):
+    out = on_ray(ROOT / "examples" / "rllib_training.py", 12)
+    before, after = map(int, re.findall(r"(?:before|after): won (\d+) of 100", out))
+    assert before < 35 and after > 65
