@@ -58,21 +58,10 @@ class Chooser:
         team, view = self.game.teams[side], self.game.senses[side].view
         chosen = np.zeros(view.alive.shape, np.int64)
         if side in self.atlases:
-            given = (
-                self.rows[:, team],
-                self.offers[:, team],
-                actions.astype(np.int64),
-                view.cell if later is None else later,
-            )
-            scratch = np.zeros(len(SIZES), np.int64)
-            explain(
-                self.atlases[side],
-                view,
-                self._mass(masses[side]),
-                *map(np.ascontiguousarray, given),
-                scratch,
-                chosen,
-            )
+            rows, offers = self.rows[:, team].copy(), self.offers[:, team].copy()
+            actions, cells = actions.astype(np.int64, "C"), (view.cell if later is None else later).copy()
+            mass, scratch = self._mass(masses[side]), np.zeros(len(SIZES), np.int64)
+            explain(self.atlases[side], view, mass, rows, offers, actions, cells, scratch, chosen)
         return chosen
 
     def _mass(self, mass: np.ndarray | None) -> np.ndarray:

@@ -37,7 +37,7 @@ class History:
     def update(self, belief: Belief, view: TeamView) -> None:
         """As `belief.update`, but fresh games go on from their past."""
         late = view.fresh & (self.steps[self.replay.playing] > 0)
-        for game in np.flatnonzero(late):
+        for game in np.flatnonzero(late).tolist():
             script = self.replay.playing[game]
             if isinstance(belief, Separate):
                 for past in islice(self._views([script]), self.steps[script] + 1):
@@ -69,7 +69,7 @@ class History:
         belief = self._start(sealed(round_seeds([self.replay.scripts[index].round for index in scripts])))
         for step, view in enumerate(islice(self._views(scripts), steps.max() + 1)):
             belief.update(view)
-            for game in np.flatnonzero(steps == step):
+            for game in np.flatnonzero(steps == step).tolist():
                 memories[game] = [array.copy() for array in belief.memory(game) or ()]
         return [memories[game] for game in range(len(scripts))]
 

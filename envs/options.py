@@ -62,7 +62,7 @@ class ChoiceSpace(spaces.Discrete):
         return super().sample(mask.astype(np.int8) if isinstance(mask, np.ndarray) else mask, probability)
 
 
-def action_space(actions: str, features: Sequence[str]) -> tuple[spaces.Space, list[str]]:
+def action_space(actions: str, features: Sequence[str]) -> tuple[Any, list[str]]:
     """The space of a layout of actions, and the names of its parts or choices."""
     names = list(list_choices(features) if actions == "discrete" else ACTION_PARTS)
     return ChoiceSpace(len(names)) if actions == "discrete" else ActionSpace(SIZES), names

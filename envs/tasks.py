@@ -70,11 +70,11 @@ class Task:
 
     def game_map(self) -> GameMap:
         """Its map, built and cached if need be."""
-        return _dataset(self.map).map if self.downloads else load_map(self.map)
+        return _dataset(str(self.map)).map if self.downloads else load_map(self.map)
 
     def logged_rounds(self, split: str) -> Rounds:
         """The data set's rounds of a `split`."""
-        return getattr(_dataset(self.map), split)
+        return getattr(_dataset(str(self.map)), split)
 
     def logs(self) -> Logs | None:
         """What its rounds start from, if from logs."""
@@ -107,10 +107,12 @@ def _small(t: int, ct: int, **rules: float) -> Rules:
     return Rules(t_players=t, ct_players=ct, loadout="rifle", grenades=False, **rules)  # type: ignore[arg-type]
 
 
-_SEARCH = Scenario(
-    players={"t": Start(at="Mid"), "ct": Start(at="Mid", within=(1000, 2600), weapon="pistol")}, bomb="none"
+# The hidden are weak, so that finding them decides the round.
+_HIDDEN = Scenario(
+    players={"t": Start(at="Mid"), "ct": Start(at="Mid", within=(1000, 2600), weapon="pistol", health=25)},
+    bomb="none",
 )
-_TRAIL = Scenario(players={"t": Start(at="Mid"), "ct": Start(at="Plaza", weapon="pistol")}, bomb="none")
+_CORNER = (96.0, 96.0)  # of tiny, out of everybody's way
 
 TASKS: Mapping[str, Task] = MappingProxyType(
     {
@@ -119,8 +121,8 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             map="tiny",
             opponent="idle",
             held_out="lurker",
-            rules=_small(1, 1, round_seconds=15, plant_seconds=1.5, fuse_seconds=0.5),
-            scenario=Scenario(players={"t": Start(weapon="melee"), "ct": Start(weapon="melee")}),
+            rules=_small(1, 1, round_seconds=30, fuse_seconds=0.5),
+            scenario=Scenario(players={"t": Start(weapon="melee"), "ct": Start(at=_CORNER, weapon="melee")}),
             samples=100_000,
         ),
         "duel-v0": Task(
@@ -154,17 +156,17 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             opponent="lurker(rest=1000, shots=0.1)",
             held_out="lurker(rest=10, shots=0.1)",
             rules=_small(1, 1, round_seconds=40),
-            scenario=_SEARCH,
+            scenario=_HIDDEN,
             samples=500_000,
         ),
-        "trail-v0": Task(
-            summary="Inference: find a player who slips away unheard",
+        "sweep-v0": Task(
+            summary="Inference: two find three who hide apart",
             map="default",
-            opponent="lurker(rest=0)",
-            held_out="lurker(rest=5)",
-            rules=_small(1, 1, round_seconds=40),
-            scenario=_TRAIL,
-            samples=500_000,
+            opponent="lurker(rest=1000, shots=0.1)",
+            held_out="lurker(rest=10, shots=0.1)",
+            rules=_small(2, 3, round_seconds=60),
+            scenario=_HIDDEN,
+            samples=600_000,
         ),
         "tiny-scripted-v0": Task(summary="A whole round on the smallest map", map="tiny", samples=2_000_000),
         **{
@@ -195,7 +197,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
                 opponent=name,
                 held_out=held_out,
                 start=0.0 if name == "logged" else None,
-                samples=5_000_000,
+                samples=3_000_000,
             )
             for name, whom, held_out in (
                 ("rusher", "rusher", "scripted"),

@@ -39,7 +39,8 @@ def score_task(
     """
     if not isinstance(count, int) or count < 1:
         raise InputError(f"count is {count!r}; it must be a whole number of at least 1.")
-    task, figures = replace(task_named(task), split="test"), {}
+    task = replace(task_named(task), split="test")
+    figures: dict[str, Any] = {}
     for name, opponent in (("wins", task.opponent), ("held_out_wins", task.held_out)):
         shares = (range(count)[first : first + BATCH_ROUNDS] for first in range(0, count, BATCH_ROUNDS))
         wins = sum(_wins(task, bot, opponent, belief, share) for share in shares)

@@ -151,7 +151,7 @@ def _compile_play(data: TrainingData) -> None:
     bots: Bots = {"t": PolicyBot.blank(data.game_map, data.rules), "ct": "scripted"}
     batch = BatchEnv(Defuse, 1, data.game_map, rules=data.rules, bots=bots)
     batch.reset(seed=0)
-    batch.step([[[0] * len(batch.single_action_space)] * len(batch.agents)])
+    batch.step([[[0] * len(batch.action_names)] * len(batch.agents)])
 
 
 def _score(data: TrainingData, name: str, carried: Any) -> Section:

@@ -68,7 +68,7 @@ class Adapter(Generic[PerAgent]):
     def _observation_space(self) -> spaces.Space:
         """A new one each time, so that each has its own seed."""
         vector, extras = deepcopy((self.batch.single_observation_space, self.batch.extra_spaces))
-        return spaces.Dict(observation=vector, **extras) if extras else vector
+        return spaces.Dict({"observation": vector, **extras}) if extras else vector
 
     def _metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": round(4 / self.rules.step)}

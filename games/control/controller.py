@@ -70,7 +70,7 @@ def offer(
                 take_cover(atlas, view, game, mate, fought) >= 0,
                 view.bomb_state[game] > CARRIED,
             )
-            works = atlas.work >= 0 and row[atlas.work] > 0
+            works = _works(atlas, row)
             for index, choice in enumerate(atlas.choices):
                 kind, target, legal = choice.kind, choice.target, True
                 if kind in (GO, WATCH):
@@ -104,6 +104,11 @@ def carry_out(
                 slot = first + mate
                 index = chosen[game, slot] * offers[game, slot, chosen[game, slot]]
                 put_action(actions[game, slot], index, atlas, view, game, mate, rows[game, slot], mass)
+
+
+@part
+def _works(atlas: Atlas, row: np.ndarray) -> bool:
+    return atlas.work >= 0 and row[atlas.work] > 0
 
 
 @part
@@ -148,6 +153,8 @@ def put_action(
         action[DIRECTION], action[SPEED] = target, choice.speed
     elif kind == USE_ITEM:
         action[USE] = target
+    elif kind == HOLD:
+        action[USE] = INTERACT * _works(atlas, row)
     elif kind == FOLLOW_ROUTE:
         _follow_route(action, row, target, choice.speed, atlas.step)
     elif kind == ENGAGE:
@@ -155,7 +162,7 @@ def put_action(
         _face(action, pose, point[0], point[1])
     elif kind == WATCH and target == choices.THREAT:
         action[TURN] = turn_choice(math.degrees(math.atan2(row[GREATEST_THREAT + 1], row[GREATEST_THREAT])))
-    elif kind != HOLD:
+    else:
         goal = watched = cell_of(target, atlas, view, game, mate, row, mass)
         if kind == GO and goal != pose[2]:
             _go(action, pose, goal, choice.speed, weapon, atlas)

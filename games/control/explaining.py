@@ -56,6 +56,9 @@ def explain(
                 miss = math.hypot(its[0] - end[0], its[1] - end[1]) + WRONG_USE * (scratch[USE] != use)
                 miss += PER_DEGREE * abs(short_turn(TURNS[scratch[TURN]] - TURNS[done[TURN]]))
                 miss += ASTRAY * (walked - gained) + PER_CHOICE * index
+                miss += (
+                    PER_CHOICE * len(atlas.choices) * (index == 0 and use > 0)
+                )  # `interact` says it better
                 miss -= ENGAGING * (atlas.choices[index].kind == ENGAGE)
                 if miss < least:
                     chosen[game, mate], least = index, miss

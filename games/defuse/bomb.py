@@ -27,6 +27,7 @@ DONE_EVENTS = (int(Event.PLANT), int(Event.DEFUSE))
 class Sites(NamedTuple):
     of_cell: np.ndarray  # (cells,) the site, or -1
     centres: np.ndarray  # (sites,) cells
+    approach: float  # the shortest walk from T's spawn to a site
     furthest: float  # the longest walk from a spawn to a site
 
 

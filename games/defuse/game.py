@@ -56,8 +56,10 @@ class Defuse(Game):
         self.layout = layout_on(game_map)
         super().__init__(game_map, rules, games)
         centres = site_centres(game_map)
-        walks = game_map.travel[np.ix_(centres, self.deck.cells)]
-        self.sites = Sites(game_map.site, centres, f32(max(walks.max(), game_map.cell_size)))
+        walks = np.maximum(game_map.travel[np.ix_(centres, self.deck.cells)], game_map.cell_size)
+        self.sites = Sites(
+            game_map.site, centres, f32(walks[:, : self.deck.t_spawns].min()), f32(walks.max())
+        )
         self.labels = game_map.site_names
         self.cues = no_cues()
 

@@ -81,14 +81,14 @@ class Placer:
         state = self.game.state
         for game in games:
             rng = generators[game]
-            site, players = rng.integers(len(self.sites)), state.scene.players[game]
+            site, players = int(rng.integers(len(self.sites))), state.scene.players[game]
             for player, gear, start, spots in zip(
                 players, state.gear[game], self.starts, self.spots, strict=True
             ):
                 yaw = start.yaw
                 if spots:
                     player["cell"], (player["x"], player["y"], player["z"]) = _drawn(spots[site], rng)
-                    yaw = rng.integers(360) if yaw is None else yaw
+                    yaw = int(rng.integers(360)) if yaw is None else yaw
                 _equip(player, gear, start, yaw)
             self._lay_bomb(game, site, rng)
         self.game.look(games)

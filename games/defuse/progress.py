@@ -18,7 +18,7 @@ from ..engine.state import State
 from .bomb import Sites, T, work_seconds
 
 LOST = f32(-1.0)
-OPPONENTS_DOWN, TEAMMATES_DOWN = f32(0.5), f32(-0.1)  # for a whole team
+OPPONENTS_DOWN = f32(0.5)  # all of them
 ARRIVED, WORKED, BOMB_DOWN, CLOCK_RUN = f32(0.3), f32(0.3), f32(0.3), f32(0.3)
 
 
@@ -30,8 +30,8 @@ def put_potentials(state: State, game: int, ground: Ground, sites: Sites, rules:
         defenders += players[game, index].alive & (players[game, index].side != T)
     t_down, ct_down = f32(1 - attackers / rules.t_players), f32(1 - defenders / rules.ct_players)
     planted, has_bomb = now.bomb_state == PLANTED, now.bomb_state != UNKNOWN
-    t_worth = LOST + OPPONENTS_DOWN * ct_down + TEAMMATES_DOWN * t_down
-    ct_worth = LOST + OPPONENTS_DOWN * t_down + TEAMMATES_DOWN * ct_down
+    t_worth = LOST + OPPONENTS_DOWN * ct_down
+    ct_worth = LOST + OPPONENTS_DOWN * t_down
     if planted:
         t_worth += BOMB_DOWN + CLOCK_RUN * (now.time - now.planted_at) / rules.fuse_seconds
     else:
@@ -44,7 +44,11 @@ def put_potentials(state: State, game: int, ground: Ground, sites: Sites, rules:
             left = ground.travel[now.bomb_cell, player.cell] + _to_a_site(ground, sites, now.bomb_cell)
         else:
             left = _to_a_site(ground, sites, player.cell)
-        near = ARRIVED * max(f32(1.0) - left / sites.furthest, f32(0.0)) * has_bomb
+        near = (
+            ARRIVED
+            * max(f32(1.0) - left / (sites.furthest if planted else sites.approach), f32(0.0))
+            * has_bomb
+        )
         worked = WORKED * gear.work / work_seconds(player, gear, rules)
         gear.potential = (t_worth if player.side == T else ct_worth) + near + worked
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_equal
 from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
 from fogstrike.agents import load_bot
+from fogstrike.envs.options import action_sizes
 from fogstrike.games.engine.actions import FIRE, IDLE_MASK, MASK_STARTS, SIZES
 from fogstrike.predictors.registry import MODELS
 from fogstrike.rounds.types import Event
@@ -18,7 +19,8 @@ STEPS = 90  # at least two of the short rounds
 
 
 def random_actions(driver, steps, seed=0):
-    return np.random.default_rng(seed).integers(SIZES, size=(steps, len(driver.learners), len(SIZES)))
+    sizes = action_sizes(driver.batch.single_action_space)
+    return np.random.default_rng(seed).integers(sizes, size=(steps, len(driver.learners), *sizes.shape))
 
 
 def play(driver, steps=STEPS, seed=3):
@@ -106,8 +108,8 @@ def test_the_dead_keep_their_slot_and_are_paid_the_result(drive, adapter):
     for _ in range(400):
         step = driver.step(driver.ask(rush, "t") * (np.arange(len(SIZES)) != FIRE))  # unarmed, to die early
         if dead and step.terminated:
-            paid.append(step.reward[0])
-            assert step.reward[0] == (1 if step.winner == 0 else -1)
+            paid.append(step.terms[0, 0])
+            assert step.terms[0, 0] == np.sign(step.reward[0]) == (1 if step.winner == 0 else -1)
         dead = not step.observation[0, 0]
         assert not dead or (step.mask[0] == IDLE_MASK).all()
     assert set(paid) == {-1, 1}
@@ -206,7 +208,7 @@ def test_every_bot_plays_as_an_opponent_and_as_a_function(drive, game, adapter, 
         expected = alone.take_rounds()[info["ended"].tolist().index(0)]
         found = driver.core.take_rounds()
         assert any(same((one.position, one.yaw), (expected.position, expected.yaw)) for one in found), bot
-        assert (expected.position[0] != expected.position[-1]).any(), bot
+        assert (expected.position[0] != expected.position[-1]).any() or bot in ("idle", "lurker"), bot
 
 
 class Lurkers:
@@ -221,11 +223,11 @@ class Lurkers:
         return actions
 
 
-def leaks(drive, adapter, game, side, belief, bots):
+def leaks(drive, adapter, game, side, belief, bots, **more):
     """What differs, for `side`, when the silent opponents whom it does not see are somewhere else."""
     sides = drive("batch", game).core.sides
     side, other = sides[side], sides[1 - side]
-    options = {"agent": f"{side}_0", "belief": belief, "images": True, "record": True}
+    options = {"agent": f"{side}_0", "belief": belief, "images": True, "record": True, **more}
     real, twin = (drive(adapter, game, bots={other: Lurkers()}, **options) for _ in range(2))
     policies = [[one.core.policy(bot, side) for bot in bots] for one in (real, twin)]
     real.reset(1), twin.reset(1)
@@ -288,6 +290,12 @@ def test_moving_hidden_silent_opponents_changes_no_byte(drive, game, adapter, si
 @pytest.mark.parametrize("belief", [model for model in MODELS if model != "hsmm"])
 def test_no_belief_knows_of_hidden_silent_opponents(drive, game, belief):
     assert leaks(drive, "parallel", game, 1, belief, []) == set()
+
+
+@pytest.mark.parametrize(("game", "side"), [("defuse", 0), ("defuse", 1), ("deathmatch", 0)])
+def test_no_discrete_choice_knows_of_hidden_silent_opponents(drive, game, side):
+    bots = ["random(actions=discrete)"]
+    assert leaks(drive, "parallel", game, side, "tactical", bots, actions="discrete") == set()
 
 
 def test_the_same_check_catches_cheats(drive, adapter):

@@ -1,0 +1,137 @@
+"""Logged rounds as episodes, against the env that played them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fogstrike._base.errors import InputError
+from fogstrike.agents import Bot
+from fogstrike.envs import defuse_v0, demonstration_dataset, simulate
+from fogstrike.games import Rules
+from fogstrike.games.engine.actions import FIRE, INTERACT, MASK_STARTS, SPRAY, USE
+from fogstrike.rounds import Event, Rounds
+
+
+@pytest.fixture(scope="module")
+def played():
+    rounds = simulate("tiny", "rusher", "scripted", 6, rules=Rules(t_players=4))
+    return Rounds(replace(one, match=f"match {index // 2}") for index, one in enumerate(rounds))
+
+
+@pytest.fixture(scope="module")
+def choices(played):
+    return demonstration_dataset("tiny", played, actions="discrete")
+
+
+def test_a_round_gives_what_its_players_observed_and_were_paid():
+    env = defuse_v0.batch_env(1, "tiny", "cheating-oracle", record=True, autoreset=False)
+    policies = [(env.policy("scripted", side), team) for side, team in env.teams.items()]
+    steps = [(env.reset(seed=4)[0], None, env.action_masks())]
+    while True:
+        rows, reward, *_, info = env.step(
+            np.hstack([policy(steps[-1][0][:, team]) for policy, team in policies])
+        )
+        steps.append((rows, reward, info["action_mask"]))
+        if len(info["ended"]):
+            break
+    data = demonstration_dataset("tiny", env.take_rounds(), "cheating-oracle")
+    rows, rewards, masks = zip(*steps, strict=True)
+    live = np.concatenate(rows[:-1]).swapaxes(0, 1).reshape(len(data), -1)
+    for block in ("teammates", "counts", "sightings", "places", "objectives", "self"):
+        assert np.mean(np.abs(data.observations - live)[:, env.observation_slices[block]] < 0.06) > 0.95
+    assert np.abs(live[:, env.observation_slices["sightings"]]).max() > 0
+    assert np.mean(data.masks == np.concatenate(masks[:-1]).swapaxes(0, 1).reshape(len(data), -1)) > 0.98
+    paid = np.concatenate(rewards[1:]).T
+    np.testing.assert_allclose(data.rewards.reshape(10, -1).sum(axis=1), paid.sum(axis=1), atol=0.01)
+    assert np.mean(np.abs(data.rewards - paid.ravel()) < 0.01) > 0.98
+    assert data.terminations.reshape(10, -1)[:, -1].all() and data.terminations.sum() == 10
+    assert data.agents.tolist() == env.agents and (data.acted == (live[:, 0] > 0)).all()
+
+
+def test_every_action_is_legal(played, choices):
+    parts = demonstration_dataset("tiny", played)
+    assert np.take_along_axis(parts.masks, parts.actions + MASK_STARTS, axis=1).all()
+    assert choices.masks[np.arange(len(choices)), choices.actions].all()
+    assert not choices.actions[~choices.acted].any() and len(choices.lengths) == 6 * 9
+
+
+def test_plants_and_blind_shots_become_actions():
+    played = simulate("tiny", "rusher", "random", 12, rules=Rules(loadout="pistol", t_players=2))
+    t, ct = (demonstration_dataset("tiny", played, side=side) for side in ("t", "ct"))
+    plants = sum(np.sum(one.events["kind"] == Event.PLANT) for one in played)
+    assert np.sum(t.actions[:, USE] == INTERACT) == 6 * plants > 0
+    assert np.mean(t.actions[t.acted, FIRE] == SPRAY) < 0.02 < np.mean(ct.actions[ct.acted, FIRE] == SPRAY)
+
+
+def test_the_choices_of_a_bot_that_made_choices_are_found():
+    class Walker(Bot):
+        actions = "discrete"
+
+        def start(self, seat):
+            return lambda rows: np.full(rows.shape[:2], seat.choices.index("walk_to_site_1"))
+
+    played = simulate("default", Walker(), "idle", 2, rules=Rules(ct_players=1, round_seconds=20))
+    data = demonstration_dataset("default", played, actions="discrete", side="t")
+    found = np.array(data.action_names)[data.actions]
+    # At first, the ways to the two sites are one.
+    assert (
+        np.mean(found == "walk_to_site_1") > 0.6 and np.mean(np.char.startswith(found, "walk_to_site")) > 0.9
+    )
+
+
+def test_a_split_shares_no_match_and_loses_nothing(choices):
+    fit, held = choices.split(0.3)
+    assert len(set(held.matches)) == 1 and not set(held.matches) & set(fit.matches)
+    assert len(fit) + len(held) == len(choices) and held.lengths.sum() == len(held)
+    np.testing.assert_array_equal(np.flatnonzero(held.terminations), np.cumsum(held.lengths) - 1)
+    with pytest.raises(InputError, match="two matches"):
+        held.split()
+
+
+def test_only_people_are_taken_from_mixed_rounds(played):
+    players = tuple(replace(player, human=index == 6) for index, player in enumerate(played[0].players))
+    assert demonstration_dataset("tiny", Rounds([replace(played[0], players=players)])).agents.tolist() == [
+        "ct_2"
+    ]
+
+
+def test_a_round_with_no_winner_is_truncated(played):
+    data = demonstration_dataset(
+        "tiny", Rounds([replace(played[0], winner=-1, reason="unknown")]), rules=Rules(shaping=0)
+    )
+    assert data.truncations.sum() == 9 and not data.terminations.any() and not data.rewards.any()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"extra": {"missing": ["yaw"]}}, {}, "lack yaw"),
+        ({"game": "course"}, {}, "not rounds of defuse"),
+        ({}, {"rules": Rules(ct_players=2)}, "more than the rules have"),
+        ({}, {"side": "both"}, "side is 'both'"),
+    ],
+)
+def test_what_gives_no_demonstrations_is_named(played, change, options, message):
+    with pytest.raises(InputError, match=message):
+        demonstration_dataset("tiny", Rounds(replace(one, **change) for one in played), **options)
+
+
+@pytest.mark.parametrize("actions", ["discrete", "multidiscrete"])
+def test_minari_reads_the_episodes_back(played, actions, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    data = demonstration_dataset("tiny", played[:1], actions=actions)
+    data.to_minari("tiny/simulated-v0")
+    stored = minari.load_dataset("tiny/simulated-v0")
+    assert (stored.total_steps, stored.total_episodes) == (
+        len(data),
+        9,
+    ) and stored.action_space == data.action_space
+    last, steps = stored[8], slice(-data.lengths[-1], None)
+    np.testing.assert_array_equal(last.observations, [*data.observations[steps], data.last_observations[-1]])
+    np.testing.assert_array_equal(last.infos["action_mask"][:-1], data.masks[steps])
+    for name in ("actions", "rewards", "terminations"):
+        np.testing.assert_array_equal(getattr(last, name), getattr(data, name)[steps])
+    with pytest.raises(InputError, match="already exists"):
+        data.to_minari("tiny/simulated-v0")

@@ -1,0 +1,75 @@
+"""The default reward of defuse, and users' own."""
+
+import numpy as np
+import pytest
+
+from fogstrike._base.errors import InputError
+from fogstrike.envs import deathmatch_v0, defuse_v0
+from fogstrike.games import Rules
+
+
+def first_rounds(t, ct="scripted", games=60, **options):
+    """Of each game's first round: the rewards and events by step, the winner, and the potentials at its start."""
+    env = defuse_v0.batch_env(games, "tiny", bots={"t": t, "ct": ct}, **options)
+    env.reset(seed=0)
+    start, rewards, events, winners = env.shards[0].game.potentials(), [], [], np.full(games, -1)
+    while (playing := winners < 0).any():
+        _, reward, *_, info = env.step(np.zeros((games, 10, 7), int))
+        rewards.append(reward * playing[:, None]), events.append(info["events"] * playing[:, None, None])
+        winners[info["ended"]] = np.where(playing[info["ended"]], info["winner"], winners[info["ended"]])
+    return np.array(rewards), np.array(events), winners, start
+
+
+def test_progress_adds_up_to_the_same_however_a_round_goes():
+    _, events, winners, start = first_rounds("scripted")
+    assert set(winners) == {0, 1} and np.count_nonzero(events[..., -1], axis=0).min() > 1
+    np.testing.assert_allclose(events[..., -1].sum(axis=0), -start, atol=1e-4)
+
+
+@pytest.mark.parametrize("discount", [0.99, 0.997, 1.0])
+def test_a_losing_attack_is_worth_more_than_hiding(discount):
+    def worth(rewards, *_):
+        return np.mean(discount ** np.arange(len(rewards)) @ rewards[..., :5].mean(axis=2))
+
+    attack, hiding = first_rounds("rusher"), first_rounds("idle", "idle")
+    assert np.mean(attack[2] == 0) < 0.2 and worth(*attack) > worth(*hiding) + 0.1
+
+
+def test_without_shaping_the_result_is_alone():
+    rewards, _, winners, _ = first_rounds("rusher", rules=Rules(shaping=0), games=10)
+    assert (np.count_nonzero(rewards, axis=0) == 1).all()
+    np.testing.assert_array_equal(rewards.sum(axis=0)[:, 0], 1 - 2 * winners)
+
+
+def test_weights_may_be_given_by_name():
+    rewards, events, *_ = first_rounds(
+        "rusher", rules=Rules(shaping=0), reward={"result": 0, "kills": 2}, games=4
+    )
+    assert rewards.any() and (rewards == 2 * events[..., 3]).all()
+    with pytest.raises(InputError, match="a number for each of result"):
+        deathmatch_v0.batch_env(1, reward={"progress": 1})
+
+
+def test_a_function_is_told_of_each_step_and_its_end(drive, adapter):
+    steps = []
+
+    def moved(step):
+        steps.append(step)
+        return step.after[..., 3] - step.before[..., 3] + 10 * step.ended[:, None]
+
+    driver = drive(adapter, "defuse", reward=moved, max_steps=3)
+    before = driver.reset(0)[0, 3]
+    for _ in range(6):
+        step = driver.step(np.array([[8, 13, 0, 0, 0, 0, 0]]))
+        after = (step.last_observation if step.truncated else step.observation)[0, 3]
+        assert step.reward[0] == pytest.approx(after - before + 10 * step.truncated, abs=1e-5)
+        assert steps[-1].reward[0, 0] == pytest.approx(step.terms.sum(), abs=1e-6)
+        assert steps[-1].events["progress"][0, 0] == step.events[0, -1]
+        before = step.observation[0, 3]
+
+
+def test_a_function_that_returns_the_wrong_thing_is_named():
+    env = defuse_v0.batch_env(2, "tiny", reward=lambda step: 1.0)
+    env.reset(seed=0)
+    with pytest.raises(InputError, match=r"shape \(2, 10\)"):
+        env.step(np.zeros((2, 10, 7), int))
