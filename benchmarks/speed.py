@@ -54,6 +54,15 @@ def scripted_actions(game_map):
     return np.array(actions)
 
 
+def random_choices(env):
+    """Discrete actions that are all on offer, when they are played again from the same seed."""
+    rng, mask, chosen = np.random.default_rng(0), env.reset(seed=0)[1]["action_mask"], []
+    for _ in range(STEPS):
+        chosen.append((rng.random(mask.shape) * mask).argmax(axis=-1))
+        mask = env.step(chosen[-1])[-1]["action_mask"]
+    return np.array(chosen)
+
+
 def batch(env, actions):
     def rate():
         agents, info = 0, env.reset(seed=0)[1]
@@ -118,6 +127,8 @@ def against_peers(arguments, game_map):
     ours = {
         f"{name}, {play} actions": batch(env, plays[play]) for name, env in envs.items() for play in plays
     }
+    discrete = defuse_v0.batch_env(GAMES, game_map, actions="discrete")
+    ours["no belief, random choices"] = batch(discrete, random_choices(discrete))
     others = {"JaxMARL SMAX, 256 games": peer(arguments.smax, "smax")} if arguments.smax else {}
     compare("MAgent2 battle_v4", peer(arguments.peers, "magent"), ours | others, arguments.turns)
     small = peer(arguments.peers, "magent-12")
