@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -30,6 +31,8 @@ def run_jobs(
     else:
         from joblib import Parallel, delayed
 
+        # joblib replaces a worker that has grown, as by importing torch, and warns though no job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         # Memory-mapped arguments would be read-only arrays, for which every kernel compiles again.
         parallel = Parallel(
             workers, return_as="generator", max_nbytes=None, initializer=end_with, initargs=(os.getpid(),)

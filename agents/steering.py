@@ -18,8 +18,8 @@ from ..games.engine.actions import (
     speed_choice,
     turn_choice,
 )
-from ..games.engine.ground import Ground, next_hop, next_waypoint, walk
 from ..games.engine.routes import NO_DOORS
+from ..maps.ground import Ground, next_hop, next_waypoint, walk
 from ..senses import TeamView
 
 ARRIVED = 12.0

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.compiled import part
-from ..games.engine.ground import make_ground
 from ..games.engine.threats import find_entries
 from ..maps import GameMap
+from ..maps.ground import make_ground
 
 BINS = 64
 APPROACH = 250.0  # an opponent counts 1/e if they must walk this far to come into view

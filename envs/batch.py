@@ -26,15 +26,15 @@ from ..rounds.sequence import Rounds
 from ..rounds.types import REASONS, Round
 from ..senses import TeamView
 from .attributes import fixed
-from .bot_policy import BotPolicy
 from .checking import checked_batch
-from .images import SHAPE
 from .options import Beliefs, Bots, Levels, Maps, ScenarioLike, action_sizes, action_space
 from .rendering import Renderer
 from .rewards import Reward, Transition, checked_weights, own_reward
 from .setups import changed_setup, checked_options, first_setup
-from .shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Results, Shard
-from .sharding import Sharding, make_placer
+from .shards.bot_policy import BotPolicy
+from .shards.images import SHAPE
+from .shards.shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Results, Shard
+from .shards.sharding import Sharding, make_placer
 from .tasks import Task
 
 MATCH_ROUNDS = 20

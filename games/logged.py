@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..maps import GameMap
+from ..maps.ground import onto_cells
 from ..rounds.types import Round, Weapon
 from ..senses.scene import Scene
 from ..senses.staging import stage
 from .engine.actions import COSINES, SINES
-from .engine.ground import onto_cells
 from .engine.state import MELEE, PISTOL
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from .._base.compiled import part
+from ..maps.ground import Ground
 from ..senses.scene import Record
-from .engine.ground import Ground
 
 TOUCH = 0.75  # of a cell: less than half a cell and a wall, so that nothing is touched through one
 SAME_FLOOR = 72.0

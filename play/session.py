@@ -14,10 +14,10 @@ import numpy as np
 from .._base.errors import InputError
 from ..envs.adapters.factories import Factories
 from ..envs.batch import BatchEnv
-from ..envs.beliefs import CHEATING_ORACLE
+from ..envs.shards.beliefs import CHEATING_ORACLE
 from ..games.catalogue import game_named
 from ..games.engine.actions import SIZES
-from ..games.engine.ground import walk
+from ..maps.ground import walk
 from ..rounds.types import Player, Round
 from ..viewer.frames.window import Window
 from ..viewer.marks import outcome

@@ -79,7 +79,7 @@ class Belief:
     def memory(self, game: int) -> list[np.ndarray] | None:
         """Writable views of all that it remembers of one `game`, or None if it does not show them.
 
-        With these, an env gives it the past of a logged start by copying, which is faster than living through it.
+        With these, an env can copy the past of a logged start into it, which is faster than a replay.
         """
         return None
 

@@ -12,8 +12,8 @@ from typing import Any
 from .._base.errors import InputError
 from ..agents.bot import BotLike
 from ..agents.defuse.logged import Logged
-from ..envs.beliefs import CHEATING_ORACLE
 from ..envs.reenacting import unfit_to_clone
+from ..envs.shards.beliefs import CHEATING_ORACLE
 from ..envs.simulation import simulate
 from ..evaluation.beliefs.scoring import check_rounds
 from ..evaluation.overlap import refuse_overlap

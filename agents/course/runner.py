@@ -37,9 +37,9 @@ from ...games.engine.actions import (
     turn_choice,
 )
 from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.ground import Ground, make_ground, walk
 from ...games.engine.state import MELEE
 from ...games.touching import TOUCH
+from ...maps.ground import Ground, make_ground, walk
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat

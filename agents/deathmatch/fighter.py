@@ -10,7 +10,7 @@ from ..._base.errors import InputError
 from ..._base.streams import streams
 from ...games.deathmatch.spots import find_spots
 from ...games.engine.actions import SIZES
-from ...games.engine.ground import make_ground
+from ...maps.ground import make_ground
 from ...rounds.types import Weapon
 from ..bot import Bot, Policy, Seat
 from .fighter_tactics import MEMORY, USES, Arena, Character, fight

@@ -14,10 +14,10 @@ from ...games.deathmatch.game import CARRIES, READY
 from ...games.deathmatch.spots import HEALTH, Spots
 from ...games.engine.actions import AT_WILL, FIRE, RUN, TURN, WALK, WEAPON, WEAPON_CLASSES, turn_choice
 from ...games.engine.combat import MELEE_REACH
-from ...games.engine.ground import Ground
 from ...games.engine.observation import COMMON
 from ...games.engine.points import HALF_FAR
 from ...games.engine.state import MELEE
+from ...maps.ground import Ground
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
 from ...senses.scene import Record

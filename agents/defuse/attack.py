@@ -9,7 +9,7 @@ from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import WORK
 from ...games.engine.actions import INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ...senses.sensing import DROPPED, PLANTED
 from ..steering import go_to

@@ -10,7 +10,7 @@ from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, REACH, T
 from ...games.engine.actions import INTERACT, RUN, SPEED, USE
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ...senses.hearing import FOOTSTEP, HIT, RANGE
 from ...senses.sensing import PLANTED

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.compiled import part
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ...senses.scene import Record
 from ...senses.sensing import DROPPED, PLANTED

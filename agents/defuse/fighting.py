@@ -23,8 +23,8 @@ from ...games.engine.actions import (
     WEAPON,
     turn_choice,
 )
-from ...games.engine.ground import Ground, next_hop
 from ...games.engine.state import PISTOL, SNIPER
+from ...maps.ground import Ground, next_hop
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from ...senses.sensing import PLANTED

@@ -14,8 +14,8 @@ import numpy as np
 from ..._base.compiled import kernel
 from ..._base.errors import InputError
 from ...games.engine.actions import SPEED, TURN, WALK, turn_choice
-from ...games.engine.ground import Ground
 from ...games.engine.threats import site_weights
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
 from ..steering import foresee, nearest_in_sight

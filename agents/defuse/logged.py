@@ -17,7 +17,7 @@ from ...games.defuse.bomb import CT, T
 from ...games.defuse.replay import SideLog
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import INTERACT, RUN, SIZES, SPEED, TURN, USE, turn_choice
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
 from ...senses import TeamView

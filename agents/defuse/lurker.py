@@ -10,7 +10,7 @@ from ..._base.compiled import kernel
 from ..._base.errors import InputError
 from ..._base.streams import below, streams, uniform
 from ...games.engine.actions import AT_WILL, FIRE, SIZES, SPEED, SPRAY, WALK
-from ...games.engine.ground import Ground, make_ground
+from ...maps.ground import Ground, make_ground
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
 from ..steering import go_to, look_at, nearest_in_sight

@@ -9,9 +9,9 @@ import numpy as np
 from ..._base.compiled import part
 from ..._base.streams import below, uniform
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
-from ...games.engine.ground import Ground
 from ...games.engine.observation import COMMON
 from ...games.engine.points import HALF_FAR
+from ...maps.ground import Ground
 from ...maps.locating import locate_point
 from ...senses import TeamView
 from ...senses.hearing import HIT

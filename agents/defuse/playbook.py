@@ -10,8 +10,8 @@ from ..._base.bits import unpack
 from ..._base.compiled import kernel
 from ...games.defuse.bomb import CT, T
 from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.ground import Ground, make_ground, middle_cell, next_hop, site_centres
 from ...maps import GameMap
+from ...maps.ground import Ground, make_ground, middle_cell, next_hop, site_centres
 
 APPROACHES, POSTS = 3, 5  # at most: for each side and site, and for each approach
 LONGEST_DETOUR = 1.8

@@ -12,7 +12,7 @@ from ..._base.compiled import kernel
 from ..._base.streams import below, streams
 from ...games.defuse.bomb import T
 from ...games.engine.actions import FIRE, INTERACT, RUN, SIZES, SPEED, USE
-from ...games.engine.ground import Ground, make_ground
+from ...maps.ground import Ground, make_ground
 from ...senses import TeamView
 from ...senses.sensing import DROPPED, PLANTED
 from ..bot import Bot, Policy, Seat

@@ -11,7 +11,7 @@ from ..._base.streams import streams
 from ...games.defuse.bomb import T
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import SIZES
-from ...games.engine.ground import Ground, make_ground
+from ...maps.ground import Ground, make_ground
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
 from .attack import attack, plan_attack

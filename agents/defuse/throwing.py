@@ -8,7 +8,7 @@ from ..._base.bits import has_bit
 from ..._base.compiled import i64, part
 from ...games.engine.actions import FLASH, GRENADE, NOTHING, USE_MASK
 from ...games.engine.grenades import FLASH_RANGE, FLASH_THROW, GRENADE_THROW, landing
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from .plans import Team, source_of
 from .playbook import Playbook

@@ -10,7 +10,7 @@ from ..._base.bits import bit
 from ..._base.compiled import i64, part
 from ...games.defuse.replay import SideLog
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, RUN, SPRAY, TURN, USE, turn_choice
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ..steering import go_to, nearest_in_sight, range_to
 from .plans import Team

@@ -22,7 +22,7 @@ from ...games.engine.actions import (
     turn_choice,
 )
 from ...games.engine.game import USE_MASK, WEAPON_MASK
-from ...games.engine.ground import Ground
+from ...maps.ground import Ground
 from ...senses import TeamView
 from ..bot import Policy, Seat, StoredBot
 from ..steering import go_to, look_at, nearest_in_sight

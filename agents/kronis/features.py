@@ -13,9 +13,9 @@ import numpy as np
 
 from ..._base.compiled import i64, part, pinned
 from ...games.deathmatch.spots import find_spots
-from ...games.engine.ground import Ground, make_ground, next_waypoint, site_centres
 from ...maps import GameMap
 from ...maps.game_map import ZONES
+from ...maps.ground import Ground, make_ground, next_waypoint, site_centres
 from ...predictors.protocol import Belief
 from ...senses import TeamView
 from ...senses.hearing import HIT

@@ -26,8 +26,8 @@ from ...games.engine.actions import (
     speed_choice,
     turn_choice,
 )
-from ...games.engine.ground import Ground, make_ground
 from ...maps import load_map
+from ...maps.ground import Ground, make_ground
 from ...maps.heights import on_floor
 from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds

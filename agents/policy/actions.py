@@ -10,10 +10,10 @@ from ..._base.compiled import i64, kernel, part
 from ...games.defuse.retracing import choose_move
 from ...games.engine import actions as parts
 from ...games.engine.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
-from ...games.engine.ground import next_waypoint
 from ...games.engine.points import distance_of
 from ...games.engine.state import MELEE, SNIPER
 from ...maps.game_map import DOWN, LEVEL, UP
+from ...maps.ground import next_waypoint
 from ...senses.scene import Record
 from . import intents
 from . import memory as seen

@@ -10,11 +10,11 @@ from ..._base.compiled import i64, part
 from ...games.control.places import cover_from
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, SPEEDS
 from ...games.engine.combat import expected_damage
-from ...games.engine.ground import walk
 from ...games.engine.movement import displacement
 from ...games.engine.state import PISTOL, RIFLE
 from ...games.engine.terms import USUAL_SPEED, aim_term, miss_term, range_term
 from ...maps.game_map import LEVEL
+from ...maps.ground import walk
 from ...senses.scene import Record
 from .memory import FACES_ME, MINE, Chart, cell_at
 

@@ -13,13 +13,13 @@ from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import Rules
 from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.ground import Ground, make_ground, middle_cell, site_centres
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import SITES, distance_of, map_frame
 from ...games.engine.terms import Arms, make_arms
 from ...games.engine.threats import find_entries
 from ...maps import GameMap
 from ...maps.game_map import DISTRICTS
+from ...maps.ground import Ground, make_ground, middle_cell, site_centres
 from ...senses.scene import Record
 from ...senses.vision import SMOKE_RADIUS
 from .intents import HEADS

@@ -17,9 +17,9 @@ from ...rounds.sequence import Rounds
 from ...senses import TeamView
 from ..attributes import fixed, of_batch
 from ..batch import BatchEnv
-from ..bot_policy import BotPolicy
 from ..options import action_sizes
 from ..rendering import RENDER_MODES
+from ..shards.bot_policy import BotPolicy
 
 Observation = np.ndarray | dict[str, np.ndarray]  # or a dict of "observation" and the batch's `extra_spaces`
 PerAgent = TypeVar("PerAgent")  # a dict of arrays by agent, or one array

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ..._base.compiled import i64, part, pinned
+from ...maps.ground import walk
 from ...senses.sensing import CARRIED
 from ...senses.view import TeamView
 from ..engine.actions import (
@@ -27,7 +28,6 @@ from ..engine.actions import (
     speed_choice,
     turn_choice,
 )
-from ..engine.ground import walk
 from ..engine.observation import COMMON
 from ..engine.points import distance_of
 from ..engine.routes import NO_DOORS, Pose, direction_to, find_way, heading, strides_at

@@ -13,10 +13,10 @@ from ..._base.bits import bit, has_bit
 from ..._base.compiled import i64, part
 from ...maps import GameMap
 from ...maps.game_map import DISTRICTS, LEVEL
+from ...maps.ground import Ground, make_ground, middle_cell, site_centres
 from ...maps.locating import locate_point
 from ...senses.view import TeamView
 from ..engine.grenades import Columns, make_columns
-from ..engine.ground import Ground, make_ground, middle_cell, site_centres
 from ..engine.observation import COMMON
 from ..engine.points import SITES, distance_of
 from ..engine.rules import CommonRules

@@ -14,7 +14,7 @@ from ..._base.compiled import i64, kernel
 from ..._base.errors import InputError
 from ...maps import GameMap
 from ...maps.assembly import spawns_at
-from ..engine.ground import Ground, onto_cells, walk
+from ...maps.ground import Ground, onto_cells, walk
 from ..touching import TOUCH
 
 KINDS = ("goal", "switch", "door", "health", "hazard")

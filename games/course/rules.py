@@ -10,13 +10,13 @@ import numpy as np
 
 from ..._base.bits import bit
 from ..._base.compiled import i64, kernel, part, pinned
+from ...maps.ground import Ground
 from ...rounds.types import FULL_HEALTH, REASONS, Event
 from ...senses.scene import Record
 from ..engine.actions import INTERACT, USE
 from ..engine.combat import hurt
 from ..engine.game import World
 from ..engine.grenades import Columns
-from ..engine.ground import Ground
 from ..engine.movement import move_players
 from ..engine.rules import CommonRules
 from ..engine.state import MELEE, OBJECTIVE, RESULT, State, begin_round, begin_step, end_round, spawn

@@ -11,7 +11,7 @@ from ..._base.errors import InputError
 from ...maps import GameMap
 from ...maps.assembly import spawns_at
 from ...maps.game_map import ANY_SIDE
-from ..engine.ground import onto_cells
+from ...maps.ground import onto_cells
 from ..engine.state import RIFLE, SMG, SNIPER
 
 HEALTH = 0  # the other kinds of pick-up have their weapon class's number

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..._base.compiled import i64, part
 from ..._base.streams import uniform
+from ...maps.ground import Ground
 from ...rounds.types import REASONS, Event
 from ...senses.scene import Record
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ..engine.actions import DROP, INTERACT, USE
-from ..engine.ground import Ground
 from ..engine.state import OBJECTIVE, SOONER, State, end_round
 
 T, CT = 0, 1

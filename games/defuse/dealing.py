@@ -11,8 +11,8 @@ from ..._base.compiled import part, pinned
 from ..._base.errors import InputError
 from ..._base.streams import below, uniform
 from ...maps import GameMap
+from ...maps.ground import onto_cells
 from ...senses.sensing import CARRIED
-from ..engine.ground import onto_cells
 from ..engine.state import PISTOL, RIFLE, SMG, SNIPER, State, begin_round, spawn
 from .bomb import CT, T
 from .rules import LOADOUTS, Rules

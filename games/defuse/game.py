@@ -10,12 +10,12 @@ import numpy as np
 from ..._base.compiled import f32, kernel, part, pinned, u32
 from ..._base.intrinsics import prefetch_row
 from ...maps import GameMap
+from ...maps.ground import site_centres
 from ...senses.scene import Record
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ...senses.view import TeamView
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, advance, fight, put_mask
-from ..engine.ground import site_centres
 from ..engine.observation import COMMON, observe_common
 from ..engine.points import ROUTE, SITES, Survey, put_route, put_site_route, unit
 from ..engine.state import PROGRESS, State, begin_step

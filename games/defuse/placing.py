@@ -11,11 +11,11 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...maps import GameMap
+from ...maps.ground import onto_cells
 from ...rounds.types import FULL_HEALTH
 from ...senses.sensing import CARRIED, DROPPED, PLANTED, UNKNOWN
 from ..engine.actions import COSINES, SINES
 from ..engine.game import Game
-from ..engine.ground import onto_cells
 from ..engine.state import MELEE, PISTOL
 from .bomb import T
 from .game import Defuse

@@ -11,9 +11,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.compiled import f32, part
+from ...maps.ground import Ground
 from ...senses.scene import Record
 from ...senses.sensing import DROPPED, PLANTED, UNKNOWN
-from ..engine.ground import Ground
 from ..engine.state import State
 from .bomb import Sites, T, work_seconds
 

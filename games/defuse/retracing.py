@@ -10,6 +10,7 @@ import numpy as np
 from ..._base.compiled import i64, kernel, part
 from ..._base.progress import progress
 from ...maps import GameMap, load_map
+from ...maps.ground import Ground, make_ground, next_waypoint, walk
 from ...maps.loading import MapLike
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
@@ -30,7 +31,6 @@ from ..engine.actions import (
     speed_choice,
     turn_choice,
 )
-from ..engine.ground import Ground, make_ground, next_waypoint, walk
 from ..engine.movement import displacement
 from ..engine.state import face
 from ..logged import playable

@@ -13,6 +13,7 @@ from ..._base.compiled import kernel, part
 from ..._base.errors import InputError
 from ..._base.streams import branch, streams
 from ...maps import GameMap, load_map
+from ...maps.ground import Ground, make_ground
 from ...rounds.types import FULL_HEALTH
 from ...senses.scene import Record
 from ...senses.sensing import Senses, Team
@@ -35,7 +36,6 @@ from .aiming import notice, take_aim
 from .blocks import Layout
 from .combat import resolve_fire
 from .grenades import Columns, burst_grenades, fade_grenades, make_columns, throw_grenades
-from .ground import Ground, make_ground
 from .movement import move_players
 from .observation import COMMON
 from .points import make_survey

@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from ..._base.compiled import f32, i64, part
+from ...maps.ground import Ground, walk
 from ...senses.scene import Record
 from .actions import CLIMB, DIRECTION, DIRECTION_COSINES, DIRECTION_SINES, SPEED, SPEEDS, TURN, TURNS, WEAPON
-from .ground import Ground, walk
 from .state import State, face
 
 STANDING_SPEED = f32(20.0)

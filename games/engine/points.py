@@ -14,9 +14,9 @@ import numpy as np
 from ..._base.compiled import f32, i64, kernel, part, u32
 from ...maps import GameMap
 from ...maps.game_map import DOWN, LEVEL, UP
+from ...maps.ground import Ground, next_waypoint, site_centres, walk
 from ...senses.scene import Record
 from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
-from .ground import Ground, next_waypoint, site_centres, walk
 from .routes import NO_DOORS, always_gains, find_way, ground_for_runners, strides_at
 from .rules import CommonRules
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._base.compiled import f32, i64, kernel, part
 from ...maps.game_map import LEVEL
+from ...maps.ground import INSIDE, Ground, next_waypoint, walk
 from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK, direction_choice
-from .ground import INSIDE, Ground, next_waypoint, walk
 
 Pose = tuple[float, float, int, float, float]  # x, y, cell, and the facing's x and y
 Strides = tuple[float, float]  # the length of a running step, and of a walking one

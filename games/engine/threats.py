@@ -10,9 +10,9 @@ from ..._base.bits import bit
 from ..._base.compiled import f32, i64, kernel, part, pinned, u32
 from ...maps import GameMap
 from ...maps.game_map import ZONES
+from ...maps.ground import Ground, next_hop, site_centres
 from ...senses.view import TeamView
 from .actions import COSINES, SINES
-from .ground import Ground, next_hop, site_centres
 from .observation import BELIEF, PLACES, SECTORS, THREAT
 from .points import SITES
 

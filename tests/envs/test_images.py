@@ -6,7 +6,7 @@ from numpy.testing import assert_equal
 
 from fogstrike._base.bits import unpack
 from fogstrike.envs import defuse_v0
-from fogstrike.envs.images import CHANNELS, MIDDLE, SIZE
+from fogstrike.envs.shards.images import CHANNELS, MIDDLE, SIZE
 from fogstrike.games import Rules
 from fogstrike.games.engine.actions import SIZES
 

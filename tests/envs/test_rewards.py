@@ -9,7 +9,7 @@ from fogstrike.games import Rules
 
 
 def first_rounds(t, ct="scripted", games=60, **options):
-    """Of each game's first round: the rewards and events by step, the winner, and the potentials at its start."""
+    """Of each game's first round: rewards and events by step, the winner, and the first potentials."""
     env = defuse_v0.batch_env(games, "tiny", bots={"t": t, "ct": ct}, **options)
     env.reset(seed=0)
     start, rewards, events, winners = env.shards[0].game.potentials(), [], [], np.full(games, -1)

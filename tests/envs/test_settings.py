@@ -6,7 +6,8 @@ import pytest
 from fogstrike._base.errors import InputError
 from fogstrike._base.streams import game_seeds
 from fogstrike.agents import Bot
-from fogstrike.envs import beliefs, defuse_v0
+from fogstrike.envs import defuse_v0
+from fogstrike.envs.shards import beliefs
 from fogstrike.games import CourseRules, DeathmatchRules, Rules
 from fogstrike.maps import draw_map
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.bot import training_pool
-from ...envs.beliefs import CHEATING_ORACLE
+from ...envs.shards.beliefs import CHEATING_ORACLE
 from ...evaluation.beliefs.report import BELIEF, DEAF_MODELS, describe_deaf
 from ...evaluation.intervals import show_share
 from ...evaluation.likeness.report import MEASURE_TERMS

@@ -10,8 +10,8 @@ from fogstrike.cli import main
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.envs.simulation import summarise
 from fogstrike.games import Rules
-from fogstrike.games.engine.ground import make_ground
 from fogstrike.maps import load_map
+from fogstrike.maps.ground import make_ground
 from fogstrike.rounds import InputError, read_rounds
 
 

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from .._base.digests import code_digest
-from .._base.errors import InputError
-from .._base.folders import cache_folder
-from ..agents.registry import built_in
-from ..games.engine.game import Game
-from ..maps import GameMap
-from ..predictors.protocol import Belief, Predictor
-from ..predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
-from ..predictors.specs import parse_spec
-from ..rounds import Rounds
-from ..senses import TeamView
-from ..senses.scene import Scene
-from .tasks import Task
+from ..._base.digests import code_digest
+from ..._base.errors import InputError
+from ..._base.folders import cache_folder
+from ...agents.registry import built_in
+from ...games.engine.game import Game
+from ...maps import GameMap
+from ...predictors.protocol import Belief, Predictor
+from ...predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
+from ...predictors.specs import parse_spec
+from ...rounds import Rounds
+from ...senses import TeamView
+from ...senses.scene import Scene
+from ..tasks import Task
 
 CHEATING_ORACLE = "cheating-oracle"
 FITTING_SEED = 2009

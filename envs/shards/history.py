@@ -7,11 +7,11 @@ from itertools import islice
 
 import numpy as np
 
-from .._base.streams import sealed
-from ..games.defuse.replay import Replay
-from ..predictors.protocol import Belief, Predictor
-from ..senses import TeamView
-from ..senses.logs import LoggedViews, round_seeds
+from ..._base.streams import sealed
+from ...games.defuse.replay import Replay
+from ...predictors.protocol import Belief, Predictor
+from ...senses import TeamView
+from ...senses.logs import LoggedViews, round_seeds
 
 BATCH_ROUNDS = 64
 Seeds = Sequence[np.random.SeedSequence]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.bits import has_bit
-from .._base.compiled import kernel, part
-from ..games.engine.actions import COSINES, SINES
-from ..maps import GameMap
-from ..senses import TeamView
+from ..._base.bits import has_bit
+from ..._base.compiled import kernel, part
+from ...games.engine.actions import COSINES, SINES
+from ...maps import GameMap
+from ...senses import TeamView
 
 CHANNELS = ("floor", "seen", "belief", "teammates", "opponents", "landmarks")
 FLOOR, SEEN, BELIEF, TEAMMATES, OPPONENTS, LANDMARKS = range(len(CHANNELS))

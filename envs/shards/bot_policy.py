@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InputError
-from ..agents.custom import ENVS_BELIEF
-from ..agents.registry import load_bot
-from ..games.engine.actions import MASK_WIDTH
-from ..games.engine.observation import BELIEF
+from ..._base.errors import InputError
+from ...agents.custom import ENVS_BELIEF
+from ...agents.registry import load_bot
+from ...games.engine.actions import MASK_WIDTH
+from ...games.engine.observation import BELIEF
 from .beliefs import PlayRounds, resolve_belief
 from .players import BotAssignment
 from .shard import RunningBot, Shard

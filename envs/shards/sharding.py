@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InputError
-from ..games.defuse.placing import Placer
-from ..games.defuse.replay import Replay
-from ..games.engine.game import Game
+from ..._base.errors import InputError
+from ...games.defuse.placing import Placer
+from ...games.defuse.replay import Replay
+from ...games.engine.game import Game
+from ..setups import Setup
 from .beliefs import PlayRounds
 from .players import assign_players
-from .setups import Setup
 from .shard import Shard
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.bits import bit
-from ..._base.compiled import f32, i64, part, u32
-from ...maps import GameMap
-from ...maps.game_map import LEVEL, STAY
+from .._base.bits import bit
+from .._base.compiled import f32, i64, part, u32
+from .game_map import LEVEL, STAY, GameMap
 
 STRIDE = f32(0.99)  # of a cell: a walk advances by at most this much at a time
 INSIDE = f32(0.49)  # of a cell: how far from its centre a wall lets a player go

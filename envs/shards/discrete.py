@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..games.control.choices import list_choices
-from ..games.control.controller import carry_out, offer
-from ..games.control.explaining import explain
-from ..games.control.places import make_atlas
-from ..games.engine.actions import SIZES
-from ..games.engine.game import Game
-from ..maps.game_map import ZONES
+from ...games.control.choices import list_choices
+from ...games.control.controller import carry_out, offer
+from ...games.control.explaining import explain
+from ...games.control.places import make_atlas
+from ...games.engine.actions import SIZES
+from ...games.engine.game import Game
+from ...maps.game_map import ZONES
 
 Masses = Sequence[np.ndarray | None]  # by side, the belief's (games, ZONES)
 

@@ -6,20 +6,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.errors import InputError
-from ..agents.bot import Bot
-from ..agents.custom import ENVS_BELIEF
-from ..agents.defuse.logged import NEEDS_ROUNDS, Logged
-from ..agents.registry import load_bot
-from ..games.defuse.game import Defuse
-from ..games.defuse.replay import Logs
-from ..games.engine.game import Game
-from ..predictors.protocol import Predictor
-from ..rounds import read_rounds
-from ..senses.sensing import check_senses
+from ..._base.errors import InputError
+from ...agents.bot import Bot
+from ...agents.custom import ENVS_BELIEF
+from ...agents.defuse.logged import NEEDS_ROUNDS, Logged
+from ...agents.registry import load_bot
+from ...games.defuse.game import Defuse
+from ...games.defuse.replay import Logs
+from ...games.engine.game import Game
+from ...predictors.protocol import Predictor
+from ...rounds import read_rounds
+from ...senses.sensing import check_senses
+from ..setups import Setup
+from ..tasks import Task
 from .beliefs import PlayRounds, resolve_belief
-from .setups import Setup
-from .tasks import Task
 
 
 @dataclass(frozen=True)

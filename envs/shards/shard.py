@@ -8,22 +8,22 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._base.compiled import kernel
-from .._base.errors import InputError
-from .._base.streams import branch, sealed
-from ..agents.bot import Policy, Seat
-from ..agents.choosing import start_policy
-from ..agents.defuse.logged import Logged
-from ..games.defuse.placing import Placer
-from ..games.defuse.replay import Replay
-from ..games.engine.actions import MASK_WIDTH, SIZES
-from ..games.engine.game import BELIEF_STREAM, BOT_STREAM, START_STREAM, Game, in_range
-from ..games.engine.observation import BELIEF
-from ..games.engine.threats import observe_belief
-from ..games.recording import Recorder
-from ..maps.game_map import ZONES
-from ..predictors.protocol import Belief, Predictor
-from ..rounds.types import Player, Round
+from ..._base.compiled import kernel
+from ..._base.errors import InputError
+from ..._base.streams import branch, sealed
+from ...agents.bot import Policy, Seat
+from ...agents.choosing import start_policy
+from ...agents.defuse.logged import Logged
+from ...games.defuse.placing import Placer
+from ...games.defuse.replay import Replay
+from ...games.engine.actions import MASK_WIDTH, SIZES
+from ...games.engine.game import BELIEF_STREAM, BOT_STREAM, START_STREAM, Game, in_range
+from ...games.engine.observation import BELIEF
+from ...games.engine.threats import observe_belief
+from ...games.recording import Recorder
+from ...maps.game_map import ZONES
+from ...predictors.protocol import Belief, Predictor
+from ...rounds.types import Player, Round
 from .beliefs import CheatingOracle, TrueBelief
 from .discrete import Chooser
 from .history import History
