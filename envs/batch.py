@@ -14,7 +14,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
-from .._base.streams import branch, game_seeds, sealed
+from .._base.streams import game_seeds, sealed
 from ..agents.bot import BotLike
 from ..games.control.choices import check_layout
 from ..games.defuse.replay import Logs
@@ -157,47 +157,40 @@ class BatchEnv:
         """
         if seed is not None and not _is_whole(seed, 0):
             raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
-        self.change(options, reseeds=seed is None)
+        if options := checked_options(options):
+            self._change(options)
         if seed is not None or not self._started:
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
-        out = self.new_results()
+        out = self._new_results()
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.restart(shard.game.every_game)
             shard.observe(out.observation[span], out.mask[span])
         self._over, out.events[:] = False, 0.0
-        self._before = out.observation.copy() if self._reward_function else out.observation
+        if self._reward_function:
+            self._before = out.observation.copy()
         return out.observation, self._info(out)
 
-    def change(self, options: Any, reseeds: bool) -> None:
-        """Take the options of a `reset` that follows. Bad ones change nothing."""
-        options = checked_options(options)
-        if not options:
-            return
+    def _change(self, options: dict[str, Any]) -> None:
+        """Bad options change nothing."""
         setup = changed_setup(type(self._game), self._setup, options)
         if (setup.task, setup.bots) == (self._setup.task, self._setup.bots):
-            placers = [make_placer(setup, shard.game) for shard in self.shards]
+            placers = [make_placer(setup, shard.game, shard.replay) for shard in self.shards]
             for shard, placer in zip(self.shards, placers, strict=True):
                 shard.placer = placer
         else:
-            shards, spans = self._sharding.make(setup, play_rounds)
-            if (
-                not np.array_equal(shards[0].learners, self.learners)
-                or shards[0].game.features != self._game.features
-            ):
-                raise InputError(
-                    "These options would change who learns, or what they observe. Make a new env."
-                )
-            seeds = [seed for shard in self.shards for seed in shard.seeds]
-            for shard in self.shards:
-                for bot_policy in shard.bot_policies:
-                    bot_policy.leave()
-            self.shards, self._spans = shards, spans
-            self.reward_weights = self._own_weights
-            if seeds and reseeds:
-                recorded = self._recorded
-                self.seed_games(branch(seeds, CHANGE_STREAM))
-                self._recorded = recorded
+            self._replace_shards(*self._sharding.make(setup, play_rounds))
         self._setup = setup
+
+    def _replace_shards(self, shards: list[Shard], spans: list[slice]) -> None:
+        if shards[0].game.features != self._game.features or list(shards[0].learners) != list(self.learners):
+            raise InputError("These options would change who learns, or what they observe. Make a new env.")
+        seeds = [seed for shard in self.shards for seed in shard.seeds]
+        for bot_policy in (one for shard in self.shards for one in shard.bot_policies):
+            bot_policy.leave()
+        self.shards, self._spans = shards, spans
+        self.reward_weights = self._own_weights
+        if seeds:
+            self.seed_games(sealed(seeds, CHANGE_STREAM))
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
         """Give each game its own of `seeds`, for the next `reset` without one."""
@@ -222,7 +215,7 @@ class BatchEnv:
         """
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
-        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self.new_results()
+        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self._new_results()
         if len(self.shards) == 1:
             endings = [self._step_shard(self.shards[0], actions, out)]
         else:
@@ -267,7 +260,7 @@ class BatchEnv:
         others = [_pool(os.getpid(), self.threads - 1).submit(work, *job) for job in jobs[1:]]
         return [work(*jobs[0]), *(future.result() for future in others)]
 
-    def new_results(self) -> Results:
+    def _new_results(self) -> Results:
         return Results(
             np.empty((*self._shape, len(self.feature_names)), np.float32),
             np.empty((*self._shape, self._mask_width), np.bool_),

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -25,6 +25,9 @@ from ..senses.staging import player_slots, side_sizes
 from .batch import BatchEnv
 from .options import Beliefs
 from .reenacting import Moment, reenact, unfit_to_clone
+
+if TYPE_CHECKING:
+    from minari import MinariDataset
 
 BATCH_ROUNDS = 32
 BY_STEP = ("observations", "masks", "actions", "rewards", "terminations", "truncations", "acted")
@@ -91,7 +94,7 @@ class Demonstrations:
         held = np.isin(self.matches, np.random.default_rng(seed).permutation(matches)[:count])
         return self.select(~held), self.select(held)
 
-    def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
+    def to_minari(self, dataset_id: str, **metadata: object) -> MinariDataset:
         """Store the episodes on this machine as the Minari dataset `dataset_id`, such as "dust2/people-v0".
 
         Infos have `action_mask` and `acted`. `metadata`, such as `author` and `description`, goes to Minari.

@@ -23,6 +23,7 @@ from ..senses.scene import Scene
 from ..senses.staging import event_steps, player_slots, side_sizes
 from ..senses.vision import look
 from .batch import BatchEnv
+from .options import action_sizes
 
 HINDSIGHT_SECONDS = 4.0  # how far on a player's track is read, to tell where they were going
 # The action, the pocket, and how long before its event it is thrown.
@@ -69,6 +70,7 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
     env.seed_games(game_seeds(0, len(rounds)))
     shard, game = env.shards[0], env.shards[0].game
     assert isinstance(game, Defuse)
+    choices = action_sizes(env.single_action_space).sum()
     staged = [_stage(game, one) for one in rounds]
     scenes = Scene(*map(np.concatenate, zip(*(one.scene for one in staged), strict=True)))
     gear, actions, known, events = (np.concatenate(part) for part in list(zip(*staged, strict=True))[1:])
@@ -85,8 +87,9 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
         # A round that has ended starts afresh at every step, so that its last deaths do not pile up.
         game.state.scene.round["fresh"] |= step >= lengths
         game.state.scene.players["died"][step >= lengths] = False
-        out, done = env.new_results(), actions[frames]
-        shard.observe(out.observation, out.mask)
+        done, shape = actions[frames], known[frames].shape
+        observations, masks = np.empty((*shape, game.features), np.float32), np.empty((*shape, choices), bool)
+        shard.observe(observations, masks)
         if shard.chooser:
             cells = scenes.players["cell"][later]
             done = np.hstack(
@@ -96,7 +99,7 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
                 ]
             )
         yield Moment(
-            out.observation, out.mask, done, known[frames], events[frames], game.potentials(), step < lengths
+            observations, masks, done, known[frames], events[frames], game.potentials(), step < lengths
         )
 
 

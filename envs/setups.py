@@ -34,9 +34,7 @@ class Setup:
 
 def first_setup(game_type: type[Game], task: Any, bots: Any, **given: Any) -> Setup:
     """`given` has map, level, rules, logs and scenario."""
-    for name, value in (("task", task), ("scenario", given["scenario"])):
-        if value is not None and game_type is not Defuse:
-            raise InputError(f"Only defuse takes a {name}. Leave it out for {game_type.name}.")
+    _check_game(game_type, {"task": task, **given})
     if task is not None:
         for name in (name for name, value in given.items() if value is not None):
             raise InputError(
@@ -50,12 +48,11 @@ def first_setup(game_type: type[Game], task: Any, bots: Any, **given: Any) -> Se
     setup = Setup(
         game_type.choose_maps(given["map"], given["level"]), rules, {}, given["logs"], given["scenario"], None
     )
-    return _checked(replace(setup, bots=_merged(setup, bots)))
+    return replace(setup, bots=_merged(setup, bots))
 
 
 def changed_setup(game_type: type[Game], setup: Setup, options: Mapping[str, Any]) -> Setup:
-    for name in {"task", "scenario"} & options.keys() if game_type is not Defuse else ():
-        raise InputError(f"Only defuse takes a {name}. Leave it out for {game_type.name}.")
+    _check_game(game_type, options)
     if "task" in options:
         new, own = _of_task(task_named(options["task"])), setup.rules.sides()
         if any(needed > size for needed, size in zip(new.sizes, own.values(), strict=True)):
@@ -66,7 +63,7 @@ def changed_setup(game_type: type[Game], setup: Setup, options: Mapping[str, Any
         rules = replace(new.rules, **{f"{side}_players": size for side, size in own.items()})  # type: ignore[arg-type]
         setup = replace(new, rules=rules, bots=_merged(setup, new.bots))
     scenario = options.get("scenario", setup.scenario)
-    return _checked(replace(setup, bots=_merged(setup, options.get("bots")), scenario=scenario))
+    return replace(setup, bots=_merged(setup, options.get("bots")), scenario=scenario)
 
 
 def checked_options(options: Any) -> dict[str, Any]:
@@ -78,11 +75,15 @@ def checked_options(options: Any) -> dict[str, Any]:
     return dict(options)
 
 
+def _check_game(game_type: type[Game], given: Mapping[str, Any]) -> None:
+    for name in ("task", "scenario"):
+        if given.get(name) is not None and game_type is not Defuse:
+            raise InputError(f"Only defuse takes a {name}. Leave it out for {game_type.name}.")
+
+
 def _of_task(task: Task) -> Setup:
-    return _checked(
-        Setup(
-            [task.game_map()], task.rules, {task.other_side: task.opponent}, task.logs(), task.scenario, task
-        )
+    return Setup(
+        [task.game_map()], task.rules, {task.other_side: task.opponent}, task.logs(), task.scenario, task
     )
 
 
@@ -94,9 +95,3 @@ def _merged(setup: Setup, given: Any) -> Mapping[str, Any]:
     return {
         name: bot for name, bot in setup.bots.items() if bot is None or name.rpartition("_")[0] not in given
     } | dict(given)
-
-
-def _checked(setup: Setup) -> Setup:
-    if setup.logs is not None and setup.scenario is not None:
-        raise InputError("Rounds start from logs or from a scenario. Give one of them.")
-    return setup

@@ -79,7 +79,8 @@ class GymVectorEnv(OneLearner, VectorEnv):
         if isinstance(seed, Sequence):
             if len(seed) != self.num_envs:
                 raise InputError(f"There are {len(seed)} seeds for {self.num_envs} games.")
-            self.batch.change(options, reseeds=False)
+            if options:
+                self.batch.reset(options=options)
             self.batch.seed_games([game_seeds(one, 1)[0] for one in seed])
             self.np_random, seed, options = self.batch.np_random, None, None
         vectors, info = self.batch.reset(seed, options)

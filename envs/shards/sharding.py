@@ -40,14 +40,12 @@ class Sharding:
             players = None
             for share in np.array_split(games, min(-(-self.threads // len(maps)), len(games))):
                 game = self.game_type(game_map, setup.rules, len(share))
-                placer = make_placer(setup, game)
                 players = players or assign_players(game, self.belief, self.senses, setup, play)
                 logs, reacting = players.logged(setup.logs)
-                if logs and setup.scenario is not None:
-                    raise InputError("The bot logged starts rounds from its logs, so it takes no scenario.")
                 replay = Replay(logs, game, reacting, share, self.games, setup.sizes) if logs else None
                 shard = Shard(game, players, self.max_steps, self.record, replay, self.discrete)
-                shard.placer, shard.pictured = placer, shard.learners if self.images else shard.pictured
+                shard.placer = make_placer(setup, game, replay)
+                shard.pictured = shard.learners if self.images else shard.pictured
                 shards.append(shard)
                 spans.append(slice(int(share[0]), int(share[-1]) + 1))
         if len({shard.game.features for shard in shards}) > 1:
@@ -57,6 +55,8 @@ class Sharding:
         return shards, spans
 
 
-def make_placer(setup: Setup, game: Game) -> Placer | None:
-    needed = setup.scenario is not None or (setup.logs is None and setup.sizes != game.sizes)
+def make_placer(setup: Setup, game: Game, replay: Replay | None) -> Placer | None:
+    if replay and setup.scenario is not None:
+        raise InputError("Rounds start from logs or from a scenario. Give one of them.")
+    needed = setup.scenario is not None or (not replay and setup.sizes != game.sizes)
     return Placer(setup.scenario or {}, game, setup.sizes) if needed else None

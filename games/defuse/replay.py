@@ -157,7 +157,7 @@ def rounds_that_fit(rounds: Rounds, sizes: Sequence[int]) -> Rounds:
     """Leaves out, with a warning, the rounds with more players than the rules have slots for."""
     kept = rounds.filter(lambda one: len(one.sides) == 2 and np.less_equal(side_sizes([one]), sizes).all())
     if not len(kept):
-        raise InputError(f"No logged round fits the rules' two teams of {sizes[0]} and {sizes[1]}.")
+        raise InputError(f"No logged round fits two teams of at most {sizes[0]} and {sizes[1]}.")
     if len(kept) < len(rounds):
         warnings.warn(
             f"{len(rounds) - len(kept)} rounds have too many players, and are left out.", stacklevel=2

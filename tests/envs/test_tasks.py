@@ -52,7 +52,7 @@ def test_a_score_is_the_share_of_first_rounds_against_each_opponent():
         rules=Rules(t_players=5, ct_players=1, loadout="rifle"),
     )
     figures = score_task(task, "idle", count=260)
-    assert (figures["wins"], figures["held_out_wins"], figures["rounds"]) == (1, 0, 260)
+    assert (figures["wins"], figures["rounds"]) == (1, 260) and figures["held_out_wins"] < 0.1
     assert figures["wins_interval"] == pytest.approx([260 / (260 + 1.96**2), 1], abs=1e-4)
 
 

@@ -52,7 +52,7 @@ def test_fire_needs_sight(duel):
     assert not duel((10, 180), (20, 0), physics=DEADLY).step(FIRE, {"fire": act.SPRAY}).over.any()
     game = duel((10, 0), (20, 0), physics=DEADLY).step(FIRE, FIRE)
     assert (game.info["winner"][0], game.info["reason"][0]) == (T, "elimination")
-    assert game.info["events"][0].tolist() == [[1, 100, 0, 1, 0, 0], [-1, 0, 100, 0, 1, 0]]
+    assert game.info["events"][0, :, :6].tolist() == [[1, 100, 0, 1, 0, 0], [-1, 0, 100, 0, 1, 0]]
 
 
 def test_neither_side_gains_from_the_order_of_updates(duel):
@@ -97,7 +97,7 @@ def test_ct_must_defuse_even_after_killing_everybody(duel, kit, steps):
     game.game.state.gear["kit"] = kit
     assert not game.step(ct=USE, times=steps - 1).over.any()
     assert game.step(ct=USE).info["reason"].tolist() == ["defused"]
-    assert game.reward[0, T] == -1  # the dead are paid too
+    assert game.env.reward_terms()[0, T, 0] == -1  # the dead are paid too
 
 
 def test_a_dropped_bomb_is_picked_up_again_after_a_while(duel):

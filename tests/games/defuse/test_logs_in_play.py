@@ -95,11 +95,14 @@ def test_recovered_actions_played_through_the_env_retrace_people(dust2, dust2_te
 
 
 def test_rounds_with_too_many_players_are_left_out(played):
-    small = simulate("default", count=2, rules=Rules(t_players=2))
-    with pytest.warns(UserWarning, match="40 rounds have too many players"):
-        defuse_v0.batch_env(1, "default", rules=Rules(t_players=2), logs=Logs(played + small))
+    crowded = [
+        replace(one, players=[replace(player, side=k > 5) for k, player in enumerate(one.players)])
+        for one in played[:2]
+    ]
+    with pytest.warns(UserWarning, match="2 rounds have too many players"):
+        defuse_v0.batch_env(1, "default", logs=Logs(played[:1] + crowded))
     with pytest.raises(InputError, match="No logged round fits"):
-        defuse_v0.batch_env(1, "default", rules=Rules(t_players=2), logs=Logs(played))
+        defuse_v0.batch_env(1, "default", logs=Logs(played[:0] + crowded))
 
 
 def test_a_log_without_heights_is_sensed_on_the_floors_that_it_walks(dust2, dust2_test):
