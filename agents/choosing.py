@@ -18,10 +18,12 @@ from .bot import Bot, Policy, Seat
 def start_policy(bot: Bot, seat: Seat) -> Policy:
     """The policy of any bot, as one that gives the seven parts."""
     check_layout(bot.actions)
-    return _Controlled(bot, seat) if bot.actions == "discrete" else bot.start(seat)
+    return Controlled(bot, seat) if bot.actions == "discrete" else bot.start(seat)
 
 
-class _Controlled:
+class Controlled:
+    """`chosen` is what its bot chose last."""
+
     def __init__(self, bot: Bot, seat: Seat) -> None:
         self.name, self.seat, names = bot.name, seat, list(list_choices(seat.features))
         self.atlas = make_atlas(seat.game_map, seat.rules, seat.features, seat.side)
@@ -55,4 +57,5 @@ class _Controlled:
             seat.belief.zone_mass(self.mass)
         actions = np.zeros((*chosen.shape, len(SIZES)), np.int64)
         carry_out(self.atlas, seat.view, self.mass, 0, rows, offers, chosen.astype(np.int64), actions)
+        self.chosen = chosen
         return actions

@@ -76,6 +76,8 @@ class _Predicting:
         self.model, self.seat, self.memory = model, seat, None
         self.takes = inspect.signature(model.predict).parameters
         takes, gives = getattr(model, "observation_space", None), getattr(model, "action_space", None)
+        self.observes_masks = set(getattr(takes, "spaces", ())) == {"observation", "action_mask"}
+        takes = takes["observation"] if takes is not None and self.observes_masks else takes
         if takes is not None and takes.shape != (len(seat.features),):
             raise InputError(
                 f"The model observes {takes.shape or 'a dict'}, and a bot gets ({len(seat.features)},): "
@@ -100,5 +102,8 @@ class _Predicting:
             "action_masks": self.seat.masks.reshape(games * players, -1)[:, : self.choices],
         }
         options = {name: value for name, value in offered.items() if name in self.takes}
-        actions, self.memory = self.model.predict(observations.reshape(games * players, -1), **options)
+        rows: Any = observations.reshape(games * players, -1)
+        if self.observes_masks:
+            rows = {"observation": rows, "action_mask": np.asarray(offered["action_masks"], np.int8)}
+        actions, self.memory = self.model.predict(rows, **options)
         return actions.reshape(games, players, *actions.shape[1:])

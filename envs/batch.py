@@ -173,7 +173,10 @@ class BatchEnv:
     def _change(self, options: dict[str, Any]) -> None:
         """Bad options change nothing."""
         setup = changed_setup(type(self._game), self._setup, options)
-        if (setup.task, setup.bots) == (self._setup.task, self._setup.bots):
+        team = self.teams[setup.task.side] if setup.task and "task" in options else slice(0, len(self.agents))
+        if not all(team.start <= slot < team.stop for slot in self.learners):
+            raise InputError("That task is for other learners than this env's. Make a new env.")
+        if setup.task is self._setup.task and setup.bots == self._setup.bots:
             placers = [make_placer(setup, shard.game, shard.replay) for shard in self.shards]
             for shard, placer in zip(self.shards, placers, strict=True):
                 shard.placer = placer

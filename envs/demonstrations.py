@@ -72,7 +72,7 @@ class Demonstrations:
     def __repr__(self) -> str:
         return f"Demonstrations({len(self)} steps, {len(self.lengths)} episodes)"
 
-    def select(self, episodes: np.ndarray) -> Demonstrations:
+    def _select(self, episodes: np.ndarray) -> Demonstrations:
         """Those for which `episodes`, (episodes,) bool, is true."""
         steps = np.repeat(episodes, self.lengths)
         kept = {
@@ -92,7 +92,7 @@ class Demonstrations:
             )
         count = np.clip(round(held_out * len(matches)), 1, len(matches) - 1)
         held = np.isin(self.matches, np.random.default_rng(seed).permutation(matches)[:count])
-        return self.select(~held), self.select(held)
+        return self._select(~held), self._select(held)
 
     def to_minari(self, dataset_id: str, **metadata: object) -> MinariDataset:
         """Store the episodes on this machine as the Minari dataset `dataset_id`, such as "dust2/people-v0".
@@ -108,8 +108,10 @@ class Demonstrations:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each fact left out
             try:
                 return minari.create_dataset_from_buffers(dataset_id, episodes, **given)
-            except ValueError as error:
-                raise InputError(f"Minari cannot store {dataset_id!r}: {error}") from None
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"Minari cannot store {dataset_id!r}, which must be a new id such as people-v0: {error}"
+                ) from None
 
     def _minari_episodes(self) -> Iterable[Any]:
         from minari.data_collector import EpisodeBuffer

@@ -116,7 +116,7 @@ def _stage(game: Defuse, one: Round) -> _Staged:
     look(game.world.optics, scene, np.arange(len(players)))
     blindly = players["fired"][1:] & (players["sees"][:-1] | players["sees"][1:] == 0)
     actions[:-1, :, parts.FIRE] = np.where(blindly, parts.SPRAY, parts.AT_WILL)
-    gear = _gear(one, players, slots, rules.step)
+    gear = _gear(one, players, slots, rules)
     _add_uses(one, slots, rules, gear, actions[..., parts.USE])
     valid, known = one.resample(rules.step).valid, np.zeros(players.shape, bool)
     known[:-1, slots] = valid[:-1] & valid[1:]
@@ -144,8 +144,8 @@ def _events(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> 
     return tally
 
 
-def _gear(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np.ndarray:
-    gear = np.zeros(players.shape, GEAR)
+def _gear(one: Round, players: np.ndarray, slots: np.ndarray, rules: Rules) -> np.ndarray:
+    gear, step = np.zeros(players.shape, GEAR), rules.step
     for axis in "xy":
         gear[f"velocity_{axis}"][1:] = np.diff(players[axis], axis=0) / step
     gear["turned"][1:] = wrap_degrees(np.diff(players["yaw"], axis=0))
@@ -153,7 +153,10 @@ def _gear(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np
     moved = np.hypot(gear["velocity_x"], gear["velocity_y"]) >= STANDING_SPEED
     gear["still"] = (steps - np.maximum.accumulate(moved * steps)) * step
     gear["weapons"] = carried_weapons(players)
-    gear["smokes"] = gear["flashes"] = gear["weapons"] >> (PISTOL + 1) > 0
+    # Logs do not say who has what to throw, and hindsight would give the throw away.
+    gear["smokes"] = gear["flashes"] = gear["grenades"] = (
+        gear["weapons"] >> (PISTOL + 1) > 0
+    ) & rules.grenades
     gear["kit"][:, slots] = (one.flags & HAS_KIT).any(axis=0)
     return gear
 
@@ -167,7 +170,7 @@ def _add_uses(one: Round, slots: np.ndarray, rules: Rules, gear: np.ndarray, use
         if event["kind"] in THROWS:
             use, pocket, flight = THROWS[event["kind"]]
             at = max(at - round(flight / rules.step), 1)
-            uses[at - 1, slot], gear[pocket][:, slot] = use, np.arange(len(uses)) < at
+            uses[at - 1, slot], gear[pocket][at:, slot] = use, 0
             continue
         defusing = rules.kit_seconds if gear["kit"][0, slot] else rules.defuse_seconds
         seconds = rules.plant_seconds if event["kind"] == Event.PLANT else defusing

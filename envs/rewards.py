@@ -37,6 +37,8 @@ Reward = Mapping[str, float] | RewardFunction
 def checked_weights(given: Any, names: Sequence[str], present: np.ndarray) -> np.ndarray:
     """All of the weights, from all or from a dict of some."""
     if isinstance(given, Mapping):
+        for name in given.keys() - set(names):
+            raise InputError(f"The reward has no event {name!r}. Choose from {', '.join(names)}.")
         given = list((dict(zip(names, present, strict=True)) | dict(given)).values())
     try:
         weights = np.array(given, np.float32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from types import MappingProxyType
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..maps import GameMap, load_map
 from ..maps.datasets import DATASETS, load_dataset
 from ..maps.loading import MapLike
 from ..rounds import Event, Round, Rounds
+from ..senses.staging import event_steps
 
 SPLITS = ("train", "test")
 _dataset = cache(load_dataset)
@@ -55,6 +56,8 @@ class Task:
             raise InputError(
                 f"side is {self.side!r} and split {self.split!r}; give t or ct, and train or test."
             )
+        if not isinstance(self.rules, Rules):
+            raise InputError(f"rules is {self.rules!r}; a task takes a Rules.")
         if self.start is not None and not self.downloads:
             raise InputError(f"A task that starts from logs needs a data set's map: {', '.join(DATASETS)}.")
 
@@ -89,18 +92,25 @@ def task_named(given: str | Task) -> Task:
     return TASKS[given]
 
 
-def _plant_with(players: int, one: Round) -> float | None:
+@dataclass(frozen=True)
+class _PlantWith:
     """The plant, if each side still has so many `players`."""
-    for time in one.events["time"][one.events["kind"] == Event.PLANT]:
-        alive = one.alive[one.frames_at(np.array(time + 0.5))]
-        return float(time) if np.bincount(one.side[alive], minlength=2).min() >= players else None
-    return None
+
+    players: int
+
+    def __call__(self, one: Round) -> float | None:
+        steps = one.resample(Rules.step)
+        for time in one.events["time"][one.events["kind"] == Event.PLANT]:
+            alive = steps.alive[min(int(event_steps(time, Rules.step)), len(steps.time) - 1)]
+            return float(time) if np.bincount(one.side[alive], minlength=2).min() >= self.players else None
+        return None
 
 
 def _last_attacker(one: Round) -> float | None:
     """When one T is left, against two CT or more."""
-    attackers, defenders = (one.alive[:, one.side == side].sum(axis=1) for side in range(2))
-    return next(iter(one.time[(attackers == 1) & (defenders >= 2)].tolist()), None)
+    steps = one.resample(Rules.step)
+    attackers, defenders = (steps.alive[:, one.side == side].sum(axis=1) for side in range(2))
+    return next(iter(steps.time[(attackers == 1) & (defenders >= 2)].tolist()), None)
 
 
 def _small(t: int, ct: int, **rules: float) -> Rules:
@@ -177,12 +187,12 @@ TASKS: Mapping[str, Task] = MappingProxyType(
                 opponent="logged",
                 held_out="scripted",
                 rules=Rules(t_players=size, ct_players=size),
-                start=partial(_plant_with, size),
+                start=_PlantWith(size),
             )
             for size in (2, 3)
         },
         "clutch-v0": Task(
-            summary="The last attacker of a logged round, against two",
+            summary="The last attacker of a logged round, against two of those left",
             map="dust2",
             opponent="logged",
             held_out="scripted",

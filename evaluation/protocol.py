@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -37,15 +40,29 @@ def score_task(
         `wins` against the task's opponent and `held_out_wins` against its held-out one; each with its 95%
         interval, as `wins_interval` and `held_out_wins_interval`; and the `rounds`.
     """
-    if not isinstance(count, int) or count < 1:
+    if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"count is {count!r}; it must be a whole number of at least 1.")
+    if bot is None:
+        raise InputError("bot is None. Give the policy to score.")
     task = replace(task_named(task), split="test")
     figures: dict[str, Any] = {}
     for name, opponent in (("wins", task.opponent), ("held_out_wins", task.held_out)):
         shares = (range(count)[first : first + BATCH_ROUNDS] for first in range(0, count, BATCH_ROUNDS))
-        wins = sum(_wins(task, bot, opponent, belief, share) for share in shares)
+        with _seeded_torch():
+            wins = sum(_wins(task, bot, opponent, belief, share) for share in shares)
         figures |= {name: wins / count, f"{name}_interval": list(wilson(wins, count))}
     return {**figures, "rounds": count}
+
+
+@contextmanager
+def _seeded_torch() -> Iterator[None]:
+    """Models draw their actions from torch's global generator, which is left as it was."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    with torch.random.fork_rng():
+        torch.manual_seed(SEED)
+        yield
 
 
 def _wins(task: Task, bot: BotLike, opponent: BotLike, belief: BeliefLike | None, games: range) -> int:

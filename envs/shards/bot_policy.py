@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import InputError
+from ...agents.choosing import Controlled
 from ...agents.custom import ENVS_BELIEF
 from ...agents.registry import load_bot
 from ...games.engine.actions import MASK_WIDTH
@@ -98,7 +99,9 @@ class ShardPolicy:
 
     def answer(self, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
         if self.running is None:
-            raise InputError("Call reset() first: a policy begins with a round.")
+            raise InputError(
+                "Call reset() first: a policy begins with a round. After a new task or bots, make it again."
+            )
         asked = self.observations.copy()
         asked[:, rows] = given
         if not self.assigned.shares_belief:
@@ -106,7 +109,13 @@ class ShardPolicy:
         if not np.array_equal(asked, self.observations):
             self.observations, self.actions = asked, None
         self.think()
-        actions, shard = np.asarray(self.actions, np.int64), self.shard
-        return (
-            shard.chooser.nearest(self.assigned.side, actions, shard.masses) if shard.chooser else actions
-        )[:, rows]
+        actions, chooser = np.asarray(self.actions, np.int64), self.shard.chooser
+        if chooser is None:
+            return actions[:, rows]
+        chosen, policy = chooser.nearest(self.assigned.side, actions, self.shard.masses), self.running.policy
+        if isinstance(policy, Controlled):
+            offered = np.take_along_axis(
+                chooser.offers[:, self.assigned.slots], policy.chosen[..., None], axis=2
+            )
+            chosen = np.where(offered[..., 0], policy.chosen, chosen)
+        return chosen[:, rows]

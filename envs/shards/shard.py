@@ -231,7 +231,8 @@ class Shard:
         if actions.shape != wanted or actions.dtype.kind not in "iu":
             raise InputError(
                 f"The bot {assigned.bot.name} returned {actions.dtype} of shape {actions.shape}; "
-                f"actions are integers of shape {wanted}."
+                f"actions are integers of shape {wanted}. For discrete choices, make it a Bot whose "
+                "`actions` is 'discrete'."
             )
         return actions
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import InputError
+from ...games.defuse.game import Defuse
 from ...games.defuse.placing import Placer
 from ...games.defuse.replay import Replay
 from ...games.engine.game import Game
@@ -40,6 +41,8 @@ class Sharding:
             players = None
             for share in np.array_split(games, min(-(-self.threads // len(maps)), len(games))):
                 game = self.game_type(game_map, setup.rules, len(share))
+                if isinstance(game, Defuse):
+                    game.limit_teams(setup.sizes)
                 players = players or assign_players(game, self.belief, self.senses, setup, play)
                 logs, reacting = players.logged(setup.logs)
                 replay = Replay(logs, game, reacting, share, self.games, setup.sizes) if logs else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -73,6 +74,10 @@ class Defuse(Game):
     def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
         view, first = self.senses[side].view, self.teams[side].start
         _observe(view, self.state, first, self.world, self.survey, self.sites, games, out, masks)
+
+    def limit_teams(self, sizes: Sequence[int]) -> None:
+        """Say how many of each side play, so that those who are left out do not count as killed."""
+        self.world.rules["t_players"], self.world.rules["ct_players"] = sizes
 
     def potentials(self) -> np.ndarray:
         """(games, players) as the games now stand."""

@@ -151,12 +151,17 @@ def _check(start: Start) -> None:
     for name in POCKETS:
         _check_number(name, getattr(start, name), 0, MOST_GRENADES, Integral)
     for name in ("kit", "alive"):
-        if not isinstance(getattr(start, name), bool | None):
+        if not isinstance(getattr(start, name), bool | np.bool_ | None):
             raise InputError(f"The scenario's {name} is {getattr(start, name)!r}; it must be True or False.")
     if start.weapon is not None:
         _index("weapon", start.weapon, WEAPONS)
     if start.within is not None:
-        if start.at is None or not isinstance(start.within, list | tuple) or len(start.within) != 2:
+        if (
+            start.at is None
+            or not isinstance(start.within, list | tuple | np.ndarray)
+            or np.shape(start.within) != (2,)
+            or None in list(start.within)
+        ):
             raise InputError(
                 f"within is {start.within!r}; it must be the least and the greatest walk from `at`."
             )

@@ -23,7 +23,6 @@ from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
 from .scripts import KNOWN, make_script
-from .trimming import trimmed
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,14 @@ class Logs:
 
     def start_of(self, one: Round) -> float | None:
         """The second at which the round `one` starts in the env, or None if it is left out."""
-        if callable(self.start):
-            return self.start(one)
-        if self.start == "plant":
+        start = self.start(one) if callable(self.start) else self.start
+        if start == "plant":
             return next(iter(one.events["time"][one.events["kind"] == Event.PLANT]), None)
-        if not isinstance(self.start, int | float | np.number) or not self.start >= 0:
-            raise InputError(f"start is {self.start!r}; give seconds from 0, 'plant', or a function.")
-        return self.start
+        if start is None and callable(self.start):
+            return None
+        if not isinstance(start, int | float | np.number) or not start >= 0:
+            raise InputError(f"start is {start!r}; give seconds from 0, 'plant', or a function.")
+        return start
 
 
 class SideLog(NamedTuple):
@@ -99,11 +99,7 @@ class Replay:
         rounds = rounds_that_fit(read_rounds(logs.rounds), (MAX_TEAM, MAX_TEAM))
         game.game_map.check_rounds(rounds)
         starts = [(one, logs.start_of(one)) for one in rounds]
-        scripts = (
-            make_script(game, trimmed(one, start, sizes), start, *roles)
-            for one, start in starts
-            if start is not None
-        )
+        scripts = (make_script(game, one, start, sizes, *roles) for one, start in starts if start is not None)
         self.scripts = [script for script in scripts if script]
         if not self.scripts:
             raise InputError(
@@ -115,11 +111,14 @@ class Replay:
         self.playing, self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(4))
         if self.logged.any():
             game.cues = np.zeros(game.state.gear.shape, CUE)
+        # Arrays of their own, since a copy of the env would cut views off from `game.cues`.
+        self.side_cues: dict[int, np.ndarray] = {}
 
     def side_log(self, side: int) -> SideLog:
         team = self.game.teams[side]
         tracks, known = self.cues[:, team].copy(), self.known[:, side].copy()
-        return SideLog(tracks, known, self.cursor, self.last, self.game.cues[:, team])
+        cues = self.side_cues.setdefault(side, self.game.cues[:, team].copy())
+        return SideLog(tracks, known, self.cursor, self.last, cues)
 
     def begin(self, games: np.ndarray, generators: Sequence[np.random.Generator]) -> None:
         """Replace the fresh rounds of the listed games with logged moments."""
@@ -146,6 +145,8 @@ class Replay:
     def cue(self, actions: np.ndarray) -> None:
         """Move on a step, and give the followers who do not react their cues and actions."""
         np.minimum(self.cursor + 1, self.last, out=self.cursor)
+        for side, cues in self.side_cues.items():
+            self.game.cues[:, self.game.teams[side]] = cues
         if self.followers:
             cues = self.game.cues[:, self.followers] = self.cues[self.cursor[:, None], self.followers]
             actions[:, self.followers] = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..._base.compiled import f32
 from ...rounds.types import HAS_KIT, Event, Round
 from ...senses.scene import Scene
 from ...senses.sensing import PLANTED, Team, sense
-from ...senses.staging import event_steps, player_slots
+from ...senses.staging import event_steps, player_slots, stage
 from ...senses.view import BombState, empty_view
 from ...senses.vision import look
 from ..logged import carried_weapons, playable
@@ -18,6 +19,7 @@ from .bomb import CT, T
 from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
+from .trimming import trimmed
 
 THROWS = {Event.SMOKE: "smoke_cell", Event.FLASH: "flash_cell", Event.GRENADE: "burst_cell"}
 # What a side knew or had in line at a step of the log, to tell when a live round departs from it.
@@ -53,9 +55,10 @@ class Script(NamedTuple):
 
 
 def make_script(
-    game: Defuse, one: Round, start: float, follows: np.ndarray, reacts: np.ndarray
+    game: Defuse, whole: Round, start: float, sizes: Sequence[int], follows: np.ndarray, reacts: np.ndarray
 ) -> Script | None:
-    """`follows` and `reacts` are (players,) bool. None if the round is over by `start`."""
+    """At most `sizes` play. `follows` and `reacts` are (players,) bool. None if it is over by `start`."""
+    one = trimmed(whole, start, game.rules.step, sizes)
     step, slots = game.rules.step, player_slots(one, game.sizes)
     scene, first = playable(game.game_map, one, step, game.sizes), int(event_steps(np.array(start), step))
     if first >= len(scene.round) - 1:
@@ -64,6 +67,12 @@ def make_script(
     for name in ("fired", "began_bomb_work", "died", "respawned"):
         moment.players[name] = False
     moment.players["hit_by"], moment.round["fresh"] = -1, True
+    if one is not whole:  # whoever dropped the bomb may have been left out
+        logged = stage(game.game_map, whole, step, (MAX_TEAM, MAX_TEAM))[0].round[first]
+        for name in ("bomb_state", "bomb_carrier", "bomb_cell") * int(
+            logged["bomb_state"] == BombState.DROPPED
+        ):
+            moment.round[name] = logged[name]
     if moment.round["bomb_state"] == BombState.UNKNOWN:
         carrier = moment.players["alive"][0, : game.sizes[0]].argmax()
         moment.round["bomb_state"], moment.round["bomb_carrier"] = BombState.CARRIED, carrier

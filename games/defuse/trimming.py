@@ -8,24 +8,26 @@ from dataclasses import replace
 import numpy as np
 
 from ...rounds.types import HAS_BOMB, Event, Round
+from ...senses.staging import event_steps
 
 TRACKS = ("position", "yaw", "health", "alive", "valid", "weapon", "flags", "place")
 
 
-def trimmed(one: Round, start: float, sizes: Sequence[int]) -> Round:
+def trimmed(one: Round, start: float, step: float, sizes: Sequence[int]) -> Round:
     """With at most `sizes` of each side: the living at `start` first, and of them the nearest to the bomb."""
     if (np.bincount(one.side, minlength=2) <= sizes).all():
         return one
-    frame = int(one.frames_at(np.array(start)))
-    apart = np.linalg.norm(one.position[frame] - _bomb_at(one, start, frame), axis=1)
-    order = np.lexsort((apart, one.flags[frame] & HAS_BOMB == 0, ~one.alive[frame]))
+    steps = one.resample(step)
+    frame = min(int(event_steps(np.array(start), step)), len(steps.time) - 1)
+    apart = np.linalg.norm(steps.position[frame] - _bomb_at(steps, start, frame), axis=1)
+    order = np.lexsort((apart, steps.flags[frame] & HAS_BOMB == 0, ~steps.alive[frame]))
     kept = np.sort(np.concatenate([order[one.side[order] == side][:size] for side, size in enumerate(sizes)]))
     renumbered = np.full(len(one.players) + 1, -1)  # its last entry keeps -1, nobody, as it is
     renumbered[kept] = np.arange(len(kept))
     events = one.events.copy()
     events["actor"], events["target"] = renumbered[events["actor"]], renumbered[events["target"]]
     # The bomb stays planted, and a smoke stays up, whoever put it there.
-    lasting = np.isin(events["kind"], [Event.PLANT, Event.SMOKE, Event.BOMB_DROP]) & (events["time"] <= start)
+    lasting = np.isin(events["kind"], [Event.PLANT, Event.SMOKE]) & (events["time"] <= start)
     return replace(
         one,
         players=tuple(one.players[index] for index in kept),

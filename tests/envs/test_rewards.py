@@ -46,7 +46,7 @@ def test_weights_may_be_given_by_name():
         "rusher", rules=Rules(shaping=0), reward={"result": 0, "kills": 2}, games=4
     )
     assert rewards.any() and (rewards == 2 * events[..., 3]).all()
-    with pytest.raises(InputError, match="a number for each of result"):
+    with pytest.raises(InputError, match="no event .progress."):
         deathmatch_v0.batch_env(1, reward={"progress": 1})
 
 

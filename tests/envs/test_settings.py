@@ -37,7 +37,7 @@ def test_assigned_reward_weights_are_paid(drive, adapter):
     assert {abs(one) for one in rewards} == {0, 7}
     assert env.reward_weights.tolist() == [7, 0, 0, 0, 0, 0, 0]
     for wrong in ([1, 2], {"fame": 1}, [np.nan] * 7, "high"):
-        with pytest.raises(InputError, match="a number for each of result"):
+        with pytest.raises(InputError, match="(a number for each of|no event .fame.. Choose from) result"):
             env.reward_weights = wrong
     with pytest.raises(ValueError, match="read-only"):
         env.reward_weights[0] = 1

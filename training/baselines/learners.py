@@ -72,14 +72,14 @@ def _learn(run: Run) -> dict[str, Any]:
     env = defuse_v0.vec_env(GAMES, task=TASKS[run.task], actions="discrete", belief=belief)
     model = getattr(import_module(module), kind)(network, env, seed=run.seed, device="cpu", **settings)
     wins, played = np.zeros((2, POINTS))
-    steps = -(-run.samples // env.num_envs)
+    steps = max(run.samples // env.num_envs, 1)
     ticks = progress(range(steps), f"{run.task}, {run.learner}, belief {run.belief}, seed {run.seed}; steps")
 
     def note(facts: dict[str, Any], _: Any) -> bool:
         point = min(next(ticks, steps) * POINTS // steps, POINTS - 1)
         for slot in np.flatnonzero(facts["dones"]):
             wins[point], played[point] = wins[point] + facts["infos"][slot]["is_success"], played[point] + 1
-        return True
+        return bool(model.num_timesteps + env.num_envs <= run.samples)  # or PPO would finish its rollout
 
     start = time.process_time()
     model.learn(run.samples, callback=note)
