@@ -22,7 +22,7 @@ class Ground(NamedTuple):
     exits: np.ndarray  # (cells, 3, 9)
     hops: np.ndarray  # (cells, most) HOP: each cell's moves, padded with itself
     travel: np.ndarray  # (goal, start)
-    routes: np.ndarray  # a fixed-size cache of `next_waypoint`; each entry is written whole
+    routes: np.ndarray  # a cache of `next_waypoint`, a power of two long; each entry is written whole
     cell_size: float
 
 
@@ -160,7 +160,7 @@ def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
 def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> tuple[int, int]:
     """The furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
     key = i64(goal) << 20 | cell
-    slot = u32((goal * 0x9E3779B1 >> 7) + cell & (1 << CACHE_BITS) - 1)
+    slot = u32((goal * 0x9E3779B1 >> 7) + cell & len(ground.routes) - 1)
     entry = ground.routes[slot]
     if entry >> 22 != key:
         first, climb = next_hop(ground, cell, goal)

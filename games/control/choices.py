@@ -8,12 +8,16 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...maps.game_map import DISTRICTS
-from ..engine.actions import DIRECTIONS, FLASH, GRENADE, INTERACT, RUN, SMOKE_FAR, WALK
+from ..engine.actions import DIRECTIONS, FLASH, GRENADE, INTERACT, RUN, SIZES, SMOKE_FAR, USE, WALK
 
 HOLD, WATCH, TURN_BY, ENGAGE, STEP, GO, FOLLOW_ROUTE, USE_ITEM = range(8)  # the kinds
 # What to watch, or where to go. The map's own places come after these: districts, and then sites.
 SIGHTING, SOUND, THREAT, THEIR_SPAWN, LIKELIEST, TEAMMATE, COVER, BOMB, FIRST_PLACE = range(9)
 FIRST_SITE = FIRST_PLACE + DISTRICTS
+# The facts that a choice may need, as bits: a target below FIRST_PLACE is known; there is somebody to fight;
+# the player is not at work on the bomb; one that never holds; a `use` is legal; a route is observed.
+FOUGHT, FREE, NEVER, FIRST_USE = range(FIRST_PLACE, FIRST_PLACE + 4)
+FIRST_ROUTE = FIRST_USE + int(SIZES[USE])
 CHOICE = np.dtype([("kind", "i4"), ("target", "i4"), ("speed", "i4")])
 PACES = {"run": RUN, "walk": WALK}
 GLANCE = 52  # degrees
@@ -47,6 +51,17 @@ def list_choices(features: Sequence[str]) -> dict[str, tuple[int, int, int]]:
         **{f"run_to_district_{k}": (GO, FIRST_PLACE + k, RUN) for k in range(DISTRICTS)},
         **{name: (USE_ITEM, use, 0) for name, use in items.items()},
     }
+
+
+def needs_of(kind: int, target: int, places: np.ndarray, routes: Sequence[int]) -> int:
+    """The bits of the facts without which a choice is not on offer."""
+    if kind in (GO, WATCH):
+        needs = 1 << target if target < FIRST_PLACE else int(places[target - FIRST_PLACE] < 0) << NEVER
+    elif kind == FOLLOW_ROUTE:
+        needs = 1 << FIRST_ROUTE + routes.index(target)
+    else:
+        needs = {ENGAGE: 1 << FOUGHT, USE_ITEM: 1 << FIRST_USE + max(target, 0)}.get(kind, 0)
+    return needs if kind in (HOLD, ENGAGE) or (kind, target) == (USE_ITEM, INTERACT) else needs | 1 << FREE
 
 
 def _objectives(features: Sequence[str]) -> dict[str, tuple[int, int]]:

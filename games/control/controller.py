@@ -6,18 +6,16 @@ import math
 
 import numpy as np
 
-from ..._base.compiled import i64, part, pinned
-from ...maps.ground import walk
+from ..._base.compiled import f32, i64, part, pinned
 from ...senses.sensing import CARRIED
 from ...senses.view import TeamView
 from ..engine.actions import (
     AT_WILL,
     CLIMB,
-    COSINES,
     DIRECTION,
     FIRE,
     INTERACT,
-    SINES,
+    SIZES,
     SPEED,
     SPEEDS,
     TURN,
@@ -30,11 +28,11 @@ from ..engine.actions import (
 )
 from ..engine.observation import COMMON
 from ..engine.points import distance_of
-from ..engine.routes import NO_DOORS, Pose, direction_to, find_way, heading, strides_at
+from ..engine.routes import Pose, bearing_of, find_way
 from ..engine.state import SNIPER
 from . import choices
-from .choices import ENGAGE, FIRST_PLACE, FOLLOW_ROUTE, GO, HOLD, STEP, TURN_BY, USE_ITEM, WATCH
-from .places import HEARD, Atlas, cell_of, corner_of, quarry, take_cover
+from .choices import ENGAGE, FIRST_ROUTE, FIRST_USE, FOLLOW_ROUTE, GO, HOLD, STEP, TURN_BY, USE_ITEM, WATCH
+from .places import HEARD, Atlas, cell_of, corner_of, has_cover, pose_of, quarry
 
 BEST_WEAPON, MATES_ALIVE = COMMON.column("self.best_weapon"), COMMON.column("counts.teammates_alive")
 GREATEST_THREAT = COMMON.column("threat.cos")
@@ -60,30 +58,27 @@ def offer(
                     offers[index] = index == 0
                 continue
             fought = quarry(atlas, view, game, mate)
-            known = (  # in the order of the targets
+            known = (  # in the order of the targets, and then of `choices.FOUGHT` and `FREE`
                 view.last_sighting[game, 3] >= 0,
                 row[HEARD + 2] > 0,
                 row[GREATEST_THREAT + 2] > 0,
                 atlas.their_spawn >= 0,
                 believes and view.opponents_alive[game] > 0,
                 row[MATES_ALIVE] > 0,
-                take_cover(atlas, view, game, mate, fought) >= 0,
+                fought >= 0 and has_cover(atlas, view, game, mate, fought),
                 view.bomb_state[game] > CARRIED,
+                fought >= 0,
+                not _works(atlas, row),
             )
-            works = _works(atlas, row)
-            for index, choice in enumerate(atlas.choices):
-                kind, target, legal = choice.kind, choice.target, True
-                if kind in (GO, WATCH):
-                    legal = known[target] if target < FIRST_PLACE else atlas.places[target - FIRST_PLACE] >= 0
-                elif kind == ENGAGE:
-                    legal = fought >= 0
-                elif kind == FOLLOW_ROUTE:
-                    legal = row[target] != 0 or row[target + 1] != 0
-                elif kind == USE_ITEM:
-                    legal = mask[USE_MASK + target]
-                if works:
-                    legal &= kind in (HOLD, ENGAGE) or (kind == USE_ITEM and target == INTERACT)
-                offers[index] = legal
+            facts = 0
+            for fact in range(len(known)):
+                facts |= int(known[fact]) << fact
+            for use in range(SIZES[USE]):
+                facts |= int(mask[USE_MASK + use]) << FIRST_USE + use
+            for route, at in enumerate(atlas.routes):
+                facts |= int(row[at] != 0 or row[at + 1] != 0) << FIRST_ROUTE + route
+            for index in range(len(offers)):
+                offers[index] = atlas.needs[index] & facts == atlas.needs[index]
 
 
 @pinned
@@ -109,23 +104,6 @@ def carry_out(
 @part
 def _works(atlas: Atlas, row: np.ndarray) -> bool:
     return atlas.work >= 0 and row[atlas.work] > 0
-
-
-@part
-def pose_of(view: TeamView, game: int, mate: int) -> Pose:
-    yaw = int(view.yaw[game, mate] + 360.5) % 360
-    position = view.position[game, mate]
-    return position[0], position[1], i64(view.cell[game, mate]), COSINES[yaw], SINES[yaw]
-
-
-@part
-def move_of(action: np.ndarray, pose: Pose, weapon: int, atlas: Atlas) -> Pose:
-    """Where an action's move ends."""
-    length = min(SPEEDS[action[SPEED]], atlas.speeds[weapon]) * atlas.step
-    dx, dy = heading(pose, action[DIRECTION])
-    start = (pose[0], pose[1], pose[2])
-    x, y, cell, _ = walk(atlas.ground, NO_DOORS, i64(-1), start, dx * length, dy * length, action[CLIMB])
-    return x, y, cell, pose[3], pose[4]
 
 
 @part
@@ -165,8 +143,7 @@ def put_action(
     else:
         goal = watched = cell_of(target, atlas, view, game, mate, row, mass)
         if kind == GO and goal != pose[2]:
-            _go(action, pose, goal, choice.speed, weapon, atlas)
-            pose = move_of(action, pose, weapon, atlas)
+            pose = _go(action, pose, goal, choice.speed, weapon, atlas)
         if target == choices.COVER:
             watched = i64(view.sighting_cell[game, quarry(atlas, view, game, mate)])
         elif goal == pose[2] and atlas.their_spawn >= 0:
@@ -180,20 +157,18 @@ def put_action(
 
 @part
 def _face(action: np.ndarray, pose: Pose, x: float, y: float) -> None:
-    dx, dy = x - pose[0], y - pose[1]
-    action[TURN] = turn_choice(
-        math.degrees(math.atan2(dy * pose[3] - dx * pose[4], dx * pose[3] + dy * pose[4]))
-    )
+    action[TURN] = turn_choice(bearing_of(pose, x, y))
 
 
 @part
-def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, atlas: Atlas) -> None:
-    ground, strides = atlas.ground, strides_at(min(atlas.speeds[weapon], SPEEDS[speed]), atlas.step)
-    x, y, action[CLIMB] = find_way(ground, pose, goal, strides, True)
-    action[DIRECTION], action[SPEED] = direction_to(pose, x, y), speed
-    for stop in (pose[2], goal):  # a ladder, or the end of the way
-        if x == ground.centers[stop, 0] and y == ground.centers[stop, 1]:
-            action[SPEED] = min(speed, speed_choice(math.hypot(x - pose[0], y - pose[1]) / atlas.step))
+def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, atlas: Atlas) -> Pose:
+    """Returns about where the step will end."""
+    stride = f32(min(atlas.speeds[weapon], SPEEDS[speed]) * atlas.step)
+    way = find_way(atlas.ground, pose, goal, (stride, stride), True)
+    action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb
+    if way.stops:
+        action[SPEED] = min(speed, speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / atlas.step))
+    return way.end
 
 
 @part

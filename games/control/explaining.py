@@ -6,12 +6,24 @@ import math
 
 import numpy as np
 
-from ..._base.compiled import kernel
+from ..._base.compiled import f32, kernel, part
 from ...senses.view import TeamView
-from ..engine.actions import SMOKE_FAR, SMOKE_NEAR, TURN, TURNS, USE, short_turn
+from ..engine.actions import (
+    CLIMB,
+    DIRECTION,
+    SMOKE_FAR,
+    SMOKE_NEAR,
+    SPEED,
+    SPEEDS,
+    TURN,
+    TURNS,
+    USE,
+    short_turn,
+)
+from ..engine.routes import Pose, take_step
 from .choices import ENGAGE
-from .controller import move_of, pose_of, put_action
-from .places import Atlas
+from .controller import put_action
+from .places import Atlas, pose_of
 
 # Each is in world units by which the step's end is missed.
 PER_DEGREE = 0.7
@@ -38,16 +50,16 @@ def explain(
     for game in range(len(chosen)):
         for mate in range(chosen.shape[1]):
             done, pose, weapon = actions[game, mate], pose_of(view, game, mate), view.weapon[game, mate]
-            end, least = move_of(done, pose, weapon, atlas), math.inf
+            end, least = _move_of(done, pose, weapon, atlas), math.inf
             use = SMOKE_FAR if done[USE] == SMOKE_NEAR else done[USE]
             walked = float(travel[later[game, mate], pose[2]])
             for index in range(offers.shape[2]):
                 if not offers[game, mate, index]:
                     continue
-                for part in range(len(scratch)):
-                    scratch[part] = 0
+                for at in range(len(scratch)):
+                    scratch[at] = 0
                 goal = put_action(scratch, index, atlas, view, game, mate, rows[game, mate], mass)
-                its = move_of(scratch, pose, weapon, atlas)
+                its = _move_of(scratch, pose, weapon, atlas)
                 gained = (
                     float(travel[goal, pose[2]]) - travel[goal, later[game, mate]]
                     if goal >= 0
@@ -62,3 +74,9 @@ def explain(
                 miss -= ENGAGING * (atlas.choices[index].kind == ENGAGE)
                 if miss < least:
                     chosen[game, mate], least = index, miss
+
+
+@part
+def _move_of(action: np.ndarray, pose: Pose, weapon: int, atlas: Atlas) -> Pose:
+    length = f32(min(SPEEDS[action[SPEED]], atlas.speeds[weapon]) * atlas.step)
+    return take_step(atlas.ground, pose, action[DIRECTION], length, action[CLIMB])[0]

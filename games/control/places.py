@@ -16,13 +16,15 @@ from ...maps.game_map import DISTRICTS, LEVEL
 from ...maps.ground import Ground, make_ground, middle_cell, site_centres
 from ...maps.locating import locate_point
 from ...senses.view import TeamView
+from ..engine.actions import COSINES, SINES
 from ..engine.grenades import Columns, make_columns
 from ..engine.observation import COMMON
 from ..engine.points import SITES, distance_of
+from ..engine.routes import Pose, bearing_of
 from ..engine.rules import CommonRules
 from ..engine.threats import find_entries
 from . import choices
-from .choices import CHOICE, FIRST_PLACE, FIRST_SITE, list_choices
+from .choices import CHOICE, FIRST_PLACE, FIRST_SITE, list_choices, needs_of
 
 HEARD = COMMON.column("sound")
 NEARBY = 1000.0  # a zone this far off counts half, towards being the likeliest
@@ -32,6 +34,8 @@ class Atlas(NamedTuple):
     """What one side's controller knows before any round."""
 
     choices: np.ndarray  # (choices,) CHOICE
+    needs: np.ndarray  # (choices,) as `needs_of` gives them
+    routes: np.ndarray  # the columns of those that are followed as observed
     ground: Ground
     columns: Columns
     sight: np.ndarray
@@ -49,12 +53,19 @@ def make_atlas(game_map: GameMap, rules: CommonRules, features: Sequence[str], s
     district, sites = game_map.district[game_map.zone], site_centres(game_map)
     middles = [middle_cell(game_map, np.flatnonzero(district == k)) for k in range(DISTRICTS)]
     theirs = (game_map.spawn_side >= 0) & (game_map.spawn_side != side)
+    places, listed = (
+        np.array([*middles, *sites, *[-1] * SITES], np.int64),
+        list(list_choices(features).values()),
+    )
+    routes = sorted({target for kind, target, _ in listed if kind == choices.FOLLOW_ROUTE})
     return Atlas(
-        choices=np.array(list(list_choices(features).values()), CHOICE),
-        ground=make_ground(game_map),
+        choices=np.array(listed, CHOICE),
+        needs=np.array([needs_of(kind, target, places, routes) for kind, target, _ in listed], np.int32),
+        routes=np.array(routes, np.int64),
+        ground=_ground(game_map),
         columns=make_columns(game_map),
         sight=game_map.sight,
-        places=np.array([*middles, *sites, *[-1] * SITES], np.int64),
+        places=places,
         their_spawn=middle_cell(game_map, game_map.locate(game_map.spawns[theirs, :3])),
         zones=game_map.zone_centers,
         area=np.where(
@@ -67,6 +78,11 @@ def make_atlas(game_map: GameMap, rules: CommonRules, features: Sequence[str], s
     )
 
 
+def _ground(game_map: GameMap) -> Ground:
+    """With room in its cache of routes for the ways from everywhere to every district."""
+    return make_ground(game_map)._replace(routes=np.full(1 << 18, -1, np.int64))
+
+
 @lru_cache(maxsize=4)
 def _corners(game_map: GameMap) -> np.ndarray:
     starts = np.concatenate([game_map.zone_centers, site_centres(game_map)], dtype=np.int32)
@@ -75,6 +91,12 @@ def _corners(game_map: GameMap) -> np.ndarray:
     )
     find_entries(make_ground(game_map), game_map.sight, starts, corners, scratch)
     return corners
+
+
+@part
+def pose_of(view: TeamView, game: int, mate: int) -> Pose:
+    yaw, position = int(view.yaw[game, mate] + 360.5) % 360, view.position[game, mate]
+    return position[0], position[1], i64(view.cell[game, mate]), COSINES[yaw], SINES[yaw]
 
 
 @part
@@ -90,11 +112,10 @@ def quarry(atlas: Atlas, view: TeamView, game: int, mate: int) -> int:
     for slot in range(view.sightings[game]):
         own = view.sighting_viewers[game, slot] & bit(mate) != 0
         if own or has_bit(atlas.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
-            dx = view.sighting_position[game, slot, 0] - view.position[game, mate, 0]
-            dy = view.sighting_position[game, slot, 1] - view.position[game, mate, 1]
-            turn = abs((math.degrees(math.atan2(dy, dx)) - view.yaw[game, mate] + 180.0) % 360.0 - 180.0)
-            if turn + 360.0 * (not own) < least:
-                best, least = slot, turn + 360.0 * (not own)
+            point = view.sighting_position[game, slot]
+            turn = abs(bearing_of(pose_of(view, game, mate), point[0], point[1])) + 360.0 * (not own)
+            if turn < least:
+                best, least = slot, turn
     return best
 
 
@@ -113,12 +134,14 @@ def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) 
 
 
 @part
-def take_cover(atlas: Atlas, view: TeamView, game: int, mate: int, slot: int) -> int:
-    """Where to hide from the sighting `slot`, or -1."""
-    if slot < 0:
-        return -1
-    seen, position = atlas.sight[view.sighting_cell[game, slot]], view.position[game, mate]
-    return cover_from(atlas.ground, seen, i64(view.cell[game, mate]), position[0], position[1])
+def has_cover(atlas: Atlas, view: TeamView, game: int, mate: int, slot: int) -> bool:
+    """Whether `cover_from` would find any from the sighting `slot`."""
+    seen, exits = atlas.sight[view.sighting_cell[game, slot]], atlas.ground.exits
+    for first in exits[view.cell[game, mate], LEVEL]:
+        for way in range(exits.shape[2] if first >= 0 else 0):
+            if exits[first, LEVEL, way] >= 0 and not has_bit(seen, exits[first, LEVEL, way]):
+                return True
+    return False
 
 
 @part
@@ -135,7 +158,10 @@ def cell_of(
     if target == choices.THEIR_SPAWN:
         return atlas.their_spawn
     if target == choices.COVER:
-        return take_cover(atlas, view, game, mate, quarry(atlas, view, game, mate))
+        seen = atlas.sight[view.sighting_cell[game, quarry(atlas, view, game, mate)]]
+        return cover_from(
+            atlas.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
+        )
     if target == choices.LIKELIEST:
         return _likeliest(atlas, cell, mass[game])
     if target == choices.TEAMMATE:

@@ -83,7 +83,7 @@ def _teammates(
 def _geometry(
     row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
 ) -> None:
-    facing, rays = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5)), survey.outlook[u32(me.cell)].rays
+    facing, rays = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5)), survey.rays[u32(me.cell)]
     for ray in range(RAYS):
         row[at + ray] = f32(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / f32(RAY_CELLS)
 

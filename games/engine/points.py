@@ -17,7 +17,7 @@ from ...maps.game_map import DOWN, LEVEL, UP
 from ...maps.ground import Ground, next_waypoint, site_centres, walk
 from ...senses.scene import Record
 from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
-from .routes import NO_DOORS, always_gains, find_way, ground_for_runners, strides_at
+from .routes import NO_DOORS, find_way, ground_for_runners, patch_of, strides_at, unsure_patches
 from .rules import CommonRules
 
 SITES = 2
@@ -25,15 +25,16 @@ POINT = ("cos", "sin", "farness")
 ROUTE = (*POINT, "climb")
 HALF_FAR = f32(1000.0)
 RAY_CELLS = 16
-UNSURE = f32(2.0)  # in place of a climb: the way to the site depends on the exact spot
-# What a player sees of the map from a cell, in one cache line.
-OUTLOOK = np.dtype([("rays", "u1", DIRECTIONS), ("routes", "f4", (SITES, len(ROUTE)))], align=True)
+# The way from a cell to a site: its waypoint, farness and climb, and the bits of `unsure_patches`.
+SITE_ROUTE = np.dtype(
+    [("x", "f4"), ("y", "f4"), ("farness", "f4"), ("climb", "i2"), ("unsure", "u2")], align=True
+)
 
 
 class Survey(NamedTuple):
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
-    outlook: np.ndarray  # (cells,) free cells in each direction; x, y, farness and climb towards each site
-    further: np.ndarray  # (cells, sites past those, 4) likewise
+    rays: np.ndarray  # (cells, DIRECTIONS) free cells in each direction
+    routes: np.ndarray  # (cells, sites) SITE_ROUTE
     strides: np.ndarray  # (weapon classes, 2) as `strides_at` gives them
     to_sites: Ground  # whose goals are sites
 
@@ -46,12 +47,13 @@ def map_frame(game_map: GameMap) -> np.ndarray:
 def make_survey(game_map: GameMap, ground: Ground, rules: CommonRules) -> Survey:
     strides = np.array([strides_at(speed, rules.step) for speed in rules.physics.speeds], np.float32)
     lengths = np.unique([strides[:, 0].min(), strides.max(), strides.min()])
-    centres, outlook = site_centres(game_map), np.zeros(game_map.n_cells, OUTLOOK)
-    to_sites = ground_for_runners(ground, centres)
-    routes = np.zeros((game_map.n_cells, max(len(centres), SITES), len(ROUTE)), np.float32)
-    _survey_cells(ground, to_sites, centres, lengths, routes, outlook)
-    outlook["routes"] = routes[:, :SITES]
-    return Survey(map_frame(game_map), outlook, routes[:, SITES:].copy(), strides, to_sites)
+    centres, rays = site_centres(game_map), np.zeros((game_map.n_cells, DIRECTIONS), np.uint8)
+    to_sites, routes = (
+        ground_for_runners(ground, centres),
+        np.zeros((game_map.n_cells, len(centres)), SITE_ROUTE),
+    )
+    _survey_cells(ground, to_sites, centres, lengths, routes, rays)
+    return Survey(map_frame(game_map), rays, routes, strides, to_sites)
 
 
 @kernel
@@ -61,14 +63,15 @@ def _survey_cells(
     centres: np.ndarray,
     lengths: np.ndarray,
     routes: np.ndarray,
-    outlook: np.ndarray,
+    rays: np.ndarray,
 ) -> None:
-    for cell in range(len(outlook)):
+    for cell in range(len(rays)):
         for site, centre in enumerate(centres):
             waypoint, climb = next_waypoint(to_sites, NO_DOORS, cell, site)
-            route, sure = routes[cell, site], always_gains(to_sites, cell, site, lengths)
-            route[0], route[1] = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-            route[2], route[3] = _farness(f32(ground.travel[centre, cell])), _rise(climb) if sure else UNSURE
+            route = routes[cell, site]
+            route.x, route.y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
+            route.farness, route.climb = _farness(f32(ground.travel[centre, cell])), _rise(climb)
+            route.unsure = unsure_patches(to_sites, cell, site, lengths)
         for direction in range(DIRECTIONS):
             dx = DIRECTION_COSINES[direction] * ground.cell_size
             dy = DIRECTION_SINES[direction] * ground.cell_size
@@ -77,7 +80,7 @@ def _survey_cells(
                 x, y, at, touched = walk(ground, NO_DOORS, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
                 if touched:
                     break
-                outlook[cell].rays[direction] += 1
+                rays[cell, direction] += 1
 
 
 @part
@@ -123,20 +126,18 @@ def _put_way(
 ) -> None:
     pose = (me.x, me.y, i64(me.cell), me.facing_x, me.facing_y)
     strides = (survey.strides[me.weapon, 0], survey.strides[me.weapon, 1])
-    x, y, climb = find_way(ground, pose, goal, strides, slows)
-    put_point(row, at, me, x, y)
-    row[at + 3] = _rise(climb)
+    way = find_way(ground, pose, goal, strides, slows)
+    put_point(row, at, me, way.x, way.y)
+    row[at + 3] = _rise(way.climb)
 
 
 @part
 def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int, on_site: bool) -> None:
     """Like `put_route`, and much faster."""
-    route = (
-        survey.outlook[u32(me.cell)].routes[site] if site < SITES else survey.further[me.cell, site - SITES]
-    )
-    if route[3] == UNSURE:
+    route = survey.routes[u32(me.cell), site]
+    if route.unsure and route.unsure >> patch_of(survey.to_sites, u32(me.cell), me.x, me.y) & 1:
         _put_way(row, at, me, survey.to_sites, survey, i64(site), on_site)
     else:
-        put_point(row, at, me, route[0], route[1])
-        row[at + 3] = route[3]
-    row[at + 2] = route[2]
+        put_point(row, at, me, route.x, route.y)
+        row[at + 3] = route.climb
+    row[at + 2] = route.farness

@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.compiled import f32, i64, kernel, part
 from ...maps.game_map import LEVEL
 from ...maps.ground import INSIDE, Ground, next_waypoint, walk
-from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK, direction_choice
+from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK
 
 Pose = tuple[float, float, int, float, float]  # x, y, cell, and the facing's x and y
 Strides = tuple[float, float]  # the length of a running step, and of a walking one
 NO_DOORS = np.zeros((0, 0), np.uint64)
 SILENT = f32(SPEEDS[WALK])
 SLIP = math.pi / DIRECTIONS  # by how much the nearest direction may miss a bearing
-STUCK = 1e6
+PATCHES = 4  # along each side of a cell
 LADDER = 4000  # what a ladder adds to a route, since nobody can take one at a run
 NO_WAY = np.iinfo(np.uint16).max
+
+
+class Way(NamedTuple):
+    x: float  # a point to make for
+    y: float
+    climb: int
+    direction: int  # the choice that leads there
+    stops: bool  # a step must not go past the point
+    end: Pose  # of a running step
 
 
 def ground_for_runners(ground: Ground, goals: np.ndarray) -> Ground:
@@ -58,109 +68,112 @@ def heading(pose: Pose, direction: int) -> tuple[float, float]:
 
 
 @part
-def direction_to(pose: Pose, x: float, y: float) -> int:
+def bearing_of(pose: Pose, x: float, y: float) -> float:
+    """Degrees anticlockwise from the facing to a point, to within 0.1, and faster than by `atan2`."""
     dx, dy = f32(x - pose[0]), f32(y - pose[1])
-    return direction_choice(
-        math.degrees(math.atan2(dy * pose[3] - dx * pose[4], dx * pose[3] + dy * pose[4]))
-    )
+    ahead, left = dx * pose[3] + dy * pose[4], dy * pose[3] - dx * pose[4]
+    ratio = min(abs(ahead), abs(left)) / (max(abs(ahead), abs(left)) + f32(1e-9))
+    angle = ratio * (f32(45.0) + (f32(1.0) - ratio) * (f32(14.02) + f32(3.8) * ratio))
+    angle = f32(90.0) - angle if abs(left) > abs(ahead) else angle
+    return math.copysign(f32(180.0) - angle if ahead < 0 else angle, left)
 
 
 @part
-def _gains(ground: Ground, pose: Pose, goal: int, move: tuple[float, float, int], mark: int) -> bool:
-    reached = walk(ground, NO_DOORS, i64(-1), (pose[0], pose[1], pose[2]), move[0], move[1], move[2])[2]
-    return _is_nearer(ground, goal, reached, mark)
+def direction_to(pose: Pose, x: float, y: float) -> int:
+    return int(bearing_of(pose, x, y) * f32(DIRECTIONS / 360) + f32(DIRECTIONS + 0.5)) & (DIRECTIONS - 1)
+
+
+@part
+def take_step(ground: Ground, pose: Pose, direction: int, length: float, climb: int) -> tuple[Pose, bool]:
+    """Where a step ends, and whether it touched a wall."""
+    dx, dy = heading(pose, direction)
+    start = (pose[0], pose[1], pose[2])
+    x, y, cell, touched = walk(ground, NO_DOORS, i64(-1), start, dx * length, dy * length, climb)
+    return (x, y, cell, pose[3], pose[4]), touched
 
 
 @part
 def _is_nearer(ground: Ground, goal: int, cell: int, mark: int) -> bool:
-    """By half a cell at least: steps that gain less can lead round in a circle."""
-    return ground.travel[goal, cell] + ground.cell_size / 2 < ground.travel[goal, mark]
+    """By a quarter of a cell at least: steps that gain less can lead round in a circle."""
+    return ground.travel[goal, cell] + ground.cell_size / 4 < ground.travel[goal, mark]
 
 
 @part
-def find_way(
-    ground: Ground, pose: Pose, goal: int, strides: Strides, slows: bool
-) -> tuple[float, float, int]:
-    """A point to make for, and a climb: the route's next waypoint, unless that step would gain nothing.
+def find_way(ground: Ground, pose: Pose, goal: int, strides: Strides, slows: bool) -> Way:
+    """Towards the route's next waypoint, unless that step would gain nothing.
 
     A player who `slows` down is sent straight at the goal, though a whole step would overshoot.
     """
     waypoint, climb = next_waypoint(ground, NO_DOORS, pose[2], goal)
     x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
+    straight = direction_to(pose, x, y)
     ladder = x == ground.centers[pose[2], 0] and y == ground.centers[pose[2], 1]
     if ladder or (slows and ground.travel[goal, waypoint] == 0 and ground.travel[goal, pose[2]] < strides[0]):
-        return x, y, climb
-    dx, dy = heading(pose, direction_to(pose, x, y))
-    sound = True
-    for length in strides:
-        sound = sound and _gains(ground, pose, goal, (dx * length, dy * length, climb), pose[2])
-    if sound:
-        return x, y, climb
-    for steps in range(1, 3):  # a tight spot may take a run-up
-        x, y, chosen, left = _best_way(ground, pose, goal, strides, steps)
-        if left < STUCK:
-            break
-    return x, y, chosen
+        return Way(x, y, climb, straight, True, (x, y, waypoint, pose[3], pose[4]))
+    # Directions fan out from the straight one. The second time round, a runner may take a run-up.
+    for attempt in range(2 * 3 * DIRECTIONS):
+        fan, tried = attempt & (DIRECTIONS - 1), (climb + attempt // DIRECTIONS) % 3
+        direction = straight + (fan + 1) // 2 * (1 if fan & 1 else -1) & (DIRECTIONS - 1)
+        end, touched = take_step(ground, pose, direction, strides[0], tried)
+        gains = _is_nearer(ground, goal, end[2], pose[2])
+        if attempt >= 3 * DIRECTIONS:
+            gains = gains or _is_nearer(ground, goal, _step_on(ground, end, goal, strides[0]), pose[2])
+        elif gains and strides[1] < strides[0] and (touched or attempt or climb != LEVEL):
+            walked, touched = take_step(ground, pose, direction, strides[1], tried)
+            gains = _is_nearer(ground, goal, walked[2], pose[2]) or (walked[2] == pose[2] and not touched)
+        if gains:
+            if attempt:
+                dx, dy = heading(pose, direction)
+                x, y = f32(pose[0] + dx * strides[0]), f32(pose[1] + dy * strides[0])
+            return Way(x, y, tried, direction, False, end)
+    return Way(x, y, climb, straight, True, (x, y, waypoint, pose[3], pose[4]))
 
 
 @part
-def _best_way(
-    ground: Ground, pose: Pose, goal: int, strides: Strides, steps: int
-) -> tuple[float, float, int, float]:
-    """Of every direction that a player can take, the one that leaves least to go, running or walking."""
-    best, start = (pose[0], pose[1], i64(LEVEL), math.inf), (pose[0], pose[1], pose[2])
-    for climb in range(3):
-        for direction in range(DIRECTIONS):
-            dx, dy = heading(pose, direction)
-            left = 0.0
-            for length in strides:
-                x, y, cell, _ = walk(ground, NO_DOORS, i64(-1), start, dx * length, dy * length, climb)
-                ahead = next_waypoint(ground, NO_DOORS, cell, goal)[0]
-                apart = math.hypot(ground.centers[ahead, 0] - x, ground.centers[ahead, 1] - y)
-                left += ground.travel[goal, ahead] + apart
-                gains = _is_nearer(ground, goal, cell, pose[2])
-                if steps > 1 and not gains:
-                    gains = _can_pass(ground, (x, y, cell, pose[3], pose[4]), goal, length, pose[2])
-                    left += length
-                left += STUCK * (not gains)
-            if left < best[3]:
-                best = (f32(pose[0] + dx * strides[0]), f32(pose[1] + dy * strides[0]), climb, left)
-    return best
+def _step_on(ground: Ground, pose: Pose, goal: int, length: float) -> int:
+    """The cell in which a step towards the next waypoint ends."""
+    waypoint, climb = next_waypoint(ground, NO_DOORS, pose[2], goal)
+    direction = direction_to(pose, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
+    return take_step(ground, pose, direction, length, climb)[0][2]
 
 
 @part
-def _can_pass(ground: Ground, pose: Pose, goal: int, length: float, mark: int) -> bool:
-    """Whether some step ends nearer to the goal than the cell `mark`."""
-    for choice in range(3 * DIRECTIONS):
-        dx, dy = heading(pose, choice % DIRECTIONS)
-        if _gains(ground, pose, goal, (dx * length, dy * length, choice // DIRECTIONS), mark):
-            return True
-    return False
-
-
-@part
-def always_gains(ground: Ground, cell: int, goal: int, lengths: np.ndarray) -> bool:
-    """Whether steps towards the cell's waypoint gain ground from all over it, which spares `find_way`."""
+def unsure_patches(ground: Ground, cell: int, goal: int, lengths: np.ndarray) -> int:
+    """Bits of the cell's patches from which a step towards its waypoint may not gain. Only they need `find_way`."""
     waypoint, climb = next_waypoint(ground, NO_DOORS, cell, goal)
-    reach = INSIDE * ground.cell_size
     if ground.travel[goal, waypoint] == 0:
-        return False
-    for spot in range(9):
-        x = f32(ground.centers[cell, 0] + reach * (spot // 3 - 1))
-        y = f32(ground.centers[cell, 1] + reach * (spot % 3 - 1))
-        bearing = math.atan2(ground.centers[waypoint, 1] - y, ground.centers[waypoint, 0] - x)
-        for slip in (-SLIP, SLIP):
-            dx, dy = f32(math.cos(bearing + slip)), f32(math.sin(bearing + slip))
-            for length in lengths:
-                end = walk(ground, NO_DOORS, i64(-1), (x, y, cell), dx * length, dy * length, climb)[2]
-                if end != cell and not _is_nearer(ground, goal, end, cell):
-                    return False
-                if end == cell and not _is_open(ground, cell, x + dx * length, y + dy * length):
-                    return False
-    return True
+        return (1 << PATCHES**2) - 1
+    unsure, reach = 0, INSIDE * ground.cell_size
+    for corner in range((PATCHES + 1) ** 2):
+        across, along = divmod(corner, PATCHES + 1)
+        x = f32(ground.centers[cell, 0] + reach * (2 * across / PATCHES - 1))
+        y = f32(ground.centers[cell, 1] + reach * (2 * along / PATCHES - 1))
+        if not _surely_gains(ground, (x, y, cell), waypoint, climb, goal, lengths):
+            for i in range(max(across - 1, 0), min(across + 1, PATCHES)):
+                for j in range(max(along - 1, 0), min(along + 1, PATCHES)):
+                    unsure |= 1 << i * PATCHES + j
+    return unsure
 
 
 @part
-def _is_open(ground: Ground, cell: int, x: float, y: float) -> bool:
-    """Whether a step that ends in its own cell was meant to."""
-    return max(abs(x - ground.centers[cell, 0]), abs(y - ground.centers[cell, 1])) <= ground.cell_size / 2
+def patch_of(ground: Ground, cell: int, x: float, y: float) -> int:
+    scale = f32(PATCHES) / ground.cell_size
+    across = min(max(int((x - ground.centers[cell, 0]) * scale + f32(PATCHES / 2)), 0), PATCHES - 1)
+    return across * PATCHES + min(
+        max(int((y - ground.centers[cell, 1]) * scale + f32(PATCHES / 2)), 0), PATCHES - 1
+    )
+
+
+@part
+def _surely_gains(
+    ground: Ground, start: tuple[float, float, int], waypoint: int, climb: int, goal: int, lengths: np.ndarray
+) -> bool:
+    x, y, cell = start
+    bearing = math.atan2(ground.centers[waypoint, 1] - y, ground.centers[waypoint, 0] - x)
+    for slip in (-SLIP, SLIP):
+        dx, dy = f32(math.cos(bearing + slip)), f32(math.sin(bearing + slip))
+        for length in lengths:
+            _, _, end, touched = walk(ground, NO_DOORS, i64(-1), start, dx * length, dy * length, climb)
+            if touched if end == cell else not _is_nearer(ground, goal, end, cell):
+                return False
+    return True
