@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..._base.compiled import inline
+from ..._base.compiled import f32, inline
 
 DIRECTION, SPEED, TURN, CLIMB, FIRE, WEAPON, USE = range(7)
 ACTION_PARTS = ("direction", "speed", "turn", "climb", "fire", "weapon", "use")
@@ -31,6 +31,8 @@ COSINES = np.cos(np.radians(np.arange(360))).astype(np.float32)
 SINES = np.sin(np.radians(np.arange(360))).astype(np.float32)
 DIRECTION_COSINES = np.cos(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
 DIRECTION_SINES = np.sin(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
+# Odd powers, from the ninth down (Abramowitz and Stegun, formula 4.4.47).
+_ARCTANGENT = tuple(np.degrees(np.array([0.0208351, -0.085133, 0.180141, -0.3302995, 0.999866], np.float32)))
 _NEAREST_TURN = np.abs((np.arange(360)[:, None] - TURNS + 180) % 360 - 180).argmin(axis=1)
 _NEAREST_SPEED = np.abs(np.arange(SPEEDS[-1] + 1)[:, None] - SPEEDS).argmin(axis=1)
 
@@ -39,6 +41,18 @@ _NEAREST_SPEED = np.abs(np.arange(SPEEDS[-1] + 1)[:, None] - SPEEDS).argmin(axis
 def short_turn(degrees: float) -> float:
     """The same turn, from -180 to 180."""
     return (degrees + 180.0) % 360.0 - 180.0
+
+
+@inline
+def angle_from(facing_x: float, facing_y: float, dx: float, dy: float) -> float:
+    """Degrees anticlockwise from a facing to an offset, to within 0.001, and faster than by `atan2`."""
+    ahead, left = f32(dx * facing_x + dy * facing_y), f32(dy * facing_x - dx * facing_y)
+    ratio = min(abs(ahead), abs(left)) / (max(abs(ahead), abs(left)) + f32(1e-20))
+    angle = f32(0.0)
+    for coefficient in _ARCTANGENT:
+        angle = angle * ratio * ratio + coefficient
+    angle = f32(90.0) - angle * ratio if abs(left) > abs(ahead) else angle * ratio
+    return math.copysign(f32(180.0) - angle if ahead < 0 else angle, left)
 
 
 @inline

@@ -15,14 +15,13 @@ from ..._base.compiled import part
 from ..._base.intrinsics import lowest_bit
 from ..._base.streams import normal, uniform
 from ...senses.scene import Record
-from .actions import COSINES, FIRE, HOLD_FIRE, SINES, TURN, TURNS
+from .actions import COSINES, FIRE, HOLD_FIRE, SINES, TURN, TURNS, angle_from
 from .state import State, face
 from .terms import (
     FINEST_AIM,
     ON_TARGET,
     Arms,
     aim_terms,
-    angle_from,
     error_before,
     error_now,
     in_line,

@@ -10,7 +10,7 @@ import numpy as np
 from ..._base.compiled import f32, i64, kernel, part
 from ...maps.game_map import LEVEL
 from ...maps.ground import INSIDE, Ground, next_waypoint, walk
-from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK
+from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK, angle_from
 
 Pose = tuple[float, float, int, float, float]  # x, y, cell, and the facing's x and y
 Strides = tuple[float, float]  # the length of a running step, and of a walking one
@@ -69,13 +69,7 @@ def heading(pose: Pose, direction: int) -> tuple[float, float]:
 
 @part
 def bearing_of(pose: Pose, x: float, y: float) -> float:
-    """Degrees anticlockwise from the facing to a point, to within 0.1, and faster than by `atan2`."""
-    dx, dy = f32(x - pose[0]), f32(y - pose[1])
-    ahead, left = dx * pose[3] + dy * pose[4], dy * pose[3] - dx * pose[4]
-    ratio = min(abs(ahead), abs(left)) / (max(abs(ahead), abs(left)) + f32(1e-9))
-    angle = ratio * (f32(45.0) + (f32(1.0) - ratio) * (f32(14.02) + f32(3.8) * ratio))
-    angle = f32(90.0) - angle if abs(left) > abs(ahead) else angle
-    return math.copysign(f32(180.0) - angle if ahead < 0 else angle, left)
+    return angle_from(pose[3], pose[4], f32(x - pose[0]), f32(y - pose[1]))
 
 
 @part
@@ -139,7 +133,7 @@ def _step_on(ground: Ground, pose: Pose, goal: int, length: float) -> int:
 
 @part
 def unsure_patches(ground: Ground, cell: int, goal: int, lengths: np.ndarray) -> int:
-    """Bits of the cell's patches from which a step towards its waypoint may not gain. Only they need `find_way`."""
+    """Bits of the cell's patches from which a step towards its waypoint may not gain."""
     waypoint, climb = next_waypoint(ground, NO_DOORS, cell, goal)
     if ground.travel[goal, waypoint] == 0:
         return (1 << PATCHES**2) - 1

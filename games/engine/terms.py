@@ -13,6 +13,7 @@ from ..._base.intrinsics import lowest_bit
 from ...maps import GameMap
 from ...maps.game_map import LEVEL, STAY
 from ...senses.scene import Record
+from .actions import angle_from
 from .physics import Physics
 from .state import SMG, SNIPER, State
 
@@ -71,7 +72,8 @@ def logistic(log_odds: float) -> float:
 @part
 def within_step(log_odds: float, step: float) -> float:
     """The chance of something in `step` seconds, from its log odds in a half second."""
-    return 1.0 - (1.0 - logistic(log_odds)) ** (step / FITTED_STEP)
+    chance = logistic(log_odds)
+    return chance if step == FITTED_STEP else 1.0 - (1.0 - chance) ** (step / FITTED_STEP)
 
 
 @part
@@ -82,12 +84,6 @@ def distance_between(player: Record, other: Record) -> float:
 @part
 def in_line(arms: Arms, cell: int, other: int) -> bool:
     return arms.sight[cell, other >> 6] & bit(other) != 0
-
-
-@part
-def angle_from(facing_x: float, facing_y: float, dx: float, dy: float) -> float:
-    """Degrees anticlockwise from a facing to an offset."""
-    return math.degrees(math.atan2(dy * facing_x - dx * facing_y, dx * facing_x + dy * facing_y))
 
 
 @part

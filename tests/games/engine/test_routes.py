@@ -5,7 +5,7 @@ import pytest
 
 from fogstrike.envs import defuse_v0
 from fogstrike.games import Rules, Scenario, Start
-from fogstrike.games.engine.actions import RUN, WALK, turn_choice
+from fogstrike.games.engine.actions import RUN, WALK, angle_from, turn_choice
 from fogstrike.maps.datasets import DATASETS, load_dataset
 
 
@@ -53,3 +53,9 @@ def test_the_route_to_the_bomb_leads_within_its_reach():
         arrivals("default", "bomb", lambda m, cells, bomb: m.travel[bomb, cells] <= 96, scenario=anywhere)
         >= 0.99
     )
+
+
+def test_angles_are_those_of_atan2():
+    for facing, dx, dy in np.random.default_rng(0).uniform(-3, 3, (500, 3)):
+        found = angle_from(np.cos(facing), np.sin(facing), 400 * dx, 400 * dy)
+        assert abs((found - np.degrees(np.arctan2(dy, dx) - facing) + 180) % 360 - 180) < 0.001
