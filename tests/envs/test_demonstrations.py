@@ -135,3 +135,11 @@ def test_minari_reads_the_episodes_back(played, actions, tmp_path, monkeypatch):
         np.testing.assert_array_equal(getattr(last, name), getattr(data, name)[steps])
     with pytest.raises(InputError, match="already exists"):
         data.to_minari("tiny/simulated-v0")
+
+
+def test_what_is_on_offer_does_not_give_a_throw_away(choices, played):
+    first, grenade = np.cumsum(choices.lengths) - choices.lengths, choices.action_names.index("grenade")
+    armed = choices.observations[first, choices.feature_names.index("self.best_weapon")] > 0.3
+    assert armed.any() and (choices.masks[first, grenade] == armed).all()
+    without = demonstration_dataset("tiny", played[:2], actions="discrete", rules=Rules(grenades=False))
+    assert not without.masks[:, grenade - 2 :].any()

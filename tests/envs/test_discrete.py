@@ -11,6 +11,7 @@ from numpy.testing import assert_equal
 from pettingzoo.test import api_test, parallel_api_test
 
 from fogstrike._base.errors import InputError
+from fogstrike.agents import Bot
 from fogstrike.envs import defuse_v0
 
 
@@ -98,3 +99,16 @@ def test_a_bot_gives_legal_choices_as_a_function(drive, adapter):
         names.add(driver.core.action_names[choice[0]])
         driver.step(choice)
     assert any(name.startswith("run_to") for name in names)
+
+
+def test_a_bot_that_makes_choices_gives_its_own_as_a_function():
+    class Counter(Bot):
+        actions = "discrete"
+
+        def start(self, seat):
+            return lambda rows: seat.choices.index("run_to_district_0") + np.arange(10).reshape(2, 5)
+
+    env = defuse_v0.batch_env(2, actions="discrete")
+    policy = env.policy(Counter(), "ct")
+    names = np.array(env.action_names)[policy(env.reset(seed=0)[0][:, 5:])]
+    assert names.ravel().tolist() == [f"run_to_district_{k}" for k in range(10)]

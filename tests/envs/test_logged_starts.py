@@ -1,5 +1,7 @@
 """Small teams from logs, and what beliefs know at a logged start."""
 
+import copy
+import pickle
 from itertools import islice
 
 import numpy as np
@@ -10,6 +12,7 @@ from fogstrike.games import Rules
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
 from fogstrike.rounds import Event
+from fogstrike.senses import BombState
 from fogstrike.senses.logs import LoggedViews
 
 START = 70.0
@@ -96,3 +99,26 @@ def test_a_users_belief_lives_through_the_past(late):
     for steps in (21, 22, 21):
         assert (env.belief("t").sum(axis=1).argmax(axis=1) == steps).all()
         env.step(np.zeros((3, 10, 7), int))
+
+
+def test_a_bomb_stays_where_somebody_who_is_left_out_dropped_it(rounds):
+    def dropped(one):
+        lying = np.flatnonzero(~(one.flags & 1).any(axis=1))
+        return float(one.time[lying[0]]) if len(lying) and Event.BOMB_DROP in one.events["kind"] else None
+
+    logs = Logs(rounds, dropped, shuffle=False)
+    small, whole = (defuse_v0.batch_env(6, rules=Rules(t_players=size), logs=logs) for size in (1, 5))
+    small.reset(seed=0), whole.reset(seed=0)
+    lying = whole.view("t").bomb_state == BombState.DROPPED
+    assert lying.sum() > 2 and (small.view("t").bomb_state[lying] == BombState.DROPPED).all()
+    assert (small.view("t").bomb_cell[lying] == whole.view("t").bomb_cell[lying]).all()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copys_followers_and_beliefs_go_on_as_the_originals(late, clone):
+    logs = Logs(late, 5.0, follow=["ct"], react=True)
+    env = defuse_v0.batch_env(2, belief="hsmm", logs=logs, max_steps=4)
+    env.reset(seed=0)
+    twin, idle = clone(env), np.zeros((2, 10, 7), int)
+    for _ in range(7):
+        np.testing.assert_array_equal(env.step(idle)[0], twin.step(idle)[0])

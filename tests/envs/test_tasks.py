@@ -131,3 +131,30 @@ def test_a_task_is_not_quietly_overridden():
         deathmatch_v0.parallel_env(task="duel-v0")
     with pytest.raises(InputError, match="needs a data set"):
         replace(TASKS["duel-v0"], start="plant")
+
+
+def test_a_task_of_the_other_side_is_refused():
+    env = gymnasium.make("fogstrike.envs:Defuse-v0", task="skirmish-v0")
+    with pytest.raises(InputError, match="other learners"):
+        env.reset(options={"task": replace(TASKS["duel-v0"], side="ct")})
+
+
+def test_a_task_pays_the_same_in_a_larger_env():
+    def first_potential(env, **options):
+        env.reset(seed=0, options=options)
+        return env.shards[0].game.potentials()[0, 0]
+
+    larger = first_potential(defuse_v0.batch_env(1, task="skirmish-v0"), task="duel-v0")
+    assert larger == first_potential(defuse_v0.batch_env(1, task="duel-v0")) == -1
+
+
+@pytest.mark.parametrize("observe_masks", [False, True])
+def test_a_models_score_repeats(observe_masks):
+    from sb3_contrib import MaskablePPO
+
+    env = defuse_v0.vec_env(1, task="duel-v0", actions="discrete", observe_masks=observe_masks)
+    model = MaskablePPO("MultiInputPolicy" if observe_masks else "MlpPolicy", env, seed=0)
+    first = score_task("duel-v0", model, count=60)
+    assert 0 < first["wins"] < 1 and first == score_task("duel-v0", model, count=60)
+    with pytest.raises(InputError, match="bot is None"):
+        score_task("duel-v0", None)

@@ -79,6 +79,7 @@ def test_a_games_draws_do_not_depend_on_the_batch():
         ({"players": {"t": {"at": (np.nan, 2)}}}, "finite"),
         ({"players": {"t": {"at": "A", "within": (9e4, 1e5)}}}, "No cell"),
         ({"players": {"t": {"within": (0, 9)}}}, "walk from `at`"),
+        ({"players": {"t": {"at": "A", "within": (0, None)}}}, "walk from `at`"),
         ({"players": {"t": {"health": 0}}}, "health is 0"),
         ({"players": {"t": {"smokes": 1.5}}}, "whole number"),
         ({"players": {"t": {"weapon": "axe"}}}, "weapon is 'axe'"),
