@@ -49,6 +49,7 @@ def test_a_round_gives_what_its_players_observed_and_were_paid():
     assert data.agents.tolist() == env.agents and (data.acted == (live[:, 0] > 0)).all()
 
 
+@pytest.mark.slow
 def test_every_action_is_legal(played, choices):
     parts = demonstration_dataset("tiny", played)
     assert np.take_along_axis(parts.masks, parts.actions + MASK_STARTS, axis=1).all()
@@ -64,6 +65,7 @@ def test_plants_and_blind_shots_become_actions():
     assert np.mean(t.actions[t.acted, FIRE] == SPRAY) < 0.02 < np.mean(ct.actions[ct.acted, FIRE] == SPRAY)
 
 
+@pytest.mark.slow
 def test_the_choices_of_a_bot_that_made_choices_are_found():
     class Walker(Bot):
         actions = "discrete"
@@ -80,6 +82,7 @@ def test_the_choices_of_a_bot_that_made_choices_are_found():
     )
 
 
+@pytest.mark.slow
 def test_a_split_shares_no_match_and_loses_nothing(choices):
     fit, held = choices.split(0.3)
     assert len(set(held.matches)) == 1 and not set(held.matches) & set(fit.matches)
@@ -118,6 +121,7 @@ def test_what_gives_no_demonstrations_is_named(played, change, options, message)
 
 
 @pytest.mark.parametrize("actions", ["discrete", "multidiscrete"])
+@pytest.mark.slow
 def test_minari_reads_the_episodes_back(played, actions, tmp_path, monkeypatch):
     minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
@@ -137,6 +141,7 @@ def test_minari_reads_the_episodes_back(played, actions, tmp_path, monkeypatch):
         data.to_minari("tiny/simulated-v0")
 
 
+@pytest.mark.slow
 def test_what_is_on_offer_does_not_give_a_throw_away(choices, played):
     first, grenade = np.cumsum(choices.lengths) - choices.lengths, choices.action_names.index("grenade")
     armed = choices.observations[first, choices.feature_names.index("self.best_weapon")] > 0.3

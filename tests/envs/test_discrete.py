@@ -89,6 +89,7 @@ def test_the_libraries_own_checks_pass():
     check_env(gymnasium.make("fogstrike.envs:Defuse-v0", **options).unwrapped, skip_render_check=True)
 
 
+@pytest.mark.slow
 def test_a_bot_gives_legal_choices_as_a_function(drive, adapter):
     driver = drive(adapter, "defuse", actions="discrete")
     teacher, names = driver.core.policy("rusher", "t"), set()
@@ -101,6 +102,7 @@ def test_a_bot_gives_legal_choices_as_a_function(drive, adapter):
     assert any(name.startswith("run_to") for name in names)
 
 
+@pytest.mark.slow
 def test_a_bot_that_makes_choices_gives_its_own_as_a_function():
     class Counter(Bot):
         actions = "discrete"

@@ -149,6 +149,7 @@ def test_a_task_pays_the_same_in_a_larger_env():
 
 
 @pytest.mark.parametrize("observe_masks", [False, True])
+@pytest.mark.slow
 def test_a_models_score_repeats(observe_masks):
     from sb3_contrib import MaskablePPO
 

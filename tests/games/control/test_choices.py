@@ -173,6 +173,7 @@ def test_a_bot_may_give_choices():
         simulate("tiny", Wild(), "idle", 1)
 
 
+@pytest.mark.slow
 def test_a_bots_own_choices_are_recovered_from_its_actions():
     env = defuse_v0.batch_env(
         8, "default", bots={"ct": "idle"}, rules=Rules(t_players=1, ct_players=1), actions="discrete"

@@ -21,6 +21,7 @@ def test_tasks_are_listed(capsys):
     )
 
 
+@pytest.mark.slow
 def test_it_reports_and_resumes(capsys, tmp_path, monkeypatch):
     options = ["--tasks", "plant-v0", "--samples", 2048, "--count", 20]
     first = baselines(capsys, tmp_path, *options, "--seeds", 1)
