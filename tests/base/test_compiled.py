@@ -60,6 +60,7 @@ def test_a_pinned_kernel_tells_types_and_layouts_apart():
     assert _last(np.arange(6) / 2) == 2.5
 
 
+@pytest.mark.slow
 def test_an_index_that_a_kill_left_empty_is_written_anew(tmp_path):
     (tmp_path / "caller.py").write_text(CALLER)
     (tmp_path / "callee.py").write_text(CALLEE.format(decorator="part", entry=2, constant=0))
@@ -99,6 +100,7 @@ def scaled(_, x):
 """
 
 
+@pytest.mark.slow
 def test_an_edit_in_an_intrinsic_never_runs_a_stale_kernel(tmp_path):
     (tmp_path / "caller.py").write_text(CALLER)
     for operation, expected in (("add", "21"), ("mul", "101")):

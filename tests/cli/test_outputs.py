@@ -36,7 +36,7 @@ COMMANDS = [
     ("tournament IN --map IN --rounds IN --physics IN --belief IN", "-o"),
     ("view IN --map IN --belief IN --train IN", "-o"),
 ]
-WRITE_FOLDERS = ["belief sweep --map a --train a --test a", "dataset dust2", "train"]
+WRITE_FOLDERS = ["belief sweep --map a --train a --test a", "dataset dust2", "train", "baselines"]
 WRITE_FOLDERS += [
     "experiment beliefs --map tiny --rounds rounds",
     "experiment likeness --map tiny --rounds rounds",

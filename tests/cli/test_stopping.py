@@ -56,6 +56,7 @@ def test_kill_stops_a_command_as_ctrl_c_does(tmp_path):
 
 
 @pytest.mark.parametrize("script", [POOL, HELPER], ids=["pool", "helper"])
+@pytest.mark.slow
 def test_helpers_end_with_a_command_that_is_killed_outright(tmp_path, script):
     with started(script, tmp_path) as process:
         helpers = psutil.Process(process.pid).children(recursive=True)

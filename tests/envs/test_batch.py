@@ -111,6 +111,7 @@ def test_wrong_actions(actions, message):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_an_env_goes_on_in_another_process(method):
     """Its threads have been started, and the child does not inherit them."""
     if method not in multiprocessing.get_all_start_methods():

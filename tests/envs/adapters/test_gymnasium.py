@@ -112,6 +112,7 @@ def test_episode_statistics_are_right_in_the_default_mode():
     assert {length for info in infos if "episode" in info for length in info["episode"]["l"]} == {3}
 
 
+@pytest.mark.slow
 def test_maskable_ppo_finds_the_masks_through_gymnasiums_wrappers():
     from sb3_contrib import MaskablePPO
 

@@ -56,6 +56,7 @@ def test_replays_of_the_same_rounds_do_not_narrow_an_interval(rounds):
     assert thrice["interval"] == pytest.approx(once["interval"])
 
 
+@pytest.mark.slow
 def test_rounds_without_events_have_the_deaths_of_their_tracks(rounds):
     bare = Rounds(replace(one, events=one.events[:0]) for one in rounds[:6])
     result = check_fidelity("default", bare, repeats=1).to_dict()
@@ -71,6 +72,7 @@ def test_wins_by_players_left_counts_each_state_that_a_round_passes(rounds):
     assert np.array_equal(wins[:, 0], passed[:, 0])
 
 
+@pytest.mark.slow
 def test_the_command_checks_a_users_rounds_and_physics(rounds, tmp_path, capsys):
     stored, page, physics = tmp_path / "r.parquet", tmp_path / "f.html", Physics(aim_spread=1.0)
     rounds.save(stored), physics.save(tmp_path / "p.json")

@@ -24,6 +24,7 @@ def test_an_interval_covers_the_seeds_and_the_rounds():
     assert over_seeds([0.6] * 3, 1000)["mean_interval"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_belief_experiment_does_no_work_twice(arguments, tmp_path, capsys, monkeypatch):
     command = ["experiment", "beliefs", "--beliefs", "none,cheating-oracle", "--seeds", 2, *arguments]
     assert main(command) == 0
@@ -46,6 +47,7 @@ def test_the_belief_experiment_does_no_work_twice(arguments, tmp_path, capsys, m
     assert trained == ["none-1"] and json.loads(capsys.readouterr().out) == record
 
 
+@pytest.mark.slow
 def test_the_likeness_curve(arguments, tmp_path, capsys):
     assert main(["experiment", "likeness", "--weights", "0,0.5", "--belief", "none", *arguments]) == 0
     assert [point["likeness"] for point in json.loads(capsys.readouterr().out)["points"]] == [0, 0.5]
