@@ -4,17 +4,22 @@ from .bot import Bot, Seat
 from .deathmatch.modeller import Modeller
 from .deathmatch.modeller_history import OpponentModels
 from .kronis.fitting import fit_kronis_bot
+from .learned.bot import LearnedBot
+from .learned.inputs import Inputs
 from .openings.book_bot import fit_book_bot
 from .openings.models import classify_openings, fit_openings
 from .openings.trajectories import Trajectory, read_openings
-from .registry import load_bot
+from .registry import adapt_bot, load_bot
 
 __all__ = [
     "Bot",
+    "Inputs",
+    "LearnedBot",
     "Modeller",
     "OpponentModels",
     "Seat",
     "Trajectory",
+    "adapt_bot",
     "classify_openings",
     "fit_book_bot",
     "fit_kronis_bot",

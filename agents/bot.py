@@ -27,6 +27,7 @@ from ..senses import TeamView
 
 FILE_KIND, FILE_VERSION = "bot", 1
 BELIEF_PREFIX = "belief."
+ADAPTING = "fogstrike train --init BOT --map MAP --rounds ROUNDS"
 
 # Observations (games, players, features) -> actions (games, players, parts), for one side.
 Policy = Callable[[np.ndarray], np.ndarray]
@@ -181,5 +182,6 @@ def check_suits(subject: str, facts: dict[str, Any], game_map: GameMap, game: st
     if facts["map_hash"] and facts["map_hash"] != game_map.hash:
         raise InputError(
             f"{subject} was made on the map {facts['map_name']!r} ({facts['map_hash'][:8]}), not on "
-            f"{game_map.name!r} ({game_map.hash[:8]}). Give that map, or train the bot again."
+            f"{game_map.name!r} ({game_map.hash[:8]}). Give that map, or "
+            + (f"adapt the bot: {ADAPTING}" if facts["kind"] == "learned" else "train the bot again.")
         )

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import inspect
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._base.archives import load_arrays
 from .._base.errors import InputError
+from .._base.files import PathLike
 from ..maps import GameMap, load_map
 from ..maps.loading import MapLike
 from ..predictors.protocol import BeliefLike
@@ -38,15 +41,18 @@ from .defuse.lurker import Idle, Lurker
 from .defuse.rusher import Rusher
 from .defuse.scripted import Scripted
 from .kronis.bot import KronisBot
+from .learned.bot import LearnedBot
+from .learned.shipped import SHIPPED, load_shipped, open_shipped
 from .openings.book_bot import BookBot
-from .policy.bot import PolicyBot
 from .random_bot import RandomBot
+from .veteran.bot import Veteran, fit_spliced
 
 # Every game also has `random`.
 BUILT_IN: dict[str, dict[str, type[Bot]]] = {
     "defuse": {
         "scripted": Scripted,
         "hunter": Hunter,
+        "veteran": Veteran,
         "rusher": Rusher,
         "logged": Logged,
         "lurker": Lurker,
@@ -55,7 +61,14 @@ BUILT_IN: dict[str, dict[str, type[Bot]]] = {
     "deathmatch": {"scripted": Fighter, "modeller": Modeller},
     "course": {"scripted": Runner, "reflex": Reflex, "reflex-random": ReflexRandom},
 }
-STORED: dict[str, type[StoredBot]] = {one.kind: one for one in (PolicyBot, BookBot, KronisBot, Modeller)}
+# Those of defuse that are made for a map, which comes before their own arguments.
+FOR_A_MAP: dict[str, Callable[..., Bot]] = {
+    **{name: partial(load_shipped, name) for name in SHIPPED},
+    "spliced": fit_spliced,
+}
+STORED: dict[str, type[StoredBot]] = {
+    one.kind: one for one in (LearnedBot, Veteran, BookBot, KronisBot, Modeller)
+}
 
 
 def built_in(game: str) -> dict[str, type[Bot]]:
@@ -83,6 +96,31 @@ def load_bot(
     return bot
 
 
+def adapt_bot(given: LearnedBot | PathLike, map: MapLike, belief: BeliefLike | None = None) -> LearnedBot:
+    """A learned bot to go on training on `map`. One of another map forgets its places, plans and belief.
+
+    Args:
+        given: the bot, its path, "humanlike" or "strong".
+        map: a bundled name, a path or a `GameMap`.
+        belief: as for `load_bot`.
+    """
+    game_map = load_map(map)
+    if isinstance(given, LearnedBot):
+        return given if given.map_hash == game_map.hash else given.moved_to(game_map)
+    if isinstance(given, str) and given in SHIPPED and not os.path.isfile(given):
+        bot, dataset = open_shipped(given, game_map)
+        return load_shipped(given, game_map, belief) if dataset else bot.moved_to(game_map)
+    name = os.fspath(given)
+    if name in _names("defuse") and not os.path.isfile(name):
+        raise InputError(f"{name} has no learned network to go on from. Give a bot that `train` made.")
+    header, arrays = load_arrays(name, FILE_KIND, FILE_VERSION)
+    if header.get("kind") != LearnedBot.kind:
+        raise InputError(f"{name} has no learned network to go on from. Give a bot that this `train` made.")
+    if header.get("map_hash") == game_map.hash:
+        return cast(LearnedBot, _read(Path(name), game_map, "defuse", belief))
+    return cast(LearnedBot, _unpack(Path(name), header, arrays)).moved_to(game_map)
+
+
 def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_stored(given, game)):
         return _read(Path(given), game_map, game, belief)
@@ -96,6 +134,8 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
     if not isinstance(given, str):
         given = given() if inspect.isclass(given) and issubclass(given, Bot) else given
         return given if isinstance(given, Bot) else Plain(given)
+    if game == "defuse" and name in FOR_A_MAP:
+        return _call(given, partial(FOR_A_MAP[name], game_map), options)
     if name in built_in(game):
         target: Any = built_in(game)[name]
     elif ":" in name:
@@ -103,10 +143,14 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
     else:
         raise InputError(
             f"There is no bot or file named {given!r}. Give a stored bot, module:factory, "
-            f"or one of {', '.join(built_in(game))}."
+            f"or one of {', '.join(_names(game))}."
         )
     if not (inspect.isclass(target) and issubclass(target, Bot)):
         return target if isinstance(target, Bot) else Factory.adopt(name, target, options)
+    return _call(given, target, options)
+
+
+def _call(given: str, target: Callable[..., Bot], options: dict[str, Any]) -> Bot:
     try:
         inspect.signature(target).bind(**options)
     except TypeError as error:
@@ -114,23 +158,34 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
     return target(**options)
 
 
+def _names(game: str) -> list[str]:
+    return [*built_in(game), *(FOR_A_MAP if game == "defuse" else ())]
+
+
 def _is_stored(name: str, game: str) -> bool:
-    return name not in built_in(game) and os.path.exists(name)
+    """A file by one of the names of `FOR_A_MAP` is the user's own bot, and comes first."""
+    return name not in built_in(game) and (os.path.isfile if name in FOR_A_MAP else os.path.exists)(name)
 
 
 def _read(path: Path, game_map: GameMap, game: str, belief: Any) -> Bot:
     header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
+    bot = _unpack(path, header, arrays)
+    check_suits(str(path), header, game_map, game)
+    bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if belief is None else belief
+    return bot
+
+
+def _unpack(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot:
+    """The bot, without its belief."""
     if header.get("kind") not in STORED or not fits_layout(header.get("layout")):
         raise InputError(
             f"{path} holds a kind of bot, or a layout, that this fogstrike lacks. Upgrade fogstrike."
         )
     try:
-        check_suits(str(path), header, game_map, game)
         own = {key: value for key, value in arrays.items() if not key.startswith(BELIEF_PREFIX)}
         bot = STORED[header["kind"]].from_arrays(header["own"], own)
-        for key in DESCRIPTION:
+        for key in (*DESCRIPTION, "belief"):
             setattr(bot, key, header[key])
-        bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if belief is None else belief
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error}. Copy it or make it again.") from None
     return bot

@@ -6,6 +6,7 @@ from ..games.defuse.retracing import retrace
 from . import course_v0, deathmatch_v0, defuse_v0
 from .adapters.factories import Factories, register_games
 from .demonstrations import Demonstrations, demonstration_dataset
+from .reenacting import unfit_to_clone
 from .rewards import Transition
 from .simulation import simulate
 from .tasks import TASKS, Task
@@ -22,6 +23,7 @@ __all__ = [
     "demonstration_dataset",
     "retrace",
     "simulate",
+    "unfit_to_clone",
 ]
 
 register_games()

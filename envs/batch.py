@@ -326,6 +326,17 @@ class BatchEnv:
         """(games, agents, events) what each of `event_names` added to the last reward."""
         return self.events() * self.reward_weights
 
+    def take_luck(self) -> np.ndarray:
+        """(games, agents, 4) by how much gunfire has beaten its odds since the last call.
+
+        The four are `damage_dealt`, `damage_taken`, `kills` and `deaths`. Each has a mean of 0 whatever the
+        players do, so a learner may subtract any multiple of it to lower its noise. It is TRUE state.
+        """
+        luck = np.concatenate([shard.game.state.fortune for shard in self.shards])
+        for shard in self.shards:
+            shard.game.state.fortune[:] = 0.0
+        return luck
+
     def policy(self, bot: BotLike, side: str) -> BotPolicy:
         """`bot` as a function from the observations of `side`, `obs[:, teams[side]]`, to its actions.
 

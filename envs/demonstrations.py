@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 BATCH_ROUNDS = 32
 BY_STEP = ("observations", "masks", "actions", "rewards", "terminations", "truncations", "acted")
-BY_EPISODE = ("lengths", "last_observations", "last_masks", "matches", "agents")
+BY_EPISODE = ("lengths", "last_observations", "last_masks", "matches", "rounds", "agents")
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +45,8 @@ class Demonstrations:
         acted: (steps,) False where the player was dead or the log had lost them. Clone from the others.
         lengths: (episodes,) in steps.
         last_observations, last_masks: (episodes, ...) those after each episode's last step.
-        matches, agents: (episodes,) the match's id, and the player's name in the env, such as "t_0".
+        matches, rounds, agents: (episodes,) the match's id, the round's index among those given, and the
+            player's name in the env, such as "t_0".
         observation_space, action_space, feature_names, action_names: the env's.
     """
 
@@ -60,6 +61,7 @@ class Demonstrations:
     last_observations: np.ndarray
     last_masks: np.ndarray
     matches: np.ndarray
+    rounds: np.ndarray
     agents: np.ndarray
     observation_space: spaces.Space
     action_space: spaces.Space
@@ -171,7 +173,7 @@ def demonstration_dataset(
         env = BatchEnv(
             Defuse, len(some), game_map, belief, rules=rules, senses=senses, actions=actions, reward=reward
         )
-        episodes += _episodes(env, some, list(reenact(env, some)), side)
+        episodes += _episodes(env, some, first, list(reenact(env, some)), side)
     if not episodes:
         raise InputError("These rounds give no demonstrations: nobody who was asked for plays a step.")
     return Demonstrations(
@@ -184,7 +186,7 @@ def demonstration_dataset(
 
 
 def _episodes(
-    env: BatchEnv, rounds: Rounds, moments: Sequence[Moment], side: str | None
+    env: BatchEnv, rounds: Rounds, first: int, moments: Sequence[Moment], side: str | None
 ) -> Iterable[dict[str, Any]]:
     names = ("observations", "masks", "actions", "known", "events", "potentials", "present")
     observations, masks, actions, known, events, potentials, present = (
@@ -212,5 +214,6 @@ def _episodes(
                     "last_observations": observations[steps, game, slot, None].copy(),
                     "last_masks": masks[steps, game, slot, None].copy(),
                     "matches": [one.match],
+                    "rounds": [first + game],
                     "agents": [env.agents[slot]],
                 }

@@ -57,7 +57,7 @@ class _Staged(NamedTuple):
 
 
 def unfit_to_clone(rounds: Rounds) -> str | None:
-    """Why these rounds cannot show how defuse is played, if so."""
+    """Why `rounds` cannot show how defuse is played, and so give no demonstrations; or None if they can."""
     if any(len(one.sides) != 2 or one.game not in ("defuse", "other") for one in rounds):
         return "they are not rounds of defuse"
     if max(side_sizes(rounds)) > MAX_TEAM:

@@ -64,6 +64,11 @@ def load_dataset(name: str) -> Dataset:
     return Dataset(_cached_map(name, mesh, train_rounds), train_rounds, read_rounds(test))
 
 
+def training_rounds(name: str) -> Rounds:
+    """Those of `load_dataset`, without fetching its other files or building its map."""
+    return read_rounds(fetch([one for one in source_files(name) if Path(one.file).parent.name == "train"]))
+
+
 def source_files(name: str) -> list[SourceFile]:
     """The files of a data set, by path."""
     if name.lower() not in DATASETS:

@@ -10,23 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
-from ..agents.bot import BotLike
-from ..agents.defuse.logged import Logged
-from ..envs.reenacting import unfit_to_clone
-from ..envs.shards.beliefs import CHEATING_ORACLE
-from ..envs.simulation import simulate
+from ..envs import defuse_v0, simulate, unfit_to_clone
 from ..evaluation.beliefs.scoring import check_rounds
 from ..evaluation.overlap import refuse_overlap
-from ..games.defuse.dealing import make_deck
-from ..games.defuse.rules import MAX_TEAM, Rules
-from ..games.engine.points import SITES
+from ..games import Rules
 from ..maps import GameMap, load_map
 from ..maps.datasets import CREDIT, load_dataset
 from ..predictors import MODELS, Predictor, as_predictor
-from ..predictors.specs import parse_spec
+from ..predictors.protocol import BeliefLike
+from ..predictors.specs import is_import_path, parse_spec
 from ..rounds import Rounds, read_rounds
 
-NO_BELIEF = "none"
+NO_BELIEF, CHEATING_ORACLE = "none", "cheating-oracle"
 SENSES = "all"
 SCRIPTED_TRAIN, SCRIPTED_TEST, SCRIPTED_SEED = 200, 100, 7_000_001
 HELD_OUT = 4  # without test rounds, one match in this many
@@ -39,6 +34,7 @@ class TrainingData:
     train: Rounds
     test: Rounds  # none, if no match can be held out
     notes: tuple[str, ...]  # what a reader must know of where they came from
+    has_rounds: bool = True  # if not, scripted play stands in for them
 
     def describe(self) -> dict[str, Any]:
         """Enough to tell whether another run had the same."""
@@ -59,10 +55,6 @@ class TrainingData:
             **sets,
         }
 
-    def rival(self, name: str, held_out: bool = False) -> BotLike:
-        """An opponent by name. `logged` follows the training rounds, or else the held-out ones."""
-        return Logged(self.test if held_out else self.train) if name == Logged.name else name
-
     def to_clone(self) -> Rounds:
         """The training rounds, or scripted play if they cannot be cloned."""
         if unfit_to_clone(self.train):
@@ -76,7 +68,7 @@ def _digest(text: str) -> str:
 
 def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) -> TrainingData:
     """From a data set's name; or a map and rounds; or a map alone, on which `scripted` then plays."""
-    if (rules.t_players, rules.ct_players, rules.step) != (MAX_TEAM, MAX_TEAM, Rules().step):
+    if (rules.t_players, rules.ct_players, rules.step) != (Rules.t_players, Rules.ct_players, Rules.step):
         raise InputError("Training needs five players a side and the default step. Leave those rules alone.")
     notes = []
     if dataset is not None:
@@ -89,19 +81,16 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     if rounds is None and test is not None:
         raise InputError("There are test rounds but none to train on. Give --rounds too.")
     game_map = load_map("default" if map is None else map)
-    make_deck(game_map, rules)  # refuses a map without sites or spawns
-    if len(game_map.site_names) > SITES:
-        raise InputError(
-            f"The map {game_map.name} has {len(game_map.site_names)} bomb sites, and a trained bot chooses "
-            f"between {SITES}. Train on a map with fewer, or with a learner of your own (docs/rl.md)."
-        )
+    defuse_v0.batch_env(1, game_map, rules=rules)  # refuses a map without sites or spawns
     if rounds is None:
         which = "the bundled map" if map is None else "the map"
         notes.append(
             f"No rounds were given, so this run uses {which} {game_map.name} and simulated, scripted play."
         )
         played = simulate(game_map, count=SCRIPTED_TRAIN + SCRIPTED_TEST, seed=SCRIPTED_SEED, rules=rules)
-        return TrainingData(game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes))
+        return TrainingData(
+            game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes), False
+        )
     train, test = _read(rounds, game_map), None if test is None else _read(test, game_map)
     if test is None:
         train, test, note = _hold_out(train, game_map)
@@ -150,18 +139,27 @@ def belief_label(belief: str) -> str:
     return re.sub(r"[^\w.-]+", "-", Path(belief).name).strip("-.")
 
 
-def check_belief(belief: str) -> None:
-    """A stored bot carries its belief, so that has to be one that can be stored."""
-    if belief in (NO_BELIEF, CHEATING_ORACLE) or Path(belief).is_file() or parse_spec(belief)[0] in MODELS:
+def check_belief(belief: BeliefLike) -> None:
+    if not isinstance(belief, str) or belief in (NO_BELIEF, CHEATING_ORACLE) or Path(belief).is_file():
         return
-    names = ", ".join((NO_BELIEF, *MODELS, CHEATING_ORACLE))
-    raise InputError(f"There is no belief {belief!r} to train with. Give a stored belief, or one of {names}.")
+    if parse_spec(belief)[0] not in MODELS and not is_import_path(parse_spec(belief)[0]):
+        raise InputError(
+            f"There is no belief {belief!r} to train with. Give a stored belief, your own as "
+            f"FILE.py:CLASS, or one of {', '.join((NO_BELIEF, *MODELS, CHEATING_ORACLE))}."
+        )
 
 
-def fit_belief(data: TrainingData, belief: str) -> Predictor | str | None:
+def belief_name(belief: BeliefLike) -> str:
+    """What records and reports call it."""
+    if isinstance(belief, str | os.PathLike):
+        return os.fspath(belief)
+    return str(getattr(belief, "name", None) or getattr(belief, "__name__", type(belief).__name__))
+
+
+def fit_belief(data: TrainingData, belief: BeliefLike) -> Predictor | str | None:
     """What the bot is to carry."""
-    if belief in (NO_BELIEF, CHEATING_ORACLE):
+    if isinstance(belief, str) and belief in (NO_BELIEF, CHEATING_ORACLE):
         return None if belief == NO_BELIEF else belief
     predictor = as_predictor(belief, data.game_map, lambda: data.train, SENSES)
-    refuse_overlap(data.test, predictor.trained_on, f"the rounds that {belief} was fitted on")
+    refuse_overlap(data.test, predictor.trained_on, f"the rounds that {belief_name(belief)} was fitted on")
     return predictor

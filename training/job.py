@@ -5,42 +5,41 @@ from __future__ import annotations
 import os
 import pickle
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from joblib import cpu_count
+
 from .._base.errors import InputError
 from .._base.files import PathLike
 from .._base.folders import locked
 from .._base.jobs import end_with
-from .._base.progress import say
-from ..agents.defuse.logged import Logged
-from ..agents.policy.bot import PolicyBot
-from ..agents.registry import load_bot
-from ..envs.batch import BatchEnv
-from ..envs.options import Bots
-from ..envs.reenacting import unfit_to_clone
+from .._base.progress import progress, say
+from ..agents import LearnedBot, adapt_bot, load_bot
+from ..envs import defuse_v0, unfit_to_clone
 from ..evaluation import score_beliefs
-from ..games.defuse.game import Defuse
-from ..games.defuse.rules import Rules
+from ..games import Rules
 from ..maps.loading import MapLike
-from ..predictors import Predictor
-from ..predictors.specs import parse_spec
+from ..predictors import MODELS, Predictor
+from ..predictors.protocol import BeliefLike
+from ..predictors.specs import is_import_path, parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document, listed
-from .data import SENSES, TrainingData, check_belief, fit_belief, gather
+from .data import NO_BELIEF, SENSES, TrainingData, belief_name, check_belief, fit_belief, gather
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
 from .report import training_report
 from .run_folder import BOT, REPORT, check_run_folder
-from .settings import PAST, SELF, SettingChanges, Settings, choose_settings
+from .settings import LOGGED, PAST, SELF, SettingChanges, Settings, choose_settings
 
 if TYPE_CHECKING:
     from .runs import Run
 
 SCORED = ("hsmm", "pf")  # beside the bot's own belief, and the control that every score includes
 MOST_SCORED = 200  # test rounds
+STAGE_ROUNDS = 200  # a side, at most, for the bot of an earlier stage
 
 Section = tuple[dict[str, Any] | None, Document]
 
@@ -51,105 +50,141 @@ def train(
     test: RoundsLike | None = None,
     *,
     dataset: str | None = None,
-    belief: str = "tactical",
+    belief: BeliefLike | None = None,
+    init: LearnedBot | PathLike | None = None,
     preset: str = "quick",
     out: PathLike = "runs/latest",
     count: int = 500,
     rules: Rules | None = None,
-    workers: int = 2,
+    against: Sequence[str] | None = None,
+    workers: int | None = None,
+    device: str = "auto",
     restart: bool = False,
     **settings: Unpack[SettingChanges],
 ) -> dict[str, Any]:
     """Fit and score beliefs, train a bot that observes one, and write `out`/bot and `out`/report.html.
 
     Args:
-        map: a bundled name, a path or a `GameMap`, with one or two bomb sites; by default "default".
+        map: a bundled name, a path or a `GameMap` with a bomb site; by default "default".
         rounds: what to fit beliefs on and to clone, as anything that `read_rounds` takes; by default scripted
             play.
         test: what to score beliefs and likeness on; by default the last quarter of the matches.
         dataset: "dust2", "mirage" or "nuke", in place of those three.
-        belief: a model's name with any options, a stored belief's path, "none" or "cheating-oracle".
+        belief: a model's name with any options, a stored belief's path, your own predictor as `as_predictor`
+            takes it, "none" or "cheating-oracle". By default "tactical", or that of `init`.
+        init: a learned bot to go on from, of this map or another: its path, "humanlike" or "strong".
         preset: "quick", "strong" or "humanlike". The keywords from `seed` on change its settings.
         out: the run's folder. An unfinished run there is resumed; a finished one moves to `out`/earlier.
         count: rounds a side for each win rate.
         rules: with five players a side and the default step.
-        workers: how many cores. It changes no result.
+        against: bots to judge it by, beside the pool's; by default "hunter", and but for "quick" "veteran".
+        workers: how many cores; by default all. It changes no result.
+        device: "cpu", "cuda" or "cuda:N" for the networks' updates; "auto" takes a GPU if there is one.
         restart: begin anew, even if `out` holds an unfinished run.
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 1.
-        anchor: the KL penalty, against advantages of unit spread.
-        follow: the clone's chance of keeping to a guide, a logged track; 0 stores none.
-        drill: the weight of the scripted drill against the clone, from 0 to 1.
-        explore: the share of choices that start out even.
+        progress: the weight of the env's reward of that name, which hurries players to the objective.
+        anchor: what a step is charged for each nat of KL divergence from the corrected clone.
+        correcting: the share of the updates that only correct the clone, in its games against itself.
         clone_epochs, width: passes over the logs, and units in a hidden layer.
         updates, games, steps: each of PPO's updates plays `steps` in each of `games`.
         epochs, batch, rate: PPO's passes, minibatch size and first learning rate.
-        discount, trace: gamma for a step, and lambda for a decision.
+        discount, trace: gamma and lambda of the round's result.
         pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
             "logged" is the players of the training rounds.
 
     Returns:
         What `out`/run.json holds: the paths "bot" and "report", the settings, and every figure.
     """
-    chosen, folder, belief = choose_settings(preset, settings), Path(out), os.fspath(belief)
+    chosen, folder = choose_settings(preset, settings), Path(out)
+    workers = cpu_count() if workers is None else workers
     if count < 1 or workers < 1:
         raise InputError(f"count is {count} and workers is {workers}; both must be at least 1.")
-    check_belief(belief)
-    check_run_folder(folder, chosen.pool)
+    check_belief(belief or NO_BELIEF)
+    check_run_folder(folder, [*chosen.pool, *(against or ()), *([] if init is None else [str(init)])])
     with locked(folder):
         data = gather(map, rounds, test, dataset, rules or Rules())
-        rivals = check_rivals(data, chosen)
-        from .runs import Run  # torch takes seconds to load, which bad input should not wait for
+        if against is None:
+            against = (
+                ["hunter", "veteran"]
+                if preset != "quick" and len(data.game_map.site_names) < 3
+                else ["hunter"]
+            )
+        rivals = check_rivals(data, chosen, against)
+        start = None if init is None else adapt_bot(init, data.game_map, belief if belief else None)
+        belief = belief or _belief_of(start, data)
+        from .networks import (
+            choose_device,  # torch takes seconds to load, which bad input should not wait for
+        )
+        from .runs import Run
 
-        return _carry_out(Run(folder, data, belief, chosen, preset, restart), rivals, count, workers)
+        device = choose_device(device)
+        run = Run(folder, data, belief_name(belief), chosen, preset, restart, start)
+        return _carry_out(run, belief, rivals, count, workers, device)
 
 
-def _carry_out(run: Run, rivals: list[str], count: int, workers: int) -> dict[str, Any]:
-    folder, data, belief, seed = run.folder, run.data, run.recipe["belief"], run.settings.seed
+def _belief_of(init: LearnedBot | None, data: TrainingData) -> BeliefLike:
+    """A bot that stays on its map and gets no rounds keeps its belief. Otherwise it is fitted anew."""
+    if init is not None and init.belief is not None and not data.has_rounds:
+        return init.belief
+    named = str(init.training.get("belief")) if init else ""
+    return named if named == NO_BELIEF or parse_spec(named)[0] in MODELS else "tactical"
+
+
+def _carry_out(
+    run: Run, belief: BeliefLike, rivals: list[str], count: int, workers: int, device: str
+) -> dict[str, Any]:
+    folder, data, name, seed = run.folder, run.data, run.recipe["belief"], run.settings.seed
     for note in data.notes:
         say(note)
-    with _helper(workers) as start:
+    # A user's own predictor may not survive the way to another process.
+    ours = isinstance(belief, str) and not is_import_path(parse_spec(belief)[0])
+    with _helper(workers if ours else 1) as start:
         say(f"Fitting beliefs on {len(data.train)} rounds. A first run also compiles the simulator.")
         fitted = start(fit_belief, data, belief)
         _compile_play(data)
         carried = fitted()
-        scored = start(_score, data, belief, carried)
-        say(f"Training the {run.name} bot, with the belief {belief}.")
-        bot = run.train(carried, workers)
+        scored = start(_score, data, name, carried)
+        say(f"Training the {run.name} bot on {device}, with the belief {name}.")
+        bot = run.train(carried, workers, device)
         say(f"Playing {count} rounds a side against {listed(rivals)}, and measuring likeness.")
         compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))
-        rates = {
-            rival: win_rates(data, bot, data.rival(rival, held_out=True), count, seed) for rival in rivals
-        }
+        *earlier, last = run.stages
+        meetings = [(bot, rival, count) for rival in rivals]
+        meetings += [(run.stages[stage], "scripted", min(count, STAGE_ROUNDS)) for stage in earlier]
+        rates = [win_rates(data, *meeting, seed, workers) for meeting in progress(meetings, "Opponents")]
         (belief_figures, belief_page), (likeness_figures, likeness_page) = scored(), compared()
     record: dict[str, Any] = {
         "bot": str(folder / BOT),
         "report": str(folder / REPORT),
         "notes": data.notes,
-        "win_rates": rates,
+        "win_rates": dict(zip(rivals, rates, strict=False)),
+        "stages": dict(zip(earlier, rates[len(rivals) :], strict=True)) | {last: rates[0]},
     }
     record |= bot.training | {"beliefs": belief_figures, "likeness": likeness_figures}
     training_report(record, run.curve, belief_page, likeness_page).save(folder / REPORT)
-    run.finish(record)
-    return record
+    run.finish(record | {"curve": run.curve})
+    return record | {"curve": run.curve}
 
 
-def check_rivals(data: TrainingData, settings: Settings) -> list[str]:
-    """Whom the bot is judged against: `scripted`, the pool's other bots, and the held-out logged players."""
-    rivals = [name for name in dict.fromkeys(["scripted", *settings.pool]) if name not in (SELF, PAST)]
+def check_rivals(data: TrainingData, settings: Settings, others: Sequence[str] = ()) -> list[str]:
+    """Whom the bot is judged against: `scripted`, the pool's bots, `others`, and the held-out players."""
+    rivals = [
+        name for name in dict.fromkeys(["scripted", *settings.pool, *others]) if name not in (SELF, PAST)
+    ]
     for rival in rivals:
         load_bot(rival, data.game_map)
-    if Logged.name in rivals and (cause := unfit_to_clone(data.train)):
+    if LOGGED in settings.pool and (cause := unfit_to_clone(data.train)):
         raise InputError(f"`logged` cannot follow the training rounds: {cause}. Take it out of the pool.")
-    wanted = Logged.name in rivals or data.test.source != "simulated"
+    wanted = LOGGED in rivals or data.test.source != "simulated"
     held_out = wanted and len(data.test) and not unfit_to_clone(data.test)
-    return [name for name in rivals if name != Logged.name] + [Logged.name] * bool(held_out)
+    return [name for name in rivals if name != LOGGED] + [LOGGED] * bool(held_out)
 
 
 def _compile_play(data: TrainingData) -> None:
-    """Play a step with a blank bot, so that the kernels compile while the helper fits the belief."""
-    bots: Bots = {"t": PolicyBot.blank(data.game_map, data.rules), "ct": "scripted"}
-    batch = BatchEnv(Defuse, 1, data.game_map, rules=data.rules, bots=bots)
+    """Play with an untrained bot, so that the kernels compile while the helper fits the belief."""
+    bots: dict[str, Any] = {"t": LearnedBot(data.game_map, 1), "ct": "scripted"}
+    batch = defuse_v0.batch_env(1, data.game_map, rules=data.rules, bots=bots)
     batch.reset(seed=0)
     batch.step([[[0] * len(batch.action_names)] * len(batch.agents)])
 
@@ -159,7 +194,11 @@ def _score(data: TrainingData, name: str, carried: Any) -> Section:
         return None, Document("")
     models: dict[str, Any] = {model: model for model in SCORED}
     if isinstance(carried, Predictor):
-        models[name if parse_spec(name)[0] == carried.name else f"{carried.name} (stored)"] = carried
+        models[
+            name
+            if name == carried.name or parse_spec(name)[0] == carried.name
+            else f"{carried.name} (stored)"
+        ] = carried
     scores = score_beliefs(data.game_map, data.test[:MOST_SCORED], models, data.train, SENSES)
     return scores.to_dict(), scores.report(animation=False)
 

@@ -7,32 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from .._base.streams import game_seeds
-from ..envs.batch import BatchEnv
-from ..envs.simulation import simulate
+from ..agents.bot import BotLike
+from ..envs import Logs, defuse_v0, simulate
 from ..evaluation import Comparison, compare
 from ..evaluation.intervals import wilson
-from ..games.defuse.game import Defuse
-from ..games.engine.actions import SIZES
-from ..rounds.draft import DEFUSE_SIDES
 from .data import TrainingData
+from .settings import LOGGED, SIDES
 
-ROUNDS_PER_GAME = 8
+ROUNDS_PER_GAME = 20
 LIKENESS_ROUNDS = 120
 FRESH = 2**41  # added to a seed, to reach rounds that neither training nor a user's `simulate` has played
 
 
 def win_rates(
-    data: TrainingData, bot: Any, rival: Any, count: int, seed: int, threads: int = 1
+    data: TrainingData, bot: BotLike, rival: BotLike, count: int, seed: int, threads: int = 1
 ) -> dict[str, Any]:
-    """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals."""
+    """The share of `count` fresh rounds that `bot` wins on each side, their mean, and 95% intervals.
+
+    As a rival, "logged" is the players of the test rounds.
+    """
 
     def wins(side: int) -> int:
-        bots = {DEFUSE_SIDES[side]: bot, DEFUSE_SIDES[1 - side]: rival}
-        return int(np.count_nonzero(_winners(data, bots, count, seed) == side))
+        other, logged = SIDES[1 - side], rival == LOGGED
+        env = defuse_v0.batch_env(
+            -(-count // ROUNDS_PER_GAME),
+            data.game_map,
+            rules=data.rules,
+            bots={SIDES[side]: bot, other: None if logged else rival},
+            logs=Logs(data.test, follow=[other], react=True) if logged else None,
+        )
+        return int(np.count_nonzero(_winners(env, count, seed) == side))
 
     with ThreadPoolExecutor(threads) as pool:
-        won = dict(zip(DEFUSE_SIDES, pool.map(wins, range(len(DEFUSE_SIDES))), strict=True))
+        won = dict(zip(SIDES, pool.map(wins, range(len(SIDES))), strict=True))
     tallies = {side: (number, count) for side, number in won.items()} | {
         "mean": (sum(won.values()), 2 * count)
     }
@@ -44,14 +51,11 @@ def win_rates(
     }
 
 
-def _winners(data: TrainingData, bots: dict[str, Any], count: int, seed: int) -> np.ndarray:
+def _winners(batch: Any, count: int, seed: int) -> np.ndarray:
     """Each game plays a set number of rounds: taking the first to end would favour quick ones."""
-    games = -(-count // ROUNDS_PER_GAME)
-    owed = np.array([len(share) for share in np.array_split(np.arange(count), games)])
-    batch = BatchEnv(Defuse, games, data.game_map, rules=data.rules, bots=bots)
-    batch.seed_games(game_seeds(FRESH + seed, games))
-    batch.reset()
-    idle, winners = np.zeros((games, len(batch.agents), len(SIZES)), np.int64), []
+    owed = np.array([len(share) for share in np.array_split(np.arange(count), batch.num_envs)])
+    batch.reset(seed=FRESH + seed)
+    idle, winners = np.zeros((batch.num_envs, len(batch.agents), len(batch.action_names)), np.int64), []
     while (owed > 0).any():
         info = batch.step(idle)[-1]
         winners += info["winner"][owed[info["ended"]] > 0].tolist()

@@ -13,7 +13,7 @@ from ..evaluation.intervals import show_share
 from ..evaluation.tournaments.report import BRACKETS, describe_lead, describe_pool
 from ..viewer.reports.document import Document
 from ..viewer.reports.plots import PALETTE, chart_label, legend_below, new_charts
-from .settings import SELF
+from .settings import LOGGED, SELF
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +22,7 @@ CURVE_POINTS = 20
 _SKILL_TERMS = {
     "T, CT": "The side that plants the bomb, and the defenders.",
     "scripted": "The built-in bot that follows written rules.",
+    "hunter, veteran": "Built-in bots that follow written rules, and aim by a belief.",
     "logged": "The players of the test rounds. They keep to their tracks, and fight back by written rules "
     "once a round departs from its log. Training meets only those of the training rounds.",
     "Trained against": "Whether the bot met that opponent in training. If so, winning says little about "
@@ -30,10 +31,12 @@ _SKILL_TERMS = {
 }
 _LEARNING_TERMS = {
     "Cloned": "Trained to choose what the players in the training rounds chose.",
+    "Corrected": "Then paid, in games against itself, for steps that a second network takes for logged ones.",
+    "Improved": "Then paid for winning, against the pool of opponents.",
+    "Initial": "The bot that the run was given to go on from.",
     "PPO": "Proximal policy optimisation: learning from the rewards of its own play.",
     "Decision": "One player's choice of action at one step.",
-    "KL": "Kullback-Leibler divergence, in nats: how far the bot's choices have moved from those at the "
-    "start.",
+    "KL": "Kullback-Leibler divergence, in nats: how far the bot's choices have moved from the clone's.",
 }
 
 
@@ -49,7 +52,7 @@ def training_report(
     record: Mapping[str, Any], curve: Sequence[Mapping[str, Any]], beliefs: Document, likeness: Document
 ) -> Document:
     """`record` is what run.json holds."""
-    data, clone = record["data"], record["clone"]
+    data = record["data"]
     pool = training_pool(record)
     page = Document(f"A bot trained on {data['map']}")
     page.summary([*_skill(record["win_rates"], pool), *likeness.findings[:1], *beliefs.findings[:2]])
@@ -61,20 +64,30 @@ def training_report(
         f"Physics: {data['physics']}."
     )
     header, rows = win_table(record["win_rates"])
-    rows = [[*row, "yes" if row[0] in pool else "no"] for row in rows]
+    rows = [[*row, _met(row[0], pool)] for row in rows]
     page.heading("Skill").table([*header, "Trained against"], rows).terms(_SKILL_TERMS)
-    page.heading("Learning", 3).paragraph(
-        f"The network was cloned from {clone['steps']:,} logged steps, with {clone['held_out_matches']} of "
-        "the matches held out, and then drilled in a few written rules. The curve starts there. "
-        f"PPO learned from {record['decisions']:,} decisions."
-    )
+    header, rows = win_table(record["stages"])
+    page.heading("Learning", 3).paragraph(_way(record)).table(["Stage, against scripted", *header[1:]], rows)
     if curve:
         page.charts(
-            _learning_curve(curve), "Rounds won during training, and how far the bot is from its start."
+            _learning_curve(curve), "Rounds won during training, and how far the bot is from the clone."
         )
     page.terms(_LEARNING_TERMS)
     page.extend(beliefs).extend(likeness).heading("Settings and versions")
     return page.code(json.dumps({key: record[key] for key in ("settings", "versions")}, indent=2))
+
+
+def _met(rival: str, pool: Sequence[str]) -> str:
+    return "no" if rival not in pool else "other people" if rival == LOGGED else "yes"
+
+
+def _way(record: Mapping[str, Any]) -> str:
+    steps, init = f"{record['clone'].get('steps', 0):,} logged steps", record["init"]
+    began = f"The network was cloned from {steps}."
+    if init:
+        anchor = f"a clone of {steps}" if record["clone"] else "itself"
+        began = f"The network went on from the bot {init['name']}, with {anchor} as its anchor."
+    return f"{began} PPO learned from {record['decisions']:,} decisions."
 
 
 def _skill(win_rates: Mapping[str, Mapping[str, Any]], pool: Sequence[str]) -> list[str]:
@@ -118,5 +131,5 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> list[Axes]:
     skill.set(xlabel="Decisions (millions)", ylabel="Rounds won (%)", ylim=(0, 100))
     legend_below(skill)
     drift.plot(millions, [update["kl"] for update in curve])
-    drift.set(xlabel="Decisions (millions)", ylabel="KL from the start (nats a decision)", ylim=(0, None))
+    drift.set(xlabel="Decisions (millions)", ylabel="KL from the clone (nats a decision)", ylim=(0, None))
     return [skill, drift]

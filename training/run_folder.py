@@ -17,15 +17,15 @@ RESULTS = "results.json"  # of many runs
 LOGS, EARLIER = "tensorboard", "earlier"
 
 
-def check_run_folder(folder: Path, opponents: Iterable[str]) -> None:
-    """Refuse a folder that cannot take a run, or whose bot the run needs as an opponent."""
+def check_run_folder(folder: Path, bots: Iterable[str]) -> None:
+    """Refuse a folder that cannot take a run, or whose bot the run needs, as an opponent or to start from."""
     for inner in (folder, folder / LOGS, folder / EARLIER):
         check_folder(inner)
     for name in FILES:
         check_file(folder / name)
-    for opponent in opponents:
-        if (folder / BOT).exists() and any(map((folder / BOT).samefile, mentioned_files(opponent))):
-            raise InputError(f"The opponent {opponent} is the file that this run writes. Give another --out.")
+    for bot in bots:
+        if (folder / BOT).exists() and any(map((folder / BOT).samefile, mentioned_files(bot))):
+            raise InputError(f"The bot {bot} is the file that this run writes. Give another --out.")
 
 
 def make_room(folder: Path) -> None:

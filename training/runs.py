@@ -1,17 +1,19 @@
-"""One bot's training in a folder: cloning, PPO, logs, and checkpoints to resume from."""
+"""One bot's training in a folder: its stages, logs, and checkpoints to resume from."""
 
 from __future__ import annotations
 
+import copy
+import hashlib
 import json
 import platform
 import time
-from contextlib import closing
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
@@ -20,23 +22,19 @@ from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.files import atomic_path
 from .._base.progress import progress, say
-from ..agents.policy.bot import PolicyBot
-from ..agents.registry import load_bot
-from ..predictors import Predictor
+from ..agents import LearnedBot, load_bot
+from ..predictors import MODELS, Predictor
 from ..predictors.specs import mentioned_files
-from .cloning.examples import prepare
-from .cloning.fitting import clone, teach_drill
-from .cloning.rehearsal import rehearse
-from .data import SENSES, TrainingData
-from .networks import Actor
-from .ppo.imitation import Discriminator
+from . import stages
+from .data import TrainingData
+from .ppo import checkpoints
 from .ppo.learner import Learner
 from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, RECORD, make_room
 from .settings import Settings
 
 CHECKPOINT_VERSION = RECORD_VERSION = 1
 CHECKPOINT_SECONDS = 20.0
-PACKAGES = ("fogstrike", "numpy", "numba", "torch", "stable-baselines3")
+PACKAGES = ("fogstrike", "numpy", "numba", "torch")
 
 
 class Run:
@@ -50,11 +48,14 @@ class Run:
         settings: Settings,
         name: str,
         restart: bool = False,
+        init: LearnedBot | None = None,
     ) -> None:
         self.folder, self.data, self.settings, self.name = folder, data, settings, name
+        self.init = init
         self.recipe: dict[str, Any] = {
             "settings": asdict(settings),
             "belief": belief,
+            "init": init and {"name": init.name, "weights": _digest(init)},
             "data": data.describe(),
             "files": [
                 file_digest(file)
@@ -66,6 +67,7 @@ class Run:
         }
         self.facts: dict[str, Any] = {}  # of the clone
         self.curve: list[dict[str, Any]] = []
+        self.stages: dict[str, LearnedBot] = {}  # the bot after each, once it is trained
         self._saved: dict[str, Any] | None = None
         if (folder / CHECKPOINT).exists() and not restart:
             self._open_checkpoint()
@@ -82,68 +84,59 @@ class Run:
             )
         self.facts, self.curve = header["clone"], header["curve"]
 
-    def train(self, belief: Any, threads: int = 1) -> PolicyBot:
+    def train(self, belief: Any, workers: int = 1, device: str = "cpu") -> LearnedBot:
         """The finished bot. After Ctrl-C, the folder holds the bot so far and a checkpoint."""
         before = torch.get_num_threads()
-        torch.set_num_threads(1)  # a second thread gains little here, and would change the sums
+        torch.set_num_threads(1)  # the other cores play, and a second thread would change the sums
+        torch.set_flush_denormal(True)  # the chances of unlikely choices would slow every sum down
         try:
-            learner = self._begin(belief) if self._saved is None else self._resume(self._saved)
-            self._learn(learner, threads)
+            learner = self._begin(belief, device)
+            with ThreadPoolExecutor(workers) if workers > 1 else nullcontext() as threads:
+                self._learn(learner, threads)
         finally:
             torch.set_num_threads(before)
+            torch.set_flush_denormal(False)
+        for name, weights in learner.stages.items():
+            self.stages[name] = copy.copy(learner.bot)
+            self.stages[name].set_weights(weights)
         return learner.bot
 
-    def _begin(self, belief: Any) -> Learner:
-        game_map, rules, settings = self.data.game_map, self.data.rules, self.settings
-        examples, frames = prepare(game_map, self.data.to_clone(), belief, rules, settings.seed)
-        cloned, self.facts = clone(examples, settings)
-        bot = PolicyBot(
-            cloned.export(), frames if settings.follow else frames[:0], game_map.n_cells, rules.step
-        )
-        bot.name, bot.belief, bot.senses = self.name, belief, SENSES
-        bot.map_name, bot.map_hash = game_map.name, game_map.hash
-        inputs, offers = rehearse(game_map, rules, bot, settings)
-        logged = slice(None, None, len(examples.inputs) // len(inputs) + 1)
-        both = np.vstack([inputs, examples.inputs[logged]]), np.vstack([offers, examples.offers[logged]])
-        actor = teach_drill(cloned, *both, settings)
-        bot.weights = actor.export()
+    def _begin(self, belief: Any, device: str) -> Learner:
+        saved = self._saved
+        learner, facts = stages.begin(self.data, belief, self.settings, self.init, device, saved is not None)
+        learner.bot.name = self.name
+        if saved is not None:
+            say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
+            checkpoints.restore(learner, saved)
+            return learner
+        self.facts = facts
         make_room(self.folder)
-        if isinstance(belief, Predictor):
+        if isinstance(belief, Predictor) and belief.name in MODELS:
             belief.save(self.folder / BELIEF)
-        return self._learner(bot, actor)
-
-    def _resume(self, saved: dict[str, Any]) -> Learner:
-        say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
-        bot = cast(PolicyBot, load_bot(self.folder / BOT, self.data.game_map))
-        learner = self._learner(bot, Actor(self.settings.width))
-        learner.restore(saved, self.curve)
         return learner
 
-    def _learner(self, bot: PolicyBot, actor: Actor) -> Learner:
-        data, settings = self.data, self.settings
-        judge = Discriminator(data.game_map, data.to_clone(), data.rules.step) if settings.likeness else None
-        return Learner(data.game_map, data.rules, bot, actor, settings, judge, data.rival)
-
-    def _learn(self, learner: Learner, threads: int) -> None:
+    def _learn(self, learner: Learner, threads: Executor | None) -> None:
         # An interrupt can leave the learner halfway through an update, so its last whole state is kept apart.
-        whole, due = (learner.to_arrays(), list(learner.curve)), time.monotonic() + CHECKPOINT_SECONDS
-        self._save(learner.bot, *whole)
+        whole = copy.copy(learner.bot), checkpoints.to_arrays(learner), self.curve
+        due, done = time.monotonic() + CHECKPOINT_SECONDS, len(self.curve)
+        self._save(*whole)
         try:
-            with closing(SummaryWriter(self.folder / LOGS, purge_step=len(learner.curve) + 1)) as log:
-                for done in progress(range(len(learner.curve), self.settings.updates), "PPO updates"):
-                    for name, value in learner.update(threads).items():
-                        log.add_scalar(name, value, done + 1)
-                    whole = learner.to_arrays(), list(learner.curve)
+            with closing(SummaryWriter(self.folder / LOGS, purge_step=done + 1)) as log:
+                updates = stages.go_on(learner, self.data, done, threads)
+                for figures in progress(updates, "PPO updates", self.settings.updates - done):
+                    whole = copy.copy(learner.bot), checkpoints.to_arrays(learner), [*whole[2], figures]
+                    _log(log, figures, len(whole[2]))
                     if time.monotonic() >= due:
-                        self._save(learner.bot, *whole)
+                        self._save(*whole)
                         due = time.monotonic() + CHECKPOINT_SECONDS
         except KeyboardInterrupt:
-            self._save(learner.bot, *whole)
+            self._save(*whole)
             say(f"Stopped at update {len(self.curve)}. {self.folder / BOT} plays; run again to resume.")
             raise
-        self._save(learner.bot, *whole)
+        self._save(*whole)
+        learner.bot.training = whole[0].training
 
-    def _save(self, bot: PolicyBot, arrays: dict[str, Any], curve: list[dict[str, Any]]) -> None:
+    def _save(self, bot: LearnedBot, arrays: dict[str, Any], curve: list[dict[str, Any]]) -> None:
         self.curve = curve
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         decisions = sum(update["decisions"] for update in curve)
@@ -159,7 +152,7 @@ class Run:
         write_record(self.folder / RECORD, record)
         (self.folder / CHECKPOINT).unlink()
 
-    def finished_bot(self) -> PolicyBot | None:
+    def finished_bot(self) -> LearnedBot | None:
         """The folder's bot, if this very recipe has been trained to its end."""
         if not (self.folder / BOT).is_file():
             return None
@@ -168,7 +161,20 @@ class Run:
         except InputError:
             return None
         wanted = self.recipe | {"updates_done": self.settings.updates}
-        return bot if isinstance(bot, PolicyBot) and wanted.items() <= bot.training.items() else None
+        return bot if isinstance(bot, LearnedBot) and wanted.items() <= bot.training.items() else None
+
+
+def _digest(bot: LearnedBot) -> str:
+    return hashlib.sha256(b"".join(layer.tobytes() for layer in bot.weights)).hexdigest()[:16]
+
+
+def _log(log: SummaryWriter, figures: dict[str, Any], update: int) -> None:
+    for name, value in figures.items():
+        if isinstance(value, float):
+            log.add_scalar(f"train/{name}", value, update)
+    for name, (won, played) in figures["wins"].items():
+        if played:
+            log.add_scalar(f"wins/{name}", won / played, update)
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:

@@ -12,9 +12,9 @@ from .._base.files import PathLike
 from .._base.text import read_settings
 from ..predictors.specs import is_import_path, mentioned
 
-MOST_ROUNDS = 512  # more would only cost memory and time
-TRAINING_SEEDS = 2**40  # added to a seed, so that training plays no round on which a bot is judged
-SELF, PAST = "self", "past"  # as opponents: the learner on both sides, and its earlier weights
+SIDES = ("t", "ct")
+# As opponents: the learner on both sides, its earlier weights, and the players of the training rounds.
+SELF, PAST, LOGGED = "self", "past", "logged"
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,20 @@ class Settings:
     """All that decides what bot comes of given rounds and a belief. `train` describes each."""
 
     seed: int = 0
-    follow: float = 0.0
-    drill: float = 0.98
-    explore: float = 0.02
-    clone_epochs: int = 4
-    width: int = 64
-    anchor: float = 0.0003
+    clone_epochs: int = 3
+    width: int = 128
+    correcting: float = 0.0
+    anchor: float = 0.0
     likeness: float = 0.0
-    updates: int = 120
+    progress: float = 1.5
+    updates: int = 400
     games: int = 128
-    steps: int = 64
-    epochs: int = 2
-    batch: int = 1024
-    rate: float = 1e-3
+    steps: int = 32
+    epochs: int = 1
+    batch: int = 2048
+    rate: float = 4e-4
     discount: float = 0.997
-    trace: float = 0.9
+    trace: float = 0.85
     pool: dict[str, float] = field(default_factory=lambda: {"scripted": 1.0})
 
     def __post_init__(self) -> None:
@@ -62,13 +61,12 @@ class SettingChanges(TypedDict, total=False):
     """The fields of `Settings`, as keywords. None keeps the preset's value."""
 
     seed: int | None
-    follow: float | None
-    drill: float | None
-    explore: float | None
     clone_epochs: int | None
     width: int | None
+    correcting: float | None
     anchor: float | None
     likeness: float | None
+    progress: float | None
     updates: int | None
     games: int | None
     steps: int | None
@@ -84,34 +82,37 @@ _RANGES = {
     "seed": (0, 2**32 - 1),
     "updates": (0, math.inf),
     "likeness": (0, math.inf),
+    "progress": (0, math.inf),
     "anchor": (0, math.inf),
-    "steps": (24, math.inf),
+    "steps": (8, math.inf),
+    "width": (1, 1024),
     "batch": (2, math.inf),
-    **dict.fromkeys(("follow", "drill", "explore", "rate", "discount", "trace"), (0, 1)),
+    **dict.fromkeys(("correcting", "rate", "discount", "trace"), (0, 1)),
 }
 PRESETS = {
     "quick": Settings(),
     "humanlike": Settings(
-        follow=0.997,
-        drill=0.997,
-        explore=0.01,
         clone_epochs=10,
-        width=96,
-        anchor=0.004,
-        likeness=0.008,
-        updates=240,
-        games=256,
-        epochs=3,
+        correcting=0.06,
+        anchor=0.001,
+        likeness=0.01,
+        progress=0.7,
+        updates=700,
+        games=192,
         batch=4096,
-        pool={"scripted": 11, SELF: 4, PAST: 1},
+        rate=0.0004,
+        pool={"scripted": 12, SELF: 5, LOGGED: 1, PAST: 1},
     ),
     "strong": Settings(
-        explore=0.04,
-        clone_epochs=6,
-        anchor=0,
-        updates=290,
-        rate=0.0015,
-        pool={"scripted": 12, "hunter": 2, SELF: 1, PAST: 1},
+        clone_epochs=4,
+        correcting=0.02,
+        anchor=0.0001,
+        updates=1000,
+        games=256,
+        batch=4096,
+        rate=0.0006,
+        trace=0.9,
+        pool={"scripted": 24, LOGGED: 3, SELF: 1, PAST: 2},
     ),
 }
 

@@ -17,7 +17,15 @@ def train(
     rounds: options.TrainRounds = None,
     test: options.TestRounds = None,
     dataset: options.DatasetOption = None,
-    belief: Annotated[str, typer.Option(help="A model's name, a stored belief, or none.")] = "tactical",
+    belief: Annotated[
+        str | None,
+        typer.Option(
+            help="A model's name, a stored belief, FILE.py:CLASS, or none.", show_default="tactical"
+        ),
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option(help="A learned bot to go on from, of any map: a path, humanlike or strong.")
+    ] = None,
     preset: Annotated[str, typer.Option(help="quick, humanlike or strong.")] = "quick",
     out: Annotated[Path, typer.Option("-o", "--out", help="The folder for the bot and its report.")] = Path(
         "runs/latest"
@@ -33,12 +41,22 @@ def train(
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
     physics: PhysicsOption = None,
-    workers: options.CoresOption = 2,
+    against: Annotated[
+        str | None,
+        typer.Option(help="Further bots to judge it by, with commas.", show_default="the preset's"),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Cores to use; it changes no result.", show_default="all")
+    ] = None,
+    device: Annotated[
+        str, typer.Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")
+    ] = "auto",
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Fit beliefs, train a bot that observes one, and write the bot and a report. Run it again to resume."""
     from ... import training
+    from ...predictors.specs import split_specs
     from ...training.report import win_table
 
     changes = options.changed_settings(settings, seed=seed, likeness=likeness, updates=updates)
@@ -48,11 +66,14 @@ def train(
         test,
         dataset=dataset,
         belief=belief,
+        init=init,
         preset=preset,
         out=out,
         count=count,
         rules=rules_with(physics),
+        against=None if against is None else split_specs(against),
         workers=workers,
+        device=device,
         restart=restart,
         **changes,
     )

@@ -11,6 +11,7 @@ from ..discretisation import Discretisation, Play
 from ..folds import Tracks, match_folds
 from ..intervals import nested_weights, percentile_interval
 from ..shortage import require
+from .splices import spliced_shares
 
 OPENING_TIMES = np.arange(1, 11) * 2.0
 FOLDS = 10
@@ -108,13 +109,16 @@ def recognise_openings(humans: Tracks, bots: Tracks, rng: np.random.Generator) -
 class CopyCheck:
     copied: float  # the share of bots' tracks that retrace a training track
     copied_floor: float  # the same for training tracks, against those of other matches
+    spliced: float  # the share of bots' stretches of a few seconds that follow one particular training track
+    spliced_floor: float
     variety: dict[str, float]  # side -> how much a team's rounds differ, over how much people's do
     searched_training: bool = True  # if not, the tracks were set beside the reference rounds alone
 
     @property
     def replays(self) -> bool | None:
         """None if none were found, but the rounds that could have been copied were not searched."""
-        return self.copied > self.copied_floor + COPY_EXCESS or (False if self.searched_training else None)
+        excess = max(self.copied - self.copied_floor, self.spliced - self.spliced_floor)
+        return excess > COPY_EXCESS or (False if self.searched_training else None)
 
     @property
     def one_behaviour(self) -> bool:
@@ -128,7 +132,7 @@ class CopyCheck:
 def check_copies(
     training: Sequence[Play], bots: Sequence[Play], discretisation: Discretisation, rng: np.random.Generator
 ) -> CopyCheck:
-    """Whether the bots retrace training tracks over their first minute, or repeat themselves."""
+    """Whether the bots retrace training tracks, whole or in stretches, or repeat themselves."""
     known, played = (
         sample_tracks(plays, discretisation, COPY_TIMES, COPY_SHORTEST) for plays in (training, bots)
     )
@@ -141,7 +145,8 @@ def check_copies(
         theirs, ours = (_variety(tracks[tracks.role == role], rng) for tracks in (played, known))
         if ours > 0 and not np.isnan(theirs):
             variety[name] = theirs / ours
-    return CopyCheck(float(copied.mean()), float(floor.mean()), variety)
+    spliced = spliced_shares(training, bots, discretisation, rng)
+    return CopyCheck(float(copied.mean()), float(floor.mean()), *spliced, variety)
 
 
 def track_gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -34,6 +34,8 @@ MEASURE_TERMS = {
     "Occupancy": "Where on the map a side spends its living time.",
     "Team spread": "The mean walking distance between living teammates.",
     "Tracks that replay": "The copy check: tracks that keep close to one of the rounds that were searched.",
+    "Stretches spliced": "Six seconds on the move that are much nearer to one of those rounds than to "
+    "any other.",
     "Variety": "How much a side's rounds differ from each other, where 1 is as much as in the rounds "
     "searched.",
     "Time-Score": "Up to 100 points for the health left at the end of a completed run, and 100 for speed.",

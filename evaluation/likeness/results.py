@@ -94,7 +94,8 @@ class LikenessFigures:
             said.append("No verdict: none of the three main measures was taken.")
         if self.copies and self.copies.replays:
             said.append(
-                f"They fail the copy check: {self.copies.copied:.0%} of their tracks replay known ones."
+                f"They fail the copy check: {self.copies.copied:.0%} of their tracks replay known ones, and "
+                f"{self.copies.spliced:.0%} of their stretches of a few seconds do."
             )
         if self.copies and self.copies.one_behaviour:
             said.append("They fail the copy check: they play nearly the same way in every round.")
@@ -125,6 +126,13 @@ class LikenessFigures:
             if copies.replays is not None:
                 rows.append(
                     ("Tracks that replay known ones", f"{copies.copied:.0%}", f"{copies.copied_floor:.0%}")
+                )
+                rows.append(
+                    (
+                        "Stretches spliced from known tracks",
+                        f"{copies.spliced:.0%}",
+                        f"{copies.spliced_floor:.0%}",
+                    )
                 )
             rows += [
                 (f"Variety of rounds, {side.upper()}", f"{ratio:.2f}", "1.00")
@@ -162,7 +170,7 @@ class LikenessFigures:
             "copy_check": copies
             and asdict(copies)
             | {"passed": copies.passed, "replays": copies.replays, "one_behaviour": copies.one_behaviour}
-            | ({"copied": None} if copies.replays is None else {}),
+            | ({"copied": None, "spliced": None} if copies.replays is None else {}),
             "consistency": self.consistency
             and {name: getattr(self.consistency, name).to_dict() for name in groups},
             "skipped": dict(self.skipped),

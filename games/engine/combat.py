@@ -138,10 +138,43 @@ def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, 
         terms = duel_terms(state, game, index, other, arms, step)
         if other == aimed_at:  # people hold their fire in many of the steps in which they do not hit
             shooter.fired |= uniform(state.luck, game) < logistic(_score(arms.noise, gun, terms))
-        if uniform(state.luck, game) < within_step(_score(arms.hit, gun, terms) + handicap, step):
-            scatter, shooter.fired = arms.damage_spread[gun] * normal(state.luck, game), True
-            damage = min(math.exp(_score(arms.damage, gun, terms) + scatter), MOST_DAMAGE)
+        chance, damage = within_step(_score(arms.hit, gun, terms) + handicap, step), 0.0
+        usual, spread = _score(arms.damage, gun, terms), arms.damage_spread[gun]
+        if uniform(state.luck, game) < chance:
+            damage, shooter.fired = (
+                min(math.exp(usual + spread * normal(state.luck, game)), MOST_DAMAGE),
+                True,
+            )
             _add_hit(gear, other, math.ceil(damage), uniform(state.luck, game))
+        _note_fortune(
+            state.fortune[game], index, other, players[game, other].health, damage, chance, usual, spread
+        )
+
+
+@part
+def _note_fortune(
+    fortune: np.ndarray,
+    index: int,
+    other: int,
+    health: float,
+    damage: float,
+    chance: float,
+    usual: float,
+    spread: float,
+) -> None:
+    """Set a shot's `damage` beside the mean of its distribution, a log-normal one that `health` cuts off."""
+    spread = max(spread, 1e-6)
+    short = (math.log(max(health, 1e-6)) - usual) / spread
+    kills = math.erfc(short / math.sqrt(2.0)) / 2
+    wounds = math.exp(usual + spread**2 / 2) * math.erfc((spread - short) / math.sqrt(2.0)) / 2
+    hurt, killed = (
+        min(damage, health) - chance * (wounds + kills * health),
+        (damage >= health) - chance * kills,
+    )
+    fortune[index, 0] += hurt
+    fortune[other, 1] += hurt
+    fortune[index, 2] += killed
+    fortune[other, 3] += killed
 
 
 @part

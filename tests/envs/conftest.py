@@ -272,6 +272,7 @@ def every_bot(tmp_path_factory):
         stored = [fit_kronis_bot(game_map, rounds, hidden=[4], folds=2)]
         if game == "defuse":
             stored += [fit_book_bot(game_map, rounds, count=2, spacing=0.1), load_bot(TRAINED, game_map)]
+            stored += [load_bot(TRAINED.with_name("learned-v1.bot"), game_map)]
         for bot in stored:
             bot.save(folder / f"{game}-{bot.kind}")
             bots[game].append(folder / f"{game}-{bot.kind}")

@@ -19,4 +19,12 @@ def data(played):
 @pytest.fixture
 def small():
     """Changes to a preset that make a run take a second."""
-    return {"updates": 4, "games": 4, "steps": 32, "batch": 128, "clone_epochs": 1, "width": 16}
+    return {
+        "updates": 4,
+        "games": 4,
+        "steps": 32,
+        "batch": 128,
+        "clone_epochs": 1,
+        "width": 16,
+        "correcting": 0.25,
+    }

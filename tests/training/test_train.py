@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fogstrike.agents import load_bot
+from fogstrike.agents import LearnedBot, load_bot
 from fogstrike.agents.defuse.logged import Logged
-from fogstrike.agents.policy.bot import PolicyBot
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.games import Physics, Rules
@@ -22,8 +21,9 @@ from fogstrike.training import runs, train
 from fogstrike.training.data import fit_belief, gather
 from fogstrike.training.job import _helper, check_rivals
 from fogstrike.training.judging import win_rates
+from fogstrike.training.ppo.checkpoints import to_arrays
 from fogstrike.training.ppo.learner import Learner
-from fogstrike.training.ppo.rollouts import Pool
+from fogstrike.training.ppo.rollouts import Arena
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
 
@@ -35,7 +35,7 @@ def run_in(folder, data, changes, **options):
 @pytest.mark.slow
 def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
     def weights(name, seed, threads):
-        return run_in(tmp_path / name, data, small | {"seed": seed}).train(None, threads).weights.last
+        return run_in(tmp_path / name, data, small | {"seed": seed}).train(None, threads).weights.turn_out
 
     first = weights("a", 1, 1)
     np.testing.assert_array_equal(first, weights("b", 1, 2))
@@ -43,12 +43,12 @@ def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
 
 
 def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypatch):
-    small["likeness"] = 0.01
+    small |= {"likeness": 0.01, "correcting": 0.25, "pool": {"past": 1}}
     update, states = Learner.update, []
 
-    def interrupted(learner, threads):
-        states.append(learner.to_arrays())
-        figures = update(learner, threads)
+    def interrupted(learner, *given):
+        states.append(to_arrays(learner))
+        figures = update(learner, *given)
         if len(states) == 3:
             raise KeyboardInterrupt
         return figures
@@ -64,11 +64,13 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
 
     assert run_in(tmp_path, data, small).train(None).training["updates_done"] == 4
     assert len(states) == 5 and states[3].keys() == states[2].keys()
-    assert {"adam", "judge"} <= {name.partition(".")[0] for name in states[2]}
+    assert {"networks", "learning", "judging", "past", "stages"} == {
+        name.partition("/")[0] for name in states[2]
+    }
     for name, array in states[2].items():
         np.testing.assert_array_equal(states[3][name], array)
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("train/kl_from_start")] == [1, 2, 3, 4]
+    assert [event.step for event in log.Scalars("train/kl")] == [1, 2, 3, 4]
 
 
 def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(data, small, tmp_path):
@@ -129,13 +131,12 @@ def test_a_finished_bot_is_reused_only_with_the_same_code_physics_and_files(
 
 def test_shaping_scales_the_trainers_rewards(data):
     def rewards(shaping):
-        rules = Rules(shaping=shaping)
-        bot = PolicyBot.blank(data.game_map, rules)
-        return Pool(data.game_map, rules, bot, {"scripted": 1}, 4, [0]).play(80).rewards
+        shaped = replace(data, rules=Rules(shaping=shaping))
+        return Arena(shaped, LearnedBot(data.game_map, 4), "scripted", 0, 4, 0, 1.0).play(80)[0].rewards
 
     none, once, twice = map(rewards, (0, 1, 2))
-    assert set(np.unique(np.abs(none))) == {0, 1} and (once != none).any()
-    np.testing.assert_allclose(twice - none, 2 * (once - none), atol=1e-5)
+    assert not none.any() and once.any()
+    np.testing.assert_allclose(twice, 2 * once, atol=1e-5)
 
 
 def test_no_round_that_built_the_map_is_tested_on(played, tmp_path):
@@ -187,6 +188,8 @@ def test_the_main_job(files, capsys):
         "hsmm",
         "--workers",
         1,
+        "--against",
+        "rusher",
         "--json",
     ]
     assert (
@@ -211,6 +214,44 @@ def test_the_main_job(files, capsys):
         for words in ("Wins as CT", "Beliefs against the true positions", "Likeness", "Learning")
     )
     assert load_bot(run / "bot", "tiny").belief.name == "hsmm"
+    assert list(record["stages"]) == ["cloned", "corrected", "improved"]
+    assert list(record["win_rates"]) == ["scripted", "rusher", "logged"] and "Corrected" in page
+
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "learned-v1.bot"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("game_map", "rounds"), [("tiny", False), ("tiny", True), ("default", False)])
+def test_a_bot_goes_on_from_where_it_was(played, small, tmp_path, game_map, rounds):
+    options = small | {"updates": 1, "count": 2, "against": (), "workers": 1, "preset": "humanlike"}
+    record = train(game_map, played if rounds else None, init=FIXTURE, out=tmp_path, **options)
+    before, after = load_bot(FIXTURE, "tiny"), load_bot(record["bot"], game_map)
+    assert list(record["stages"]) == ["initial", "improved"] and bool(record["clone"]) == rounds
+    assert 0 < np.abs(after.weights.second - before.weights.second).max() < 0.01
+    kept = after.belief.trained_on == before.belief.trained_on
+    assert after.belief.name == "hsmm" and kept == (game_map == "tiny" and not rounds)
+
+
+@pytest.mark.slow
+def test_a_users_own_belief_trains_a_bot(files, small):
+    class Even:
+        def reset(self, game_map, side, opponents, rng):
+            self.cells = game_map.n_cells
+
+        def update(self, view):
+            pass
+
+        def density(self):
+            return np.ones(self.cells)
+
+    example = str(Path(__file__).parents[2] / "examples" / "numpy_predictor.py") + ":Drift"
+    options = small | {"updates": 1, "count": 2, "against": ()}
+    for belief in (Even, example):
+        record = train("tiny", files / "train.parquet", belief=belief, out=files / "run", **options)
+        with pytest.raises(InputError, match="which is code"):
+            load_bot(record["bot"], "tiny")
+        assert len(simulate("tiny", load_bot(record["bot"], "tiny", belief=belief), count=1)) == 1
 
 
 def test_a_pool_meets_the_training_rounds_and_the_report_the_held_out_ones(
@@ -218,14 +259,20 @@ def test_a_pool_meets_the_training_rounds_and_the_report_the_held_out_ones(
 ):
     met = []
     monkeypatch.setattr(
-        Logged, "start", lambda bot, seat, start=Logged.start: met.append(bot.rounds) or start(bot, seat)
+        Logged,
+        "start",
+        lambda bot, seat, start=Logged.start: met.append(len(seat.log.known)) or start(bot, seat),
     )
     run = Run(tmp_path, data, "none", choose_settings("quick", small | {"pool": {"logged": 1}}), "quick")
     bot = run.train(None)
-    assert met and all(rounds.matches == data.train.matches for rounds in met)
+
+    def steps(rounds):
+        return pytest.approx(sum(len(one.time) for one in rounds), rel=0.1)
+
+    assert met and all(rows == steps(data.train) for rows in met)
     assert check_rivals(data, run.settings) == ["scripted", "logged"]
-    assert win_rates(data, bot, data.rival("logged", held_out=True), 2, 0)["rounds"] == 2
-    assert met[-1].matches == data.test.matches
+    assert win_rates(data, bot, "logged", 2, 0)["rounds"] == 2
+    assert met[-1] == steps(data.test)
     assert check_rivals(data, choose_settings("quick", {})) == ["scripted"]  # these rounds are not people's
     people = replace(
         data,
@@ -247,14 +294,18 @@ def test_a_pool_meets_the_training_rounds_and_the_report_the_held_out_ones(
         ("--map tiny --rounds train.parquet --belief hsmm(colour=1) --workers 1", "colour"),
         ("--preset best", "no preset 'best'"),
         ("--settings typo.toml", "typo.toml: There is no setting 'updatez'"),
-        ("--settings range.toml", "follow is 2"),
+        ("--settings range.toml", "correcting is 2"),
         ("--map tiny --rounds train.parquet --settings pool.toml", "no bot or file named 'nobody'"),
+        ("--map tiny --rounds train.parquet --device tpu", "no device 'tpu'"),
+        ("--map tiny --rounds train.parquet --init hunter", "no learned network"),
+        ("--map tiny --rounds train.parquet --init missing", "missing does not exist"),
+        ("--map tiny --rounds train.parquet --against nobody", "no bot or file named 'nobody'"),
         ("--out train.parquet/run", "is a file"),
     ],
 )
 def test_bad_input_leaves_nothing(files, capsys, monkeypatch, arguments, message):
     monkeypatch.chdir(files)
-    for name, text in (("typo", "updatez = 3"), ("range", "follow = 2"), ("pool", "pool = {nobody = 1}")):
+    for name, text in (("typo", "updatez = 3"), ("range", "correcting = 2"), ("pool", "pool = {nobody = 1}")):
         (files / f"{name}.toml").write_text(text)
     assert main(["train", *arguments.split()]) == 1
     assert message in capsys.readouterr().err

@@ -14,7 +14,7 @@ from ..._base.files import check_file
 from ..._base.folders import check_folder, locked
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
-from ...agents.policy.bot import PolicyBot
+from ...agents import LearnedBot
 from ...evaluation.intervals import over_seeds
 from ..data import TrainingData, belief_label, check_belief, fit_belief
 from ..job import check_rivals
@@ -139,7 +139,7 @@ def _train(run: Run, belief: Any) -> None:
     run.finish(run.train(belief).training)
 
 
-def _bot(run: Run) -> PolicyBot:
+def _bot(run: Run) -> LearnedBot:
     bot = run.finished_bot()
     if bot is None:
         raise InputError(f"{run.folder / BOT} changed while the experiment ran. Run it again.")

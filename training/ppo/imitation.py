@@ -1,80 +1,93 @@
-"""The imitation reward: a network learns to tell the policy's steps from logged ones, and pays for doubt.
+"""The imitation reward: the log odds that a step is a person's, by a network that learns to tell.
 
-This is adversarial imitation, after Ho and Ermon, "Generative Adversarial Imitation Learning".
+It is told only what the bot's own network takes in and does (Ho and Ermon, "Generative Adversarial
+Imitation Learning"), and nothing that the measures of likeness compute.
+
+One network that saw all of that would learn the few logged rounds by heart, and then punish whatever is
+easiest to recognise, such as standing still. So the log odds are the sum of several small networks', each
+of which sees one aspect of the step.
 """
 
 from __future__ import annotations
 
-import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import softplus
+from torch.nn import functional
 
-from ...evaluation.discretisation import Discretisation
-from ...maps import GameMap
-from ...rounds import Rounds
-from ..networks import perceptron
-from ..settings import MOST_ROUNDS
-from .step_features import CLOCK, MEMORY, STEP_FEATURES, describe, logged_moments, make_scenery
+from ..networks import BLOCKS, LAYOUT, MOVE_FIELDS, SIZES, STARTS, Samples, place_of
 
-WIDTH, BATCH, BATCHES, RATE, DECAY = 64, 1024, 16, 2e-3, 0.1
-SUREST = 4.0  # log odds
-PERIODS, PERIOD_STEPS = 14, 20  # of a round
-RARE = 0.05  # added to a share of players alive
-KEPT = 0.9  # of the count of the policy's living players, at each update
+PLACE, CHOICE, UNITS = 8, 16, 20  # numbers for a place and for an action, and in a layer of an aspect
+NOISE = 0.1  # on every input
+LIMIT = 4.0  # of the log odds
+NAMES = (
+    *LAYOUT.features,
+    *(f"cue.{name}" for name in LAYOUT.cues),
+    *(f"move.{name}" for name in LAYOUT.move_fields),
+    *(f"turn.{name}" for name in LAYOUT.turn_fields),
+    *["place"] * PLACE,
+    *["choice"] * CHOICE,
+)
+# How the names of each one's inputs begin. Grenades and kits are in none, since logs do not show them.
+ASPECTS = {
+    "motion": "past. self.still self.ahead self.left cue. choice move.onward move.straight turn.undo "
+    "turn.course quarry.in_line self.melee self.sniper past.best_in_hand",
+    "stopping places": "place self.side objectives.planted cue.moves cue.speed past.standing past.pace",
+    "ways and gazes": "place self.side world.facing world.velocity past.opening",
+    "spacing": "team. counts.teammates move.to_team move.nearest self.side objectives.planted "
+    "objectives.clock cue.speed cue.moves",
+    "fights": "quarry. news.contact news.just self.hit cue. choice move.cover move.quarry move.lines "
+    "turn.quarry turn.on_quarry self.melee self.sniper past.best_in_hand",
+    "surroundings": "around. geometry.free_0 move.free move.blocked move.room move.danger turn. cue. "
+    "past.standing",
+    "the bomb": "objectives.dropped objectives.fuse objectives.has objectives.can objectives.work "
+    "objectives.bomb_far sites.first_far sites.other_far counts. move.to_first move.route "
+    "self.side objectives.planted objectives.clock cue.speed cue.moves",
+    "rhythm": "past.opening past.pace past.long past.standing self.still around.danger news.contact "
+    "self.side objectives.planted objectives.clock cue.speed cue.moves self.melee self.sniper "
+    "past.best_in_hand",
+    "the plan": "plan.due plan.role plan.middle plan.slack sites.first_far move.to_first objectives.has "
+    "objectives.can objectives.work self.side objectives.planted cue.speed cue.uses",
+    "whereabouts": "place world.x world.y counts. team.middle_far team.far past.standing self.still plan.role "
+    "self.side objectives.planted objectives.clock cue.speed cue.moves",
+}
 
 
 class Discriminator(nn.Module):
-    alive: torch.Tensor  # (PERIODS,) the policy's recent steps
-
-    def __init__(self, game_map: GameMap, rounds: Rounds, step: float) -> None:
+    def __init__(self, places: int) -> None:
         super().__init__()
-        self.scenery, described = make_scenery(game_map), []
-        discretisation = Discretisation(game_map, step, rounds[0].sides, frozenset())
-        for play in discretisation.plays(rounds[:MOST_ROUNDS], human=True):
-            moments = logged_moments(play)[:, None]
-            played, step_features = describe(moments, np.zeros(moments.shape[1:], MEMORY), self.scenery)
-            known = (play.present | ~play.alive) & (play.role >= 0)
-            described.append(step_features[known[:-1, None][played]])
-        logged = np.concatenate(described)
-        self.mean, self.spread = logged.mean(axis=0), np.maximum(logged.std(axis=0), 0.05)
-        self.spread[np.ptp(logged, axis=0) == 0] = np.inf  # such as gunfire, in logs that record none
-        self.logged, self.logged_alive = logged, np.bincount(_periods(logged), minlength=PERIODS) + 1.0
-        self.register_buffer("alive", torch.ones(PERIODS, dtype=torch.float64))
-        self.network = perceptron(STEP_FEATURES, WIDTH, 1)
-        self.optimizer = torch.optim.AdamW(self.parameters(), RATE, weight_decay=DECAY, fused=True)
-
-    def forward(self, step_features: np.ndarray) -> torch.Tensor:
-        """The log odds that each step is a logged one."""
-        return self.network(torch.from_numpy((step_features - self.mean) / self.spread))[:, 0]
-
-    def learn(self, step_features: np.ndarray, rng: np.random.Generator) -> float:
-        """Learn from some of the policy's steps. Returns the last log loss, which is 0.69 for a guess."""
-        self.alive = KEPT * self.alive + torch.from_numpy(
-            np.bincount(_periods(step_features), minlength=PERIODS)
+        seen = torch.tensor(
+            [[name.startswith(tuple(one.split())) for name in NAMES] for one in ASPECTS.values()]
         )
-        for _ in range(BATCHES):
-            theirs, ours = (
-                self(rows[rng.integers(len(rows), size=BATCH)]) for rows in (self.logged, step_features)
-            )
-            loss = (softplus(-theirs).mean() + softplus(ours).mean()) / 2
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
-        return loss.item()
+        self.register_buffer("first_mask", seen.repeat_interleave(UNITS, dim=0).float())
+        self.register_buffer("second_mask", torch.block_diag(*[torch.ones(UNITS, UNITS)] * len(ASPECTS)))
+        self.places = nn.Parameter(torch.zeros(places, PLACE))
+        self.choices = nn.Parameter(torch.zeros(sum(SIZES), CHOICE))
+        width = UNITS * len(ASPECTS)
+        self.first, self.second, self.last = (
+            nn.Linear(len(NAMES), width),
+            nn.Linear(width, width),
+            nn.Linear(width, 1),
+        )
 
-    @torch.no_grad()
-    def rewards(self, step_features: np.ndarray) -> np.ndarray:
-        """Each step's log odds over their mean at that time of the round, and the worth of being alive then.
+    def forward(self, samples: Samples, noise: float = 0.0) -> torch.Tensor:
+        values, rows = samples.values, torch.arange(len(samples.values), device=samples.values.device)
+        direction, turn = (samples.choices[:, part] - int(STARTS[part]) for part in (-2, -1))
+        moved = samples.fields[rows, :MOVE_FIELDS, direction] * (samples.choices[:, :1] > 0)
+        chosen = torch.cat([moved, samples.fields[rows, MOVE_FIELDS:, turn]], dim=1) / 128.0
+        choice = functional.embedding_bag(samples.choices, self.choices, mode="sum")
+        place = place_of(values, self.places)
+        hidden = torch.cat([samples.features, values[:, BLOCKS["cues"]], chosen, place, choice], dim=1)
+        if noise:
+            hidden = hidden + (torch.rand_like(hidden) - 0.5) * (noise * 12**0.5)
+        # A unit has few inputs, so their weights count for more.
+        for layer, mask in ((self.first, self.first_mask), (self.second, self.second_mask)):
+            hidden = functional.linear(hidden, 3 * layer.weight * mask, layer.bias).relu_()
+        return self.last(hidden)[:, 0]
 
-        Late steps are easier to tell apart, so the odds alone would pay a player to die early. Being
-        alive is worth the log of the share of logged players who still were, over that of the policy's.
-        """
-        odds, period = self(step_features).clamp(-SUREST, SUREST).numpy(), _periods(step_features)
-        means = np.bincount(period, odds, PERIODS) / np.maximum(np.bincount(period, minlength=PERIODS), 1)
-        theirs, ours = (alive / alive[0] + RARE for alive in (self.logged_alive, self.alive.numpy()))
-        return odds - means[period] + np.log(theirs / ours)[period]
+    def loss(self, people: Samples, bots: Samples) -> torch.Tensor:
+        return (
+            functional.softplus(-self(people, NOISE)).mean() + functional.softplus(self(bots, NOISE)).mean()
+        ) / 2
 
-
-def _periods(step_features: np.ndarray) -> np.ndarray:
-    return np.minimum(step_features[:, CLOCK] ** 2 // PERIOD_STEPS, PERIODS - 1).astype(int)
+    def reward(self, samples: Samples) -> torch.Tensor:
+        return self(samples).clamp(-LIMIT, LIMIT)

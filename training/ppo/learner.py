@@ -1,209 +1,185 @@
-"""Stable-Baselines3's PPO, from a drilled clone and held near it, against a pool of opponents."""
+"""PPO, held near an anchor (Schulman and others, "Proximal Policy Optimization Algorithms")."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 import torch
-from gymnasium import spaces
-from stable_baselines3 import PPO
-from stable_baselines3.common.buffers import RolloutBuffer
-from stable_baselines3.common.logger import Logger
+from torch import nn
 
-from ...agents.bot import BotLike
-from ...agents.policy.bot import PolicyBot
-from ...agents.policy.inputs import INPUTS
-from ...agents.policy.intents import CHOICES, HEAD_SIZES, HEAD_STARTS
-from ...agents.policy.memory import OBSERVED
-from ...agents.policy.network import Weights
-from ...games.defuse.rules import Rules
-from ...maps import GameMap
-from ..networks import Actor, ActorCritic
-from ..settings import Settings
+from ...agents import LearnedBot
+from ..data import TrainingData
+from ..networks import LAYOUT, Actor, Samples, divergence, log_chance, perceptron
+from ..settings import PAST, SELF, SIDES, Settings
+from .critic import LIKENESS_DISCOUNT, SECRETS, advantages, secrets
 from .imitation import Discriminator
-from .rollouts import TRUTHS, Pool, Rollout, lambda_returns
+from .rollouts import Pool, Rollout
 
-WARM_UP = 5  # updates in which only the critic learns, while the games drift apart in time
-SNAPSHOT_UPDATES, SNAPSHOTS = 20, 10  # how often a past self is kept, and how many at most
-LAST_RATE = 0.05  # of the first
-AGAINST_OTHERS = 0.1  # the share of the imitation reward that is paid in games against another bot
-IS_ALIVE = INPUTS.index(OBSERVED[0])
+CLIP, LONGEST_GRADIENT = 0.2, 1.0
+WARM_UP, LAST_RATE = 5, 0.05  # updates; and the share of the first rate that is left at a stage's end
+CRITIC_RATE, JUDGE_RATE, JUDGE_DECAY = 2e-3, 1e-3, 0.1
+JUDGE_STEPS, JUDGE_BATCH = 4, 768  # in each update
+LIKENESS_SCALE = 4 * (1 - LIKENESS_DISCOUNT)  # makes that reward's value about as large as the others'
+# A round is won or lost in the few steps with an opponent in line, so likeness counts for less in those.
+IN_LINE, IN_FIGHTS = LAYOUT.features.index("quarry.in_line"), 0.1
+SNAPSHOTS = 8  # of past selves, evenly over a stage
+CRITIC_WIDTH = 96
+RESULT_WEIGHT = 0.5  # against a player's own rewards, which say more of what that player did
+CHUNK = 8192  # rows at a time, without gradients
 
 
-class Learner:
-    """One run of PPO on `actor`, with a penalty for leaving its start. `bot` gets the newest weights.
+Weights = Mapping[str, np.ndarray]
 
-    SB3's own collector steps every slot at every step, dead or not. Here only decisions are samples,
-    so rollouts are gathered apart and handed to `PPO.train`.
-    """
+
+class Stage(NamedTuple):
+    name: str
+    updates: int
+    pool: Mapping[str, float]
+    winning: float  # the weight of the game's rewards
+    likeness: float
+    anchor: float
+
+
+class Learner(nn.Module):
+    """The networks. `people` are the logged steps for the imitation reward."""
 
     def __init__(
-        self,
-        game_map: GameMap,
-        rules: Rules,
-        bot: PolicyBot,
-        actor: Actor,
-        settings: Settings,
-        judge: Discriminator | None = None,
-        rival_named: Callable[[str], BotLike] = str,
+        self, bot: LearnedBot, anchor: Weights, people: Samples | None, settings: Settings, device: str
     ) -> None:
-        self.rival_named = rival_named
-        self.game_map, self.rules, self.bot, self.settings = game_map, rules, bot, settings
-        self.actor, self.start, self.judge = actor, copy.deepcopy(actor), judge
-        self.curve: list[dict[str, Any]] = []  # an entry for each update
-        self.model = _make_model(self.actor, settings, self._rate)
-        self.past = [self.actor.export()]
-        self._pool: Pool | None = None
-
-    def update(self, threads: int = 1) -> dict[str, float]:
-        """Play a rollout and learn from it. Returns figures for a log."""
-        settings, done, model = self.settings, len(self.curve), self.model
-        self.bot.weights = self.actor.export()
-        if self._pool is None:
-            scenery = self.judge.scenery if self.judge else None
-            self._pool = Pool(
-                self.game_map,
-                self.rules,
-                self.bot,
-                settings.pool,
-                settings.games,
-                (settings.seed, done),
-                scenery,
-                self.rival_named,
-            )
-        self._pool.past.weights = self.past[
-            np.random.default_rng([settings.seed, done]).integers(len(self.past))
+        super().__init__()
+        self.bot, self.people, self.settings, self.device = bot, people, settings, device
+        self.actor, self.anchor = Actor(bot.weights._asdict()), Actor(anchor).requires_grad_(False)
+        self.critic = perceptron(len(LAYOUT.features) + SECRETS, CRITIC_WIDTH, 3)
+        self.judge = Discriminator(len(bot.weights.places))
+        self.to(self.device)
+        groups = [
+            {"params": self.actor.parameters()},
+            {"params": self.critic.parameters(), "lr": CRITIC_RATE},
         ]
-        rollout = self._pool.play(settings.steps, threads)
-        judged = {"train/discriminator_loss": self._add_imitation(rollout, self.judge)} if self.judge else {}
-        model.rollout_buffer = self._buffer(rollout)
-        self.actor.requires_grad_(done >= min(WARM_UP, settings.updates // 4))
-        np.random.seed([settings.seed, done])  # SB3 shuffles with numpy's global generator
-        model.train()
-        self.bot.weights = self.actor.export()
-        if (done + 1) % SNAPSHOT_UPDATES == 0:
-            self.past = [*self.past, self.bot.weights][-SNAPSHOTS:]
-        figures = {name: float(value) for name, value in model.logger.name_to_value.items()} | judged
-        figures["train/kl_from_start"] = figures.pop("train/entropy_loss")
-        self.curve.append(
-            {
-                "decisions": model.rollout_buffer.size(),
-                "kl": figures["train/kl_from_start"],
-                "wins": rollout.wins,
-            }
+        self.optimizer = torch.optim.Adam(groups, settings.rate, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.judging = torch.optim.AdamW(
+            self.judge.parameters(), JUDGE_RATE, betas=(0.5, 0.99), weight_decay=JUDGE_DECAY, fused=True
         )
-        return figures | {f"win_rate/{name}": won / played for name, (won, played) in rollout.wins.items()}
+        self.optimizers = {"learning": self.optimizer, "judging": self.judging}
+        self.past: list[Weights] = [self.actor.export()]
+        self.stages: dict[str, Weights] = {}  # the bot after each that is done
 
-    def _rate(self, _: float) -> float:
-        """The learning rate falls with the updates done, which SB3 counts only in its own loop."""
-        left = 1 - len(self.curve) / max(self.settings.updates, 1)
-        return self.settings.rate * (LAST_RATE + (1 - LAST_RATE) * left)
+    def end_stage(self, stage: Stage) -> None:
+        """The bot as it now is will hold the next stage near it."""
+        self.stages[stage.name] = self.actor.export()
+        self.anchor.load_state_dict(self.actor.state_dict())
 
-    def _add_imitation(self, rollout: Rollout, judge: Discriminator) -> float:
-        """Teach the discriminator, and pay its reward. Returns its loss.
+    def learn(
+        self, data: TrainingData, stage: Stage, done: int, seed: int, threads: Executor | None
+    ) -> Iterator[dict[str, Any]]:
+        """The updates of a stage from `done` on, each giving its figures.
 
-        Logs show like against like, so it learns from the learner's games against itself, if there are
-        any. Those pay nothing else: winning them would only make the two sides deadlier to each other.
+        The next games are played while the last are learned from, so they are one update behind.
         """
-        mirrored = [one for one in rollout.shown if one.mirrored]
-        rng, first = np.random.default_rng([self.settings.seed, len(self.curve), 1]), 0
-        loss = judge.learn(np.concatenate([one.step_features for one in mirrored or rollout.shown]), rng)
-        for played, step_features, mirror in rollout.shown:
-            own = rollout.rewards[:, first : first + played.shape[1]]
-            weight = self.settings.likeness * (AGAINST_OTHERS if mirrored and not mirror else 1.0)
-            own *= not mirror
-            own[played] += weight * judge.rewards(step_features)
-            first += played.shape[1]
-        return loss
+        settings, acting = self.settings, copy.copy(self.bot)
+        pool = Pool(data, acting, stage.pool, settings, np.random.default_rng(seed), threads)
+        torch.manual_seed(seed)
+        played = pool.begin(settings.steps, self.past)
+        for update in range(done, stage.updates):
+            rollouts = played()
+            if update + 1 < stage.updates:
+                acting.set_weights(self.bot.weights._asdict())
+                played = pool.begin(settings.steps, self.past)
+            left = min((update + 1) / WARM_UP, 1.0 - (1.0 - LAST_RATE) * update / stage.updates)
+            self.optimizer.param_groups[0]["lr"] = settings.rate * left
+            figures = self.update(rollouts, stage)
+            self.bot.set_weights(self.actor.export())
+            if PAST in stage.pool and (update + 1) % -(-stage.updates // SNAPSHOTS) == 0:
+                self.past = [*self.past[1 - SNAPSHOTS :], self.actor.export()]
+            yield {"stage": stage.name, "wins": _wins(rollouts), **figures}
 
-    @torch.no_grad()
-    def _buffer(self, rollout: Rollout) -> RolloutBuffer:
-        decisions, settings = rollout.decisions, self.settings
-        inputs, offers = self.actor.standardise(decisions.inputs), torch.from_numpy(decisions.offers).float()
-        known = torch.hstack([inputs, torch.from_numpy(decisions.truth)])
-        values = self.model.policy.critic(known)[:, 0].numpy()
-        # What happens after a death is the team's luck, so the critic's word is taken for it.
-        returns = lambda_returns(
-            rollout, values, settings.discount, settings.trace * decisions.inputs[:, IS_ALIVE]
+    def update(self, rollouts: Sequence[Rollout], stage: Stage) -> dict[str, float]:
+        settings, device = self.settings, self.device
+        parts = [Samples.of(one.inputs, one.actions, device) for one in rollouts]
+        samples = Samples(*map(torch.cat, zip(*parts, strict=True)))
+        known = torch.cat([samples.features, torch.cat([secrets(one, device) for one in rollouts])], dim=1)
+        old = self._tensor(np.concatenate([one.log_chances for one in rollouts]))
+        played = self._rows(rollouts, lambda one: np.nonzero(one.alive)[0] < len(one.ended))
+
+        figures, likeness = {}, torch.zeros_like(old)
+        if stage.likeness and self.people:
+            figures["judge_loss"] = self._teach_judge(rollouts, samples, self.people, stage)
+            with torch.no_grad():
+                chunks = zip(*(part.split(CHUNK) for part in samples), strict=True)
+                likeness = torch.cat([self.judge.reward(Samples(*chunk)) for chunk in chunks])
+            likeness = (likeness - likeness.mean()) * LIKENESS_SCALE  # or it would pay to die, or to hide
+            likeness *= 1 - stage.winning * (1 - IN_FIGHTS) * samples.features[:, IN_LINE]
+        with torch.no_grad():
+            values = torch.cat([self.critic(chunk) for chunk in known.split(CHUNK)])
+        estimates = advantages(
+            rollouts, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
         )
-        kept = np.flatnonzero(~np.isnan(returns))
-        kept = kept[len(kept) % settings.batch :] if len(kept) > settings.batch else kept
-        taken = (
-            self.actor(inputs, offers).gather(1, torch.from_numpy(decisions.chosen + HEAD_STARTS)).sum(dim=1)
+        by_reward, returns = map(self._tensor, estimates)
+        advantage = by_reward @ by_reward.new_tensor(
+            [stage.winning * RESULT_WEIGHT, stage.winning, stage.likeness / LIKENESS_SCALE]
         )
-        buffer = RolloutBuffer(0, self.model.observation_space, self.model.action_space, "cpu")
-        buffer.observations = torch.hstack([known, offers, self.start(inputs, offers)]).numpy()[kept]
-        buffer.actions, buffer.log_probs = decisions.chosen[kept], taken.numpy()[kept]
-        buffer.values, buffer.returns, buffer.advantages = (
-            values[kept],
-            returns[kept],
-            (returns - values)[kept],
+        advantage, spread = advantage - advantage[played].mean(), advantage[played].std() + 1e-6
+
+        totals, batches = torch.zeros(3, device=device), max(len(played) // settings.batch, 1)
+        for _ in range(settings.epochs):
+            for rows in played[torch.randperm(len(played)).to(device)].tensor_split(batches):
+                batch = samples.take(rows)
+                log_chances = self.actor(batch)
+                ratio = (log_chance(log_chances, batch) - old[rows]).clamp(max=2.0).exp()
+                gain = torch.minimum(
+                    ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows]
+                )
+                drift = (
+                    divergence(log_chances, self.anchor(batch)).mean() if stage.anchor else gain.new_zeros(())
+                )
+                value_loss = (self.critic(known[rows]) - returns[rows]).square().mean()
+                loss = (stage.anchor * drift - gain.mean()) / spread + value_loss
+
+                self.optimizer.zero_grad()
+                loss.backward()
+                nn.utils.clip_grad_norm_(self.actor.parameters(), LONGEST_GRADIENT, foreach=True)
+                self.optimizer.step()
+                totals += torch.stack([drift, value_loss, ((ratio - 1).abs() > CLIP).float().mean()]).detach()
+        means = (totals / (batches * settings.epochs)).tolist()
+        return (
+            figures
+            | dict(zip(("kl", "value_loss", "clipped"), means, strict=True))
+            | {"decisions": len(played)}
         )
-        buffer.buffer_size, buffer.full, buffer.generator_ready = len(kept), True, True
-        return buffer
 
-    def _others(self) -> dict[str, torch.nn.Module]:
-        return {"start.": self.start, **({"judge.": self.judge} if self.judge else {})}
+    def _teach_judge(
+        self, rollouts: Sequence[Rollout], samples: Samples, people: Samples, stage: Stage
+    ) -> float:
+        """People played people, so the bot's games against itself are the fair ones to set beside theirs."""
+        rows = self._rows(
+            rollouts, lambda one: np.full(len(one.actions), one.opponent == SELF or SELF not in stage.pool)
+        )
+        for _ in range(JUDGE_STEPS):
+            theirs, ours = (
+                torch.randint(count, (JUDGE_BATCH,)).to(self.device)
+                for count in (len(people.values), len(rows))
+            )
+            loss = self.judge.loss(people.take(theirs), samples.take(rows[ours]))
+            self.judging.zero_grad()
+            loss.backward()
+            self.judging.step()
+        return loss.item()
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """The networks, the optimiser and the past selves."""
-        policy = self.model.policy
-        tensors = {f"policy.{name}": value for name, value in policy.state_dict().items()}
-        for prefix, module in self._others().items():
-            tensors |= {f"{prefix}{name}": value for name, value in module.state_dict().items()}
-        for index, moments in policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
-        past = {
-            f"past.{name}": np.stack(layers)
-            for name, *layers in zip(Weights._fields, *self.past, strict=True)
-        }
-        return {name: value.numpy().copy() for name, value in tensors.items()} | past
+    def _rows(self, rollouts: Sequence[Rollout], chosen: Callable[[Rollout], np.ndarray]) -> torch.Tensor:
+        return self._tensor(np.flatnonzero(np.concatenate([chosen(one) for one in rollouts])))
 
-    def restore(self, arrays: dict[str, np.ndarray], curve: list[dict[str, Any]]) -> None:
-        """The inverse of `to_arrays`. Games under way are not kept: new ones begin."""
-
-        def under(prefix: str) -> dict[str, torch.Tensor]:
-            return {
-                name[len(prefix) :]: torch.tensor(arrays[name]) for name in arrays if name.startswith(prefix)
-            }
-
-        policy = self.model.policy
-        policy.load_state_dict(under("policy."))
-        for prefix, module in self._others().items():
-            module.load_state_dict(under(prefix))
-        moments = {index: under(f"adam.{index}.") for index in range(len(list(policy.parameters())))}
-        state = {index: kept for index, kept in moments.items() if kept}
-        policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": state})
-        stacks = (arrays[f"past.{name}"] for name in Weights._fields)
-        self.past, self.curve = [Weights(*layers) for layers in zip(*stacks, strict=True)], curve
-        self.bot.weights = self.actor.export()
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)
 
 
-class _Spaces(gymnasium.Env):
-    """Tells PPO the shapes of a sample. It is never stepped."""
-
-    def __init__(self) -> None:
-        self.observation_space = spaces.Box(-np.inf, np.inf, (len(INPUTS) + TRUTHS + 2 * CHOICES,))
-        self.action_space = spaces.MultiDiscrete(HEAD_SIZES)
-
-
-def _make_model(actor: Actor, settings: Settings, rate: Callable[[float], float]) -> PPO:
-    model = PPO(
-        ActorCritic,
-        _Spaces(),
-        learning_rate=rate,
-        n_steps=settings.batch,
-        batch_size=settings.batch,
-        n_epochs=settings.epochs,
-        ent_coef=settings.anchor,
-        max_grad_norm=1.0,
-        policy_kwargs={"actor": actor, "width": settings.width},
-        seed=settings.seed,
-        device="cpu",
-    )
-    model.set_logger(Logger(None, []))
-    return model
+def _wins(rollouts: Sequence[Rollout]) -> dict[str, list[int]]:
+    """Rounds won and played, by "opponent/side"."""
+    wins: dict[str, list[int]] = {}
+    for one in rollouts:
+        tally = wins.setdefault(f"{one.opponent}/{SIDES[one.side]}", [0, 0])
+        tally[:] = tally[0] + int((one.results > 0).sum()), tally[1] + int(one.ended.sum())
+    return wins

@@ -1,106 +1,184 @@
+import ast
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from fogstrike._base.streams import game_seeds, streams
-from fogstrike.agents.policy import intents
-from fogstrike.agents.policy.bot import PolicyBot
-from fogstrike.agents.policy.inputs import INPUTS, make_squad, no_watch
-from fogstrike.agents.policy.network import decide
-from fogstrike.games import Rules
-from fogstrike.maps import load_map
+import fogstrike.training
+from fogstrike.agents import LearnedBot
+from fogstrike.envs import demonstration_dataset
+from fogstrike.training.cloning import clone
 from fogstrike.training.judging import win_rates
-from fogstrike.training.networks import Actor
-from fogstrike.training.ppo.learner import LAST_RATE, Learner
-from fogstrike.training.ppo.rollouts import Decisions, Rollout, lambda_returns
+from fogstrike.training.networks import Actor, Samples, divergence, log_chance
+from fogstrike.training.ppo import critic
+from fogstrike.training.ppo.learner import Learner, Stage
+from fogstrike.training.ppo.rollouts import Arena, Rollout, share_out
 from fogstrike.training.settings import Settings
 
 
-def test_play_draws_from_the_distribution_that_torch_trains():
-    torch.manual_seed(0)
-    rng, actor = np.random.default_rng(0), Actor(16)
-    actor.calibrate(rng.normal(0.3, 0.5, (50, len(INPUTS))).astype(np.float32))
-    actor.layers[-1].weight.data *= 30
-    inputs, offers = (
-        rng.uniform(-1, 1, (1, len(INPUTS))).astype(np.float32),
-        rng.random(intents.CHOICES) < 0.7,
+def opinionated(game_map, seed=0):
+    bot = LearnedBot(game_map, 24, seed)
+    bot.set_weights(
+        {
+            name: layer * (1 if name in ("first", "second") else 4)
+            for name, layer in bot.weights._asdict().items()
+        }
     )
-    offers[intents.HEAD_STARTS], offers[[intents.FOLLOW_AT + 1, intents.GAZE_AT + 1]] = True, False
-    squad = make_squad(streams(game_seeds(0, 4000)), 5, no_watch())
-    squad.due[:], squad.inputs[:], squad.offers[:] = True, inputs, offers
-    weights = actor.export()
-    decide(weights, weights.workspace(), squad)
-    expected = (
-        actor(actor.standardise(inputs), torch.tensor(offers).float())[0].exp().detach().numpy() * offers
-    )
-    for head in (intents.GO, intents.LOOK, intents.ITEM):
-        drawn = (
-            np.bincount(squad.chosen[..., head].ravel(), minlength=intents.HEAD_SIZES[head]) / squad.due.size
+    return bot
+
+
+def test_torch_gives_the_chances_with_which_the_bot_drew_its_actions(data):
+    bot = opinionated(data.game_map)
+    for rollout in Arena(data, bot, "self", 0, 4, 0, 1.0).play(60):
+        samples = Samples.of(rollout.inputs, rollout.actions, "cpu")
+        chances = Actor(bot.weights._asdict())(samples).detach()
+        assert rollout.log_chances.std() > 1
+        np.testing.assert_allclose(log_chance(chances, samples), rollout.log_chances, atol=2e-3)
+    for name, layer in Actor(bot.weights._asdict()).export().items():
+        np.testing.assert_array_equal(layer, getattr(bot.weights, name))
+
+
+def test_choices_are_drawn_as_often_as_torch_says(data):
+    bot = opinionated(data.game_map)
+    (rollout,) = Arena(data, bot, "idle", 0, 30, 0, 1.0).play(60)
+    samples = Samples.of(rollout.inputs, rollout.actions, "cpu")
+    samples = samples.take((samples.choices[:, 0] > 0).nonzero()[:, 0])
+    expected = Actor(bot.weights._asdict())(samples).detach().exp().sum(dim=0).numpy()[14:]
+    drawn = np.bincount(samples.choices.numpy().ravel(), minlength=97)[14:]
+    assert (np.abs(drawn - expected) <= 4.5 * np.sqrt(expected) + 1).all()
+
+
+def test_the_divergence_is_that_of_torchs_own_distributions():
+    ours, anchor = torch.randn(2, 5, 9).log_softmax(dim=2)
+    kinds = [torch.distributions.Categorical(logits=one) for one in (anchor, ours)]
+    torch.testing.assert_close(divergence(ours, anchor), torch.distributions.kl_divergence(*kinds))
+
+
+def test_advantages_are_the_sums_that_define_them():
+    rng, steps, rollouts = np.random.default_rng(0), 9, []
+    for teams in (2, 3):
+        ended, alive = rng.random((steps, teams)) < 0.15, np.ones((steps + 1, teams, 2), bool)
+        for step in range(steps):
+            alive[step + 1] = ended[step, :, None] | (alive[step] & (rng.random((teams, 2)) < 0.8))
+        results, own = ended * rng.choice([-1.0, 1.0], ended.shape), rng.normal(size=(steps, teams, 2))
+        rollouts.append(
+            Rollout("", 0, alive, None, results, own, np.zeros((*own.shape, 4)), ended, None, None, None)
         )
-        np.testing.assert_allclose(drawn, expected[intents.head_slice(head)], atol=0.015)
-    held = np.isin(squad.chosen[..., intents.GO], [intents.HOLD, intents.DUEL])
-    assert squad.offers[held][:, intents.head_slice(intents.PACE)].sum() == held.sum() > 0
+    rows = [(one, *place) for one in rollouts for place in zip(*np.nonzero(one.alive), strict=True)]
+    values, likeness = rng.normal(size=(len(rows), 3)), rng.normal(size=len(rows))
+    index = {(id(one), *place): row for row, (one, *place) in enumerate(rows)}
+
+    def estimate(one, step, team, mate, kind):
+        def value(at):
+            mates = [index.get((id(one), at, team, other)) for other in ([mate] if kind else range(2))]
+            found = [values[row, kind] for row in mates if row is not None]
+            return np.mean(found) if found else 0.0
+
+        if step == steps:
+            return 0.0
+        own = index.get((id(one), step, team, mate), 0)
+        reward = (one.results[step, team], one.rewards[step, team, mate], likeness[own])[kind]
+        if one.ended[step, team] or (kind and not one.alive[step + 1, team, mate]):
+            return reward - value(step)
+        discount = (0.9, critic.OWN_DISCOUNT, critic.LIKENESS_DISCOUNT)[kind]
+        trace = critic.SHORT_TRACE if kind else 0.7 if one.alive[step + 1, team].any() else 1.0
+        return (
+            reward
+            + discount * (value(step + 1) + trace * estimate(one, step + 1, team, mate, kind))
+            - value(step)
+        )
+
+    expected = [[estimate(*row, kind) for kind in range(3)] for row in rows]
+    np.testing.assert_allclose(
+        critic.advantages(rollouts, values, likeness, 0.9, 0.7)[0], expected, atol=1e-5
+    )
 
 
-def test_returns_agree_with_their_definition():
-    rng = np.random.default_rng(1)
-    rewards, ended, due = rng.normal(size=(30, 4)), rng.random((30, 4)) < 0.08, rng.random((30, 4)) < 0.4
-    step, slot = np.nonzero(due)
-    values, trace = rng.normal(size=len(step)), rng.random(len(step))
-    index = {pair: k for k, pair in enumerate(zip(step, slot, strict=True))}
-
-    def expected(k):
-        total = 0.0
-        for later in range(step[k], 30):
-            total += 0.9 ** (later - step[k]) * rewards[later, slot[k]]
-            if ended[later, slot[k]]:
-                return total
-            if (after := index.get((later + 1, slot[k]))) is not None:
-                onward = values[after] if np.isnan(expected(after)) else expected(after)
-                return total + 0.9 ** (later + 1 - step[k]) * (
-                    values[after] + trace[after] * (onward - values[after])
-                )
-        return np.nan
-
-    rollout = Rollout(Decisions(step, slot, *[None] * 4), rewards, ended, {}, [])
-    found = lambda_returns(rollout, values, 0.9, trace)
-    np.testing.assert_allclose(found, [expected(k) for k in range(len(step))], atol=1e-5)
-    assert 0 < np.isnan(found).sum() <= 4
+def test_the_luck_of_shots_is_taken_out_and_nothing_else():
+    rng = np.random.default_rng(0)
+    luck, skill = rng.normal(size=(5000, 4)) * (rng.random((5000, 1)) < 0.3), rng.normal(size=5000)
+    surprise = skill + luck @ [3, -2, 0, 1]
+    assert np.abs(surprise - critic._explained(surprise, luck) - skill).mean() < 0.03
 
 
-def from_scratch(**changes):
-    torch.manual_seed(0)
-    settings, tiny, actor = Settings(width=16, batch=256, rate=3e-3, **changes), load_map("tiny"), Actor(16)
-    learner = Learner(tiny, Rules(), PolicyBot.blank(tiny, Rules()), actor, settings)
-    for _ in range(settings.updates):
-        learner.update()
-    return learner
+def test_every_opponent_gets_games_on_both_sides():
+    arenas = share_out({"scripted": 300, "self": 99, "past": 1}, 400)
+    games = {
+        (name, side): sum(size for *who, size in arenas if who == [name, side]) for name, side, _ in arenas
+    }
+    assert games == {
+        ("scripted", 0): 150,
+        ("scripted", 1): 150,
+        ("self", 0): 99,
+        ("past", 0): 1,
+        ("past", 1): 1,
+    }
+
+
+@pytest.fixture(scope="module")
+def cloned(data):
+    bot = LearnedBot(data.game_map, 32)
+    people = Samples.of(*bot.study(data.game_map, demonstration_dataset(data.game_map, data.train)), "cpu")
+    bot.set_weights(clone(bot.weights._asdict(), people, 3, 0)[0])
+    return bot, people
+
+
+def test_a_clone_foretells_its_teacher_in_held_out_matches(data, cloned):
+    shown = demonstration_dataset(data.game_map, data.test)
+    held = Samples.of(*LearnedBot(data.game_map).study(data.game_map, shown), "cpu")
+    chances = Actor(cloned[0].weights._asdict())(held).detach()
+    # A guess that knows how often each choice is made, but nothing of the situation.
+    shares = np.bincount(held.choices.numpy().ravel()) / len(held.choices)
+    assert -log_chance(chances, held).mean() < 0.6 * -np.log(shares[held.choices]).sum(axis=1).mean()
+
+
+def learn(data, cloned, stage, **changes):
+    bot = LearnedBot(data.game_map, 32)
+    bot.set_weights(cloned[0].weights._asdict())
+    learner = Learner(bot, bot.weights._asdict(), cloned[1], Settings(games=32, batch=512, **changes), "cpu")
+    return bot, list(learner.learn(data, stage, 0, 0, None))
 
 
 @pytest.mark.slow
-def test_ppo_learns_to_win_from_nothing(data):
-    before = win_rates(data, PolicyBot.blank(data.game_map, Rules()), "scripted", 150, 0)
-    after = win_rates(data, from_scratch(updates=70, games=32, steps=48).bot, "scripted", 150, 0)
-    assert after["mean_interval"][0] > before["mean_interval"][1] + 0.1
+def test_ppo_wins_more_than_the_clone_and_an_anchor_holds_it_back(data, cloned):
+    free, curve = learn(data, cloned, Stage("", 120, {"scripted": 1}, 1.0, 0.0, 1e-6), rate=1e-3)
+    before, after = (win_rates(data, bot, "scripted", 200, 0)["mean"] for bot in (cloned[0], free))
+    assert after > before + 0.1
+    held = learn(data, cloned, Stage("", 40, {"scripted": 1}, 1.0, 0.0, 0.1), rate=1e-3)[1]
+    assert held[-1]["kl"] < curve[39]["kl"] / 4
 
 
-def test_sb3_learns_from_every_decision_handed_to_it_at_a_falling_rate():
-    learner = from_scratch(updates=1, games=6, steps=48, epochs=1)
-    optimizer = learner.model.policy.optimizer
-    steps = {int(moments["step"]) for moments in optimizer.state.values()}
-    assert steps == {learner.curve[0]["decisions"] // 256} != {0}
-    assert optimizer.param_groups[0]["lr"] == pytest.approx(3e-3)
-    learner.update()
-    assert optimizer.param_groups[0]["lr"] == pytest.approx(3e-3 * LAST_RATE)
+@pytest.mark.slow
+def test_the_imitation_reward_alone_cures_a_habit_that_the_logs_lack(data, cloned):
+    def spraying(bot):
+        (rollout,) = Arena(data, bot, "scripted", 0, 16, 0, 0.0).play(40)
+        return np.mean(rollout.actions[:, 4] == 2)
+
+    spoilt = LearnedBot(data.game_map, 32)
+    spoilt.set_weights(cloned[0].weights._asdict())
+    spoilt.weights.plain[:, 17:20] = 0.0
+    cured = learn(data, (spoilt, cloned[1]), Stage("", 60, {"self": 1}, 0.0, 1.0, 0.0), rate=2e-3)[0]
+    assert spraying(cured) < spraying(spoilt) / 3
 
 
-def test_the_anchor_holds_the_policy_near_its_start():
-    free, held = (from_scratch(updates=8, games=8, anchor=weight).curve[-1]["kl"] for weight in (0.0, 3.0))
-    assert 0 < held < free / 3
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="This machine has no GPU.")
+def test_a_gpu_gives_the_same_chances(cloned):
+    actor, people = Actor(cloned[0].weights._asdict()), cloned[1]
+    here, there = actor(people), actor.cuda()(Samples(*(part.cuda() for part in people)))
+    torch.testing.assert_close(there.cpu().exp(), here.exp(), atol=1e-3, rtol=0)
 
 
-def test_the_pool_has_the_learner_its_past_and_bots():
-    learner = from_scratch(updates=21, games=6, steps=24, epochs=1, pool={"self": 1, "past": 1, "rusher": 1})
-    met = {name for update in learner.curve for name in update["wins"]}
-    assert met == {f"{rival}/{side}" for rival in ("self", "past", "rusher") for side in ("t", "ct")}
-    assert len(learner.past) == 2 and not np.array_equal(learner.past[0].last, learner.past[1].last)
+def test_learning_takes_only_public_names_from_the_simulator():
+    folder = Path(fogstrike.training.__file__).parent
+    for file in [*folder.glob("*.py"), *folder.glob("ppo/*.py")]:
+        inner = len(file.relative_to(folder).parts)
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if (
+                isinstance(node, ast.ImportFrom)
+                and node.level == inner + 1
+                and node.module.startswith(("envs", "games"))
+            ):
+                assert {name.name for name in node.names} <= set(getattr(fogstrike, node.module).__all__), (
+                    file
+                )

@@ -8,7 +8,7 @@ from html import unescape
 import numpy as np
 import pytest
 
-from fogstrike.agents.policy.bot import PolicyBot
+from fogstrike.agents import LearnedBot
 from fogstrike.envs import simulate
 from fogstrike.evaluation import compare, score_beliefs, sweep_beliefs, tournament
 from fogstrike.evaluation.beliefs.report import DEAF_MODELS
@@ -16,7 +16,6 @@ from fogstrike.evaluation.beliefs.scoring import BeliefScores
 from fogstrike.evaluation.beliefs.trials import GROUPS, MEASURES
 from fogstrike.evaluation.fidelity.check import check_fidelity
 from fogstrike.evaluation.openings.analysis import analyse_openings
-from fogstrike.games.defuse.rules import Rules
 from fogstrike.predictors.registry import MODELS
 from fogstrike.rounds import Rounds
 from fogstrike.training.experiments.reports import belief_page, likeness_page
@@ -50,7 +49,9 @@ def record(**changes):
     settings = {"updates": 2, "steps": 24, "games": 4, "pool": {HOSTILE: 1, "self": 1}}
     return {
         "data": {"map": HOSTILE, "train": rounds, "test": rounds, "physics": "0123abcd"},
-        "clone": {"steps": 10, "held_out_matches": 1},
+        "clone": {"steps": 10},
+        "init": None,
+        "stages": {"cloned": rate(0.1), "improved": rate(0.52)},
         "win_rates": {"scripted": rate(0.52), HOSTILE: rate(0.7)},
         "settings": settings,
         "versions": {},
@@ -212,7 +213,7 @@ def test_the_belief_experiment_says_what_came_out(monkeypatch):
 
 @pytest.mark.slow
 def test_a_tournament_says_whom_a_bot_was_trained_against(tiny):
-    bot = PolicyBot.blank(tiny, Rules())
+    bot = LearnedBot(tiny, 4)
     bot.training = record(settings={"updates": 2, "pool": {"random": 1}})
     said = summary(tournament(tiny, {"mine": bot, "other": "random"}, count=10).report())
     assert "mine was trained against random." in said and "other was trained" not in said

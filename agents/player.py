@@ -1,0 +1,76 @@
+"""`Player`: a bot outside an env, which is given nothing but observations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.errors import InputError
+from .._base.streams import game_seeds
+from ..games.defuse.game import layout_on
+from ..games.defuse.rules import MAX_TEAM, Rules
+from ..games.engine.actions import SIZES
+from ..games.engine.observation import TOP_SPEED
+from ..games.engine.points import map_frame
+from ..maps import GameMap
+from .bot import Policy
+from .reading import ALIVE, CLOCK, FUSE, HEALTH, OPPONENTS, PLANTED, X
+
+LEAP_STEPS = 3  # a move longer than this many steps of running is a new start
+# Takes each game's seed, and (games,) flags that will mark in place where a round begins.
+Start = Callable[[list[np.random.SeedSequence], np.ndarray], Policy]
+
+
+class Player:
+    """Observations in, actions out, for players of one side. Call it once a step: it remembers.
+
+    It takes one observation, a team's (players, features), a batch's (games, players, features), or
+    a dict by agent, and answers in the same form.
+
+    Attributes:
+        policy: what it has run since the first call.
+    """
+
+    def __init__(self, start: Start, game_map: GameMap, rules: Rules, seed: int) -> None:
+        self._start, self._seed, self._scale = start, seed, map_frame(game_map)[1, :2]
+        self._leap = LEAP_STEPS * max(TOP_SPEED, *rules.physics.speeds) * rules.step
+        self._features = len(layout_on(game_map).names)
+        self._agents: list[str] = []
+        self._last = np.zeros((0, 0, 0), np.float32)  # the rows of the step before
+        self.policy: Any = None
+
+    def __call__(self, observations: Any, fresh: ArrayLike | None = None) -> Any:
+        """`fresh`, (games,) bool, says where a round has just begun. By default the observations tell."""
+        if isinstance(observations, Mapping):
+            self._agents += [agent for agent in observations if agent not in self._agents]
+            team = [observations.get(agent, np.zeros(self._features)) for agent in self._agents]
+            actions = dict(zip(self._agents, self(team, fresh), strict=True))
+            return {agent: actions[agent] for agent in observations}
+        given = np.asarray(observations, np.float32)
+        rows = np.array(given, ndmin=3)
+        if rows.ndim > 3 or rows.shape[2] != self._features or not 1 <= rows.shape[1] <= MAX_TEAM:
+            raise InputError(
+                f"Observations have shape {given.shape}; they need {self._features} features for each of at "
+                f"most {MAX_TEAM} players of one side."
+            )
+        if not (rows.size and -1 <= rows.min() <= rows.max() <= 1):
+            raise InputError("Observations must lie in [-1, 1], as the env gives them.")
+        if rows.shape != self._last.shape:
+            self._fresh = np.ones(len(rows), bool)
+            self.policy = self._start(game_seeds(self._seed, len(rows)), self._fresh)
+        else:
+            self._fresh[:] = self._begins(rows) if fresh is None else fresh
+        self._last = rows
+        return self.policy(rows).reshape(*given.shape[:-1], len(SIZES))
+
+    def _begins(self, rows: np.ndarray) -> np.ndarray:
+        """(games,) where the step cannot follow the last. A round from a log may start at any time."""
+        never_rise = [ALIVE, HEALTH, OPPONENTS, CLOCK]
+        last, alive = self._last, rows[..., ALIVE] > 0
+        rose = (rows[..., never_rise] > last[..., never_rise]).any(axis=2)
+        fuse = (last[..., PLANTED] > 0) & ((rows[..., PLANTED] == 0) | (rows[..., FUSE] > last[..., FUSE]))
+        leapt = np.linalg.norm((rows - last)[..., X : X + 2] / self._scale, axis=2) > self._leap
+        return (alive & (rose | fuse | leapt | (rows[..., CLOCK] == 1))).any(axis=1)

@@ -1,1 +1,0 @@
-"""The trained bot at play."""

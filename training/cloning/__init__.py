@@ -1,1 +1,0 @@
-"""Behaviour cloning, and the drill that follows it."""

@@ -1,0 +1,76 @@
+"""The way from rounds to a bot: clone, correct the clone's drift in its own games, and improve it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._base.progress import say
+from ..agents import LearnedBot
+from ..envs import demonstration_dataset
+from .cloning import clone
+from .data import SENSES, TrainingData
+from .networks import Samples
+from .ppo.learner import Learner, Stage
+from .settings import SELF, Settings
+
+ADAPTED, CLONED, CORRECTED, IMPROVED = "initial", "cloned", "corrected", "improved"
+MOST_ROUNDS = 512  # that are cloned; more would take gigabytes
+CORRECTING_ANCHOR = 0.15  # the KL penalty while correcting, against the imitation reward at a weight of 1
+
+
+def begin(
+    data: TrainingData, belief: Any, settings: Settings, init: LearnedBot | None, device: str, resumes: bool
+) -> tuple[Learner, dict[str, float]]:
+    """A learner whose first stage is done, and facts of the clone. One that `resumes` is left untaught.
+
+    A bot that is given as `init` goes on as it is, and a copy of it is cloned, to be its anchor.
+    """
+    bot = copy.copy(init) if init else LearnedBot(data.game_map, settings.width, settings.seed)
+    bot.belief, bot.senses = belief, SENSES
+    start = anchor = bot.weights._asdict()
+    people: Samples | None = None
+    facts: dict[str, float] = {}
+    if init is None or data.has_rounds:
+        people = study(data, bot, settings.seed, device)
+        if not resumes:
+            say(f"Cloning {len(people.values):,} logged steps.")
+            anchor, facts = clone(start, people, settings.clone_epochs, settings.seed)
+    bot.set_weights(start if init else anchor)
+    torch.manual_seed(settings.seed)
+    learner = Learner(bot, anchor, people, settings, device)
+    learner.stages[ADAPTED if init else CLONED] = bot.weights._asdict()
+    return learner, facts
+
+
+def study(data: TrainingData, bot: LearnedBot, seed: int, device: str) -> Samples:
+    rounds = data.to_clone()
+    rounds = rounds[np.sort(np.random.default_rng(seed).permutation(len(rounds))[:MOST_ROUNDS]).tolist()]
+    episodes = demonstration_dataset(data.game_map, rounds, bot.belief, rules=data.rules, senses=SENSES)
+    return Samples.of(*bot.study(data.game_map, episodes), device)
+
+
+def go_on(
+    learner: Learner, data: TrainingData, done: int, threads: Executor | None
+) -> Iterator[dict[str, Any]]:
+    """The figures of each update after the first `done`."""
+    settings, first = learner.settings, 0
+    correcting = 0 if ADAPTED in learner.stages else round(settings.correcting * settings.updates)
+    likeness = settings.likeness * (learner.people is not None)
+    for stage in (
+        Stage(CORRECTED, correcting, {SELF: 1.0}, 0.0, 1.0, CORRECTING_ANCHOR),
+        Stage(IMPROVED, settings.updates - correcting, settings.pool, 1.0, likeness, settings.anchor),
+    ):
+        own = max(done - first, 0)
+        if own < stage.updates:
+            seed = int(np.random.SeedSequence([settings.seed, first + own]).generate_state(1)[0])
+            for update, figures in enumerate(learner.learn(data, stage, own, seed, threads), own + 1):
+                if update == stage.updates:
+                    learner.end_stage(stage)
+                yield figures
+        first += stage.updates
