@@ -18,21 +18,25 @@ MOST_JUDGED = 20_000
 
 
 def clone(
-    start: Mapping[str, np.ndarray], people: Samples, epochs: int, seed: int
+    start: Mapping[str, np.ndarray], people: Samples, epochs: int, seed: int, blanks: bool = False
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
-    """The weights, and the log loss of a logged step before and after."""
+    """The weights, and the log loss of a logged step before and after.
+
+    With `blanks`, only the weights that start at 0 are fitted.
+    """
     torch.manual_seed(seed)
     device, count = people.values.device, len(people.values)
     actor, batches = Actor(start).to(device), max(count // BATCH, min(LEAST_STEPS, count))
     groups = [
         {"params": [actor.places], "weight_decay": PLACE_DECAY},
-        {"params": actor.weights.parameters(), "weight_decay": DECAY},
+        {"params": actor.weights.parameters(), "weight_decay": DECAY * (not blanks)},
         {"params": actor.biases.parameters(), "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(groups, RATE, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, [PLACE_RATE, RATE, RATE], epochs * batches + 20, pct_start=0.1, cycle_momentum=False
     )
+    frozen = [(parameter, parameter != 0) for parameter in actor.parameters() if blanks]
     judged = people.take(torch.randperm(count)[:MOST_JUDGED].to(device))
 
     @torch.no_grad()
@@ -45,6 +49,8 @@ def clone(
             batch = people.take(rows)
             optimizer.zero_grad()
             (-log_chance(actor(batch, DROPOUT * (epochs >= DROPOUT_EPOCHS)), batch).mean()).backward()
+            for parameter, kept in frozen:
+                parameter.grad.masked_fill_(kept, 0.0)
             optimizer.step()
             schedule.step()
     return actor.export(), {"steps": count, "untrained_loss": untrained, "loss": loss()}

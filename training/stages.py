@@ -21,6 +21,7 @@ from .settings import SELF, Settings
 
 ADAPTED, CLONED, CORRECTED, IMPROVED = "initial", "cloned", "corrected", "improved"
 MOST_ROUNDS = 512  # that are cloned; more would take gigabytes
+PLACE_EPOCHS = 2
 CORRECTING_ANCHOR = 0.15  # the KL penalty while correcting, against the imitation reward at a weight of 1
 
 
@@ -29,7 +30,9 @@ def begin(
 ) -> tuple[Learner, dict[str, float]]:
     """A learner whose first stage is done, and facts of the clone. One that `resumes` is left untaught.
 
-    A bot that is given as `init` goes on as it is, and a copy of it is cloned, to be its anchor.
+    A bot that is given as `init` goes on as it is, and a copy of it is cloned, to be its anchor. One that
+    has been moved from another map first learns the places of this one by cloning, if it is to be like
+    the rounds; that costs it wins.
     """
     bot = copy.copy(init) if init else LearnedBot(data.game_map, settings.width, settings.seed)
     bot.belief, bot.senses = belief, SENSES
@@ -40,6 +43,8 @@ def begin(
         people = study(data, bot, settings.seed, device)
         if not resumes:
             say(f"Cloning {len(people.values):,} logged steps.")
+            if init and settings.likeness and not init.weights.places.any():
+                start = clone(start, people, PLACE_EPOCHS, settings.seed, blanks=True)[0]
             anchor, facts = clone(start, people, settings.clone_epochs, settings.seed)
     bot.set_weights(start if init else anchor)
     torch.manual_seed(settings.seed)

@@ -65,7 +65,7 @@ def load_shipped(name: str, game_map: GameMap, belief: BeliefLike | None = None)
         raise InputError(
             f"`{name}` was trained on {' and '.join(MAPS)}, and the map {game_map.name} is neither. "
             f"`fogstrike dataset {MAPS[0]} -o {MAPS[0]}` builds one, to give as --map. To adapt the bot "
-            f"to this map: fogstrike train --init {name} --map MAP --rounds ROUNDS"
+            f"to this map: fogstrike train --init {name} --preset {name} --map MAP --rounds ROUNDS"
         )
     bot.belief = _belief(dataset, game_map) if belief is None else belief
     return bot

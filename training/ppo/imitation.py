@@ -47,8 +47,8 @@ ASPECTS = {
     "past.best_in_hand",
     "the plan": "plan.due plan.role plan.middle plan.slack sites.first_far move.to_first objectives.has "
     "objectives.can objectives.work self.side objectives.planted cue.speed cue.uses",
-    "whereabouts": "place world.x world.y counts. team.middle_far team.far past.standing self.still plan.role "
-    "self.side objectives.planted objectives.clock cue.speed cue.moves",
+    "whereabouts": "place world.x world.y counts. team.middle_far team.far past.standing self.still "
+    "plan.role self.side objectives.planted objectives.clock cue.speed cue.moves",
 }
 
 

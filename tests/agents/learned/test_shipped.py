@@ -28,7 +28,7 @@ def test_a_file_is_small_holds_only_weights_and_came_of_the_preset(name, dataset
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_another_map_is_refused_with_the_command_that_adapts_the_bot(name):
-    with pytest.raises(InputError, match=f"fogstrike train --init {name} --map"):
+    with pytest.raises(InputError, match=f"fogstrike train --init {name} --preset {name} --map"):
         load_bot(name, "tiny")
     assert len(simulate("tiny", adapt_bot(name, "tiny"), count=1)) == 1
 
