@@ -96,29 +96,32 @@ def load_bot(
     return bot
 
 
-def adapt_bot(given: LearnedBot | PathLike, map: MapLike, belief: BeliefLike | None = None) -> LearnedBot:
+def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
     """A learned bot to go on training on `map`. One of another map forgets its places, plans and belief.
 
     Args:
         given: the bot, its path, "humanlike" or "strong".
         map: a bundled name, a path or a `GameMap`.
-        belief: as for `load_bot`.
     """
     game_map = load_map(map)
     if isinstance(given, LearnedBot):
         return given if given.map_hash == game_map.hash else given.moved_to(game_map)
     if isinstance(given, str) and given in SHIPPED and not os.path.isfile(given):
         bot, dataset = open_shipped(given, game_map)
-        return load_shipped(given, game_map, belief) if dataset else bot.moved_to(game_map)
+        return load_shipped(given, game_map) if dataset else bot.moved_to(game_map)
     name = os.fspath(given)
     if name in _names("defuse") and not os.path.isfile(name):
         raise InputError(f"{name} has no learned network to go on from. Give a bot that `train` made.")
     header, arrays = load_arrays(name, FILE_KIND, FILE_VERSION)
     if header.get("kind") != LearnedBot.kind:
         raise InputError(f"{name} has no learned network to go on from. Give a bot that this `train` made.")
-    if header.get("map_hash") == game_map.hash:
-        return cast(LearnedBot, _read(Path(name), game_map, "defuse", belief))
-    return cast(LearnedBot, _unpack(Path(name), header, arrays)).moved_to(game_map)
+    bot = cast(LearnedBot, _unpack(Path(name), header, arrays))
+    if bot.map_hash != game_map.hash:
+        return bot.moved_to(game_map)
+    # A user's own belief stays behind, since no file makes fogstrike import code.
+    is_code = isinstance(header["belief"], str) and is_import_path(parse_spec(header["belief"])[0])
+    bot.belief = None if is_code else _stored_belief(Path(name), header["belief"], arrays, game_map)
+    return bot
 
 
 def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
@@ -129,7 +132,9 @@ def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
         if unknown := options.keys() - {"belief"}:
             raise InputError(f"{given}: a stored bot takes a belief, but no {min(unknown)}.")
         return _read(Path(name), game_map, game, options.get("belief", belief))
-    if belief is not None:
+    if belief is not None and name in SHIPPED:
+        options["belief"] = belief
+    elif belief is not None:
         raise InputError(f"belief is for a stored bot, which {given!r} is not. Leave it out.")
     if not isinstance(given, str):
         given = given() if inspect.isclass(given) and issubclass(given, Bot) else given

@@ -26,7 +26,12 @@ def curve(data: TrainingData, init: LearnedBot | None, updates: int | None) -> n
     """(windows, 2) the decisions by each window's end, and the mean of both sides' wins in it."""
     with tempfile.TemporaryDirectory() as folder:
         run = Run(
-            Path(folder), data, "tactical", choose_settings("quick", {"updates": updates}), "quick", init=init
+            Path(folder),
+            data,
+            "tactical",
+            choose_settings("quick", {"updates": updates}, bool(init)),
+            "quick",
+            init=init,
         )
         run.train(fit_belief(data, "tactical"))
     tallies = [[one["wins"].get(f"scripted/{side}", (0, 0)) for side in ("t", "ct")] for one in run.curve]

@@ -7,6 +7,7 @@ import pickle
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -28,7 +29,16 @@ from ..predictors.protocol import BeliefLike
 from ..predictors.specs import is_import_path, parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document, listed
-from .data import NO_BELIEF, SENSES, TrainingData, belief_name, check_belief, fit_belief, gather
+from .data import (
+    CHEATING_ORACLE,
+    NO_BELIEF,
+    SENSES,
+    TrainingData,
+    belief_name,
+    check_belief,
+    fit_belief,
+    gather,
+)
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
 from .report import training_report
 from .run_folder import BOT, REPORT, check_run_folder
@@ -96,7 +106,7 @@ def train(
     Returns:
         What `out`/run.json holds: the paths "bot" and "report", the settings, and every figure.
     """
-    chosen, folder = choose_settings(preset, settings), Path(out)
+    chosen, folder = choose_settings(preset, settings, init is not None), Path(out)
     workers = cpu_count() if workers is None else workers
     if count < 1 or workers < 1:
         raise InputError(f"count is {count} and workers is {workers}; both must be at least 1.")
@@ -104,6 +114,8 @@ def train(
     check_run_folder(folder, [*chosen.pool, *(against or ()), *([] if init is None else [str(init)])])
     with locked(folder):
         data = gather(map, rounds, test, dataset, rules or Rules())
+        if settings.get("pool") is None:
+            chosen = fitted_pool(chosen, data)
         if against is None:
             against = (
                 ["hunter", "veteran"]
@@ -111,24 +123,43 @@ def train(
                 else ["hunter"]
             )
         rivals = check_rivals(data, chosen, against)
-        start = None if init is None else adapt_bot(init, data.game_map, belief if belief else None)
-        belief = belief or _belief_of(start, data)
+        start = None if init is None else adapt_bot(init, data.game_map)
+        belief, name = (belief, belief_name(belief)) if belief else _belief_of(start, data)
+        if start is not None:
+            chosen = replace(chosen, width=start.weights.second.shape[1])
         from .networks import (
             choose_device,  # torch takes seconds to load, which bad input should not wait for
         )
         from .runs import Run
 
         device = choose_device(device)
-        run = Run(folder, data, belief_name(belief), chosen, preset, restart, start)
+        run = Run(folder, data, name, chosen, preset, restart, start)
         return _carry_out(run, belief, rivals, count, workers, device)
 
 
-def _belief_of(init: LearnedBot | None, data: TrainingData) -> BeliefLike:
-    """A bot that stays on its map and gets no rounds keeps its belief. Otherwise it is fitted anew."""
-    if init is not None and init.belief is not None and not data.has_rounds:
-        return init.belief
-    named = str(init.training.get("belief")) if init else ""
-    return named if named == NO_BELIEF or parse_spec(named)[0] in MODELS else "tactical"
+def _belief_of(init: LearnedBot | None, data: TrainingData) -> tuple[BeliefLike, str]:
+    """The belief, and its name. A bot that stays on its map and gets no rounds keeps its own."""
+    if init is None:
+        return "tactical", "tactical"
+    carried = NO_BELIEF if init.belief is None else belief_name(init.belief)
+    for name in (str(init.training.get("belief", carried)), carried):
+        if name in (NO_BELIEF, CHEATING_ORACLE) or parse_spec(name)[0] in MODELS:
+            return name if init.belief is None or data.has_rounds else init.belief, name
+        if init.belief is None:
+            break
+    raise InputError(
+        f"The bot {init.name} had the belief {name}, which cannot be fitted again. Give --belief."
+    )
+
+
+def fitted_pool(settings: Settings, data: TrainingData) -> Settings:
+    """A preset's settings, without `logged` in the pool if the training rounds cannot be followed."""
+    if not unfit_to_clone(data.train):
+        return settings
+    return replace(
+        settings,
+        pool={name: share for name, share in settings.pool.items() if name != LOGGED} or settings.pool,
+    )
 
 
 def _carry_out(

@@ -33,7 +33,8 @@ _LEARNING_TERMS = {
     "Cloned": "Trained to choose what the players in the training rounds chose.",
     "Corrected": "Then paid, in games against itself, for steps that a second network takes for logged ones.",
     "Improved": "Then paid for winning, against the pool of opponents.",
-    "Initial": "The bot that the run was given to go on from.",
+    "Initial": "The bot that the run was given to go on from, once it has taken in any new rounds' plans "
+    "and places.",
     "PPO": "Proximal policy optimisation: learning from the rewards of its own play.",
     "Decision": "One player's choice of action at one step.",
     "KL": "Kullback-Leibler divergence, in nats: how far the bot's choices have moved from the clone's.",

@@ -12,6 +12,7 @@ from .._base.files import PathLike
 from .._base.text import read_settings
 from ..predictors.specs import is_import_path, mentioned
 
+GOING_ON_ANCHOR = 0.0003
 SIDES = ("t", "ct")
 # As opponents: the learner on both sides, its earlier weights, and the players of the training rounds.
 SELF, PAST, LOGGED = "self", "past", "logged"
@@ -117,14 +118,15 @@ PRESETS = {
 }
 
 
-def choose_settings(preset: str, changes: Mapping[str, Any]) -> Settings:
-    """A preset, with the changes that are not None."""
+def choose_settings(preset: str, changes: Mapping[str, Any], goes_on: bool = False) -> Settings:
+    """A preset, with the changes that are not None. One that `goes_on` heeds new rounds by an anchor."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
     names = [item.name for item in fields(Settings)]
     if unknown := [name for name in changes if name not in names]:
         raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(names)}.")
-    return replace(PRESETS[preset], **{name: value for name, value in changes.items() if value is not None})
+    base = replace(PRESETS[preset], anchor=PRESETS[preset].anchor or GOING_ON_ANCHOR * goes_on)
+    return replace(base, **{name: value for name, value in changes.items() if value is not None})
 
 
 def read_changes(path: PathLike) -> dict[str, Any]:

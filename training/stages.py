@@ -12,7 +12,7 @@ import torch
 
 from .._base.progress import say
 from ..agents import LearnedBot
-from ..envs import demonstration_dataset
+from ..envs import demonstration_dataset, unfit_to_clone
 from .cloning import clone
 from .data import SENSES, TrainingData
 from .networks import Samples
@@ -39,7 +39,7 @@ def begin(
     start = anchor = bot.weights._asdict()
     people: Samples | None = None
     facts: dict[str, float] = {}
-    if init is None or data.has_rounds:
+    if init is None or (data.has_rounds and not unfit_to_clone(data.train)):
         people = study(data, bot, settings.seed, device)
         if not resumes:
             say(f"Cloning {len(people.values):,} logged steps.")

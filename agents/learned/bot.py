@@ -10,7 +10,9 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..._base.streams import streams
+from ...games.defuse.game import layout_on
 from ...games.defuse.rules import Rules
+from ...games.engine.actions import SIZES
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ..bot import Policy, Seat, StoredBot
@@ -77,6 +79,8 @@ class LearnedBot(StoredBot):
         """Take a copy of `arrays`, which have the names and shapes of `weights`."""
         if not (arrays.keys() >= set(Weights._fields) and fit_together(arrays)):
             raise InputError("The bot's network is damaged. Copy it or train it again.")
+        if hasattr(self, "weights") and np.shape(arrays["second"]) != self.weights.second.shape:
+            raise InputError("These weights are of another width. Make a new bot for them.")
         self.weights = Weights(*(np.array(arrays[name], np.float32, order="C") for name in Weights._fields))
 
     def moved_to(self, map: MapLike) -> LearnedBot:
@@ -122,15 +126,21 @@ class LearnedBot(StoredBot):
             len(game_map.site_names),
         )
         rows, starts = episodes.observations, np.cumsum(episodes.lengths) - episodes.lengths
-        if episodes.actions.ndim != 2:
-            raise InputError("A learned bot studies the seven-part actions, not the discrete ones.")
+        if (
+            episodes.actions.shape[1:] != SIZES.shape
+            or ((episodes.actions < 0) | (episodes.actions >= SIZES)).any()
+        ):
+            raise InputError("A learned bot studies the env's seven-part actions, and these are others.")
+        if rows.shape[1] != len(layout_on(game_map).names) or not -1 <= rows.min() <= rows.max() <= 1:
+            raise InputError(f"These are not the env's observations on the map {game_map.name}.")
         lives = np.add.reduceat(rows[:, ALIVE] > 0, starts)
         spans = [slice(start, start + life) for start, life in zip(starts, lives, strict=True)]
         sides, memory = (rows[starts, SIDE] > 0).astype(int), np.zeros(len(starts), MEMORY)
         teams, counts, tempos = np.where(lives > 0, 2 * episodes.rounds + sides, -1), np.ones((2, sites)), []
+        rng = np.random.default_rng(0)
         for team in np.unique(teams[teams >= 0]):
             members = np.flatnonzero(teams == team)
-            site, roles, tempo = read_plan([rows[spans[member]] for member in members], sites)
+            site, roles, tempo = read_plan([rows[spans[member]] for member in members], sites, rng)
             memory["site"][members], memory["role"][members], memory["tempo"][members] = site, roles, tempo
             counts[team % 2, site] += 1
             tempos += [] if team % 2 else [tempo]
@@ -153,8 +163,10 @@ class LearnedBot(StoredBot):
         bot = cls.__new__(cls)
         bot.set_weights(arrays)
         sites, tempos, square = (np.array(arrays[name], np.float32) for name in (*Plans._fields, "square"))
-        whole = (sites.ndim, len(sites.T.shape), tempos.shape, square.shape) == (2, 2, (TEMPOS,), (3,))
-        if not (whole and len(sites) == 2 and np.isfinite([*square, *tempos]).all() and square[2] > 0):
+        whole = (sites.ndim, tempos.shape, square.shape) == (2, (TEMPOS,), (3,))
+        if not (
+            whole and len(sites) == 2 and np.isfinite([*square, *tempos, *sites.flat]).all() and square[2] > 0
+        ):
             raise InputError("The bot's plans are damaged. Copy it or train it again.")
         bot.plans, bot.square, bot.step, bot.training = (
             Plans(sites, tempos),

@@ -47,8 +47,13 @@ def draw_plan(plans: Plans, rows: np.ndarray, team: np.ndarray, stream: np.ndarr
         me.role = (first_role + int(abs(rows[mate, seen.SLOT]) * MATES + 0.5)) % ROLES
 
 
-def read_plan(tracks: list[np.ndarray], sites: int) -> tuple[int, np.ndarray, float]:
-    """The site, the roles and the tempo of a team, from each player's observations while alive."""
+def read_plan(
+    tracks: list[np.ndarray], sites: int, rng: np.random.Generator
+) -> tuple[int, np.ndarray, float]:
+    """The site, the roles and the tempo of a team, from each player's observations while alive.
+
+    A smaller team has some of the roles, drawn at random, so that the network meets them all.
+    """
     columns = seen.SITE_0 + seen.SITE_WIDTH * np.arange(sites)
     farness = [track[:, columns + seen.FARNESS] for track in tracks]
     walks = [HALF_FAR * one / np.maximum(1 - one, 1e-3) for one in farness]
@@ -61,12 +66,8 @@ def read_plan(tracks: list[np.ndarray], sites: int) -> tuple[int, np.ndarray, fl
     else:
         site = int(np.argmax(planted if np.any(planted) else -sum(one[-1] for one in walks)))
     ranks = np.argsort(np.argsort(-lean[:, site], kind="stable"))
-    clocks = [
-        track[(one[:, site] < AT_SITE) | (np.arange(len(one)) == len(one) - 1), seen.CLOCK][0]
-        if one[:, site].min() < AT_SITE
-        else np.nan
-        for track, one in zip(tracks, walks, strict=True)
+    arrivals = [
+        track[one[:, site] < AT_SITE, seen.CLOCK][:1] for track, one in zip(tracks, walks, strict=True)
     ]
-    last = min(track[-1, seen.CLOCK] for track in tracks)
-    tempo = 1 - (last if np.isnan(clocks).all() else np.nanmax(clocks))
-    return site, np.rint(ranks * (ROLES - 1) / max(len(tracks) - 1, 1)).astype(int), float(tempo)
+    tempo = 1 - np.concatenate(arrivals).max(initial=min(track[-1, seen.CLOCK] for track in tracks))
+    return site, np.sort(rng.permutation(ROLES)[: len(tracks)])[ranks], float(tempo)

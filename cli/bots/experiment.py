@@ -40,11 +40,14 @@ def beliefs(
     from ...training.data import gather
     from ...training.experiments.reports import belief_table
     from ...training.experiments.running import compare_beliefs
+    from ...training.job import fitted_pool
     from ...training.settings import choose_settings
 
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
     data = gather(map, rounds, test, dataset, rules_with(physics))
-    record = compare_beliefs(data, split_specs(beliefs), chosen, seeds, count, out, workers, restart)
+    record = compare_beliefs(
+        data, split_specs(beliefs), fitted_pool(chosen, data), seeds, count, out, workers, restart
+    )
     _show(record, belief_table(record), out, as_json)
 
 
@@ -69,6 +72,7 @@ def likeness(
     from ...training.data import gather
     from ...training.experiments.reports import likeness_table
     from ...training.experiments.running import trade_likeness
+    from ...training.job import fitted_pool
     from ...training.settings import choose_settings
 
     try:
@@ -77,7 +81,7 @@ def likeness(
         raise InputError(f"Cannot read the weights {weights!r}. Give numbers, as in 0,0.01,0.1.") from None
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
     data = gather(map, rounds, test, dataset, rules_with(physics))
-    record = trade_likeness(data, belief, chosen, values, count, out, workers, restart)
+    record = trade_likeness(data, belief, fitted_pool(chosen, data), values, count, out, workers, restart)
     _show(record, likeness_table(record), out, as_json)
 
 

@@ -71,6 +71,7 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
         np.testing.assert_array_equal(states[3][name], array)
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [event.step for event in log.Scalars("train/kl")] == [1, 2, 3, 4]
+    assert log.Scalars("train/kl")[-1].value > 0  # though the preset has no anchor
 
 
 def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(data, small, tmp_path):
@@ -251,6 +252,8 @@ def test_a_users_own_belief_trains_a_bot(files, small):
         record = train("tiny", files / "train.parquet", belief=belief, out=files / "run", **options)
         with pytest.raises(InputError, match="which is code"):
             load_bot(record["bot"], "tiny")
+        with pytest.raises(InputError, match="Give --belief"):
+            train("tiny", files / "train.parquet", init=record["bot"], out=files / "again", **options)
         assert len(simulate("tiny", load_bot(record["bot"], "tiny", belief=belief), count=1)) == 1
 
 

@@ -16,6 +16,7 @@ from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...agents import LearnedBot
 from ...evaluation.intervals import over_seeds
+from ...predictors.specs import is_import_path, parse_spec
 from ..data import TrainingData, belief_label, check_belief, fit_belief
 from ..job import check_rivals
 from ..judging import LIKENESS_ROUNDS, likeness, win_rates
@@ -112,6 +113,8 @@ def _claimed(
         raise InputError(f"The experiment would compare {', '.join(names) or 'nothing'}. Name each once.")
     for belief in beliefs:
         check_belief(belief)
+        if is_import_path(parse_spec(belief)[0]):
+            raise InputError(f"An experiment cannot store the belief {belief}. Use `train` with it instead.")
     for name in (RESULTS, REPORT):
         check_file(out / name)
     check_folder(out)

@@ -124,32 +124,27 @@ class Learner(nn.Module):
         )
         advantage, spread = advantage - advantage[played].mean(), advantage[played].std() + 1e-6
 
-        totals, batches = torch.zeros(3, device=device), max(len(played) // settings.batch, 1)
         for _ in range(settings.epochs):
-            for rows in played[torch.randperm(len(played)).to(device)].tensor_split(batches):
-                batch = samples.take(rows)
+            shuffled = played[torch.randperm(len(played)).to(device)]
+            for rows in shuffled.tensor_split(max(len(played) // settings.batch, 1)):
+                batch, better = samples.take(rows), advantage[rows]
                 log_chances = self.actor(batch)
                 ratio = (log_chance(log_chances, batch) - old[rows]).clamp(max=2.0).exp()
-                gain = torch.minimum(
-                    ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows]
-                )
-                drift = (
-                    divergence(log_chances, self.anchor(batch)).mean() if stage.anchor else gain.new_zeros(())
-                )
+                gain = torch.minimum(ratio * better, ratio.clamp(1 - CLIP, 1 + CLIP) * better).mean()
+                drift = divergence(log_chances, self.anchor(batch)).mean() if stage.anchor else 0.0
                 value_loss = (self.critic(known[rows]) - returns[rows]).square().mean()
-                loss = (stage.anchor * drift - gain.mean()) / spread + value_loss
+                loss = (stage.anchor * drift - gain) / spread + value_loss
 
                 self.optimizer.zero_grad()
                 loss.backward()
                 nn.utils.clip_grad_norm_(self.actor.parameters(), LONGEST_GRADIENT, foreach=True)
                 self.optimizer.step()
-                totals += torch.stack([drift, value_loss, ((ratio - 1).abs() > CLIP).float().mean()]).detach()
-        means = (totals / (batches * settings.epochs)).tolist()
-        return (
-            figures
-            | dict(zip(("kl", "value_loss", "clipped"), means, strict=True))
-            | {"decisions": len(played)}
-        )
+        return figures | {  # of the last minibatch
+            "kl": divergence(log_chances, self.anchor(batch)).mean().item(),
+            "value_loss": value_loss.item(),
+            "clipped": ((ratio - 1).abs() > CLIP).float().mean().item(),
+            "decisions": len(played),
+        }
 
     def _teach_judge(
         self, rollouts: Sequence[Rollout], samples: Samples, people: Samples, stage: Stage

@@ -84,7 +84,7 @@ def test_hindsight_finds_the_site_of_the_plant():
     tracks, found = np.split(shown.observations, np.cumsum(shown.lengths)[:-1]), set()
     for index in range(len(rounds)):
         team = [track[track[:, 0] > 0] for track, of in zip(tracks, shown.rounds, strict=True) if of == index]
-        site, roles, tempo = read_plan(team, 2)
+        site, roles, tempo = read_plan(team, 2, np.random.default_rng(0))
         nearest = [
             min(track[:, names.index(f"objectives.site_{k}_farness")].min() for track in team) for k in (0, 1)
         ]
@@ -186,6 +186,15 @@ def test_another_map_is_refused_and_adapting_keeps_what_is_not_of_a_place(bot):
     for other in ("veteran", FIXTURE.with_name("policy-v1.bot")):
         with pytest.raises(InputError, match="no learned network"):
             adapt_bot(other, "tiny")
+
+
+def test_weights_and_episodes_that_do_not_fit_are_refused(bot):
+    with pytest.raises(InputError, match="another width"):
+        bot.set_weights(LearnedBot("tiny", 200).weights._asdict())
+    shown = demonstration_dataset("tiny", simulate("tiny", count=1))
+    for wrong in ({"actions": shown.actions + 30}, {"observations": shown.observations[:, :-5]}):
+        with pytest.raises(InputError, match="the env's"):
+            bot.study("tiny", replace(shown, **wrong))
 
 
 def test_a_moved_bot_does_not_depend_on_where_the_map_lies(bot):

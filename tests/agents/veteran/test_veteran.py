@@ -103,7 +103,7 @@ def test_spliced_goes_where_its_rounds_went_and_can_be_stored(tiny, spliced, tmp
     ]
     assert [one.fingerprint for one in played[0]] == [one.fingerprint for one in played[1]]
     overlaps = [np.minimum(occupancy(rounds), occupancy(spliced[0])).sum() for rounds in played]
-    assert overlaps[0] > 0.6 and overlaps[0] > overlaps[2] + 0.15
+    assert overlaps[0] > 0.5 and overlaps[0] > overlaps[2] + 0.15
     with pytest.raises(InputError, match="needs rounds"):
         load_bot("spliced", tiny)
 

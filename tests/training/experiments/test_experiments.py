@@ -59,6 +59,7 @@ def test_the_likeness_curve(arguments, tmp_path, capsys):
     [
         ("beliefs --beliefs none,none", "Name each once"),
         ("beliefs --beliefs none,crystal", "no belief 'crystal'"),
+        ("beliefs --beliefs mine.py:Mine", "cannot store the belief"),
         ("likeness --weights much", "Cannot read the weights"),
         ("likeness --weights -1", "likeness is -1"),
     ],
