@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
+from ..agents import LearnedBot
 from ..envs import defuse_v0, simulate, unfit_to_clone
 from ..evaluation.beliefs.scoring import check_rounds
 from ..evaluation.overlap import refuse_overlap
@@ -163,3 +164,18 @@ def fit_belief(data: TrainingData, belief: BeliefLike) -> Predictor | str | None
     predictor = as_predictor(belief, data.game_map, lambda: data.train, SENSES)
     refuse_overlap(data.test, predictor.trained_on, f"the rounds that {belief_name(belief)} was fitted on")
     return predictor
+
+
+def inherited_belief(init: LearnedBot | None, data: TrainingData) -> tuple[BeliefLike, str]:
+    """The belief, and its name. A bot that stays on its map and gets no rounds keeps its own."""
+    if init is None:
+        return "tactical", "tactical"
+    carried = NO_BELIEF if init.belief is None else belief_name(init.belief)
+    for name in (str(init.training.get("belief", carried)), carried):
+        if name in (NO_BELIEF, CHEATING_ORACLE) or parse_spec(name)[0] in MODELS:
+            return name if init.belief is None or data.has_rounds else init.belief, name
+        if init.belief is None:
+            break
+    raise InputError(
+        f"The bot {init.name} had the belief {name}, which cannot be fitted again. Give --belief."
+    )

@@ -19,18 +19,17 @@ from .._base.files import PathLike
 from .._base.folders import locked
 from .._base.jobs import end_with
 from .._base.progress import progress, say
-from ..agents import LearnedBot, adapt_bot, load_bot
-from ..envs import defuse_v0, unfit_to_clone
+from ..agents import LearnedBot, adapt_bot
+from ..envs import defuse_v0
 from ..evaluation import score_beliefs
 from ..games import Rules
 from ..maps.loading import MapLike
-from ..predictors import MODELS, Predictor
+from ..predictors import Predictor
 from ..predictors.protocol import BeliefLike
 from ..predictors.specs import is_import_path, parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document, listed
 from .data import (
-    CHEATING_ORACLE,
     NO_BELIEF,
     SENSES,
     TrainingData,
@@ -38,11 +37,13 @@ from .data import (
     check_belief,
     fit_belief,
     gather,
+    inherited_belief,
 )
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
+from .opponents import check_rivals, fitted_pool, unmet
 from .report import training_report
 from .run_folder import BOT, REPORT, check_run_folder
-from .settings import LOGGED, PAST, SELF, SettingChanges, Settings, choose_settings
+from .settings import SettingChanges, choose_settings
 
 if TYPE_CHECKING:
     from .runs import Run
@@ -92,7 +93,7 @@ def train(
         device: "cpu", "cuda" or "cuda:N" for the networks' updates; "auto" takes a GPU if there is one.
         restart: begin anew, even if `out` holds an unfinished run.
         seed: of the whole run.
-        likeness: the imitation reward for a step, per unit of log odds; a round won pays 1.
+        likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
         progress: the weight of the env's reward of that name, which hurries players to the objective.
         anchor: what a step is charged for each nat of KL divergence from the corrected clone.
         correcting: the share of the updates that only correct the clone, in its games against itself.
@@ -116,50 +117,18 @@ def train(
         data = gather(map, rounds, test, dataset, rules or Rules())
         if settings.get("pool") is None:
             chosen = fitted_pool(chosen, data)
-        if against is None:
-            against = (
-                ["hunter", "veteran"]
-                if preset != "quick" and len(data.game_map.site_names) < 3
-                else ["hunter"]
-            )
-        rivals = check_rivals(data, chosen, against)
+        rivals = check_rivals(data, chosen, unmet(preset, data) if against is None else against)
         start = None if init is None else adapt_bot(init, data.game_map)
-        belief, name = (belief, belief_name(belief)) if belief else _belief_of(start, data)
+        belief, name = (belief, belief_name(belief)) if belief else inherited_belief(start, data)
         if start is not None:
             chosen = replace(chosen, width=start.weights.second.shape[1])
-        from .networks import (
-            choose_device,  # torch takes seconds to load, which bad input should not wait for
-        )
+        # torch takes seconds to load, which bad input should not wait for.
+        from .networks import choose_device
         from .runs import Run
 
         device = choose_device(device)
         run = Run(folder, data, name, chosen, preset, restart, start)
         return _carry_out(run, belief, rivals, count, workers, device)
-
-
-def _belief_of(init: LearnedBot | None, data: TrainingData) -> tuple[BeliefLike, str]:
-    """The belief, and its name. A bot that stays on its map and gets no rounds keeps its own."""
-    if init is None:
-        return "tactical", "tactical"
-    carried = NO_BELIEF if init.belief is None else belief_name(init.belief)
-    for name in (str(init.training.get("belief", carried)), carried):
-        if name in (NO_BELIEF, CHEATING_ORACLE) or parse_spec(name)[0] in MODELS:
-            return name if init.belief is None or data.has_rounds else init.belief, name
-        if init.belief is None:
-            break
-    raise InputError(
-        f"The bot {init.name} had the belief {name}, which cannot be fitted again. Give --belief."
-    )
-
-
-def fitted_pool(settings: Settings, data: TrainingData) -> Settings:
-    """A preset's settings, without `logged` in the pool if the training rounds cannot be followed."""
-    if not unfit_to_clone(data.train):
-        return settings
-    return replace(
-        settings,
-        pool={name: share for name, share in settings.pool.items() if name != LOGGED} or settings.pool,
-    )
 
 
 def _carry_out(
@@ -198,20 +167,6 @@ def _carry_out(
     return record | {"curve": run.curve}
 
 
-def check_rivals(data: TrainingData, settings: Settings, others: Sequence[str] = ()) -> list[str]:
-    """Whom the bot is judged against: `scripted`, the pool's bots, `others`, and the held-out players."""
-    rivals = [
-        name for name in dict.fromkeys(["scripted", *settings.pool, *others]) if name not in (SELF, PAST)
-    ]
-    for rival in rivals:
-        load_bot(rival, data.game_map)
-    if LOGGED in settings.pool and (cause := unfit_to_clone(data.train)):
-        raise InputError(f"`logged` cannot follow the training rounds: {cause}. Take it out of the pool.")
-    wanted = LOGGED in rivals or data.test.source != "simulated"
-    held_out = wanted and len(data.test) and not unfit_to_clone(data.test)
-    return [name for name in rivals if name != LOGGED] + [LOGGED] * bool(held_out)
-
-
 def _compile_play(data: TrainingData) -> None:
     """Play with an untrained bot, so that the kernels compile while the helper fits the belief."""
     bots: dict[str, Any] = {"t": LearnedBot(data.game_map, 1), "ct": "scripted"}
@@ -225,11 +180,8 @@ def _score(data: TrainingData, name: str, carried: Any) -> Section:
         return None, Document("")
     models: dict[str, Any] = {model: model for model in SCORED}
     if isinstance(carried, Predictor):
-        models[
-            name
-            if name == carried.name or parse_spec(name)[0] == carried.name
-            else f"{carried.name} (stored)"
-        ] = carried
+        stored = name != carried.name and parse_spec(name)[0] != carried.name
+        models[f"{carried.name} (stored)" if stored else name] = carried
     scores = score_beliefs(data.game_map, data.test[:MOST_SCORED], models, data.train, SENSES)
     return scores.to_dict(), scores.report(animation=False)
 

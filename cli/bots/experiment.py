@@ -40,7 +40,7 @@ def beliefs(
     from ...training.data import gather
     from ...training.experiments.reports import belief_table
     from ...training.experiments.running import compare_beliefs
-    from ...training.job import fitted_pool
+    from ...training.opponents import fitted_pool
     from ...training.settings import choose_settings
 
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
@@ -72,7 +72,7 @@ def likeness(
     from ...training.data import gather
     from ...training.experiments.reports import likeness_table
     from ...training.experiments.running import trade_likeness
-    from ...training.job import fitted_pool
+    from ...training.opponents import fitted_pool
     from ...training.settings import choose_settings
 
     try:

@@ -19,8 +19,9 @@ from fogstrike.maps import load_map
 from fogstrike.rounds import InputError, Rounds
 from fogstrike.training import runs, train
 from fogstrike.training.data import fit_belief, gather
-from fogstrike.training.job import _helper, check_rivals
+from fogstrike.training.job import _helper
 from fogstrike.training.judging import win_rates
+from fogstrike.training.opponents import check_rivals
 from fogstrike.training.ppo.checkpoints import to_arrays
 from fogstrike.training.ppo.learner import Learner
 from fogstrike.training.ppo.rollouts import Arena

@@ -1,4 +1,4 @@
-"""Games against a pool of opponents, played through the batch env on every core."""
+"""Games against a pool of opponents, played through the batch env by several threads."""
 
 from __future__ import annotations
 
@@ -88,13 +88,9 @@ class Arena:
     def play(self, steps: int) -> list[Rollout]:
         env, (games, agents) = self.env, self.alive.shape
         result, progress = map(env.event_names.index, ("result", "progress"))
-        alive, states = np.empty((steps + 1, games, agents), bool), []
-        luck = []
+        alive, ended = np.empty((steps + 1, games, agents), bool), np.zeros((steps, games), bool)
         terms = np.empty((steps, games, agents, len(env.event_names)), np.float32)
-        ended, notes = (
-            np.zeros((steps, games), bool),
-            {side: self._notebook(side, steps) for side in self.learners},
-        )
+        notes, states, luck = {side: self._notebook(side, steps) for side in self.learners}, [], []
         for step in range(steps + 1):
             alive[step] = self.alive
             states.append(env.state())
