@@ -1,10 +1,13 @@
-"""Bots at play, free of torch: scripted, imitating and trained; and their storage."""
+"""Bots at play, free of torch: scripted, imitating and trained; their storage; and the driver."""
 
 from .bot import Bot, Seat
 from .deathmatch.modeller import Modeller
 from .deathmatch.modeller_history import OpponentModels
+from .driving.bodies import Command
+from .driving.driver import Driver
 from .kronis.fitting import fit_kronis_bot
 from .learned.bot import LearnedBot
+from .learned.exporting import export_bot
 from .learned.inputs import Inputs
 from .openings.book_bot import fit_book_bot
 from .openings.models import classify_openings, fit_openings
@@ -13,6 +16,8 @@ from .registry import adapt_bot, load_bot
 
 __all__ = [
     "Bot",
+    "Command",
+    "Driver",
     "Inputs",
     "LearnedBot",
     "Modeller",
@@ -21,6 +26,7 @@ __all__ = [
     "Trajectory",
     "adapt_bot",
     "classify_openings",
+    "export_bot",
     "fit_book_bot",
     "fit_kronis_bot",
     "fit_openings",

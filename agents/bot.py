@@ -47,8 +47,10 @@ class Seat:
         features: the name of each feature, such as "self.health".
         view: up to date whenever the policy is called; `view.fresh` marks a new round.
         masks: (games, players, choices) bool, the legal choices; up to date likewise.
+        moves: (games, players) bool, whom the bot's actions move; up to date likewise.
         belief: the one that the bot observes, if any; up to date likewise.
         choices: for a bot with discrete actions, their names. `masks` are then of these.
+        skill: the bot's. The view is already as inattentive as that makes it.
         log: for `logged` alone, its own side's part of the logged rounds.
     """
 
@@ -62,7 +64,9 @@ class Seat:
     features: list[str]
     view: TeamView
     masks: np.ndarray
+    moves: np.ndarray
     belief: Belief | None
+    skill: float = 1.0
     log: SideLog | None = None
     choices: list[str] | None = None
 
@@ -75,6 +79,7 @@ class Bot(ABC):
         belief: what it brings: anything that an env takes as one side's `belief`.
         senses: "sight" or "all", if it needs one of them.
         actions: "discrete" if its policy gives one of `seat.choices` for each player, (games, players).
+        skill: from 0 to 1. Below 1 its players notice later, aim worse, miss sounds and forget.
         reads_seen_cells: False spares the env the work of filling `view.seen`.
     """
 
@@ -82,6 +87,7 @@ class Bot(ABC):
     belief: BeliefLike | None = None
     senses: str | None = None
     actions: str = "multidiscrete"
+    skill: float = 1.0
     reads_seen_cells: bool = True
 
     @abstractmethod

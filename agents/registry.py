@@ -45,6 +45,7 @@ from .learned.bot import LearnedBot
 from .learned.shipped import SHIPPED, load_shipped, open_shipped
 from .openings.book_bot import BookBot
 from .random_bot import RandomBot
+from .skill import with_skill
 from .veteran.bot import Veteran, fit_spliced
 
 # Every game also has `random`.
@@ -77,7 +78,12 @@ def built_in(game: str) -> dict[str, type[Bot]]:
 
 
 def load_bot(
-    given: BotLike, map: MapLike = "default", game: str = "defuse", *, belief: BeliefLike | None = None
+    given: BotLike,
+    map: MapLike = "default",
+    game: str = "defuse",
+    *,
+    belief: BeliefLike | None = None,
+    skill: float | None = None,
 ) -> Bot:
     """The `Bot` that a name, a file or an object stands for.
 
@@ -88,12 +94,16 @@ def load_bot(
         game: "defuse", "deathmatch" or "course".
         belief: replaces a stored bot's own, as does "PATH(belief='file.py:Class')". A bot that was stored
             with a user's own belief needs it, since no file makes fogstrike import code.
+        skill: from 0 to 1, as in "scripted(skill=0.2)". At 1, the default, a bot has its full strength.
     """
     game_map = load_map(map)
-    bot = _resolve(given, game_map, game, belief)
+    name, options = parse_spec(given) if isinstance(given, str) and not _is_stored(given, game) else ("", {})
+    if name in _names(game) or _is_stored(name, game):
+        skill = options.pop("skill", skill)
+    bot = _resolve(given, name, options, game_map, game, belief)
     if isinstance(bot, StoredBot):
         bot.check(game_map, game)
-    return bot
+    return bot if skill is None else with_skill(bot, skill)
 
 
 def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
@@ -124,13 +134,14 @@ def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
     return bot
 
 
-def _resolve(given: Any, game_map: GameMap, game: str, belief: Any) -> Bot:
+def _resolve(
+    given: Any, name: str, options: dict[str, Any], game_map: GameMap, game: str, belief: Any
+) -> Bot:
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_stored(given, game)):
         return _read(Path(given), game_map, game, belief)
-    name, options = parse_spec(given) if isinstance(given, str) else ("", {})
     if _is_stored(name, game):
         if unknown := options.keys() - {"belief"}:
-            raise InputError(f"{given}: a stored bot takes a belief, but no {min(unknown)}.")
+            raise InputError(f"{given}: a stored bot takes a belief and a skill, but no {min(unknown)}.")
         return _read(Path(name), game_map, game, options.get("belief", belief))
     if belief is not None and name in SHIPPED:
         options["belief"] = belief

@@ -16,12 +16,12 @@ import typer
 
 from .._base.errors import InputError, printable
 from .beliefs import belief
-from .bots import benchmark, compare, experiment, openings, papers, simulate, tournament, train
+from .bots import benchmark, bot, compare, experiment, openings, papers, simulate, tournament, train
 from .data import dataset, importing, map, physics
 from .people import play, study, view
 
 _COMMANDS = (
-    *(train, benchmark, simulate, tournament, compare, openings, experiment, papers, belief),
+    *(train, benchmark, simulate, tournament, compare, openings, experiment, papers, belief, bot),
     *(importing, dataset, map, physics, view, play, study),
 )
 

@@ -23,6 +23,7 @@ class Kind(NamedTuple):
 
 ROUNDS = Kind("Parquet", (".parquet",))
 MAP, BELIEF, BOT = (Kind(name, (f".{name}",)) for name in ("map", "belief", "bot"))
+ONNX = Kind("ONNX", (".onnx",))
 JSON = Kind("JSON", (".json",))
 TABLE = Kind("CSV", (".csv",))
 DRAWING = Kind("text", (".txt",))
@@ -32,7 +33,20 @@ REPLAY = Kind("HTML or GIF", (*PAGE.suffixes, ".gif"), needs_suffix=True)
 SHEET = Kind("picture or HTML", (".png", ".svg", ".pdf", ".html"), needs_suffix=True)
 _SHOWN = {*REPLAY.suffixes, *SHEET.suffixes}
 # Other programs would open a file of such a name as something else.
-_PROMISES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".toml", ".parquet", ".dem", ".py", *_SHOWN}
+_PROMISES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".json",
+    ".jsonl",
+    ".toml",
+    ".parquet",
+    ".dem",
+    ".py",
+    ".onnx",
+    *_SHOWN,
+}
 
 Given = str | Path | None
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,6 +20,7 @@ from ..games.defuse.replay import Logs
 from ..games.engine.actions import SIZES
 from ..games.engine.game import CHANGE_STREAM, USER_STREAM, Game
 from ..games.engine.rules import CommonRules
+from ..games.recording import numbered
 from ..maps import GameMap
 from ..rounds.sequence import Rounds
 from ..rounds.types import REASONS, Round
@@ -37,7 +37,6 @@ from .shards.shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Re
 from .shards.sharding import Sharding, make_placer
 from .tasks import Task
 
-MATCH_ROUNDS = 20
 MAX_GAMES = 2**17
 Info = dict[str, Any]
 Value = TypeVar("Value")
@@ -389,11 +388,6 @@ _REASONS = np.array([*REASONS, "unknown"])  # so that -1, a truncated round, has
 
 def _is_whole(value: Any, least: int) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(value >= least)
-
-
-def numbered(played: Round, label: str, index: int) -> Round:
-    """Simulated rounds are grouped into matches, by which evaluation splits them."""
-    return replace(played, match=f"{label}-{index // MATCH_ROUNDS + 1}", number=index % MATCH_ROUNDS + 1)
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,22 @@ from ..senses.view import BombState
 from ..senses.vision import FIELD_OF_VIEW
 from .engine.game import Game
 from .engine.state import NO_EVENT
+
+MATCH_ROUNDS = 20
+
+
+def numbered(played: Round, label: str, index: int) -> Round:
+    """Simulated rounds are grouped into matches, by which evaluation splits them."""
+    return replace(played, match=f"{label}-{index // MATCH_ROUNDS + 1}", number=index % MATCH_ROUNDS + 1)
+
+
+def name_players(game: Game, teams: Sequence[str]) -> list[Player]:
+    """A simulated player's id is its bot's name, in `teams`, and its slot, so it lasts from round to round."""
+    sides = np.repeat(np.arange(len(game.sizes)), game.sizes).tolist()
+    return [
+        Player(agent, f"{team}/{agent}", side, team)
+        for agent, side, team in zip(game.agents, sides, teams, strict=True)
+    ]
 
 
 class Recorder:

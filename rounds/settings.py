@@ -83,6 +83,12 @@ class LogSettings(Struct, frozen=True, kw_only=True):
         on_plan = self.yaw_zero + (-degrees if self.yaw_clockwise else degrees)
         return -on_plan if self.mirror else on_plan
 
+    def from_yaw(self, degrees: float) -> float:
+        """The inverse of `to_yaw`, within half a turn of 0."""
+        turned = (-degrees if self.mirror else degrees) - self.yaw_zero
+        own = -turned if self.yaw_clockwise else turned
+        return ((own + 180.0) % 360.0 - 180.0) / ANGLE_UNITS[self.yaw_unit or "degrees"]
+
 
 def make_settings(
     given: Mapping[str, Any] | str | os.PathLike[str] | None, options: Mapping[str, Any]

@@ -123,7 +123,8 @@ def seconds_to_plant(view: TeamView, game: int, ground: Ground, site: int) -> fl
     if view.bomb_cell[game] < 0:
         return 0.0
     return (
-        nearest_to(view, game, ground, view.bomb_cell[game])[1] + ground.travel[site, view.bomb_cell[game]]
+        nearest_to(view, game, ground, view.bomb_cell[game], view.alive)[1]
+        + ground.travel[site, view.bomb_cell[game]]
     ) / RUNNING + 3.0
 
 
@@ -145,7 +146,10 @@ def attack(
         hold_post(action, view, game, mate, role, ground, team)
     elif plan.saving:
         hide_at(action, view, game, mate, ground, book.homes[T], team)
-    elif view.bomb_state[game] == DROPPED and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate:
+    elif (
+        view.bomb_state[game] == DROPPED
+        and nearest_to(view, game, ground, view.bomb_cell[game], team.moves)[0] == mate
+    ):
         go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
     elif now < plan.go_at:
         staging = book.staging[T, role.site, role.approach]

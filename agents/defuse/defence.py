@@ -107,7 +107,7 @@ def _plan_retake(view: TeamView, game: int, ground: Ground, book: Playbook, team
     for mate in range(view.alive.shape[1]):
         furthest = max(furthest, view.alive[game, mate] * float(ground.travel[goal, view.cell[game, mate]]))
     nearest, ours, theirs = (
-        nearest_to(view, game, ground, goal)[1],
+        nearest_to(view, game, ground, goal, view.alive)[1],
         living(view, game),
         view.opponents_alive[game],
     )
@@ -150,7 +150,7 @@ def defend(
     check_angles(action, view, game, mate, ground, book.gaze[CT, plan.site])
     if not plan.going and left < STAGING * book.scale:
         action[SPEED] = 0
-    elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal)[0] == mate:
+    elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal, team.moves)[0] == mate:
         action[USE] = INTERACT
-    elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal)[0] != mate:
+    elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal, team.moves)[0] != mate:
         hide_at(action, view, game, mate, ground, i64(cell), team)

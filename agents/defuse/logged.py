@@ -187,7 +187,7 @@ def _see_to_bomb(
         return False
     if (
         bomb_is_astray(view, game, known, ground)
-        and nearest_to(view, game, ground, view.bomb_cell[game])[0] == mate
+        and nearest_to(view, game, ground, view.bomb_cell[game], team.moves)[0] == mate
     ):
         go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
         return True

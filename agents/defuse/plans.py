@@ -64,6 +64,7 @@ class Team(NamedTuple):
     roles: np.ndarray  # (games, players) ROLE
     stream: np.ndarray
     masks: np.ndarray  # the seat's
+    moves: np.ndarray  # (games, team) only these are sent for the bomb
     tactics: Tactics
     site_threat: np.ndarray  # (games, sites) opponents expected near each site; no games without a belief
 
@@ -162,10 +163,14 @@ def living(view: TeamView, game: int) -> int:
 
 
 @part
-def nearest_to(view: TeamView, game: int, ground: Ground, goal: int) -> tuple[int, float]:
-    """The living teammate with the shortest walk to `goal`, and its length."""
+def nearest_to(view: TeamView, game: int, ground: Ground, goal: int, among: np.ndarray) -> tuple[int, float]:
+    """The living teammate with the shortest walk to `goal`, of those that `among` marks, and its length."""
     nearest, least = -1, np.inf
     for mate in range(view.alive.shape[1]):
-        if view.alive[game, mate] and ground.travel[goal, view.cell[game, mate]] < least:
+        if (
+            view.alive[game, mate]
+            and among[game, mate]
+            and ground.travel[goal, view.cell[game, mate]] < least
+        ):
             nearest, least = mate, float(ground.travel[goal, view.cell[game, mate]])
     return nearest, least

@@ -14,6 +14,7 @@ from ...games.engine.actions import SIZES
 from ...maps.ground import Ground, make_ground
 from ...senses import TeamView
 from ..bot import Bot, Policy, Seat
+from ..skill import retention
 from .attack import attack, plan_attack
 from .defence import defend, plan_defence
 from .fighting import attend, react
@@ -34,6 +35,7 @@ class ScriptedPolicy:
     def __init__(self, seat: Seat, tactics: Tactics | None = None) -> None:
         self.seat, self.ground, self.book = seat, make_ground(seat.game_map), playbook(seat.game_map)
         rules, shape = cast(Rules, seat.rules), seat.view.alive.shape
+        tactics = tactics or Tactics()
         self.team = Team(
             side=seat.side,
             step=float(rules.step),
@@ -43,7 +45,8 @@ class ScriptedPolicy:
             roles=np.zeros(shape, ROLE),
             stream=streams(seat.seeds),
             masks=seat.masks,
-            tactics=tactics or Tactics(),
+            moves=seat.moves,
+            tactics=tactics._replace(attention_seconds=tactics.attention_seconds * retention(seat.skill)),
             site_threat=np.zeros((0, len(self.book.sites))),
         )
 

@@ -15,7 +15,7 @@ from ...games.engine.points import SITES
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ...predictors import as_predictor
-from ...predictors.protocol import Belief, BeliefLike
+from ...predictors.protocol import BeliefLike
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
 from ..bot import Policy, Seat, StoredBot
@@ -47,9 +47,7 @@ class Veteran(StoredBot):
         self.training: dict[str, Any] = {}
 
     def start(self, seat: Seat) -> Policy:
-        return Controller(
-            self, seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh, seat.belief
-        )
+        return Controller(self, seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh, seat)
 
     def player(self, map: MapLike, seed: int = 0, rules: Rules | None = None) -> Player:
         """A function from one side's observations to its actions. It lacks the whole belief, to aim by."""
@@ -118,7 +116,7 @@ class Controller:
         rules: Rules,
         seeds: list[np.random.SeedSequence],
         fresh: np.ndarray,
-        belief: Belief | None = None,
+        seat: Seat | None = None,
     ) -> None:
         if bot.step not in (None, rules.step):
             raise InputError(
@@ -129,8 +127,11 @@ class Controller:
         _check_sites(game_map)
         self.weights, self.guides = bot.weights, index_guides(bot.frames, game_map.n_cells)
         self.chart, self.fresh = make_chart(game_map, rules), fresh
-        self.belief, watch = belief, no_watch() if belief is None else make_watch(game_map, len(seeds))
-        self.squad = make_squad(streams(seeds), 0, watch)
+        self.belief = seat.belief if seat else None
+        watch = no_watch() if self.belief is None else make_watch(game_map, len(seeds))
+        self.squad = make_squad(streams(seeds), seat.moves.shape[1] if seat else 0, watch)
+        if seat:
+            self.squad = self.squad._replace(moves=seat.moves)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows = np.ascontiguousarray(observations, np.float32)

@@ -58,6 +58,7 @@ class Squad(NamedTuple):
     stream: np.ndarray  # (games,)
     scratch: np.ndarray  # (2,) BODY
     watch: Watch  # the side's whole belief; it has no games if there is none
+    moves: np.ndarray  # (games, players) whom the bot's actions move
     due: np.ndarray  # (games, players) who decides in this step
     inputs: np.ndarray  # (games, players, INPUTS)
     offers: np.ndarray  # (games, players, CHOICES)
@@ -81,6 +82,7 @@ def make_squad(stream: np.ndarray, players: int, watch: Watch) -> Squad:
         stream=stream,
         scratch=np.zeros(2, BODY),
         watch=watch,
+        moves=np.ones(shape, bool),
         due=np.zeros(shape, bool),
         inputs=np.zeros((*shape, len(INPUTS)), np.float32),
         offers=np.zeros((*shape, CHOICES), bool),
@@ -97,7 +99,7 @@ def perceive(rows: np.ndarray, fresh: np.ndarray, squad: Squad, chart: Chart, gu
             if fresh[game]:
                 forget(team[mate])
             recall(rows[game, mate], team[mate], chart)
-        share_duties(rows[game], team, chart)
+        share_duties(rows[game], team, squad.moves[game], chart)
         count_allies(team)
         share_angles(rows[game], team, chart, squad.watch, game)
         if fresh[game]:

@@ -26,13 +26,14 @@ SAME_FIGHT = 1200.0
 
 
 @part
-def share_duties(rows: np.ndarray, team: np.ndarray, chart: Chart) -> None:
+def share_duties(rows: np.ndarray, team: np.ndarray, moves: np.ndarray, chart: Chart) -> None:
     """Name the leader, who is the bomb's carrier or else the first alive, and whom the bomb needs."""
     leader = nearest = -1
     for mate in range(len(team)):
         if team[mate].alive and (leader < 0 or team[mate].carries):
             leader = mate
-        if team[mate].alive and (nearest < 0 or rows[mate, BOMB + FARNESS] < rows[nearest, BOMB + FARNESS]):
+        nearer = nearest < 0 or rows[mate, BOMB + FARNESS] < rows[nearest, BOMB + FARNESS]
+        if team[mate].alive and moves[mate] and nearer:
             nearest = mate
     for mate in range(len(team)):
         me, row = team[mate], rows[mate]

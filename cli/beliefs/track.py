@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,7 @@ def track(
 ) -> None:
     """Track opponents for another game: a JSON line in for each frame, and a JSON line out."""
     from ...predictors import Tracker
-    from ...predictors.tracker.lines import serve
+    from ...predictors.tracker import lines
 
     tracker = Tracker(
         belief, map_name, side, team, opponents, glimpses=glimpses, seed=seed, settings=settings
@@ -40,5 +41,5 @@ def track(
     tracker.points()
     tracker.reset()
     print(json.dumps({"ready": True, "cells": tracker.game_map.n_cells}), flush=True)
-    for reply in serve(tracker, sys.stdin.buffer):
+    for reply in lines.serve(sys.stdin.buffer, partial(lines.track, tracker)):
         print(json.dumps(reply), flush=True)

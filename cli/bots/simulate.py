@@ -20,7 +20,9 @@ from .._shared import (
 )
 from .._tables import print_table
 
-BOT_HELP = "A built-in name (random, scripted, hunter, rusher, logged), a stored bot, or module:factory."
+BOT_HELP = (
+    "A built-in name, such as humanlike, hunter or scripted(skill=0.2); a stored bot; or module:factory."
+)
 BOTS_HELP = "In deathmatch or the course: one bot for everybody, or one for each player, with commas."
 
 

@@ -1,22 +1,19 @@
-"""From what a user gives as `belief` to a `Predictor`."""
+"""The beliefs that only an env has: those fitted on a task, and the oracle."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ..._base.digests import code_digest
 from ..._base.errors import InputError
-from ..._base.folders import cache_folder
+from ...agents.believing import FITTING_SEED, belief_for
 from ...agents.registry import built_in
 from ...games.engine.game import Game
 from ...maps import GameMap
 from ...predictors.protocol import Belief, Predictor
-from ...predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
 from ...predictors.specs import parse_spec
 from ...rounds import Rounds
 from ...senses import TeamView
@@ -24,59 +21,35 @@ from ...senses.scene import Scene
 from ..tasks import Task
 
 CHEATING_ORACLE = "cheating-oracle"
-FITTING_SEED = 2009
 PlayRounds = Callable[..., Rounds]  # `play_rounds`, which needs a batch, and so is handed down by it
 
 
 def resolve_belief(
     given: Any, game: Game, senses: str, play: PlayRounds, task: Task | None = None
 ) -> Predictor | None:
-    """A model's name is fitted on scripted play, or on that of the `task`, and kept in the cache folder."""
+    """A model's name is fitted on scripted play, or on that of the `task`."""
     if given is None or isinstance(given, CheatingOracle):
         return given
     if isinstance(given, str) and given == CHEATING_ORACLE:
         return CheatingOracle()
 
-    game_map, rules = game.game_map, game.rules
+    if task is None:
+        return belief_for(given, game, senses)
 
-    def fitting_rounds() -> Rounds:
-        games = range(game.fitting_rounds)
-        if task is None:
-            return play(type(game), game_map, rules, game.default_bot, games, FITTING_SEED)
+    def task_rounds() -> Rounds:
         if task.start is not None:
             return task.logged_rounds("train")
-        bots = {task.side: game.default_bot, task.other_side: task.opponent}
-        return play(type(game), game_map, task.rules, bots, games, FITTING_SEED, {"scenario": task.scenario})
-
-    if not (isinstance(given, str) and given.partition("(")[0].strip() in MODELS):
-        predictor = as_predictor(given, game_map, fitting_rounds, senses)
-        if predictor.name in MODELS and predictor.step != rules.step:
-            raise InputError(
-                f"The belief {predictor.name} was fitted for steps of {predictor.step:g} s, but the rules "
-                f"have {rules.step:g} s. Fit it again with that step."
-            )
-        return predictor
-    if task and not _is_built_in(task.opponent):  # a file or an object may change, unknown to the cache
-        return fit_predictor(given, game_map, fitting_rounds(), senses, step=rules.step)
-    played = task and (task.side, task.opponent, task.rules, task.scenario, task.start is None)
-    key = repr(
-        (
-            code_digest("envs"),
-            parse_spec(given),
-            senses,
-            game_map.hash,
-            game_map.spawns.tobytes(),
-            rules,
-            played,
+        bots, games = (
+            {task.side: game.default_bot, task.other_side: task.opponent},
+            range(game.fitting_rounds),
         )
-    )
-    path = cache_folder() / "beliefs" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.belief"
-    with suppress(InputError, OSError):
-        return load_predictor(path, game_map)
-    predictor = fit_predictor(given, game_map, fitting_rounds(), senses, step=rules.step)
-    with suppress(InputError, OSError):
-        predictor.save(path)
-    return predictor
+        return play(
+            type(game), game.game_map, task.rules, bots, games, FITTING_SEED, {"scenario": task.scenario}
+        )
+
+    # A file or an object may change, unknown to the cache.
+    played = (code_digest("envs"), task.side, task.opponent, task.rules, task.scenario, task.start is None)
+    return belief_for(given, game, senses, task_rounds, played if _is_built_in(task.opponent) else None)
 
 
 def _is_built_in(bot: Any) -> bool:

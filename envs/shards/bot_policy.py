@@ -11,11 +11,11 @@ from ..._base.errors import InputError
 from ...agents.choosing import Controlled
 from ...agents.custom import ENVS_BELIEF
 from ...agents.registry import load_bot
+from ...agents.seating import BotAssignment, RunningBot
 from ...games.engine.actions import MASK_WIDTH
 from ...games.engine.observation import BELIEF
 from .beliefs import PlayRounds, resolve_belief
-from .players import BotAssignment
-from .shard import RunningBot, Shard
+from .shard import Shard
 
 
 class BotPolicy:
@@ -91,11 +91,11 @@ class ShardPolicy:
                 return
             self.running = shard.start_bot(self.assigned, shard.seeds)
         shard.game.senses[self.assigned.side].update_seen()
-        self.observations, self.actions = shard.bots_observation(self.running, observation, mask), None
+        self.observations, self.actions = self.running.observe(observation, mask), None
 
     def think(self) -> None:
         if self.running is not None and self.actions is None:
-            self.actions = self.shard.checked_actions(self.running, self.observations.copy())
+            self.actions = self.running.act(self.observations.copy())
 
     def answer(self, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
         if self.running is None:

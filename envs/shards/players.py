@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._base.errors import InputError
-from ...agents.bot import Bot
 from ...agents.custom import ENVS_BELIEF
 from ...agents.defuse.logged import NEEDS_ROUNDS, Logged
 from ...agents.registry import load_bot
+from ...agents.seating import BotAssignment
 from ...games.defuse.game import Defuse
 from ...games.defuse.replay import Logs
 from ...games.engine.game import Game
@@ -20,17 +20,6 @@ from ...senses.sensing import check_senses
 from ..setups import Setup
 from ..tasks import Task
 from .beliefs import PlayRounds, resolve_belief
-
-
-@dataclass(frozen=True)
-class BotAssignment:
-    """A bot, and the players of one side whom it moves."""
-
-    bot: Bot
-    side: int
-    slots: list[int]  # among all the game's players
-    belief: Predictor | None
-    shares_belief: bool
 
 
 @dataclass(frozen=True)

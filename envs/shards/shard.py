@@ -11,24 +11,21 @@ import numpy as np
 from ..._base.compiled import kernel
 from ..._base.errors import InputError
 from ..._base.streams import branch, sealed
-from ...agents.bot import Policy, Seat
-from ...agents.choosing import start_policy
 from ...agents.defuse.logged import Logged
+from ...agents.seating import BotAssignment, RunningBot, SideBelief
 from ...games.defuse.placing import Placer
 from ...games.defuse.replay import Replay
 from ...games.engine.actions import MASK_WIDTH, SIZES
-from ...games.engine.game import BELIEF_STREAM, BOT_STREAM, START_STREAM, Game, in_range
-from ...games.engine.observation import BELIEF
-from ...games.engine.threats import observe_belief
-from ...games.recording import Recorder
-from ...maps.game_map import ZONES
-from ...predictors.protocol import Belief, Predictor
+from ...games.engine.game import BELIEF_STREAM, START_STREAM, Game, in_range
+from ...games.recording import Recorder, name_players
+from ...predictors.protocol import Predictor
 from ...rounds.types import Player, Round
+from ...senses import TeamView
 from .beliefs import CheatingOracle, TrueBelief
 from .discrete import Chooser
 from .history import History
 from .images import SHAPE, Plan, belief_shades, draw_team, make_plan
-from .players import BotAssignment, Players
+from .players import Players
 
 Seeds = Sequence[np.random.SeedSequence]
 PLAYING, TERMINATED, TRUNCATED = range(3)
@@ -58,39 +55,15 @@ class Endings(NamedTuple):
     image: np.ndarray | None
 
 
-class SideBelief:
-    """One side's running belief, and its summary in observations."""
+class ResumedBelief(SideBelief):
+    """One whose rounds may start from the middle of a log."""
 
-    def __init__(
-        self, game: Game, side: int, predictor: Predictor, seeds: Seeds, history: History | None
-    ) -> None:
-        self.game, self.side, self.history = game, side, history
-        self.belief: Belief
-        if isinstance(predictor, CheatingOracle):
-            self.belief, self.history = TrueBelief(game, side), None
-        elif history:
-            self.belief = history.start(seeds)
-        else:
-            self.belief = predictor.start(game.game_map, side, len(game.agents) - game.sizes[side], seeds)
-        self.mass = np.zeros((game.games, ZONES), np.float32)
+    def __init__(self, game: Game, view: TeamView, history: History, seeds: Seeds) -> None:
+        super().__init__(game, view, history.start(seeds))
+        self.history = history
 
-    def update(self) -> None:
-        view = self.game.senses[self.side].view
-        if self.history:
-            self.history.update(self.belief, view)
-        else:
-            self.belief.update(view)
-        self.belief.zone_mass(self.mass)
-
-    def observe(self, games: np.ndarray, first: int, out: np.ndarray) -> None:
-        observe_belief(self.game.threats, self.game.senses[self.side].view, self.mass, games, first, out)
-
-
-class RunningBot(NamedTuple):
-    assigned: BotAssignment
-    seat: Seat
-    policy: Policy
-    side_belief: SideBelief | None  # its own
+    def _take_in(self) -> None:
+        self.history.update(self.belief, self.view)
 
 
 class Onlooker(Protocol):
@@ -142,9 +115,12 @@ class Shard:
             self.replay.dealt[:] = 0
         vars(self).pop("generators", None)
         self.beliefs_by_side = [
-            self._side_belief(side, predictor, seeds) for side, predictor in enumerate(players.beliefs)
+            predictor and self._side_belief(side, predictor, seeds, game.senses[side].view)
+            for side, predictor in enumerate(players.beliefs)
         ]
         self.running = [self.start_bot(assigned, seeds) for assigned in players.assignments]
+        for assigned in players.assignments:
+            game.state.gear["handicap"][:, assigned.slots] = 1 - assigned.bot.skill
         watching = [
             assigned.side
             for assigned in players.assignments
@@ -156,14 +132,15 @@ class Shard:
             if self.beliefs_by_side[side] or side in watching
         ]
 
-    def _side_belief(self, side: int, predictor: Predictor | None, seeds: Seeds) -> SideBelief | None:
-        if predictor is None:
-            return None
-        history = None
-        if self.replay and any(script.step for script in self.replay.scripts):
-            history = History(self.replay, predictor, side, self.players.senses[side])
-            history = self._histories.setdefault((side, predictor), history)
-        return SideBelief(self.game, side, predictor, sealed(seeds, BELIEF_STREAM, side), history)
+    def _side_belief(self, side: int, predictor: Predictor, seeds: Seeds, view: TeamView) -> SideBelief:
+        game = self.game
+        if isinstance(predictor, CheatingOracle):
+            return SideBelief(game, view, TrueBelief(game, side))
+        if not (self.replay and any(script.step for script in self.replay.scripts)):
+            return SideBelief.start(game, side, predictor, seeds, view)
+        history = History(self.replay, predictor, side, self.players.senses[side])
+        history = self._histories.setdefault((side, predictor), history)
+        return ResumedBelief(game, view, history, sealed(seeds, BELIEF_STREAM, side))
 
     @cached_property
     def generators(self) -> list[np.random.Generator]:
@@ -175,24 +152,19 @@ class Shard:
         return [side_belief.mass if side_belief else None for side_belief in self.beliefs_by_side]
 
     def start_bot(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
-        game, own = self.game, self._side_belief(assigned.side, assigned.belief, seeds)
-        side_belief = self.beliefs_by_side[assigned.side] if assigned.shares_belief else own
-        follows = isinstance(assigned.bot, Logged) and assigned in self.players.assignments
-        seat = Seat(
-            game=game.name,
-            game_map=game.game_map,
-            rules=game.rules,
-            side=assigned.side,
-            agents=game.agents,
-            seeds=sealed(seeds, BOT_STREAM, assigned.slots[0]),
-            blocks=dict(game.layout.slices),
-            features=list(game.layout.names),
-            view=game.senses[assigned.side].view,
-            masks=np.ones((game.games, game.sizes[assigned.side], MASK_WIDTH), bool),
-            belief=side_belief.belief if side_belief else None,
-            log=self.replay.side_log(assigned.side) if self.replay and follows else None,
+        side, follows = (
+            assigned.side,
+            isinstance(assigned.bot, Logged) and assigned in self.players.assignments,
         )
-        return RunningBot(assigned, seat, start_policy(assigned.bot, seat), own)
+        return RunningBot(
+            self.game,
+            assigned,
+            seeds,
+            self.game.senses[side].view,
+            self._side_belief,
+            self.beliefs_by_side[side],
+            self.replay.side_log(side) if self.replay and follows else None,
+        )
 
     def restart(self, games: np.ndarray) -> None:
         self.game.restart(games)
@@ -222,23 +194,11 @@ class Shard:
 
     def bot_actions(self, index: int) -> np.ndarray:
         """What bot `index` does now with each player of its side."""
-        return self.checked_actions(self.running[index], self.observations[index])
-
-    def checked_actions(self, running: RunningBot, observations: np.ndarray) -> np.ndarray:
-        assigned, _, policy, _ = running
-        actions = np.asarray(policy(observations))
-        wanted = (*observations.shape[:2], len(SIZES))
-        if actions.shape != wanted or actions.dtype.kind not in "iu":
-            raise InputError(
-                f"The bot {assigned.bot.name} returned {actions.dtype} of shape {actions.shape}; "
-                f"actions are integers of shape {wanted}. For discrete choices, make it a Bot whose "
-                "`actions` is 'discrete'."
-            )
-        return actions
+        return self.running[index].act(self.observations[index])
 
     def _with_bots(self, given: np.ndarray) -> np.ndarray:
         actions = given.copy()
-        for index, (assigned, *_) in enumerate(self.running):
+        for index, assigned in enumerate(self.players.assignments):
             team = self.game.teams[assigned.side]
             if len(assigned.slots) == team.stop - team.start:
                 actions[:, team] = self.bot_actions(index)
@@ -291,7 +251,7 @@ class Shard:
         if self.chooser:
             self.chooser.offer(game.every_game, self.masses, observation, mask, legal)
             self.chooser.keep(observation, legal)
-        self.observations = [self.bots_observation(running, observation, mask) for running in self.running]
+        self.observations = [running.observe(observation, mask) for running in self.running]
         self.observed = True
         for bot_policy in self.bot_policies:
             bot_policy.observe(observation, mask)
@@ -316,34 +276,18 @@ class Shard:
 
     def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
         for side, side_belief in enumerate(self.beliefs_by_side):
-            self.game.observe(side, games, observation, mask)
+            self.game.observe(self.game.senses[side].view, side, games, observation, mask)
             if side_belief:
                 side_belief.observe(games, self.game.teams[side].start, observation)
 
-    def bots_observation(self, running: RunningBot, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        team = self.game.teams[running.assigned.side]
-        own = observation[:, team].copy()
-        running.seat.masks[:] = mask[:, team]
-        if running.side_belief:
-            running.side_belief.update()
-            running.side_belief.observe(self.game.every_game, 0, own)
-        elif self.beliefs_by_side[running.assigned.side] and not running.assigned.shares_belief:
-            own[..., BELIEF] = 0.0
-        return own
-
     def recorded_players(self) -> list[Player]:
-        """A simulated player's id is its bot's name and its slot, so it lasts from round to round."""
         teams = ["learner"] * len(self.game.agents)
         for assigned in self.players.assignments:
             for slot in assigned.slots:
                 teams[slot] = assigned.bot.name
         for slot in self.replay.followers if self.replay else ():
             teams[slot] = "log"
-        sides = np.repeat(np.arange(len(self.game.sizes)), self.game.sizes)
-        return [
-            Player(agent, f"{team}/{agent}", side, team)
-            for agent, side, team in zip(self.game.agents, sides.tolist(), teams, strict=True)
-        ]
+        return name_players(self.game, teams)
 
 
 @kernel

@@ -77,9 +77,12 @@ class Course(Game):
     def play(self, actions: np.ndarray) -> None:
         play(self.state, actions, self.world, self.points, self.progress, self.ideal_time)
 
-    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
-        view, done = self.senses[side].view, self.progress.done
-        _observe(view, self.state, self.world, self.survey, self.points, done, games, out, masks)
+    def observe(
+        self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
+    ) -> None:
+        _observe(
+            view, self.state, self.world, self.survey, self.points, self.progress.done, games, out, masks
+        )
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
         """The clock, and the share of each kind of point that is done."""

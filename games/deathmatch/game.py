@@ -59,9 +59,25 @@ class Deathmatch(Game):
     def play(self, actions: np.ndarray) -> None:
         play(self.state, actions, self.world, self.match, self.spots)
 
-    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
-        view, first = self.senses[side].view, self.teams[side].start
+    def observe(
+        self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
+    ) -> None:
+        first = self.teams[side].start
         _observe(view, self.state, first, self.world, self.survey, self.match, self.spots, games, out, masks)
+
+    def follow(self, view: TeamView, side: int) -> None:
+        """Every death among the opponents scores, and a pick-up that a player reaches is taken to be gone."""
+        match, team, time = self.match, self.teams[side], view.time[0]
+        if view.fresh[0]:
+            for array in match:
+                array[:] = 0
+        died = self.state.scene.players["died"][0, team]
+        match.score[0, side] += view.deaths[0]
+        match.conceded[0, side] += died.sum()
+        match.died_at[0, team][died] = time
+        walks = self.game_map.travel[np.ix_(self.spots.cells, view.cell[0, view.alive[0]])]
+        reached = (walks <= self.game_map.cell_size).any(axis=1) & (match.expected_at[0, side] <= time)
+        match.expected_at[0, side, reached] = time + self.rules.pickup_seconds
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
         time, pickups = self.state.scene.round["time"][games, None], len(self.labels)

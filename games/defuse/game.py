@@ -71,8 +71,10 @@ class Defuse(Game):
     def play(self, actions: np.ndarray) -> None:
         _play(self.state, actions, self.world, self.sites, self.cues)
 
-    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
-        view, first = self.senses[side].view, self.teams[side].start
+    def observe(
+        self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
+    ) -> None:
+        first = self.teams[side].start
         _observe(view, self.state, first, self.world, self.survey, self.sites, games, out, masks)
 
     def limit_teams(self, sizes: Sequence[int]) -> None:

@@ -30,6 +30,10 @@ from .terms import (
 )
 
 WIDEST_ERROR = 1 / 3  # of the field of view: an error never loses the opponent from sight
+SLOWNESS, CLUMSINESS = (
+    2.0,
+    0.7,
+)  # what a handicap of 1 takes from the log odds of noticing, and adds to the log error
 
 
 @part
@@ -38,6 +42,11 @@ def _score(weights: np.ndarray, terms: tuple[float, ...]) -> float:
     for term in range(len(terms)):
         score += weights[term] * terms[term]
     return score
+
+
+@part
+def _notices(arms: Arms, terms: tuple[float, ...], gear: Record, rules: Record) -> float:
+    return within_step(_score(arms.notice, terms) - SLOWNESS * gear.handicap, rules.step)
 
 
 @part
@@ -73,8 +82,8 @@ def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Reco
         )
         angle = error_now(player, players[game, other])
         if angle > ON_TARGET and wanted <= min(angle, rules.field_of_view / 2):
-            score = _score(arms.notice, aim_terms(state, game, index, other, arms, angle))
-            if uniform(state.nerves[game], index) < within_step(score, rules.step):
+            terms = aim_terms(state, game, index, other, arms, angle)
+            if uniform(state.nerves[game], index) < _notices(arms, terms, gear, rules):
                 gear.noticed = other
             else:
                 gear.stalled = True
@@ -105,8 +114,9 @@ def _settle(state: State, game: int, index: int, fires: bool, arms: Arms, rules:
     terms = aim_terms(state, game, index, other, arms, angle)
     noticed = angle <= ON_TARGET or gear.noticed == other
     if not (known or noticed):
-        noticed = uniform(nerves, index) < within_step(_score(arms.notice, terms), rules.step)
-    drawn = math.exp(_score(arms.aim, terms) + arms.aim_spread * normal(nerves, index)) - FINEST_AIM
+        noticed = uniform(nerves, index) < _notices(arms, terms, gear, rules)
+    usual = _score(arms.aim, terms) + CLUMSINESS * gear.handicap
+    drawn = math.exp(usual + arms.aim_spread * normal(nerves, index)) - FINEST_AIM
     drawn = min(max(drawn, 0.0), WIDEST_ERROR * rules.field_of_view)
     unturned = error_before(player, gear, target, state.gear[game, other], 0.0)
     turns_away = error > max(unturned + 0.5, ON_TARGET)

@@ -17,6 +17,7 @@ from ...maps.ground import Ground, make_ground
 from ...rounds.types import FULL_HEALTH
 from ...senses.scene import Record
 from ...senses.sensing import Senses, Team
+from ...senses.view import TeamView
 from ...senses.vision import Optics, look, look_around, make_optics
 from .actions import (
     DROP,
@@ -46,7 +47,7 @@ from .threats import Threats, make_threats
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
 LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
-AIM_STREAM, CHANGE_STREAM = 7, 8
+AIM_STREAM, CHANGE_STREAM, ATTENTION_STREAM = 7, 8, 9
 APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
@@ -140,8 +141,13 @@ class Game(ABC):
         """One step of every game, from valid int64 `actions` (games, players, parts)."""
 
     @abstractmethod
-    def observe(self, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray) -> None:
-        """From the side's view, fill its rows of `out[k]` and `masks[k]` for each game `games[k]`."""
+    def observe(
+        self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
+    ) -> None:
+        """From the side's `view`, fill its rows of `out[k]` and `masks[k]` for each game `games[k]`."""
+
+    def follow(self, view: TeamView, side: int) -> None:  # noqa: B027
+        """Keep up what `observe` reads of the game's own state, when one side's players are moved elsewhere."""
 
     def true_state(self, games: np.ndarray) -> np.ndarray:
         """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""

@@ -37,6 +37,7 @@ GEAR = np.dtype(
         ("blind_until", "f4"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
         ("potential", "f4"),  # whose change is the tally `progress`
+        ("handicap", "f4"),  # 1 less the skill of the bot that plays them; it outlasts a round
         ("dropped_at", "f4"),
         ("burst_at", "f4"),  # when the player's grenade goes off, or 0 if none is in the air
         ("burst_cell", "i4"),

@@ -1,4 +1,4 @@
-"""What another game reports to the tracker: checked, and turned into world units."""
+"""What another game reports of one team's frame: checked, and turned into world units."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...maps import GameMap
+from ...rounds.types import Weapon
 from ...senses import BombState, Sound
+from ...senses.scene import MAX_PLAYERS
 
 if TYPE_CHECKING:
     from ...rounds.settings import LogSettings
@@ -20,6 +22,17 @@ LARGEST = 1e9  # of any number in a frame
 FARTHEST_OFF = 512.0  # world units from the nearest cell; heights, which a game may lack, count half
 _BOMB_STATES = {state.name.lower(): state for state in BombState}
 _SOUNDS = {kind.name.lower(): kind for kind in Sound}
+WEAPONS = {weapon.name.lower(): int(weapon) for weapon in Weapon if weapon != Weapon.OTHER}
+_FARNESS = np.array([1.0, 1.0, 0.25])  # of the squares of an offset
+
+
+class Sighting(NamedTuple):
+    position: np.ndarray
+    yaw: float | None
+    cell: int
+    viewers: int = 0  # bit i: teammate i sees them; 0 if the game does not say
+    weapon: int = Weapon.RIFLE
+    identity: int = 0  # among the opponents
 
 
 class Bomb(NamedTuple):
@@ -48,6 +61,8 @@ def numbers(name: str, given: Any, shape: tuple[int, ...], form: str) -> np.ndar
 
 
 def whole(name: str, given: Any, least: int, most: int) -> int:
+    if type(given) is int and least <= given <= most:
+        return given
     form = f"a whole number from {least} to {most}"
     value = float(numbers(name, given, (), form))
     if not (least <= value <= most and value.is_integer()):
@@ -61,63 +76,106 @@ def entries(name: str, given: Any, most: int | None = None) -> list[Any]:
     if not isinstance(given, Sequence) or isinstance(given, str | bytes):
         raise InputError(f"{name} is {reprlib.repr(given)}; give a list.")
     if most is not None and len(given) > most:
-        raise InputError(f"{name} has {len(given)} entries, but this tracker allows {most}.")
+        raise InputError(f"{name} has {len(given)} entries, but at most {most} are allowed.")
     return list(given)
 
 
-def _choice(name: str, given: Any, choices: Mapping[str, int]) -> int:
+def choice(name: str, given: Any, choices: Mapping[str, int]) -> int:
     if not isinstance(given, str) or given.lower() not in choices:
         raise InputError(f"{name} is {reprlib.repr(given)}; choose from {', '.join(choices) or 'none'}.")
     return choices[given.lower()]
 
 
-def _fields(name: str, given: Any, known: tuple[str, ...]) -> Mapping[str, Any]:
+def fields(name: str, given: Any, known: tuple[str, ...]) -> Mapping[str, Any]:
     if not isinstance(given, Mapping) or not set(given) <= set(known):
         raise InputError(f"{name} is {reprlib.repr(given)}; give a mapping of {', '.join(known)}.")
     return given
 
 
+def side_index(side: Any, names: Sequence[str]) -> int:
+    if not isinstance(side, str) or (side.isdecimal() and side not in names):
+        return whole("side", int(side) if isinstance(side, str) else side, 0, MAX_PLAYERS - 1)
+    known = {name.lower(): index for index, name in enumerate(names)}
+    if side.lower() not in known:
+        raise InputError(
+            f"side is {side!r}; give {', '.join(known)}, or the side's index in the training rounds."
+        )
+    return known[side.lower()]
+
+
 class FrameReader:
     """Reads the parts of a frame, in the game's own units and axes."""
 
-    def __init__(self, game_map: GameMap, settings: LogSettings, team: int) -> None:
-        self._map, self._settings, self._team = game_map, settings, team
+    def __init__(self, game_map: GameMap, settings: LogSettings, team: int, opponents: int) -> None:
+        self.game_map, self.settings, self.team, self.opponents = game_map, settings, team, opponents
         self._to_world = settings.to_world(np.eye(3), None)
+        self._to_game = np.linalg.inv(self._to_world)
 
     def to_game(self, points: np.ndarray) -> np.ndarray:
-        return points @ np.linalg.inv(self._to_world)
+        return points @ self._to_game
 
-    def point(self, name: str, given: Any) -> np.ndarray:
-        """A position in world units, which must be on the map or near it."""
-        point = numbers(name, given, (3,), "[x, y, z]") @ self._to_world
-        dx, dy, dz = point - self._map.centers[self._map.locate(point)]
-        if math.hypot(dx, dy, dz / 2) > FARTHEST_OFF + self._map.cell_size:
+    def _located(self, name: str, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 3) positions in world units, which must be on the map or near it, and their cells."""
+        points = given @ self._to_world
+        cells = self.game_map.locate(points)
+        squares = np.square(points - self.game_map.centers[cells])
+        if len(given) and (off := squares @ _FARNESS).max() > (FARTHEST_OFF + self.game_map.cell_size) ** 2:
+            worst = off.argmax()
             raise InputError(
-                f"{name} is at {np.round(given, 2).tolist()}, {math.hypot(dx, dy, dz):.0f} world units off "
-                f"the map {self._map.name}. Check the map, and the game's units and axes."
+                f"{name} is at {given[worst].round(2).tolist()}, {math.sqrt(squares[worst].sum()):.0f} world "
+                f"units off the map {self.game_map.name}. Check the map, and the game's units and axes."
             )
-        return point
+        return points, cells
+
+    def point(self, name: str, given: Any) -> tuple[np.ndarray, int]:
+        """A position and its cell."""
+        points, cells = self._located(name, numbers(name, given, (3,), "[x, y, z]")[None])
+        return points[0], int(cells[0])
 
     def cell(self, name: str, given: Any) -> int:
         """-1 for None."""
-        return -1 if given is None else int(self._map.locate(self.point(name, given)))
+        return -1 if given is None else self.point(name, given)[1]
 
-    def pose(self, name: str, given: Any, needs_yaw: bool = True) -> np.ndarray:
-        """x, y, z and yaw."""
-        if not needs_yaw and len(entries(name, given)) == 3:
-            return np.append(self.point(name, given), 0.0)
-        pose = numbers(name, given, (4,), "[x, y, z, yaw]" if needs_yaw else "[x, y, z] or [x, y, z, yaw]")
-        return np.append(self.point(name, pose[:3]), self._settings.to_yaw(pose[3], None))
+    def poses(self, name: str, given: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 4) x, y, z and yaw, and the cells."""
+        try:
+            poses = numbers(name, given or np.zeros((0, 4)), (len(given), 4), "")
+        except InputError:  # again, to name the one at fault
+            poses = np.array([numbers(name, one, (4,), "[x, y, z, yaw]") for one in given])
+        poses[:, :3], cells = self._located(name, poses[:, :3])
+        poses[:, 3] = self.settings.to_yaw(poses[:, 3], None) % 360
+        return poses, cells
+
+    def sighting(self, given: Any) -> Sighting:
+        facts = given if isinstance(given, Mapping) else {"position": given}
+        fields("A sighting", facts, ("position", "seen_by", "weapon", "identity"))
+        listed = entries("A sighting", facts.get("position"))
+        pose = numbers("A sighting", listed, (3 if len(listed) == 3 else 4,), "[x, y, z] or [x, y, z, yaw]")
+        points, cells = self._located("A sighting", pose[None, :3])
+        yaw = float(self.settings.to_yaw(pose[3], None)) % 360 if len(pose) == 4 else None
+        if len(facts) == 1:
+            return Sighting(points[0], yaw, int(cells[0]))
+        viewers = {
+            whole("seen_by", one, 0, self.team - 1) for one in entries("seen_by", facts.get("seen_by"))
+        }
+        return Sighting(
+            points[0],
+            yaw,
+            int(cells[0]),
+            sum(1 << mate for mate in viewers),
+            choice("A sighting's weapon", facts.get("weapon", "rifle"), WEAPONS),
+            whole("A sighting's identity", facts.get("identity", 0), 0, self.opponents - 1),
+        )
 
     def by_teammate(self, name: str, given: Any, default: float) -> np.ndarray:
         if given is None:
-            return np.full(self._team, default)
-        return numbers(name, given, (self._team,), f"a value for each of the {self._team} teammates")
+            return np.full(self.team, default)
+        return numbers(name, given, (self.team,), f"a value for each of the {self.team} teammates")
 
     def visible(self, given: Any) -> np.ndarray:
         """(cells,) bool, from the same, from cell numbers, or from a function of the cells' centres."""
-        cells = self._map.n_cells
-        given = given(self.to_game(self._map.centers)) if callable(given) else given
+        cells = self.game_map.n_cells
+        given = given(self.to_game(self.game_map.centers)) if callable(given) else given
         listed = entries("visible", given)
         form = f"true or false for each of the {cells} cells, or the numbers of the visible ones"
         values = numbers("visible", listed, (len(listed),), form)
@@ -128,29 +186,31 @@ class FrameReader:
         return np.bincount(values.astype(np.intp), minlength=cells) > 0
 
     def bomb(self, given: Any) -> Bomb:
-        given = _fields("bomb", given, ("state", "position", "site", "carrier"))
-        state = _choice("The bomb's state", given.get("state"), _BOMB_STATES)
+        given = fields("bomb", given, ("state", "position", "site", "carrier"))
+        state = choice("The bomb's state", given.get("state"), _BOMB_STATES)
         cell = self.cell("The bomb's position", given.get("position"))
         if state == BombState.CARRIED:
-            return Bomb(state, cell, -1, whole("The bomb's carrier", given.get("carrier"), 0, self._team - 1))
-        sites = np.flatnonzero(self._map.site >= 0)
+            return Bomb(state, cell, -1, whole("The bomb's carrier", given.get("carrier"), 0, self.team - 1))
+        sites = np.flatnonzero(self.game_map.site >= 0)
         if state != BombState.PLANTED or not len(sites):
             return Bomb(state, cell)
         if given.get("site") is None and cell >= 0:
-            return Bomb(state, cell, int(self._map.site[sites[self._map.distance[cell, sites].argmin()]]))
-        names = {name.lower(): index for index, name in enumerate(self._map.site_names)}
-        return Bomb(state, cell, _choice("The bomb's site", given.get("site"), names))
+            return Bomb(
+                state, cell, int(self.game_map.site[sites[self.game_map.distance[cell, sites].argmin()]])
+            )
+        names = {name.lower(): index for index, name in enumerate(self.game_map.site_names)}
+        return Bomb(state, cell, choice("The bomb's site", given.get("site"), names))
 
     def sound(self, given: Any) -> Heard:
-        given = _fields("A sound", given, ("kind", "listener", "bearing", "distance"))
-        kind = _choice("A sound's kind", given.get("kind"), _SOUNDS)
+        given = fields("A sound", given, ("kind", "listener", "bearing", "distance"))
+        kind = choice("A sound's kind", given.get("kind"), _SOUNDS)
         bearing = numbers("A sound's bearing", given.get("bearing"), (), "an angle")
         distance = (
             0 if kind == Sound.HIT else numbers("A sound's distance", given.get("distance"), (), "a length")
         )
         return Heard(
             kind,
-            whole("A sound's listener", given.get("listener"), 0, self._team - 1),
-            float(self._settings.to_yaw(bearing, None)) % 360,
+            whole("A sound's listener", given.get("listener"), 0, self.team - 1),
+            float(self.settings.to_yaw(bearing, None)) % 360,
             float(distance * np.abs(self._to_world).max()),
         )

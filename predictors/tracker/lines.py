@@ -1,10 +1,10 @@
-"""The tracker's JSON lines: one request in, one reply out."""
+"""JSON lines: one request in, one reply out."""
 
 from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,12 +15,12 @@ from .tracker import Tracker
 
 LONGEST_LINE = 1 << 20  # bytes
 FRAME_KEYS = tuple(inspect.signature(Tracker.update).parameters)[1:]
-OTHER_KEYS = ("reset", "want", "forecast", "id")
 ANSWERS = ("points", "places", "density", "cells")
+Message = dict[str, Any]
 
 
-def serve(tracker: Tracker, requests: BinaryIO) -> Iterator[dict[str, Any]]:
-    """A reply to each line that is not blank. A bad one gets an "error", and the tracker carries on."""
+def serve(requests: BinaryIO, answer: Callable[[Message], Message]) -> Iterator[Message]:
+    """A reply to each line that is not blank. A bad one gets an "error", and the rest carry on."""
     for number, line in enumerate(_lines(requests), 1):
         reply: dict[str, Any] = {}
         try:
@@ -29,7 +29,7 @@ def serve(tracker: Tracker, requests: BinaryIO) -> Iterator[dict[str, Any]]:
                 continue
             if "id" in request:
                 reply["id"] = request["id"]
-            reply |= _answer(tracker, request)
+            reply |= answer(request)
         except InputError as error:
             reply["error"] = f"Line {number}: {error}"
         yield reply
@@ -61,14 +61,21 @@ def _parse(line: bytes | None) -> dict[str, Any] | None:
     return request
 
 
-def _answer(tracker: Tracker, request: dict[str, Any]) -> dict[str, Any]:
-    for key in request.keys() - {*FRAME_KEYS, *OTHER_KEYS}:
-        raise InputError(f"{key[:40]!r} is not a key. The keys are {', '.join(FRAME_KEYS + OTHER_KEYS)}.")
-    frame = {key: request[key] for key in FRAME_KEYS if request.get(key) is not None}
+def frame_in(request: Message, frame_keys: Sequence[str], other_keys: Sequence[str]) -> Message:
+    """The request's frame, which may be empty, once all of its keys are known to be right."""
+    keys = (*frame_keys, "reset", *other_keys, "id")
+    for key in request.keys() - set(keys):
+        raise InputError(f"{key[:40]!r} is not a key. The keys are {', '.join(keys)}.")
+    frame = {key: request[key] for key in frame_keys if request.get(key) is not None}
     if frame and not {"time", "teammates"} <= frame.keys():
         raise InputError("a frame needs time and teammates.")
     if not isinstance(request.get("reset", False), bool):
         raise InputError("reset must be true or false.")
+    return frame
+
+
+def track(tracker: Tracker, request: Message) -> Message:
+    frame = frame_in(request, FRAME_KEYS, ("want", "forecast"))
     wanted = entries("want", request.get("want", ["points"] if frame else []))
     if any(name not in ANSWERS for name in wanted):
         raise InputError(f"want lists what to reply with: any of {', '.join(ANSWERS)}.")

@@ -1,0 +1,1 @@
+"""A bot inside another game's loop."""
