@@ -1,4 +1,4 @@
-"""A bot at play for one side of a `Game`: what it observes, and what it does. Envs and the driver share it."""
+"""A bot at play for one side of a `Game`: what it observes and does, in the envs and in the driver."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ class RunningBot:
             self._own.update()
 
     def observe(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Take in a step, and give the bot's observations. The arguments are everybody's, as the game has them."""
+        """Take in a step, and give the bot's observations. The arguments are everybody's."""
         game, side = self.game, self.assigned.side
         self.sense()
         if self._attention:

@@ -22,7 +22,7 @@ def numbered(played: Round, label: str, index: int) -> Round:
 
 
 def name_players(game: Game, teams: Sequence[str]) -> list[Player]:
-    """A simulated player's id is its bot's name, in `teams`, and its slot, so it lasts from round to round."""
+    """A simulated player's id is its bot's name, in `teams`, and its slot, so it lasts across rounds."""
     sides = np.repeat(np.arange(len(game.sizes)), game.sizes).tolist()
     return [
         Player(agent, f"{team}/{agent}", side, team)

@@ -69,8 +69,8 @@ def _digest(text: str) -> str:
 
 def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) -> TrainingData:
     """From a data set's name; or a map and rounds; or a map alone, on which `scripted` then plays."""
-    if (rules.t_players, rules.ct_players, rules.step) != (Rules.t_players, Rules.ct_players, Rules.step):
-        raise InputError("Training needs five players a side and the default step. Leave those rules alone.")
+    if rules.t_players != rules.ct_players or rules.step != Rules.step:
+        raise InputError("Training needs teams of equal size and the default step. Change those rules.")
     notes = []
     if dataset is not None:
         if not (map is None and rounds is None and test is None):

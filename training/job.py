@@ -87,7 +87,7 @@ def train(
         preset: "quick", "strong" or "humanlike". The keywords from `seed` on change its settings.
         out: the run's folder. An unfinished run there is resumed; a finished one moves to `out`/earlier.
         count: rounds a side for each win rate.
-        rules: with five players a side and the default step.
+        rules: with teams of equal size and the default step.
         against: bots to judge it by, beside the pool's; by default "hunter", and but for "quick" "veteran".
         workers: how many cores; by default all. It changes no result.
         device: "cpu", "cuda" or "cuda:N" for the networks' updates; "auto" takes a GPU if there is one.

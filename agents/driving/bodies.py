@@ -150,7 +150,7 @@ class Body:
         return command._replace(**once) if once else command  # type: ignore[arg-type]
 
     def _aim(self, here: complex, seen: Sequence[tuple[int, Sighting]]) -> int | None:
-        """As in the env, whoever fires and does not turn away ends just their error off the nearest opponent."""
+        """As in the env, whoever fires and does not turn away ends their error off the nearest opponent."""
         if self.action[parts.FIRE] == parts.HOLD_FIRE:
             return None
         offsets = {index: complex(one.position[0], one.position[1]) - here for index, one in seen}

@@ -11,8 +11,8 @@ from ...games.engine.routes import NO_DOORS
 from ...maps.ground import Ground, walk
 
 LEAST_WAY, STUCK = 12.0, 0.35  # a player is stuck who makes less than this share of so many units or more
-ANGLES = (90.0, -90.0, 120.0, -120.0, 60.0, -60.0)  # tried in turn, each for longer
-SIDESTEP, ONWARD = 0.25, 0.3  # seconds to the side, for each attempt so far; and then the first way again
+ASIDE, ATTEMPTS = 100.0, 6  # degrees from the way, so clear of the obstacle; to the left and right in turn
+SIDESTEP, ONWARD = 0.37, 0.4  # seconds to the side, for each attempt so far; and then the first way again
 FORGOTTEN = 4.0  # seconds of free movement, after which the attempts begin anew
 
 
@@ -32,9 +32,9 @@ class Detours:
         expected = complex(*_slide(self._ground, NO_DOORS, *start, asked.real, asked.imag, climb))
         if abs(expected) < LEAST_WAY or (made / expected).real > STUCK:
             return
-        if time > self._until + FORGOTTEN or self._attempts == len(ANGLES):
+        if time > self._until + FORGOTTEN or self._attempts == ATTEMPTS:
             self._attempts, self._first_side = 0, math.copysign(1.0, (made / expected).imag)
-        self._angle, self._attempts = self._first_side * ANGLES[self._attempts], self._attempts + 1
+        self._angle, self._attempts = self._first_side * ASIDE * (-1) ** self._attempts, self._attempts + 1
         self._heading = math.degrees(math.atan2(expected.imag, expected.real))
         self._turn_at = time + SIDESTEP * self._attempts
         self._until = self._turn_at + ONWARD

@@ -33,6 +33,7 @@ from ..registry import load_bot
 from ..seating import BotAssignment, RunningBot
 from .bodies import Body, Command
 from .gear import Puppets, read_gear
+from .worksites import Worksites
 
 
 class Driver:
@@ -166,6 +167,7 @@ class Driver:
     def _start(self) -> None:
         self._running = RunningBot(self._game, self._assigned, self._seeds, self._feed.view)
         self._rng = np.random.default_rng(sealed(self._seeds, AIM_STREAM)[0])
+        self._worksites = Worksites(self._game) if isinstance(self._game, Defuse) else None
         self._gaps, self._reports_hits = (self._game.rules.step,) * 2, False
         self.reset()
 
@@ -217,6 +219,8 @@ class Driver:
             if mate not in bodies:
                 bodies[mate] = Body(game, self._reader, self._assigned.bot.skill, self._rng)
             action = legal[mate].tolist()
+            if self._worksites:
+                self._worksites.mend(action, frame, mate, *puppets.gear[["work", "kit"]][mate].tolist())
             puppets.carry_out(mate, action)
             top_speed = game.rules.physics.speeds[puppets.players["weapon"][mate]]
             steady = seconds < 2 * game.rules.step

@@ -42,7 +42,7 @@ def _read_one(given: Mapping[str, Any]) -> dict[str, int]:
 
 
 class Puppets:
-    """One side's `players` and `gear` in a `Game` that is never played, so that its own code observes them."""
+    """One side's `players` and `gear` in a `Game` that is never played, but whose code observes them."""
 
     def __init__(self, players: np.ndarray, gear: np.ndarray) -> None:
         self.players, self.gear = players, gear

@@ -38,8 +38,8 @@ def export_bot(bot: Bot, map: MapLike, path: PathLike) -> None:
     """Write the network of `bot`, a learned one from `load_bot`, for `map` to `path` as ONNX."""
     if not isinstance(bot, LearnedBot):
         raise InputError(
-            f"{getattr(bot, 'name', bot)} plays by written rules that a network does not hold. Export humanlike, "
-            "strong or a bot from `train`, or run this one with `fogstrike bot drive`."
+            f"{getattr(bot, 'name', bot)} plays by written rules that a network does not hold. "
+            "Export humanlike, strong or a bot from `train`, or run this one with `fogstrike bot drive`."
         )
     if bot.skill < 1:
         raise InputError("A skill acts on senses and hands, which the network does not hold. Leave it out.")

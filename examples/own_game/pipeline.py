@@ -83,9 +83,7 @@ def main(folder, updates=150, count=100):
     defences = sum(
         game.Round(seed, game.SimpleBot("raiders", seed), guards).play().winner == "guards" for seed in seeds
     )
-    print(
-        f"Of {count} rounds each: planted {plants} unopposed, won {attacks} as raiders and {defences} as guards."
-    )
+    print(f"Of {count} each: planted {plants} unopposed, won {attacks} as raiders and {defences} as guards.")
 
 
 if __name__ == "__main__":

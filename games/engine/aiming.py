@@ -30,10 +30,8 @@ from .terms import (
 )
 
 WIDEST_ERROR = 1 / 3  # of the field of view: an error never loses the opponent from sight
-SLOWNESS, CLUMSINESS = (
-    2.0,
-    0.7,
-)  # what a handicap of 1 takes from the log odds of noticing, and adds to the log error
+# What a handicap of 1 takes from the log odds of noticing, and adds to the log of the error.
+SLOWNESS, CLUMSINESS = 2.0, 0.7
 
 
 @part

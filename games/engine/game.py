@@ -147,7 +147,7 @@ class Game(ABC):
         """From the side's `view`, fill its rows of `out[k]` and `masks[k]` for each game `games[k]`."""
 
     def follow(self, view: TeamView, side: int) -> None:  # noqa: B027
-        """Keep up what `observe` reads of the game's own state, when one side's players are moved elsewhere."""
+        """Keep up what `observe` reads of the game's own state, while another game moves one side."""
 
     def true_state(self, games: np.ndarray) -> np.ndarray:
         """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""

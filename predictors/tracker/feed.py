@@ -54,7 +54,7 @@ class Feed:
         view: at the last step. It is the same object in every round.
         frame: the last of this round, in which every sighting has its viewers.
         deaths, respawns, sightings: the news that the next step will bring, if `between_steps`.
-        hurry_at: a time at which to take the next step if it is not due before. Later steps follow on from it.
+        hurry_at: when to take the next step if it is not due before. Later steps follow on from it.
     """
 
     def __init__(

@@ -128,7 +128,7 @@ class Walker(Bot):
 
 
 def loop(driver, poses, seconds, fits=lambda x, y: True, times=None, facts=lambda time: {}):
-    """A game in which a player who would touch something stands still. It yields the time and the commands."""
+    """A game in which a player who would touch something stands still. Yields the time and the commands."""
     times = np.arange(0, seconds, FRAME) if times is None else times
     for time, later in zip(times, times[1:], strict=False):
         commands = driver.update(time, poses, **facts(time))
@@ -162,6 +162,20 @@ def test_it_gets_round_a_crate_that_the_map_lacks(hall, at, width):
     ):
         pass
     assert poses[0, 0] > x + 500
+
+
+@pytest.mark.parametrize("side", ["t", "ct"])
+def test_work_that_the_game_ignores_is_taken_to_the_middle(hall, at, side):
+    middle, poses = at(45), np.array([[*at(44) - (10, 0), 0, 0]])
+    bomb = {"t": {"state": "carried", "carrier": 0}, "ct": {"state": "planted", "position": [*middle, 0]}}
+
+    def worker(rows):
+        return np.broadcast_to([0, 0, 0, 0, 0, 0, 1], (*rows.shape[:2], 7))
+
+    played = loop(Driver(worker, hall, side, 1), poses, 16, facts=lambda _: {"bomb": bomb[side]})
+    working = [commands[0].interact for _, commands in played]
+    assert all(working[: 3 * 60]) and all(working[-60:])
+    assert np.linalg.norm(poses[0, :2] - middle) < 17
 
 
 @pytest.mark.parametrize("appears", [1.02, 1.25, 1.45])

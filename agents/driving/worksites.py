@@ -1,0 +1,47 @@
+"""Planting and defusing in a game that lets them be done in fewer places than the map does."""
+
+from __future__ import annotations
+
+import cmath
+import math
+
+import numpy as np
+
+from ...games.defuse.game import Defuse
+from ...games.engine.actions import DIRECTION, DIRECTIONS, INTERACT, NOTHING, SPEED, SPEEDS, USE, WALK
+from ...predictors.tracker.feed import Frame
+from ...senses import BombState
+
+PATIENCE = 1.0  # seconds past the time that the rules give the work
+NEAR_ENOUGH = 16.0  # world units
+DEFUSING = -1  # beside the sites' numbers
+
+
+class Worksites:
+    """Where work has once come to nothing, players first walk to the site's middle, or to the bomb."""
+
+    def __init__(self, game: Defuse) -> None:
+        self._game, self._strict = game, set[int]()
+
+    def mend(self, action: list[int], frame: Frame, mate: int, worked: float, has_kit: bool) -> None:
+        """Change a legal action of a player who has `worked` for so many seconds."""
+        if action[USE] != INTERACT:
+            return
+        rules, ground, sites = self._game.rules, self._game.world.ground, self._game.sites
+        cell, (x, y, _, yaw) = int(frame.cells[mate]), frame.poses[mate]
+        if frame.bomb.state == BombState.PLANTED:
+            job, goal = DEFUSING, frame.bomb.cell
+            seconds = rules.kit_seconds if has_kit else rules.defuse_seconds
+        else:
+            job, seconds = int(sites.of_cell[cell]), rules.plant_seconds
+            goal = int(sites.centres[job])
+        if worked > seconds + PATIENCE:
+            self._strict.add(job)
+        if job not in self._strict:
+            return
+        nearby = np.append(cell, ground.hops["cell"][cell])
+        way = complex(*ground.centers[nearby[ground.travel[goal, nearby].argmin()], :2]) - complex(x, y)
+        if cell != goal or abs(way) > NEAR_ENOUGH:
+            turns = (math.degrees(cmath.phase(way)) - yaw) / 360
+            action[USE], action[DIRECTION] = NOTHING, round(turns * DIRECTIONS) % DIRECTIONS
+            action[SPEED] = min(int(np.abs(SPEEDS * rules.step - abs(way)).argmin()), WALK)
