@@ -51,7 +51,7 @@ def unopposed(seed, raiders):
     return played.play()
 
 
-def main(folder, updates=150, count=100):
+def main(folder, updates=60, count=100):
     folder, count = Path(folder), int(count)
     folder.mkdir(parents=True, exist_ok=True)
     rounds, test = (
@@ -60,17 +60,9 @@ def main(folder, updates=150, count=100):
     )
     game_map = build_map(rounds=rounds, name="yard")
     game_map.save(folder / "yard.map")
-    train(
-        game_map,
-        rounds,
-        test,
-        out=folder / "run",
-        rules=RULES,
-        init="strong",
-        updates=int(updates),
-        against=[],
-        count=50,
-    )
+    # `progress` pays for nearing a site, without which a bot that wins its fights is in no hurry to plant.
+    settings = {"init": "strong", "updates": int(updates), "progress": 6.0, "against": [], "count": 50}
+    train(game_map, rounds, test, out=folder / "run", rules=RULES, **settings)
 
     raiders, guards = (
         Driver(folder / "run" / "bot", game_map, side, rules=RULES, **WORLD) for side in WORLD["sides"]
