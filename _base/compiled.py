@@ -14,14 +14,19 @@ import enum
 import functools
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from .jobs import run_aside
+from .lowering import KernelCompiler, PartCompiler
+from .progress import busy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,6 +38,7 @@ f32 = cast(Callable[[Any], float], np.float32)
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LONGEST_WAIT = 120.0  # seconds, for another process that may have been suspended
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -48,7 +54,8 @@ def inline(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Like `inline`, for a helper that only kernels call. Taking named tuples, it compiles much faster."""
-    register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=True, error_model="numpy")(function)
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+    register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=True, **options)(function)
     return function
 
 
@@ -70,42 +77,76 @@ def pinned(function: Function) -> Function:
             entries[key] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return entries[key](*arguments)
 
+    vars(call)["dispatcher"] = dispatcher
     return cast(Function, call)
 
 
+def compile_ahead(function: Callable[..., Any], rehearsal: Callable[[], None]) -> None:
+    """Unless a kernel is cached, have another process compile it by a `rehearsal`, which calls it."""
+    cache = getattr(getattr(function, "dispatcher", function), "_cache", None)
+    if isinstance(cache, _LazyCache) and not cache.expected:
+        cache.expected = True
+        with suppress(OSError, RuntimeError):  # there is no writable folder to share the result in
+            if not cache.opened._cache_file._load_index():
+                run_aside(rehearsal)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher = numba.njit(**_OPTIONS, **options, pipeline_class=KernelCompiler)(function)
     if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
-        dispatcher._cache = _LazyCache(function)
+        cache = dispatcher._cache = _LazyCache(function)
+        compile_once = dispatcher.compile
+
+        def compile_in_turn(signature: Any) -> Any:
+            with global_compiler_lock, ExitStack() as cache.turn:
+                return compile_once(signature)
+
+        dispatcher.compile = compile_in_turn
     return cast(Function, dispatcher)
 
 
 class _LazyCache:
-    """Opens a function's cache at its first call, when all of the globals that it reads exist."""
+    """Opens a function's cache at its first call, when all of the globals that it reads exist.
+
+    Attributes:
+        turn: lasts while one signature is compiled. Other processes that need the function wait for it.
+    """
 
     cache_path = None
 
     def __init__(self, function: Any) -> None:
-        self._function = function
+        self._function, self.turn, self.expected = function, ExitStack(), False
 
-    def _open(self) -> FunctionCache:
+    @functools.cached_property
+    def opened(self) -> FunctionCache:
         cache = FunctionCache(self._function)
         stamp = hashlib.sha256("\n".join(_describe(self._function, set())).encode()).hexdigest()
         cache._cache_file = _CheckedFile(cache.cache_path, cache._impl.filename_base, stamp)
         return cache
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self.expected = True
+        if found := self._load(signature, context):
+            return found
+        from filelock import FileLock
+
+        self.turn.enter_context(busy("Compiling, which happens once"))
+        with suppress(OSError, RuntimeError):
+            self.turn.enter_context(FileLock(f"{self.opened._cache_file._index_path}.lock", _LONGEST_WAIT))
+        return self._load(signature, context)
+
+    def _load(self, signature: Any, context: Any) -> Any:
         # With no writable folder, or a damaged cache, the function is simply compiled.
         with suppress(Exception):
-            return self._open().load_overload(signature, context)
+            return self.opened.load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError, RuntimeError):
-            self._open().save_overload(signature, result)
+            self.opened.save_overload(signature, result)
 
     def flush(self) -> None:
-        self._open().flush()
+        self.opened.flush()
 
 
 class _CheckedFile(IndexDataCacheFile):

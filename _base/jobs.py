@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import subprocess
+import sys
 import threading
 import time
 import warnings
@@ -38,6 +40,21 @@ def run_jobs(
             workers, return_as="generator", max_nbytes=None, initializer=end_with, initargs=(os.getpid(),)
         )
         yield from parallel(delayed(function)(*job) for job in jobs)
+
+
+def run_aside(function: Callable[[], None]) -> None:
+    """Call a module's function in a silent process that nobody waits for, if there is a core to spare."""
+    from joblib import cpu_count
+
+    if cpu_count() < 2 or not sys.executable or getattr(sys, "frozen", False):
+        return
+    code = (
+        f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import end_with; end_with({os.getpid()});"
+        f"from {function.__module__} import {function.__name__} as function; function()"
+    )
+    nowhere = subprocess.DEVNULL
+    process = subprocess.Popen([sys.executable, "-c", code], stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def end_with(parent: int) -> None:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from .errors import printable
 
 Item = TypeVar("Item")
 _SILENT_SECONDS = 2.0
-_LOG_SECONDS = 10.0
+_LOG_SECONDS = 3.0
 _TERMINAL_SECONDS = 0.2
+_LONGEST_SILENCE = 4.0
+
+WAITING = "Waiting"  # for another program, or for people
+_doing: list[str] = []
+_spoke_at = 0.0
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
@@ -29,8 +37,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
             if now >= due:
                 due = now + (_TERMINAL_SECONDS if terminal else _LOG_SECONDS)
                 left = f"/{total}, about {(now - start) * (total - done) / done:.0f} s left" if total else ""
-                line = f"{printable(description)}: {done}{left}"
-                print(f"\r\x1b[K{line}" if terminal else line + "\n", end="", file=sys.stderr, flush=True)
+                _write(f"{description}: {done}{left}", "" if terminal else "\n")
     finally:
         if terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
@@ -38,4 +45,35 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
 
 def say(message: str) -> None:
     """Tell what is under way."""
-    print(printable(message), file=sys.stderr, flush=True)
+    _write(message, "\n")
+
+
+def _write(text: str, end: str) -> None:
+    global _spoke_at
+    _spoke_at = time.monotonic()
+    sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + printable(text) + end)
+    sys.stderr.flush()
+
+
+@contextmanager
+def busy(activity: str) -> Iterator[None]:
+    """Break any long silence by naming the innermost activity, unless that is WAITING. Workers do not."""
+    global _spoke_at
+    started, ended = time.monotonic(), threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(max(_spoke_at + _LONGEST_SILENCE - time.monotonic(), 0.1)):
+            if time.monotonic() >= _spoke_at + _LONGEST_SILENCE:
+                with suppress(OSError, ValueError, IndexError):  # the stream or the activity has just ended
+                    if (innermost := _doing[-1]) != WAITING:
+                        say(f"{innermost} ({time.monotonic() - started:.0f} s)")
+
+    if not _doing and not multiprocessing.parent_process():
+        _spoke_at = started
+        threading.Thread(target=watch, daemon=True).start()
+    _doing.append(activity)
+    try:
+        yield
+    finally:
+        ended.set()
+        _doing.remove(activity)

@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError, printable
+from .._base.progress import busy
 from .beliefs import belief
 from .bots import benchmark, bot, compare, experiment, openings, papers, simulate, tournament, train
 from .data import dataset, importing, map, physics
@@ -76,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # names that the locale cannot show
     warnings.formatwarning = lambda message, *_, **__: printable(f"warning: {message}\n")
     try:
-        with _stopping_cleanly() as received:
+        with _stopping_cleanly() as received, busy("Working"):
             build_app()(
                 args=None if arguments is None else [str(a) for a in arguments], prog_name="fogstrike"
             )

@@ -140,7 +140,7 @@ def _carry_out(
     # A user's own predictor may not survive the way to another process.
     ours = isinstance(belief, str) and not is_import_path(parse_spec(belief)[0])
     with _helper(workers if ours else 1) as start:
-        say(f"Fitting beliefs on {len(data.train)} rounds. A first run also compiles the simulator.")
+        say(f"Fitting beliefs on {len(data.train)} rounds.")
         fitted = start(fit_belief, data, belief)
         _compile_play(data)
         carried = fitted()

@@ -53,12 +53,12 @@ class ScriptedPolicy:
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
         rows = np.ascontiguousarray(observations, np.float32)
-        _play(rows, self.seat.view, self.ground, self.book, self.team, actions)
+        play_scripted(rows, self.seat.view, self.ground, self.book, self.team, actions)
         return actions
 
 
 @kernel
-def _play(
+def play_scripted(
     rows: np.ndarray, view: TeamView, ground: Ground, book: Playbook, team: Team, actions: np.ndarray
 ) -> None:
     for game in range(len(actions)):

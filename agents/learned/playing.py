@@ -60,7 +60,9 @@ class Playing:
             self.log_chances, self.space = np.zeros(shape, np.float32), workspace(bot.weights)
         actions = np.zeros((*shape, len(SIZES)), np.int64)
         state = (self.fresh, self.memory, self.stream, self.space)
-        _play(rows, bot.weights, bot.plans, self.lookout, *state, self.inputs, actions, self.log_chances)
+        play_learned(
+            rows, bot.weights, bot.plans, self.lookout, *state, self.inputs, actions, self.log_chances
+        )
         return actions
 
 
@@ -90,7 +92,7 @@ def _take_in_move(
 
 
 @pinned
-def _play(
+def play_learned(
     rows: np.ndarray,
     weights: Weights,
     plans: Plans,

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from ..._base.progress import WAITING, busy
 from .._shared import MapOption, SeedOption
 
 
@@ -41,5 +42,6 @@ def track(
     tracker.points()
     tracker.reset()
     print(json.dumps({"ready": True, "cells": tracker.game_map.n_cells}), flush=True)
-    for reply in lines.serve(sys.stdin.buffer, partial(lines.track, tracker)):
-        print(json.dumps(reply), flush=True)
+    with busy(WAITING):
+        for reply in lines.serve(sys.stdin.buffer, partial(lines.track, tracker)):
+            print(json.dumps(reply), flush=True)

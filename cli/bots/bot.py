@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..._base.progress import WAITING, busy
 from .._outputs import ONNX, check_outputs
 from .._shared import JsonFlag, MapOption, PhysicsOption, SeedOption, emit, output
 
@@ -51,8 +52,9 @@ def drive(
         bot, map_name, side, team, opponents, rules=chosen, belief=belief, seed=seed, settings=settings
     )
     print(json.dumps({"ready": True, "cells": driver.game_map.n_cells}), flush=True)
-    for reply in serve(sys.stdin.buffer, partial(lines.drive, driver)):
-        print(json.dumps(reply), flush=True)
+    with busy(WAITING):
+        for reply in serve(sys.stdin.buffer, partial(lines.drive, driver)):
+            print(json.dumps(reply), flush=True)
 
 
 def export(

@@ -20,6 +20,7 @@ from ...senses.sensing import check_senses
 from ..setups import Setup
 from ..tasks import Task
 from .beliefs import PlayRounds, resolve_belief
+from .rehearsals import rehearse
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: Pla
             if given is not None:
                 groups.setdefault(given if isinstance(given, str) else id(given), (given, []))[1].append(slot)
         running = [(load_bot(given, game.game_map, game.name), slots) for given, slots in groups.values()]
+        rehearse(game, [bot for bot, _ in running], beliefs.get(name))
         has_learners = sum(len(slots) for _, slots in running) < game.sizes[side]
         side_senses = senses if has_learners else running[0][0].senses or senses
         shares = [bot.belief is ENVS_BELIEF for bot, _ in running]

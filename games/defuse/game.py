@@ -69,7 +69,7 @@ class Defuse(Game):
         self.look(games)
 
     def play(self, actions: np.ndarray) -> None:
-        _play(self.state, actions, self.world, self.sites, self.cues)
+        play_step(self.state, actions, self.world, self.sites, self.cues)
 
     def observe(
         self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
@@ -107,7 +107,7 @@ class Defuse(Game):
 
 
 @pinned
-def _play(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
+def play_step(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
     rules = world.rules[0]
     for game in range(len(state.outcome)):
         if state.scene.round[game].fresh:

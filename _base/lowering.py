@@ -1,0 +1,60 @@
+"""numba pipelines under which LLVM optimises each line of a kernel once.
+
+numba's own optimises every helper twice and makes machine code of it, and then does both again within
+each of its callers, up to the kernel. Here a helper stays as it was lowered until a kernel takes it in.
+"""
+
+from __future__ import annotations
+
+import gc
+from types import SimpleNamespace
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """Leaves out the passes that only serve to prune reference counts, of which kernels have none."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _PartLibrary(_KernelLibrary):
+    """Is never run, so it needs no machine code, and no address for its environment."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class KernelCompiler(Compiler):
+    library_type: type[JITCodeLibrary] = _KernelLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collects = gc.isenabled()
+        gc.disable()  # the compiler's millions of objects nearly all live on
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
+
+
+class PartCompiler(KernelCompiler):
+    library_type = _PartLibrary
