@@ -41,6 +41,7 @@ class SideBelief:
     def __init__(self, game: Game, view: TeamView, belief: Belief) -> None:
         self.game, self.view, self.belief = game, view, belief
         self.mass = np.zeros((game.games, ZONES), np.float32)
+        self._rounds = np.zeros(game.games, np.int64)
 
     @staticmethod
     def start(game: Game, side: int, predictor: Predictor, seeds: Seeds, view: TeamView) -> SideBelief:
@@ -48,6 +49,9 @@ class SideBelief:
         return SideBelief(game, view, predictor.start(game.game_map, side, opponents, own_seeds))
 
     def update(self) -> None:
+        if self.belief.habits and self.game.match_rounds:
+            self.belief.habits.forget(self.view.fresh & (self._rounds % self.game.match_rounds == 0))
+            self._rounds += self.view.fresh
         self._take_in()
         self.belief.zone_mass(self.mass)
 

@@ -15,7 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from fogstrike.evaluation.beliefs.measures import log_loss, matched_distances, rank_cells
 from fogstrike.maps import load_map
 from fogstrike.predictors import fit_predictor
-from fogstrike.predictors.decoding import SAMPLES, decode_team
+from fogstrike.predictors.decoding import decode_team, latin_hypercube
 from fogstrike.predictors.tactical.belief import TacticalBelief
 from fogstrike.predictors.tactical.cues import no_weights, spread_tables
 from fogstrike.predictors.tactical.motion import Detail
@@ -25,7 +25,7 @@ from fogstrike.predictors.tactical.step import Evidence
 from fogstrike.rounds import read_rounds
 from fogstrike.senses.logs import LoggedViews
 
-STEP, EVERY = 0.5, 5
+STEP, EVERY, SAMPLES = 0.5, 5, 256
 OPENING = 20.0  # seconds during which roles are dealt
 ROLE_STEPS = slice(20, 70)  # the part of a round that shows a player's role
 
@@ -53,9 +53,13 @@ class Recording:
         return iter(self.steps)
 
 
+def decode_fully(game_map, rows):
+    return decode_team(game_map, rows, latin_hypercube(rows.shape[1], SAMPLES))
+
+
 class Variant(NamedTuple):
     belief: object
-    decode: object = decode_team
+    decode: object = decode_fully
 
 
 class WithRoles(TacticalBelief):
@@ -101,7 +105,7 @@ class WithNetwork(TacticalBelief):
         torch.manual_seed(0)
         self.spreads, self.weights = (
             torch.tensor(spread_tables(self.game_map)),
-            torch.tensor(self.cues.weights),
+            torch.tensor(self.cues.weights.shared),
         )
         traces, gates, hidden, truth = map(torch.tensor, examples)
         self.scale = self.features(traces[:: len(traces) // 256 + 1], gates[:1])[0].std(dim=(0, 1)) + 0.05
@@ -168,9 +172,16 @@ def variants(game_map, rounds, side, test):
     yield "tactical", Variant(start(model))
     yield (
         "clock",
-        Variant(fit_predictor("clock", game_map, rounds).start(game_map, side, test.opponents, test.seeds)),
+        Variant(
+            fit_predictor("clock", game_map, rounds).start(game_map, side, test.opponents, test.seeds),
+            decode_team,
+        ),
     )
     yield "no cues", Variant(start(model._replace(weights=no_weights())))
+    unplaced = model.weights._replace(placed=no_weights().placed)
+    yield "no weights by place", Variant(start(model._replace(weights=unplaced)))
+    yield "cues weighed at every step", Variant(start(model._replace(period=1)))
+    yield "64 teams in decoding", Variant(start(model), decode_team)
     yield "likeliest cells, not team decoding", Variant(start(model), likeliest_cells)
     yield "with roles", Variant(start(model, WithRoles).learn(read_tracks(train)))
     yield "with teammates together", Variant(start(model), together(0.3))

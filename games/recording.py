@@ -13,12 +13,12 @@ from ..senses.vision import FIELD_OF_VIEW
 from .engine.game import Game
 from .engine.state import NO_EVENT
 
-MATCH_ROUNDS = 20
-
 
 def numbered(played: Round, label: str, index: int) -> Round:
     """Simulated rounds are grouped into matches, by which evaluation splits them."""
-    return replace(played, match=f"{label}-{index // MATCH_ROUNDS + 1}", number=index % MATCH_ROUNDS + 1)
+    return replace(
+        played, match=f"{label}-{index // Game.match_rounds + 1}", number=index % Game.match_rounds + 1
+    )
 
 
 def name_players(game: Game, teams: Sequence[str]) -> list[Player]:

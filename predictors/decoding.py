@@ -38,7 +38,7 @@ def decode_team(
 ) -> np.ndarray:
     """(games, opponents, cells) -> (games, opponents) cells, and a -1 at the end for each row of zeros.
 
-    The same belief always gives the same points. `shuffles`, (opponents, SAMPLES), says which sampled
+    The same belief always gives the same points. `shuffles`, (opponents, teams), says which sampled
     team gets each quantile of each opponent; by default opponents are independent.
     """
     if game_map not in _landmarks:
@@ -47,14 +47,15 @@ def decode_team(
     landmarks, to_landmark = _landmarks[game_map]
     games, opponents, _ = probabilities.shape
     points = np.full((games, opponents), -1, np.int32)
+    shuffles = latin_hypercube(opponents, SAMPLES) if shuffles is None else shuffles
     _decode(
         np.ascontiguousarray(probabilities, np.float32),
-        _shuffles(opponents) if shuffles is None else shuffles,
+        shuffles,
         game_map.distance,
         game_map.exits,
         landmarks,
         to_landmark,
-        np.empty((SAMPLES, opponents), np.int32),
+        np.empty((shuffles.shape[1], opponents), np.int32),
         np.empty(len(landmarks), np.uint32),
         points,
     )
@@ -78,9 +79,9 @@ def team_points(game_map: GameMap, density: np.ndarray, opponents: int) -> np.nd
 
 
 @cache
-def _shuffles(opponents: int) -> np.ndarray:
-    """For each opponent, the sampled team that gets each of their quantiles: a Latin hypercube."""
-    return np.random.default_rng(0).permuted(np.tile(np.arange(SAMPLES), (opponents, 1)), axis=1)
+def latin_hypercube(opponents: int, teams: int) -> np.ndarray:
+    """For each opponent, the sampled team that gets each of their quantiles."""
+    return np.random.default_rng(0).permuted(np.tile(np.arange(teams), (opponents, 1)), axis=1)
 
 
 @kernel
@@ -134,8 +135,8 @@ def _summarise(row: np.ndarray) -> tuple[float, int]:
 def _sample(row: np.ndarray, total: float, shuffle: np.ndarray, teams: np.ndarray, slot: int) -> None:
     """Evenly spaced quantiles. Near cells have near numbers, so these cover the belief evenly."""
     cell, below = 0, float(row[0])
-    for quantile in range(SAMPLES):
-        wanted = (quantile + 0.5) * total / SAMPLES
+    for quantile in range(len(teams)):
+        wanted = (quantile + 0.5) * total / len(teams)
         while below < wanted and cell < len(row) - 1:
             cell += 1
             below += row[cell]
@@ -155,7 +156,7 @@ def _sort_teams(teams: np.ndarray, size: int) -> None:
 def _median_landmark(teams: np.ndarray, slot: int, to_landmark: np.ndarray, costs: np.ndarray) -> int:
     for landmark in range(len(costs)):
         costs[landmark] = 0
-    for team in range(SAMPLES):
+    for team in range(len(teams)):
         row = to_landmark[teams[team, slot]]
         for landmark in range(len(costs)):
             costs[landmark] += row[landmark]
@@ -200,6 +201,6 @@ def _settle(teams: np.ndarray, slot: int, cell: int, distance: np.ndarray, exits
 @inline
 def _total_distance(teams: np.ndarray, slot: int, row: np.ndarray) -> int:
     total = 0
-    for team in range(SAMPLES):
+    for team in range(len(teams)):
         total += int(row[teams[team, slot]])
     return total

@@ -17,9 +17,10 @@ from .decoding import decode_team, team_points
 if TYPE_CHECKING:
     from ..maps import GameMap
     from ..senses import TeamView
+    from .habits import Habits
 
 FILE_KIND = "belief"
-FILE_VERSION = 1
+FILE_VERSION = 2
 DEFAULT_STEP = 0.5
 
 
@@ -34,6 +35,8 @@ class Belief:
         opponents: how many the side faces, dead or alive.
         games: the size of the batch.
     """
+
+    habits: Habits | None = None  # what it has learned of its opponents, if its predictor adapts
 
     def __init__(self, game_map: GameMap, opponents: int, games: int) -> None:
         self.game_map = game_map
@@ -93,6 +96,7 @@ class Predictor(ABC):
         step: seconds between updates.
         map_hash, map_name: of the map that it was fitted on; empty if it suits any.
         trained_on: the fingerprints of its training rounds.
+        adapts: whether its beliefs learn from the earlier rounds of a match.
     """
 
     name: str = "predictor"
@@ -101,6 +105,7 @@ class Predictor(ABC):
     map_hash: str = ""
     map_name: str = ""
     trained_on: tuple[str, ...] = ()
+    adapts: bool = False
 
     @abstractmethod
     def start(

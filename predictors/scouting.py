@@ -34,6 +34,7 @@ class Scout(Predictor):
         self.team = team
         self.by_side = dict(by_side)
         self.step = next(iter(self.by_side.values())).step
+        self.adapts = next(iter(self.by_side.values())).adapts
         self.trained_on = tuple(sorted({key for own in by_side.values() for key in own.trained_on}))
 
     @classmethod

@@ -77,6 +77,7 @@ class Driver:
         rules = replace(rules, field_of_view=world.field_of_view or rules.field_of_view)
         self._side = side = side_index(side, world.sides or tuple(rules.sides()))
         self._game = game = _make_game(self.game_map, rules, side, team, opponents)
+        game.match_rounds = 0  # the user's game says when one ends
         loaded, slots = (
             load_bot(bot, self.game_map, game.name),
             list(range(len(game.agents))[game.teams[side]]),
@@ -110,8 +111,10 @@ class Driver:
         chosen = [whole("One of people", one, 0, self._reader.team - 1) for one in listed]
         self._running.seat.moves[0] = ~np.isin(range(self._reader.team), chosen)
 
-    def reset(self) -> None:
-        """Start a new round."""
+    def reset(self, match: bool = False) -> None:
+        """Start a new round; with `match`, the first against new opponents, for a belief that adapts."""
+        if match and (belief := self._running.seat.belief) and belief.habits:
+            belief.habits.forget(np.ones(1, bool))
         state, team = self._game.state, self._game.teams[self._side]
         self._feed.reset()
         self._puppets = Puppets(state.scene.players[0, team], state.gear[0, team])

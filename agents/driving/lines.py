@@ -19,7 +19,7 @@ def drive(driver: Driver, request: Message) -> Message:
     if request.get("people") is not None:
         driver.people = request["people"]
     if request.get("reset"):
-        driver.reset()
+        driver.reset(request["reset"] == "match")
     if not frame:
         return {}
     try:

@@ -37,6 +37,8 @@ class History:
     def update(self, belief: Belief, view: TeamView) -> None:
         """As `belief.update`, but fresh games go on from their past."""
         late = view.fresh & (self.steps[self.replay.playing] > 0)
+        if belief.habits:
+            belief.habits.end_rounds(late)
         for game in np.flatnonzero(late).tolist():
             script = self.replay.playing[game]
             if isinstance(belief, Separate):

@@ -24,7 +24,7 @@ from ...viewer.reports.document import Document
 from ..overlap import refuse_overlap
 from .guesses import EXPERT_YEARS, Guess, Guesses, read_guesses
 from .results import CONTROL, ScoreTables
-from .trials import GROUPS, MEASURES, Perfect, Trial, batches
+from .trials import GROUPS, MEASURES, Pasts, Perfect, Trial, batches, earlier_lessons
 
 Model = Predictor | Perfect
 Models = BeliefLike | Iterable[BeliefLike | Perfect] | Mapping[str, BeliefLike | Perfect]
@@ -99,7 +99,16 @@ def score_beliefs(
     parts = [(side, batch) for side, batch in parts if batch]
     if not parts:
         raise InputError("The test rounds have no opponents to predict. Give rounds with two sides or more.")
-    jobs = [(game_map, test[batch], side, fitted, senses, marks, seed) for side, batch in parts]
+    pasts = {
+        (side, name): earlier_lessons(game_map, test, side, senses, model)
+        for side in {side for side, _ in parts}
+        for name, model in fitted.items()
+        if isinstance(model, Predictor) and model.adapts
+    }
+    jobs = []
+    for side, batch in parts:
+        own = {name: [past[index] for index in batch] for (of, name), past in pasts.items() if of == side}
+        jobs.append((game_map, test[batch], side, fitted, senses, marks, seed, own))
     shape = (len(sides), len(test), len(GROUPS), 1 + len(MEASURES))
     totals: tuple[dict[str, np.ndarray], ...] = ({}, {})
     results = progress(run_jobs(_score_batch, jobs, workers), "Scoring beliefs", len(jobs))
@@ -207,12 +216,16 @@ def _score_batch(
     senses: str,
     guesses: Sequence[Guess],
     seed: int,
+    pasts: Mapping[str, Pasts],
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     steps = sorted({model.step for model in models.values()})
     trials = {step: Trial(game_map, rounds, side, senses, step, guesses) for step in steps}
     everyone = set(trials[steps[0]].marks.participant)
     people = {name: {name} for name in sorted(everyone)} | ({"": everyone} if everyone else {})
     return (
-        {name: trials[model.step].tally(model, seed) for name, model in models.items()},
+        {
+            name: trials[model.step].tally(model, seed, pasts=pasts.get(name, ()))
+            for name, model in models.items()
+        },
         {name: trials[steps[0]].tally_people(names) for name, names in people.items()},
     )

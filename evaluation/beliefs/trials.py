@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..._base.errors import InputError
 from ..._base.streams import branch, sealed
 from ...maps import GameMap
 from ...predictors import Predictor
+from ...predictors.habits import Habits
 from ...rounds import Round
 from ...senses import BombState, TeamView
 from ...senses.logs import LoggedViews, Truth
@@ -29,6 +30,7 @@ SINCE = ("in sight", "up to 2 s", "2 to 5 s", "5 to 15 s", "15 to 30 s", "over 3
 GROUPS = ("all", "hidden", *PHASES, *SINCE, "guessed", "against guesses")
 MEASURES = ("pae", "nll", "coverage_50", "coverage_90")
 _BELIEF_STREAM, _NOISE_STREAM = 71, 72
+Pasts = Sequence[Sequence[np.ndarray]]  # for each round, the lessons of those before it
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,27 @@ def batches(rounds: Sequence[Round], side: int) -> Iterator[list[int]]:
         yield part.tolist()
 
 
+def earlier_lessons(
+    game_map: GameMap, rounds: Sequence[Round], side: int, senses: str, model: Predictor
+) -> Pasts:
+    """What `side` has learned before each round, in its match and against the same opponents."""
+    lessons = {}
+    for batch in batches(rounds, side):
+        logged = LoggedViews(game_map, [rounds[index] for index in batch], side, senses, model.step)
+        belief = model.start(game_map, side, logged.opponents, logged.seeds)
+        for view, truth in logged:
+            belief.update(_stilled(view, truth))
+        lessons |= {index: cast(Habits, belief.habits).look_back(game) for game, index in enumerate(batch)}
+    pasts: list[list[np.ndarray]] = [[] for _ in rounds]
+    halves: dict[tuple[str, frozenset[str]], list[np.ndarray]] = {}
+    for index in sorted(lessons, key=lambda index: rounds[index].number):
+        opponents = frozenset(one.team or one.id for one in rounds[index].players if one.side != side)
+        half = halves.setdefault((rounds[index].match, opponents), [])
+        pasts[index] = half.copy()
+        half.append(lessons[index])
+    return pasts
+
+
 class Trial:
     """One observing side of a batch of rounds. Arrays are (steps, games, opponents)."""
 
@@ -82,7 +105,7 @@ class Trial:
         self._members = self._group_members()
 
     def run(
-        self, model: Predictor | Perfect, seed: int, distributions: bool = True
+        self, model: Predictor | Perfect, seed: int, distributions: bool = True, pasts: Pasts = ()
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The predicted cells and, if asked for, how the density ranked the true ones."""
         if isinstance(model, Perfect):
@@ -90,6 +113,9 @@ class Trial:
         belief = model.start(
             self.game_map, self.side, self.opponents, sealed(self.seeds, _BELIEF_STREAM, seed)
         )
+        for game, lessons in enumerate(pasts):
+            for lesson in lessons:
+                cast(Habits, belief.habits).learn(game, lesson)
         points = np.empty_like(self.cells)
         ranks = np.zeros((*self.cells.shape, 3), np.float32) if distributions else None
         for step, view in enumerate(self.views):
@@ -99,9 +125,11 @@ class Trial:
                 rank_cells(np.ascontiguousarray(belief.density(), np.float32), self.cells[step], ranks[step])
         return points, ranks
 
-    def tally(self, model: Predictor | Perfect, seed: int, distributions: bool = True) -> np.ndarray:
+    def tally(
+        self, model: Predictor | Perfect, seed: int, distributions: bool = True, pasts: Pasts = ()
+    ) -> np.ndarray:
         """(games, GROUPS, 1 + MEASURES) each round's count of opponent-steps, and their measures' sums."""
-        points, ranks = self.run(model, seed, distributions)
+        points, ranks = self.run(model, seed, distributions, pasts)
         values = np.full((*self.cells.shape, 1 + len(MEASURES)), np.nan)
         values[..., 0] = 1
         values[..., 1] = matched_distances(self.game_map.distance, points, self.cells)

@@ -72,6 +72,7 @@ class Game(ABC):
     default_map: ClassVar[str] = "default"
     default_bot: ClassVar[str] = "random"  # who plays the slots that a user leaves open
     fitting_rounds: ClassVar[int] = 200  # of scripted play, for a belief that is given by name
+    match_rounds: int = 20  # in a row in one game, after which a belief that adapts starts anew
     shows_identities: ClassVar[bool] = False
     has_doors: ClassVar[bool] = False  # whether it closes cells, in `state.closed`
 

@@ -13,12 +13,14 @@ from ...maps import GameMap
 from ...maps.game_map import ZONES
 from ...senses import TeamView
 from ...senses.view import MAX_SMOKES
+from ..decoding import decode_team, latin_hypercube
+from ..habits import STRETCH, STRETCHES, Habits
 from ..protocol import Belief
-from .cues import CUES, GATES, TRACES, spread_tables, trace_fading
+from .cues import CUES, GATES, TRACES, Weights, spread_tables, trace_fading
 from .filter import OVERLOOKED, SIMD_WIDTH, Filters, Terrain, Work, advance, regroup
 from .motion import Motion
 from .phases import phase_at
-from .step import Cues, Evidence, update_games
+from .step import Cues, Evidence, tilt_games, update_games
 
 NEAR = 60.0  # a slot's claim to a sighting falls by a factor of e with each such walk from it
 LONGEST_LEAP = 600  # steps; after so many with no evidence, more would change nothing
@@ -28,7 +30,9 @@ class Model(NamedTuple):
     """All that is learned about one side's opponents."""
 
     motion: Motion
-    weights: np.ndarray  # of the cues
+    weights: Weights
+    period: int = 2  # steps between two weighings of the cues
+    samples: int = 256  # teams that its points are decoded from
 
 
 def survey(game_map: GameMap, motion: Motion) -> Terrain:
@@ -61,7 +65,14 @@ def _zeros(*shape: int) -> np.ndarray:
 
 class TacticalBelief(Belief):
     def __init__(
-        self, game_map: GameMap, opponents: int, games: int, model: Model, evidence: Evidence, step: float
+        self,
+        game_map: GameMap,
+        opponents: int,
+        games: int,
+        model: Model,
+        evidence: Evidence,
+        step: float,
+        adapts: bool = False,
     ) -> None:
         super().__init__(game_map, opponents, games)
         self.motion, self.evidence, self.step = model.motion, evidence, step
@@ -80,7 +91,8 @@ class TacticalBelief(Belief):
         )
         state_zone = self.terrain.patch_zone[self.terrain.state_patch]
         self.cues = Cues(
-            weights=model.weights,
+            weights=Weights(*map(aligned, model.weights)),
+            period=model.period,
             spreads=aligned(spread_tables(game_map)),
             fading=trace_fading(step),
             usual=np.array([np.bincount(state_zone, row, ZONES) for row in self.motion.usual], np.float32),
@@ -102,6 +114,31 @@ class TacticalBelief(Belief):
         self._seen = np.zeros((games, game_map.sight.shape[1]), np.uint64)
         self._smoke_cell = np.zeros((games, MAX_SMOKES), np.int32)
         self._time, self._since_plant, self._site = _zeros(games), _zeros(games), np.full(games, -1)
+        self._shuffles, self._tilt, self._zone_mass = (
+            latin_hypercube(opponents, model.samples),
+            self.cues.tilt,
+            self.cues.zone_mass,
+        )
+        if adapts:
+            self.habits = Habits(game_map, games, self._zone_moves(), self.cues.spreads[1])
+            self._tilt, self._zone_mass = _zeros(games, ZONES), _zeros(games, ZONES)
+
+    def _zone_moves(self) -> np.ndarray:
+        """(STRETCHES, ZONES, ZONES) where the chain takes each zone's usual players, before a plant."""
+        within = np.eye(ZONES, dtype=np.float32)[self.terrain.patch_zone[self.terrain.state_patch]]
+        phases, moves = phase_at((np.arange(STRETCHES) + 0.5) * STRETCH, np.array(-1), np.array(0)), {}
+        for phase in set(phases.tolist()):
+            mass = within * self.motion.usual[phase, :, None]
+            mass = (
+                (mass / (mass.sum(axis=0) + 1e-30))
+                .reshape(len(mass), -1, SIMD_WIDTH)
+                .transpose(1, 0, 2)
+                .copy()
+            )
+            moved = np.empty_like(mass)
+            advance(self.chain, phase, round(STRETCH / self.step), np.ones(ZONES, np.float32), mass, moved)
+            moves[phase] = moved.transpose(0, 2, 1).reshape(ZONES, -1) @ within
+        return np.stack([moves[phase] for phase in phases.tolist()])
 
     def update(self, view: TeamView, wanted: np.ndarray | None = None) -> None:
         """Take in one step, of the `wanted` games only if given. The clock says how far to move on."""
@@ -110,8 +147,9 @@ class TacticalBelief(Belief):
                 f"This belief follows {self.opponents} opponents in {self.games} games on "
                 f"{self.game_map.name}, and the view does not. Start one for the view's games and map."
             )
-        passed = np.rint(view.time / self.step) - np.rint(self._time / self.step)
-        steps = np.where(view.fresh, 0, passed.clip(0, LONGEST_LEAP).astype(np.int64))
+        ticks = np.rint(view.time / self.step).astype(np.int64)
+        passed = ticks - np.rint(self._time / self.step).astype(np.int64)
+        steps = np.minimum(np.maximum(passed, 0), LONGEST_LEAP) * ~view.fresh
         if wanted is not None:
             steps[~wanted] = -1
         self._time[:], self._since_plant[:], self._site[:] = view.time, view.bomb_time, view.bomb_site
@@ -121,15 +159,24 @@ class TacticalBelief(Belief):
             self._smoke_cell[shown] = self.game_map.locate(view.smoke_position[shown])
         tables = self.motion, self.chain, self.terrain, self.evidence
         update_games(
-            *tables, view, self._smoke_cell, self._phase(), steps, self.filters, self.cues, self.work
+            *tables, view, self._smoke_cell, self._phase(), steps, ticks, self.filters, self.cues, self.work
         )
+        if self.habits:
+            self.habits.end_rounds(view.fresh)
+            self.habits.note(view, self.cues.zone_mass)
+            np.multiply(self.cues.tilt, self.habits.factors(view), out=self._tilt)
+            tilt_games(self.filters.zones, self._tilt, self.filters.scale, self._zone_mass)
+
+    def points(self) -> np.ndarray:
+        return decode_team(self.game_map, self.probabilities(), self._shuffles)
 
     def zone_mass(self, out: np.ndarray) -> None:
-        out[:] = self.cues.zone_mass
+        out[:] = self._zone_mass
 
     def memory(self, game: int) -> list[np.ndarray]:
         cues = self.cues.traces, self.cues.gates, self.cues.tilt, self.cues.zone_mass
-        return [array[game : game + 1] for array in (*self.filters, *cues, self._time)]
+        noted = (self.habits.believed, self.habits.died, self.habits.unplanted) if self.habits else ()
+        return [array[game : game + 1] for array in (*self.filters, *cues, *noted, self._time)]
 
     def probabilities(self) -> np.ndarray:
         rows = np.zeros((self.games, self.opponents, self.game_map.n_cells), np.float32)
@@ -138,7 +185,7 @@ class TacticalBelief(Belief):
             self.terrain.patch_zone,
             self.filters,
             self._seen,
-            self.cues.tilt,
+            self._tilt,
             self.work.by_patch[0],
             rows,
         )
@@ -154,7 +201,7 @@ class TacticalBelief(Belief):
         by_patch = np.empty((self.games, len(self.motion.center)), np.float32)
         for game, living in enumerate(self.filters.living):
             tilted = self.filters.mass[game] * self.filters.scale[game].reshape(-1, 1, SIMD_WIDTH)
-            tilted *= self.cues.tilt[game, state_zone, None]
+            tilted *= self._tilt[game, state_zone, None]
             changes = np.flatnonzero(np.diff(phases[game], prepend=-1))
             for phase, length in zip(phases[game, changes], np.diff(changes, append=steps), strict=True):
                 advance(self.chain, phase, length, living, tilted, self.work.moved)

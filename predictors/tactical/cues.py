@@ -2,8 +2,8 @@
 
 A smoke comes before an attack, teammates gather where they expect one, and opponents keep together
 or apart. The filter's chain knows none of that. Here each cue leaves a fading trace by zone, the
-traces spread over the map, and a weighted sum of them tilts the filter's answer. No weight belongs
-to a place, so few rounds are enough to fit them.
+traces spread over the map, and a weighted sum of them tilts the filter's answer. Those weights belong
+to no place, so few rounds are enough to fit them. A table by place adds what more rounds can teach.
 """
 
 from __future__ import annotations
@@ -37,15 +37,21 @@ TRACES = (
 )
 TRACE_CUE = np.array([cue for cue, _ in TRACES])
 HIDDEN_TRACE = TRACES.index((HIDDEN, 0.0))
+PLACED = np.array([HIDDEN_TRACE, TRACES.index((SEEN, 12.0))])  # the traces with a weight for each two zones
 SPREADS = 4  # not at all, near, far, and along lines of sight
 GATES = 8  # numbers that sum up the round, on which every weight depends linearly
 FAINT = 1e-3  # a fainter trace is dropped
-STEEPEST = (
-    3.0  # nats; the tilt levels off here, so that play unlike any in training cannot overrule the filter
-)
+STEEPEST = 3.0  # nats; the tilt levels off here, so that unusual play cannot overrule the filter
 
-BATCH, BATCHES, LEARNING_RATE = 256, 160, 0.02
-CAUTION = 0.3  # the penalty on squared weights, per round
+BATCH, BATCHES = 256, 160
+# Of the weights that all places share, and of those by place.
+LEARNING_RATES = 0.02, 0.01
+CAUTIONS = 0.2, 10.0  # the penalty on their squares, per round
+
+
+class Weights(NamedTuple):
+    shared: np.ndarray  # (SPREADS, traces, GATES) f4
+    placed: np.ndarray  # (PLACED * ZONES + 1, ZONES) f4; the last row is a constant
 
 
 class Examples(NamedTuple):
@@ -113,19 +119,24 @@ def leave_traces(cues: np.ndarray, fading: np.ndarray, steps: int, traces: np.nd
 
 @part
 def weigh_traces(
-    weights: np.ndarray, spreads: np.ndarray, gates: np.ndarray, traces: np.ndarray, tilt: np.ndarray
+    weights: Weights, spreads: np.ndarray, gates: np.ndarray, traces: np.ndarray, tilt: np.ndarray
 ) -> None:
     """Fill `tilt`, (ZONES,), with the factor that one game's traces give each zone."""
-    logit = splat_zones(0.0)
+    logit = load_zones(weights.placed, len(PLACED) * ZONES)
+    for index in range(len(PLACED)):
+        row = traces[PLACED[index]]
+        for zone in range(ZONES):
+            logit = logit + load_zones(weights.placed, index * ZONES + zone) * splat_zones(row[zone])
     for spread in range(SPREADS):
         mixed = splat_zones(0.0)
         for trace in range(len(traces)):
             weight = np.float32(0)
             for gate in range(GATES):
-                weight += weights[spread, trace, gate] * gates[gate]
+                weight += weights.shared[spread, trace, gate] * gates[gate]
             mixed = mixed + load_zones(traces, trace) * splat_zones(weight)
         store_zones(tilt, 0, mixed)
-        for zone in range(ZONES):
+        logit = logit if spread else logit + mixed
+        for zone in range(ZONES if spread else 0):
             logit = logit + load_zones(spreads, spread * ZONES + zone) * splat_zones(tilt[zone])
     store_zones(tilt, 0, logit)
     middle, total = np.float32(0), np.float32(1e-20)
@@ -138,12 +149,13 @@ def weigh_traces(
         tilt[zone] = math.exp(lead / np.sqrt(np.float32(1) + lead * lead / np.float32(STEEPEST**2)))
 
 
-def no_weights() -> np.ndarray:
-    return np.zeros((SPREADS, len(TRACES), GATES), np.float32)
+def no_weights() -> Weights:
+    shapes = (SPREADS, len(TRACES), GATES), (len(PLACED) * ZONES + 1, ZONES)
+    return Weights(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
-def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> np.ndarray:
-    """The weights under which the true zones are likeliest, by Adam on standardised features."""
+def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> Weights:
+    """The weights under which the true zones are likeliest, by Adam on standardised, smoothed features."""
     if not len(examples.truth):
         return no_weights()
     generator = np.random.default_rng(0)
@@ -151,31 +163,42 @@ def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> np.ndar
     scale = np.stack([(some @ table).std(axis=(0, 2)) for table in spreads])[..., None] + np.float32(0.05)
     centring = np.eye(GATES, dtype=np.float32)
     centring[0, 1:] = -examples.gates[:, 1:].mean(axis=0)
-    values, momentum, energy = no_weights(), no_weights(), no_weights()
+    inward, outward = np.kron(np.eye(len(PLACED), dtype="f4"), spreads[1]), spreads[1] + 0.3 * spreads[2]
+    inward = np.vstack([inward, -examples.traces[:, PLACED].mean(axis=0).ravel() @ inward])
+
+    def expand(shared: np.ndarray, placed: np.ndarray) -> Weights:
+        return Weights(shared @ centring.T / scale, inward @ placed @ outward)
+
+    values, momenta, energies = ([no_weights().shared, no_weights().placed[:-1]] for _ in range(3))
     for count in range(1, BATCHES + 1):
         chosen = generator.integers(len(examples.traces), size=BATCH)
-        batch = Examples(*(array[chosen] for array in examples))
-        slope = loss_gradient(values @ centring.T / scale, spreads, batch) @ centring / scale
-        slope += 2 * CAUTION / rounds * values
-        momentum += 0.1 * (slope - momentum)
-        energy += 0.01 * (slope**2 - energy)
-        rate = LEARNING_RATE * (1 - count / BATCHES) * math.sqrt(1 - 0.99**count) / (1 - 0.9**count)
-        values -= rate * momentum / (np.sqrt(energy) + 1e-6)
-    return values @ centring.T / scale
+        by = loss_gradient(expand(*values), spreads, Examples(*(array[chosen] for array in examples)))
+        slopes = by.shared @ centring / scale, inward.T @ by.placed @ outward.T
+        pace = (1 - count / BATCHES) * math.sqrt(1 - 0.99**count) / (1 - 0.9**count)
+        for value, slope, momentum, energy, rate, caution in zip(
+            values, slopes, momenta, energies, LEARNING_RATES, CAUTIONS, strict=True
+        ):
+            slope += 2 * caution / rounds * value
+            momentum += 0.1 * (slope - momentum)
+            energy += 0.01 * (slope**2 - energy)
+            value -= rate * pace * momentum / (np.sqrt(energy) + 1e-6)
+    return expand(*values)
 
 
-def loss_gradient(weights: np.ndarray, spreads: np.ndarray, batch: Examples) -> np.ndarray:
+def loss_gradient(weights: Weights, spreads: np.ndarray, batch: Examples) -> Weights:
     """The gradient of the mean negative log of the tilted density at the true zones."""
     steps, flat = len(batch.gates), spreads.reshape(-1, ZONES)
-    gated = (batch.gates @ weights.reshape(-1, GATES).T).reshape(steps, SPREADS, -1)
-    logit = (gated @ batch.traces).reshape(steps, -1) @ flat
+    gated = (batch.gates @ weights.shared.reshape(-1, GATES).T).reshape(steps, SPREADS, -1)
+    placed = np.pad(batch.traces[:, PLACED].reshape(steps, -1), ((0, 0), (0, 1)), constant_values=1)
+    logit = (gated @ batch.traces).reshape(steps, -1) @ flat + placed @ weights.placed
     tilted, by_lead = tilt_beliefs(logit, batch)
     density = tilted.sum(axis=1)
     surprise = batch.truth / (density + 1e-5)
     by_lead *= ((tilted @ surprise[..., None]) * tilted).sum(axis=1) - surprise * density
-    by_logit = by_lead - _hidden_shares(batch) * by_lead.sum(axis=1, keepdims=True)
+    by_logit = (by_lead - _hidden_shares(batch) * by_lead.sum(axis=1, keepdims=True)) / batch.truth.sum()
     by_gated = (by_logit @ flat.T).reshape(steps, SPREADS, ZONES) @ batch.traces.transpose(0, 2, 1)
-    return (by_gated.reshape(steps, -1).T @ batch.gates).reshape(weights.shape) / batch.truth.sum()
+    by_shared = by_gated.reshape(steps, -1).T @ batch.gates
+    return Weights(by_shared.reshape(weights.shared.shape), placed.T @ by_logit)
 
 
 def tilt_beliefs(logit: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray]:

@@ -14,11 +14,11 @@ import numpy as np
 
 from ..._base.bits import ONE
 from ..._base.compiled import kernel, part
-from ..._base.intrinsics import accessors, lowest_bit
+from ..._base.intrinsics import accessors, lowest_bit, prefetch
 from ...senses.hearing import FOOTSTEP, HIT, RANGE, sound_likelihood
 from .motion import Motion
 
-SIMD_WIDTH = 8
+SIMD_WIDTH, LINE = 8, 16  # numbers in a register, and in a line of the cache
 load, store, splat = accessors(SIMD_WIDTH)
 
 STRAY = 0.004  # at each step this share turns up wherever is usual, so that nothing is impossible
@@ -105,14 +105,15 @@ def advance(
 ) -> None:
     """Run the chain from `old`, which it spoils, into `new`. Strays turn up even in no steps."""
     chance, usual, source = chain.chance[phase], chain.usual[phase], chain.source
+    strayed, lines = 1 - (1 - STRAY) ** max(steps, 1), np.uint64(old.size // LINE)
     for block in range(len(old)):
         before, after = old[block], new[block]
-        for state in range(np.uint64(len(usual))):
-            store(after, state, load(before, state))  # reading in order also brings it into the cache
         for step in range(steps):
             for state in range(np.uint64(len(usual) if step else 0)):
                 store(before, state, load(after, state))
             for group in range(np.uint64(len(chain.target))):
+                for line in range(np.uint64(2)):
+                    prefetch(before, lines + group + group + line)  # where the next game's lies
                 first = second = third = fourth = splat(0.0)
                 for row in range(chain.first_row[group], chain.first_row[group + ONE]):
                     first = first + load(before, source[row, 0]) * splat(chance[row, 0])
@@ -123,10 +124,10 @@ def advance(
                 store(after, chain.target[group, 1], second)
                 store(after, chain.target[group, 2], third)
                 store(after, chain.target[group, 3], fourth)
-        strayed = 1 - (1 - STRAY) ** max(steps, 1)
         kept, strays = splat(1 - strayed), load(living, block) * splat(strayed)
+        moved = after if steps else before
         for state in range(np.uint64(len(usual))):
-            store(after, state, load(after, state) * kept + strays * splat(usual[state]))
+            store(after, state, load(moved, state) * kept + strays * splat(usual[state]))
 
 
 @part
@@ -350,12 +351,11 @@ def infer(
     for state in range(np.uint64(len(work.by_state))):
         if work.by_state[state] > 0:
             present = np.float32(0)
-            for slot in range(len(living)):
-                present += (
-                    mass[slot // SIMD_WIDTH, state, slot % SIMD_WIDTH]
-                    if work.score[slot] > 0
-                    else np.float32(0)
-                )
+            for block in range(len(mass)):
+                for lane in range(SIMD_WIDTH):
+                    present += mass[block, state, lane] * np.float32(
+                        work.score[block * SIMD_WIDTH + lane] > 0
+                    )
             work.by_state[state] *= present
             total += work.by_state[state]
     if total > TINY:

@@ -17,14 +17,14 @@ from ..clock import spread_visits
 from ..decoding import spread_cells
 from .phases import count_phases, kinship
 
-PATCHES = 400
+PATCHES, MOST_STATES = 160, 448  # a step's time grows with both, and the error hardly falls
 DRIFT, HOLD, FIRST_HEADING = 0, 1, 2  # gaits; every patch has a DRIFT state, which is its first
 HEADINGS = 4
 GAITS = FIRST_HEADING + 2 * HEADINGS  # each heading walking, and running
 HEADING_SECONDS, HEADING_REACH = 1.5, 90.0  # a player heads somewhere who will get this far in this time
 HOLD_SECONDS, HOLD_REACH = 5.0, 70.0  # and holds who will not
 STATE_SECONDS = 16.0  # a gait seen for less time than this in a patch counts there as drifting
-LEAST_CHANCE = 0.008  # a rarer move is pruned
+LEAST_CHANCE = 0.015  # a rarer move is pruned
 # How many steps of data it takes to outweigh the broader estimate.
 GUESS_CAUTION, ZONE_CAUTION, MOVE_CAUTION = 5.0, 6.0, 2.0
 KINSHIPS = (0.7, 0.25)  # the weight of the next phase's data, in a broad pass and then a narrow one
@@ -75,8 +75,9 @@ def fit_motion(
     running = _length(np.diff(tracks.position, axis=1, prepend=tracks.position[:, :1])) > RUNNING_SPEED * step
     gait, place = _gaits(tracks, running, step, detail), patch[tracks.cell]
 
-    kept = _count((len(center), GAITS), place[known], gait[known]) * step >= STATE_SECONDS
-    kept[:, DRIFT] = True
+    seconds = _count((len(center), GAITS), place[known], gait[known]) * step
+    seconds[:, DRIFT] = np.inf
+    kept = seconds >= max(STATE_SECONDS, np.sort(seconds, axis=None)[::-1][:MOST_STATES][-1])
     state_patch, state_gait = np.nonzero(kept)
     index = np.cumsum(kept).reshape(kept.shape) - 1
     index = np.where(kept, index, index[:, [DRIFT]])

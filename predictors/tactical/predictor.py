@@ -15,7 +15,7 @@ from ...senses.logs import LoggedViews
 from ..clock import check_step, observing_sides
 from ..protocol import DEFAULT_STEP, Predictor
 from .belief import Model, TacticalBelief
-from .cues import Examples, fit_weights, no_weights, spread_tables
+from .cues import Examples, Weights, fit_weights, no_weights, spread_tables
 from .motion import Detail, Motion, Tracks, check_motion, fit_motion, lay_patches
 from .phases import count_phases, phase_at
 from .step import Evidence
@@ -32,18 +32,25 @@ class Tactical(Predictor):
 
     name = "tactical"
 
-    def __init__(self, models: Sequence[Model], senses: str, step: float) -> None:
-        self.models, self.senses, self.step = list(models), senses, step
+    def __init__(self, models: Sequence[Model], senses: str, step: float, adapts: bool) -> None:
+        self.models, self.senses, self.step, self.adapts = list(models), senses, step, adapts
 
     @classmethod
     def fit(
-        cls, game_map: GameMap, rounds: Sequence[Round], senses: str = "sight", step: float = DEFAULT_STEP
+        cls,
+        game_map: GameMap,
+        rounds: Sequence[Round],
+        senses: str = "sight",
+        step: float = DEFAULT_STEP,
+        adapt: bool = False,
     ) -> Tactical:
+        if not isinstance(adapt, bool):
+            raise InputError(f"adapt is {adapt!r}; it must be true or false.")
         step, hears, models = check_step(step), senses == "all", []
         for side in progress(observing_sides(rounds), "Fitting tactical"):
             views = LoggedViews(game_map, rounds, side, senses, step)
             models.append(fit_model(game_map, views, split(rounds), step, Detail(hears), Evidence(hears))[0])
-        return cls(models, senses, step)
+        return cls(models, senses, step, adapt)
 
     def start(
         self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
@@ -55,25 +62,38 @@ class Tactical(Predictor):
         ):
             raise InputError(f"This belief's tables do not suit the map {game_map.name}. Fit it again.")
         return TacticalBelief(
-            game_map, opponents, len(seeds), model, Evidence(self.senses == "all"), self.step
+            game_map, opponents, len(seeds), model, Evidence(self.senses == "all"), self.step, self.adapts
         )
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = {
             f"{side}.{key}": array
             for side, model in enumerate(self.models)
-            for key, array in {**model.motion._asdict(), "weights": model.weights}.items()
+            for key, array in {
+                **model.motion._asdict(),
+                "weights": model.weights.shared,
+                "placed": model.weights.placed,
+            }.items()
         }
-        return {**self.describe(), "sides": len(self.models)}, arrays
+        facts = {"period": self.models[0].period, "samples": self.models[0].samples, "adapts": self.adapts}
+        return {**self.describe(), "sides": len(self.models), **facts}, arrays
 
     @classmethod
     def from_arrays(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Tactical:
-        models = []
+        # Version 1 has no weights by place, and these for the rest.
+        header, blank, models = {"period": 1, "samples": 64, "adapts": False, **header}, no_weights(), []
+        period, samples = header["period"], header["samples"]
+        if period not in range(1, 100) or samples not in range(1, 4097):
+            raise ValueError("its period or its samples are out of range")
         for side in range(max(header["sides"], 1)):
             motion = Motion(*(np.array(arrays[f"{side}.{key}"]) for key in Motion._fields))
             check_motion(motion)
-            models.append(Model(motion, np.array(arrays[f"{side}.weights"]).reshape(no_weights().shape)))
-        return cls(models, header["senses"], header["step"])
+            stored = arrays[f"{side}.weights"], arrays.get(f"{side}.placed", blank.placed)
+            weights = (
+                np.array(one, "f4").reshape(like.shape) for one, like in zip(stored, blank, strict=True)
+            )
+            models.append(Model(motion, Weights(*weights), int(period), int(samples)))
+        return cls(models, header["senses"], header["step"], bool(header["adapts"]))
 
 
 def split(rounds: Sequence[Round]) -> np.ndarray:
@@ -96,7 +116,7 @@ def fit_model(
         return Model(motion, no_weights()), None
     for held_out in range(FOLDS):
         partial = Model(
-            fit_motion(game_map, *patches, tracks.of(fold != held_out), step, detail), no_weights()
+            fit_motion(game_map, *patches, tracks.of(fold != held_out), step, detail), no_weights(), period=1
         )
         beliefs.append(TacticalBelief(game_map, views.opponents, views.games, partial, evidence, step))
     examples = collect_examples(game_map, views, fold, beliefs)

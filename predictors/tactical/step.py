@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.bits import bit
-from ..._base.compiled import kernel, part
+from ..._base.compiled import kernel, part, pinned
+from ..._base.intrinsics import prefetch
 from ...maps.game_map import ZONES
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from . import cues as cue
 from . import filter as bayes
-from .filter import SIMD_WIDTH, UNCLAIMED, Chain, Filters, Terrain, Work, fill, load, splat, store
+from .filter import LINE, SIMD_WIDTH, UNCLAIMED, Chain, Filters, Terrain, Work, fill, load, splat, store
 from .motion import Motion
 
 LATE = 1.0  # seconds; a round that is first met later than this has left its spawns
@@ -31,9 +32,10 @@ class Evidence(NamedTuple):
 
 
 class Cues(NamedTuple):
-    """The tables of `tactical_cues`, and its state in each game."""
+    """The tables of cues.py, and its state in each game."""
 
-    weights: np.ndarray  # (SPREADS, traces, GATES) f4
+    weights: cue.Weights
+    period: int  # they are weighed at every so many steps, and whenever there is news
     spreads: np.ndarray  # (SPREADS, ZONES, ZONES) f4
     fading: np.ndarray  # (traces,) f4
     usual: np.ndarray  # (phases, ZONES) f4
@@ -44,7 +46,7 @@ class Cues(NamedTuple):
     zone_mass: np.ndarray  # (games, ZONES) f4, the answer
 
 
-@kernel
+@pinned
 def update_games(
     motion: Motion,
     chain: Chain,
@@ -54,6 +56,7 @@ def update_games(
     smoke_cell: np.ndarray,
     phase: np.ndarray,
     steps: np.ndarray,
+    ticks: np.ndarray,
     filters: Filters,
     cues: Cues,
     work: Work,
@@ -71,16 +74,29 @@ def update_games(
         bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
         if evidence.sounds and evidence.silence:
             bayes.weigh_silence(motion, terrain, view.alive[game], view.position[game], work)
+        _fetch(cues.traces[game])
         bayes.condition(work, mass)
+        _fetch(filters.zones[game])
         _take_finds(motion, terrain, evidence, view, game, filters, cues.noted, work)
         _take_signs(motion, terrain, evidence, view, game, filters, work)
         bayes.sum_zones(terrain, mass, filters.zones[game])
 
         _note_view(terrain, view, game, smoke_cell[game], filters, cues)
-        _note_belief(terrain, filters, game, cues.usual[phase[game]], cues.noted)
+        _note_seen(terrain, filters.unseen[game], cues.noted)
+        news = view.fresh[game] or view.sightings[game] or view.deaths[game] or view.respawns[game]
+        due = news or steps[game] != 1 or ticks[game] % cues.period == 0
+        if due:
+            _note_belief(filters, game, cues.usual[phase[game]], cues.noted)
         cue.leave_traces(cues.noted, cues.fading, steps[game], cues.traces[game])
-        cue.weigh_traces(cues.weights, cues.spreads, cues.gates[game], cues.traces[game], cues.tilt[game])
+        if due:
+            cue.weigh_traces(cues.weights, cues.spreads, cues.gates[game], cues.traces[game], cues.tilt[game])
         _tilt_zones(filters.zones[game], cues.tilt[game], filters.scale[game], cues.zone_mass[game])
+
+
+@part
+def _fetch(array: np.ndarray) -> None:
+    for line in range(array.size // LINE):
+        prefetch(array, line)
 
 
 @part
@@ -201,11 +217,15 @@ def _note_view(
 
 
 @part
-def _note_belief(terrain: Terrain, filters: Filters, game: int, usual: np.ndarray, noted: np.ndarray) -> None:
-    """The cues that the filter has worked out."""
+def _note_seen(terrain: Terrain, unseen: np.ndarray, noted: np.ndarray) -> None:
     for patch in range(np.uint64(len(terrain.patch_zone))):
-        seen = max(np.float32(1) - filters.unseen[game, patch], np.float32(0))
+        seen = max(np.float32(1) - unseen[patch], np.float32(0))
         noted[cue.SEEN, terrain.patch_zone[patch]] += seen * terrain.patch_area[patch]
+
+
+@part
+def _note_belief(filters: Filters, game: int, usual: np.ndarray, noted: np.ndarray) -> None:
+    """The cues that the filter has worked out."""
     hidden = 0
     for slot in range(filters.living.shape[1]):
         if filters.living[game, slot] and filters.sighted[game, slot] < 0:
@@ -221,6 +241,12 @@ def _note_belief(terrain: Terrain, filters: Filters, game: int, usual: np.ndarra
         noted[cue.HIDDEN_LOG, zone] = logarithm * logarithm  # a trace is the root of its cue
 
 
+@kernel
+def tilt_games(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mass: np.ndarray) -> None:
+    for game in range(len(zones)):
+        _tilt_zones(zones[game], tilt[game], scale[game], zone_mass[game])
+
+
 @part
 def _tilt_zones(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mass: np.ndarray) -> None:
     """Sum the slots' tilted beliefs, and leave in `scale` what makes each of them sum to 1."""
@@ -230,8 +256,7 @@ def _tilt_zones(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mas
         for zone in range(ZONES):
             total = total + load(zones[block], zone) * splat(tilt[zone])
         store(scale, block, splat(1.0) / total)
-        for zone in range(ZONES):
-            present = np.float32(0)
-            for lane in range(SIMD_WIDTH):
-                present += zones[block, zone, lane] * scale[block * SIMD_WIDTH + lane]
-            zone_mass[zone] += present * tilt[zone]
+        for lane in range(SIMD_WIDTH):
+            factor = scale[block * SIMD_WIDTH + lane]
+            for zone in range(ZONES if factor < 1e19 else 0):  # or the slot is empty
+                zone_mass[zone] += zones[block, zone, lane] * factor * tilt[zone]

@@ -69,8 +69,8 @@ def frame_in(request: Message, frame_keys: Sequence[str], other_keys: Sequence[s
     frame = {key: request[key] for key in frame_keys if request.get(key) is not None}
     if frame and not {"time", "teammates"} <= frame.keys():
         raise InputError("a frame needs time and teammates.")
-    if not isinstance(request.get("reset", False), bool):
-        raise InputError("reset must be true or false.")
+    if not isinstance(request.get("reset", False), bool) and request["reset"] != "match":
+        raise InputError('reset must be true or false, or "match".')
     return frame
 
 
@@ -80,7 +80,7 @@ def track(tracker: Tracker, request: Message) -> Message:
     if any(name not in ANSWERS for name in wanted):
         raise InputError(f"want lists what to reply with: any of {', '.join(ANSWERS)}.")
     if request.get("reset"):
-        tracker.reset()
+        tracker.reset(request["reset"] == "match")
     if frame:
         tracker.update(**frame)
     reply: dict[str, Any] = {"time": frame["time"]} if frame else {}

@@ -64,12 +64,13 @@ class Tracker:
         self._read = FrameReader(self.game_map, game, team, self._opponents)
         optics = make_optics(self.game_map, game.field_of_view or FIELD_OF_VIEW)
         self._feed = Feed(self._read, optics, self._predictor.step, self._predictor.senses, glimpses)
-        self.reset()
+        self.reset(match=True)
 
-    def reset(self) -> None:
-        """Start a new round."""
-        seeds = game_seeds(self._seed, 1)
-        self._belief = self._predictor.start(self.game_map, self._side, self._opponents, seeds)
+    def reset(self, match: bool = False) -> None:
+        """Start a new round; with `match`, the first against new opponents, for a belief that adapts."""
+        if match or not self._predictor.adapts:
+            seeds = game_seeds(self._seed, 1)
+            self._belief = self._predictor.start(self.game_map, self._side, self._opponents, seeds)
         self._feed.reset()
 
     def update(
