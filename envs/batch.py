@@ -311,6 +311,18 @@ class BatchEnv:
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.ages[games[span]] = ABANDONED
 
+    def take_over(self, agents: ArrayLike) -> None:
+        """Let `agents`, (games, agents) bool, take the actions given to `step` though a bot has their slots.
+
+        The bots go on thinking, and move whoever is left out of the next call. A seed hands all back.
+        """
+        self._check_started()
+        taken = np.asarray(agents)
+        if taken.shape != self._shape or taken.dtype != bool or self.shards[0].chooser:
+            raise InputError(f"take_over needs an array of {self._shape} Booleans, and seven-part actions.")
+        for shard, span in zip(self.shards, self._spans, strict=True):
+            shard.take_over(taken[span])
+
     def action_masks(self) -> np.ndarray:
         """(games, agents, choices) the legal choices; those of an action's several parts lie end to end."""
         self._check_started()

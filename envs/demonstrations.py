@@ -21,6 +21,7 @@ from ..maps import load_map
 from ..maps.loading import MapLike
 from ..rounds import Rounds, read_rounds
 from ..rounds.reading import RoundsLike
+from ..rounds.stretches import has_people
 from ..senses.staging import player_slots, side_sizes
 from .batch import BatchEnv
 from .options import Beliefs
@@ -174,6 +175,9 @@ def demonstration_dataset(
             Defuse, len(some), game_map, belief, rules=rules, senses=senses, actions=actions, reward=reward
         )
         episodes += _episodes(env, some, first, list(reenact(env, some)), side)
+    if has_people(rounds):  # programs that joined the same server are left out
+        by_programs = ["stretches" in one.extra and not has_people([one]) for one in rounds]
+        episodes = [episode for episode in episodes if not by_programs[episode["rounds"][0]]]
     if not episodes:
         raise InputError("These rounds give no demonstrations: nobody who was asked for plays a step.")
     return Demonstrations(

@@ -18,6 +18,7 @@ from ..games.engine.movement import STANDING_SPEED
 from ..games.engine.state import GEAR, PISTOL
 from ..games.logged import carried_weapons, playable
 from ..rounds.sequence import Rounds
+from ..rounds.stretches import has_people, teachers
 from ..rounds.types import HAS_KIT, Event, Round, wrap_degrees
 from ..senses.scene import Scene
 from ..senses.staging import event_steps, player_slots, side_sizes
@@ -120,8 +121,7 @@ def _stage(game: Defuse, one: Round) -> _Staged:
     _add_uses(one, slots, rules, gear, actions[..., parts.USE])
     valid, known = one.resample(rules.step).valid, np.zeros(players.shape, bool)
     known[:-1, slots] = valid[:-1] & valid[1:]
-    if one.source == "mixed":
-        known[:, slots] &= [player.human for player in one.players]
+    known[:, slots] &= teachers(one, np.arange(len(known)) * rules.step, has_people([one]))
     return _Staged(scene, gear, actions, known & players["alive"], _events(one, players, slots, rules.step))
 
 

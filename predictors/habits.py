@@ -17,9 +17,9 @@ from ..senses import TeamView
 
 STRETCH, STRETCHES = 5.0, 25  # a round is noted at the end of each stretch of so many seconds
 HINDSIGHT, AT_THE_TIME = range(2)
-CAUTION = 0.5  # players, who are added to both sums
+CAUTION = 0.3  # players, who are added to both sums
 # Habits are trusted as far as they have foretold beyond what luck could, which grows as a square root.
-LUCK, TRUST_CAUTION, MOST_TRUST = 4.0, 1.0, 1.5
+LUCK, TRUST_CAUTION, MOST_TRUST = 3.0, 0.5, 1.5
 STEEPEST = 3.0  # nats
 _STRETCH = np.arange(STRETCHES)
 _NEARBY = (0.5 ** np.abs(_STRETCH - _STRETCH[:, None])).astype(np.float32) / 3

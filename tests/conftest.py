@@ -1,4 +1,6 @@
 import os
+import queue
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -71,3 +73,31 @@ def at(hall):
     """The x and y of the nth cell along the hall's middle."""
     low, middle = hall.centers[:, 0].min(), hall.centers[:, 1].mean()
     return lambda cell: np.array([low + 64.0 * cell, middle])
+
+
+@pytest.fixture
+def serving(tmp_path):
+    """Starts a server in a thread, on the loopback address. Its rounds go to `played`."""
+    from fogstrike.games.catalogue import game_named
+    from fogstrike.play.keeping import Quota, RoundFolder
+    from fogstrike.play.lobby import Lobby
+    from fogstrike.play.offer import make_offer
+    from fogstrike.play.server import bind, run_server
+    from fogstrike.play.studies import Study
+
+    running = []
+
+    def serve(game="defuse", map="tiny", rules=(), most=100, stored=10**9, studies=(), **options):
+        kind, quota, links = game_named(game), Quota(stored), queue.Queue()
+        offer = make_offer(kind, kind.rules_type(**dict(rules)), map, **{"speed": 10} | options)
+        lobby = Lobby(offer, RoundFolder(tmp_path / "played", quota), most, seed=0)
+        offered = [Study(path, tmp_path / "answers", quota) for path in studies]
+        thread = threading.Thread(target=run_server, args=(lobby, bind("127.0.0.1", 0), links.put, offered))
+        thread.start()
+        running.append((lobby, thread))
+        return links.get(timeout=60)
+
+    yield serve
+    for lobby, thread in running:
+        lobby.done.set()
+        thread.join()

@@ -53,6 +53,8 @@ class Driver:
             here, as for `read_rounds`. Frames and commands then use the game's own units and axes.
     """
 
+    _gaps: tuple[float, float]  # between the last three frames
+
     def __init__(
         self,
         bot: BotLike,

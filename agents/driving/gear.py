@@ -62,7 +62,7 @@ class Puppets:
         players["died"] = players["alive"] & ~sensed["alive"] & (seconds > 0)
         players["hit_by"], self.hit[:] = np.where(self.hit, 0, -1), False
         players[SENSED] = sensed[SENSED]
-        for mate in np.flatnonzero(sensed["alive"] & ~goes_on):
+        for mate in np.flatnonzero(sensed["alive"] & ~goes_on).tolist():
             best = self.told[mate].get("weapon", RIFLE)
             self.players["weapon"][mate] = best
             outfit = {"weapons": 1 << MELEE | 1 << PISTOL | 1 << (best if best > MELEE else RIFLE)}

@@ -19,6 +19,7 @@ from ...predictors.protocol import DEFAULT_STEP, BeliefLike, Predictor
 from ...predictors.registry import as_predictor
 from ...rounds import Event, Rounds, read_rounds
 from ...rounds.reading import RoundsLike
+from ...rounds.stretches import has_people, teachers
 from ...rounds.types import TELEPORT_SPEED
 from ...senses.logs import LoggedViews
 from ...senses.staging import event_steps, player_slots, side_sizes
@@ -90,7 +91,7 @@ def fit_kronis_bot(
         networks[name], table[name] = _best_network(name, inputs, targets, hidden, folds, seed, workers)
     moving = decisions.speed[decisions.speed >= STANDING_SPEED]
     training = {
-        "source": "human" if _has_people(rounds) else rounds.source,
+        "source": "human" if has_people(rounds) else rounds.source,
         "rounds": len(rounds),
         "decisions": len(decisions.move),
         "networks": table,
@@ -120,10 +121,6 @@ def _check(rounds: Rounds, game: str | None, hidden: Sequence[int], folds: int, 
         raise InputError(f"horizon is {horizon}; it must be above 0 and at most 60 seconds.")
     if folds < 2:
         raise InputError(f"folds is {folds}; cross-validation needs at least 2.")
-
-
-def _has_people(rounds: Rounds) -> bool:
-    return any(player.human for one in rounds for player in one.players)
 
 
 def _examples(decisions: Decisions, scale: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -166,15 +163,15 @@ def read_decisions(
 ) -> Decisions:
     """Where people and bots played together, only the people's decisions are taken."""
     sizes, step = side_sizes(rounds), predictor.step if predictor else DEFAULT_STEP
-    shots, teaches = _shots(rounds, sizes, step), np.zeros((len(rounds), sum(sizes)), bool)
-    people_only = _has_people(rounds)
+    shots, people_only = _shots(rounds, sizes, step), has_people(rounds)
+    teaches, times = np.zeros_like(shots), np.arange(shots.shape[1]) * step
     for row, one in zip(teaches, rounds, strict=True):
-        row[player_slots(one, sizes)] = [player.human or not people_only for player in one.players]
+        row[:, player_slots(one, sizes)] = teachers(one, times, people_only)
     teams = {side: slice(sum(sizes[:side]), sum(sizes[: side + 1])) for side in range(len(sizes))}
     parts = []
-    for side in progress([side for side, team in teams.items() if teaches[:, team].any()], "Reading sides"):
+    for side in progress([side for side, team in teams.items() if teaches[..., team].any()], "Reading sides"):
         steps = _read_side(game_map, rounds, predictor, side, step, shots[..., teams[side]])
-        parts.append(_decisions(steps, teaches[:, teams[side]], step, max(round(horizon / step), 1)))
+        parts.append(_decisions(steps, teaches[..., teams[side]], step, max(round(horizon / step), 1)))
     numbers, *columns = map(np.concatenate, zip(*parts, strict=True))
     decisions = Decisions(*(column[np.argsort(numbers, kind="stable")] for column in columns))
     if not shots.any():
@@ -219,7 +216,7 @@ def _decisions(
     rows, present, position, weapon, shots = steps
     moves = np.diff(position[..., :2], axis=1)
     speed = np.linalg.norm(moves, axis=-1) / step
-    kept = present[:, :-1] & present[:, 1:] & (speed < TELEPORT_SPEED) & teaches[:, None]
+    kept = present[:, :-1] & present[:, 1:] & (speed < TELEPORT_SPEED) & teaches[:, : speed.shape[1]]
     offset, seconds, unbroken = np.zeros_like(moves), np.zeros_like(speed), kept.copy()
     calm = rows[:, :-1, :, ENEMY + 1] < IN_OWN_SIGHT
     for later in range(min(ahead, kept.shape[1])):

@@ -58,6 +58,7 @@ class LearnedBot(StoredBot):
     kind, name = "learned", "learned"
     reads_seen_cells = False
     layout = LAYOUT
+    weights: Weights
 
     def __init__(self, map: MapLike, width: int = 128, seed: int = 0) -> None:
         game_map, rng = load_map(map), np.random.default_rng(seed)

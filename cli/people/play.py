@@ -1,93 +1,158 @@
-"""`fogstrike play`: a person plays in a window, and their rounds are stored."""
+"""`fogstrike serve` and `fogstrike play`: people play in a browser, and their rounds are stored."""
 
 from __future__ import annotations
 
+import sys
 import time
 import uuid
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..._base.errors import InputError
-from ..._base.folders import cache_folder
+from ..._base.folders import cache_folder, check_folder
+from ..._base.progress import WAITING, busy
 from .._outputs import ROUNDS, check_outputs
 from .._shared import JsonFlag, console, emit, output
 
 if TYPE_CHECKING:
-    from ...rounds import Rounds
+    from ...play.offer import Offer
+
+GameOption = Annotated[str, typer.Option(help="defuse, deathmatch or course.")]
+MapOption = Annotated[str | None, typer.Option("--map", help="A stored map, a drawing, or a bundled name.")]
+LevelOption = Annotated[int | None, typer.Option(help="In the course, a level from 1 to 100.")]
+RoleOption = Annotated[str | None, typer.Option("--as", help="The side or slot to offer, such as ct or t_2.")]
+MatesOption = Annotated[str, typer.Option("--with", help="The bot that plays teammates.")]
+AgainstOption = Annotated[
+    list[str] | None, typer.Option(help="The bot that plays opponents. Several take turns by slot.")
+]
+BeliefOption = Annotated[str | None, typer.Option(help="A model's name, a stored belief or none, as heat.")]
+SensesOption = Annotated[str, typer.Option(help="all, or sight to play without sounds.")]
+RulesOption = Annotated[Path | None, typer.Option(help="A TOML or JSON file of the game's rules.")]
+SpeedOption = Annotated[float, typer.Option(min=0.1, max=12, help="Times real time.")]
+SeedOption = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same spawns.")]
+
+
+def serve(
+    game: GameOption = "defuse",
+    map_name: MapOption = None,
+    level: LevelOption = None,
+    role: RoleOption = None,
+    mates: MatesOption = "scripted",
+    against: AgainstOption = None,
+    belief: BeliefOption = None,
+    senses: SensesOption = "all",
+    rules: RulesOption = None,
+    speed: SpeedOption = 1.0,
+    seed: SeedOption = None,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines and phones in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any that is free.")] = 0,
+    out: Annotated[Path, typer.Option("-o", "--out", help="The folder for the rounds.")] = Path("played"),
+    study: Annotated[
+        list[Path] | None, typer.Option(help="A page from `study guess` or `study spot`, to offer too.")
+    ] = None,
+    answers: Annotated[Path, typer.Option(help="The folder for the studies' answers.")] = Path("answers"),
+    max_players: Annotated[int, typer.Option(min=1, max=1000, help="At once.")] = 100,
+    max_stored: Annotated[float, typer.Option(min=0, help="Megabytes that the folders may hold.")] = 1000,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run games for people who open a link, together and with bots, and keep the rounds they agree to."""
+    _need_the_extra()
+    from ...play.keeping import Quota, RoundFolder
+    from ...play.lobby import Lobby
+    from ...play.server import bind, run_server
+    from ...play.studies import Study
+
+    folders = [out, answers] if study else [out]
+    for folder in folders:
+        check_folder(folder)
+    quota = Quota(int(min(max_stored, 1e12) * 1e6), *folders)
+    studies = [Study(path, answers, quota) for path in study or ()]
+
+    def announce(link: str) -> None:
+        output(as_json).print(
+            f"Open {link}\nRounds that people agree to go to {out}. Ctrl-C stops the server."
+        )
+        if not link.startswith(("http://127.", "http://[::1]")):
+            import segno
+
+            segno.make(link).terminal(sys.stderr if as_json else sys.stdout, compact=True)
+        emit({"url": link}, as_json)
+        sys.stdout.flush()
+
+    with bind(host, port) as listener:
+        chosen = {"level": level, "role": role, "mates": mates, "belief": belief, "senses": senses}
+        offer = _offer(game, rules, map_name, against, speed=speed, **chosen)
+        lobby = Lobby(offer, RoundFolder(out, quota), max_players, seed)
+        with busy(WAITING):
+            run_server(lobby, listener, announce, studies)
 
 
 def play(
-    game: Annotated[str, typer.Option(help="defuse, deathmatch or course.")] = "defuse",
-    map_name: Annotated[
-        str | None, typer.Option("--map", help="A stored map, a drawing, or a bundled name.")
-    ] = None,
-    level: Annotated[int | None, typer.Option(help="In the course, a level from 1 to 100.")] = None,
-    role: Annotated[str | None, typer.Option("--as", help="Your side or slot, such as ct or t_2.")] = None,
-    mates: Annotated[str, typer.Option("--with", help="The bot that plays your teammates.")] = "scripted",
-    against: Annotated[
-        list[str] | None, typer.Option(help="The bot that plays opponents. Several take turns by slot.")
-    ] = None,
-    belief: Annotated[
-        str | None, typer.Option(help="A model's name or a stored belief, as an overlay.")
-    ] = None,
-    senses: Annotated[str, typer.Option(help="all, or sight to play without sounds.")] = "all",
-    rules: Annotated[Path | None, typer.Option(help="A TOML or JSON file of the game's rules.")] = None,
+    game: GameOption = "defuse",
+    map_name: MapOption = None,
+    level: LevelOption = None,
+    role: RoleOption = None,
+    mates: MatesOption = "scripted",
+    against: AgainstOption = None,
+    belief: BeliefOption = "none",
+    senses: SensesOption = "all",
+    rules: RulesOption = None,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many rounds.")] = None,
     name: Annotated[
         str | None, typer.Option(help="Your name in the rounds. By default a random one.")
     ] = None,
-    speed: Annotated[float, typer.Option(min=0.1, max=12, help="Times real time.")] = 1.0,
-    seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same spawns.")] = None,
+    speed: SpeedOption = 1.0,
+    seed: SeedOption = None,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help="The rounds file to write or add to.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Play with keyboard and mouse, under fog, with and against bots."""
-    from ..._base.text import read_settings
-    from ...play.session import Session, seat_person
-    from ...rounds import Rounds
-    from ...viewer.frames.window import fitting_size
-
-    size, name = fitting_size(), name or _lasting_name()
+    """Play in your browser, under fog, with and against bots."""
     out = out or Path("played") / f"{game}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}.parquet"
     check_outputs((out, ROUNDS), reads=[map_name, mates, belief, rules, *(against or ())])
-    settings = read_settings(rules) if rules else {}
-    console.print("Setting up. The first start compiles the game, and may take a few minutes.")
-    opponents = against or ["scripted"]
-    env = seat_person(
-        game,
-        map_name,
-        level=level,
-        role=role,
-        mates=mates,
-        opponents=opponents,
-        belief=belief,
-        senses=senses,
-        settings=settings,
+    _need_the_extra()
+    import threading
+    import webbrowser
+
+    from ...play.keeping import RoundFile
+    from ...play.lobby import Lobby, Owner
+    from ...play.server import LOOPBACK, bind, run_server
+
+    def announce(link: str) -> None:
+        console.print(f"If no browser opens, go to {link}\nLeave the game there, or press Ctrl-C here.")
+        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+    name, file = name or _lasting_name(), RoundFile(out)
+    chosen = {"level": level, "role": role, "mates": mates, "belief": belief, "senses": senses}
+    lobby = Lobby(
+        _offer(game, rules, map_name, against, speed=speed, **chosen), file, 1, seed, Owner(name, count)
     )
-    earlier, played = _earlier_rounds(out), Rounds()
-    for one in Session(env, name, speed=speed, size=size).rounds(count, seed):
-        played += [one]
-        (earlier + played).save(out)
-    stored = f"{len(played)} round{'s' * (len(played) != 1)} of {name} to {out}"
-    output(as_json).print(f"Wrote {stored}." if len(played) else "No round was finished, so none is stored.")
-    emit({"path": out if len(played) else None, "rounds": len(played), "player": name}, as_json)
+    with bind(LOOPBACK, 0) as listener, busy(WAITING), suppress(KeyboardInterrupt):
+        run_server(lobby, listener, announce)
+    kept = len(file.added)
+    stored = f"Wrote {kept} round{'s' * (kept != 1)} of {name} to {out}."
+    output(as_json).print(stored if kept else "No round was finished, so none is stored.")
+    emit({"path": out if kept else None, "rounds": kept, "player": name}, as_json)
 
 
-def _earlier_rounds(path: Path) -> Rounds:
-    """What a file already holds."""
-    from ...rounds import Rounds, read_rounds
-    from ...rounds.storage import holds_stored_rounds
+def _need_the_extra() -> None:
+    if not all(map(find_spec, ("starlette", "uvicorn", "websockets", "segno"))):
+        raise InputError("This needs fogstrike's `play` extra. Install it: ./run setup play")
 
-    if path.exists() and not (path.is_file() and holds_stored_rounds(path)):
-        raise InputError(
-            f"{path} exists, and is not a file of stored rounds to add to. Give -o another name."
-        )
-    return read_rounds(path) if path.exists() else Rounds()
+
+def _offer(
+    game: str, rules: Path | None, map_name: str | None, against: list[str] | None, **more: Any
+) -> Offer:
+    from ...games.catalogue import game_named, read_rules
+    from ...play.offer import make_offer
+
+    opponents = against or ["scripted"]
+    return make_offer(game_named(game), read_rules(game, rules, None), map_name, opponents=opponents, **more)
 
 
 def _lasting_name() -> str:
@@ -103,3 +168,4 @@ def _lasting_name() -> str:
 
 def register(app: typer.Typer) -> None:
     app.command()(play)
+    app.command()(serve)

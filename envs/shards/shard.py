@@ -115,12 +115,11 @@ class Shard:
             self.replay.dealt[:] = 0
         vars(self).pop("generators", None)
         self.beliefs_by_side = [
-            predictor and self._side_belief(side, predictor, seeds, game.senses[side].view)
+            self._side_belief(side, predictor, seeds, game.senses[side].view) if predictor else None
             for side, predictor in enumerate(players.beliefs)
         ]
         self.running = [self.start_bot(assigned, seeds) for assigned in players.assignments]
-        for assigned in players.assignments:
-            game.state.gear["handicap"][:, assigned.slots] = 1 - assigned.bot.skill
+        self.take_over(np.zeros((game.games, len(game.agents)), bool))
         watching = [
             assigned.side
             for assigned in players.assignments
@@ -131,6 +130,13 @@ class Shard:
             for side, senses in enumerate(game.senses)
             if self.beliefs_by_side[side] or side in watching
         ]
+
+    def take_over(self, taken: np.ndarray) -> None:
+        self._taken = taken.nonzero()
+        for running in self.running:
+            slots, first = running.assigned.slots, self.game.teams[running.assigned.side].start
+            running.seat.moves[:, np.subtract(slots, first)] = ~taken[:, slots]
+            self.game.state.gear["handicap"][:, slots] = (1 - running.assigned.bot.skill) * ~taken[:, slots]
 
     def _side_belief(self, side: int, predictor: Predictor, seeds: Seeds, view: TeamView) -> SideBelief:
         game = self.game
@@ -210,6 +216,7 @@ class Shard:
                 raise InputError(
                     f"The bot {assigned.bot.name} chose outside the action space, {SIZES.tolist()}."
                 )
+        actions[self._taken] = given[self._taken]
         if self.replay:
             self.replay.cue(actions)
         return actions

@@ -65,7 +65,7 @@ def earlier_lessons(
     game_map: GameMap, rounds: Sequence[Round], side: int, senses: str, model: Predictor
 ) -> Pasts:
     """What `side` has learned before each round, in its match and against the same opponents."""
-    lessons = {}
+    lessons: dict[int, np.ndarray] = {}
     for batch in batches(rounds, side):
         logged = LoggedViews(game_map, [rounds[index] for index in batch], side, senses, model.step)
         belief = model.start(game_map, side, logged.opponents, logged.seeds)

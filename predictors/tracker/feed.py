@@ -57,6 +57,8 @@ class Feed:
         hurry_at: when to take the next step if it is not due before. Later steps follow on from it.
     """
 
+    sightings: list[Sighting]
+
     def __init__(
         self,
         reader: FrameReader,
@@ -186,7 +188,7 @@ class Feed:
 
     def _clear_news(self) -> None:
         self.deaths: list[int] = []
-        self.sightings: list[Sighting] = []
+        self.sightings = []
         self._sounds: list[Heard] = []
         self.respawns, self.between_steps, self.hurry_at = 0, False, math.inf
 

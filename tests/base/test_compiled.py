@@ -112,3 +112,24 @@ def test_an_edit_in_an_intrinsic_never_runs_a_stale_kernel(tmp_path):
 def test_a_kernel_is_compiled_without_reference_counts():
     with pytest.raises((RuntimeError, TypingError), match="NRT"):
         kernel(lambda size: np.zeros(size).sum())(3)
+
+
+REHEARSAL = """
+def rehearse():
+    scaled(1)
+"""
+
+
+@pytest.mark.slow
+def test_a_kernel_that_is_rehearsed_aside_is_then_found_in_the_cache(tmp_path):
+    (tmp_path / "callee.py").write_text(CALLEE.format(decorator="kernel", entry=2, constant=0) + REHEARSAL)
+    code = (
+        "import glob, time, joblib, callee; from fogstrike._base.compiled import compile_ahead\n"
+        "joblib.cpu_count = lambda: 2; compile_ahead(callee.scaled, callee.rehearse)\n"
+        "while not glob.glob('**/*.nbi*', recursive=True): time.sleep(0.05)\n"
+        "print(callee.scaled(10), sum(callee.scaled.stats.cache_hits.values()))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-B", "-c", code], cwd=tmp_path, text=True, timeout=120
+    )
+    assert printed.split() == ["20", "1"]

@@ -16,6 +16,7 @@ from fogstrike.rounds import read_rounds
 COMMANDS = [
     ("belief fit --map IN --rounds IN", "-o"),
     ("belief score --map IN --test IN --train IN --guesses IN --models IN", "--report"),
+    ("bot export IN --map IN", "-o"),
     ("compare --map IN --humans IN --bots IN --train IN", "-o"),
     ("course level 1", "-o"),
     ("course experiment --bots IN", "-o"),
@@ -36,7 +37,7 @@ COMMANDS = [
     ("tournament IN --map IN --rounds IN --physics IN --belief IN", "-o"),
     ("view IN --map IN --belief IN --train IN", "-o"),
 ]
-WRITE_FOLDERS = ["belief sweep --map a --train a --test a", "dataset dust2", "train", "baselines"]
+WRITE_FOLDERS = ["belief sweep --map a --train a --test a", "dataset dust2", "train", "baselines", "serve"]
 WRITE_FOLDERS += [
     "experiment beliefs --map tiny --rounds rounds",
     "experiment likeness --map tiny --rounds rounds",

@@ -287,7 +287,7 @@ def test_moving_hidden_silent_opponents_changes_no_byte(drive, game, adapter, si
 
 
 @pytest.mark.parametrize("game", ["defuse", "deathmatch"])
-@pytest.mark.parametrize("belief", [model for model in MODELS if model != "hsmm"])
+@pytest.mark.parametrize("belief", [*(model for model in MODELS if model != "hsmm"), "tactical(adapt=true)"])
 def test_no_belief_knows_of_hidden_silent_opponents(drive, game, belief):
     assert leaks(drive, "parallel", game, 1, belief, []) == set()
 

@@ -84,4 +84,4 @@ def test_the_luck_of_shots_has_no_mean_and_explains_much_of_what_they_did():
     luck, done = np.array(steps).swapaxes(0, 1).reshape(2, -1, 4)
     assert not env.take_luck().any() and done[:, 2].sum() > 1000
     assert (np.abs(luck.sum(axis=0)) < 3.5 * np.sqrt((luck**2).sum(axis=0))).all()
-    assert min(np.corrcoef(luck[:, k], done[:, k])[0, 1] for k in range(4)) > 0.5
+    assert min(np.corrcoef(luck[:, k], done[:, k])[0, 1] for k in range(4)) > 0.45

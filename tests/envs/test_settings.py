@@ -5,9 +5,8 @@ import pytest
 
 from fogstrike._base.errors import InputError
 from fogstrike._base.streams import game_seeds
-from fogstrike.agents import Bot
+from fogstrike.agents import Bot, believing
 from fogstrike.envs import defuse_v0
-from fogstrike.envs.shards import beliefs
 from fogstrike.games import CourseRules, DeathmatchRules, Rules
 from fogstrike.maps import draw_map
 
@@ -125,10 +124,10 @@ def test_a_third_site_is_observed_as_the_first_two_are():
 
 def test_a_cached_belief_is_fitted_again_after_the_code_changes(monkeypatch):
     defuse_v0.batch_env(1, "tiny", "clock")
-    fit, fitted = beliefs.fit_predictor, []
-    monkeypatch.setattr(beliefs, "fit_predictor", lambda *a, **k: fitted.append(a[0]) or fit(*a, **k))
+    fit, fitted = believing.fit_predictor, []
+    monkeypatch.setattr(believing, "fit_predictor", lambda *a, **k: fitted.append(a[0]) or fit(*a, **k))
     defuse_v0.batch_env(1, "tiny", "clock")
     assert not fitted
-    monkeypatch.setattr(beliefs, "code_digest", lambda _: "edited")
+    monkeypatch.setattr(believing, "code_digest", lambda _: "edited")
     defuse_v0.batch_env(1, "tiny", "clock")
     assert fitted == ["clock"]

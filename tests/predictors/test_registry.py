@@ -65,11 +65,11 @@ def test_version_1_files_open(name, order):
 def test_bad_files_are_named(tiny, rounds, tmp_path):
     path = tmp_path / "a.belief"
     fit_predictor("hsmm", tiny, rounds).save(path)
-    header, arrays = load_arrays(path, "belief", 1)
+    header, arrays = load_arrays(path, "belief", 2)
     with pytest.raises(InputError, match="a.belief was fitted on the map 'tiny'.*not on 'arena'"):
         load_predictor(path, load_map("arena"))
     for version, changes, kept, message in (
-        (2, {}, arrays, "version 2"),
+        (3, {}, arrays, "version 3"),
         (1, {"name": "oracle"}, arrays, "unknown model 'oracle'"),
         (1, {}, {}, "a.belief is damaged"),
         (1, {}, arrays | {"1.edges": arrays["1.edges"] + 1000}, "a.belief is damaged"),

@@ -1,4 +1,4 @@
-"""A pygame window that shows frames, for `render_mode="human"` and for play."""
+"""A pygame window that shows frames, for `render_mode="human"`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from ..._base.errors import InputError
 
-LARGEST = (1400, 1000)
-
 
 def import_pygame() -> Any:
     """The pygame module, or a message that says how to get it."""
@@ -21,17 +19,6 @@ def import_pygame() -> Any:
     except ImportError as error:
         raise InputError("A window needs pygame. Install fogstrike's `play` extra.") from error
     return pygame
-
-
-def fitting_size() -> tuple[int, int]:
-    """The largest window, in pixels, that sits well on this desktop."""
-    display = _open_display()
-    # With no desktop, SDL falls back on a driver that shows nothing, and play would wait for ever.
-    if display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
-        display.quit()
-        raise InputError("There is no screen to open a window on. Run this on a desktop.")
-    width, height = display.get_desktop_sizes()[0]
-    return min(int(0.95 * width), LARGEST[0]), min(int(0.85 * height), LARGEST[1])
 
 
 def _open_display() -> Any:
@@ -54,10 +41,10 @@ class Window:
         self.closed = False
         self._clock: Any = None
 
-    def show(self, frame: NDArray[np.uint8]) -> list[Any]:
-        """Show an (H, W, 3) frame, and return the pygame events since the last one."""
+    def show(self, frame: NDArray[np.uint8]) -> None:
+        """Show an (H, W, 3) frame."""
         if self.closed:
-            return []
+            return
         pygame = import_pygame()
         size = frame.shape[1], frame.shape[0]
         screen = pygame.display.get_surface()
@@ -68,10 +55,8 @@ class Window:
         screen.blit(pygame.image.frombuffer(frame.tobytes(), size, "RGB"), (0, 0))
         pygame.display.flip()
         self._clock.tick(self.fps)
-        events = list(pygame.event.get())
-        if any(event.type == pygame.QUIT for event in events):
+        if any(event.type == pygame.QUIT for event in pygame.event.get()):
             self.close()
-        return events
 
     def close(self) -> None:
         """Close the window, if it is open."""

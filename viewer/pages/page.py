@@ -51,22 +51,36 @@ def pack(content: Any) -> str:
     return base64.b64encode(zlib.compress(struct.pack("<I", len(header)) + header + arrays)).decode()
 
 
+def unpack_header(text: str) -> Any:
+    """What `pack` took, with a description in place of each array."""
+    raw = zlib.decompress(base64.b64decode(text))
+    return json.loads(raw[4 : 4 + int.from_bytes(raw[:4], "little")])
+
+
 class Page:
     """A page that works offline. In a notebook it shows inline, `height` pixels tall."""
 
-    def __init__(self, title: str, markup: str, scripts: Sequence[str], data: Mapping[str, Any]) -> None:
+    def __init__(
+        self, title: str, markup: str, parts: Sequence[str], data: Mapping[str, Any], served: bool = False
+    ) -> None:
+        """`parts` are scripts and style sheets. One that is `served` may talk to its own server."""
+
         def read(name: str) -> str:
             return (ASSETS / name).read_text(encoding="utf-8")
 
         # With no "<" left, nothing in the data can close its element.
         text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-        code = "".join(f"<script>\n{read(name)}</script>\n" for name in (*_SHARED_SCRIPTS, *scripts))
+        scripts = [name for name in (*_SHARED_SCRIPTS, *parts) if name.endswith(".js")]
+        code = "".join(f"<script>\n{read(name)}</script>\n" for name in scripts)
+        style = "".join(read(name) for name in ("page.css", *parts) if name.endswith(".css"))
+        policy = _POLICY + "; connect-src 'self'" * served
         self.height = 720
         self.html = (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+            f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-            f"<title>{escape(title)}</title>\n<style>\n{read('page.css')}</style></head>\n"
+            '<link rel="icon" href="data:,">\n'
+            f"<title>{escape(title)}</title>\n<style>\n{style}</style></head>\n"
             f"<body>\n<noscript>This page needs JavaScript.</noscript>\n{read(markup)}"
             f'<script id="data" type="application/json">{text}</script>\n{code}</body></html>\n'
         )

@@ -56,7 +56,7 @@ def page_data(plan: Plan) -> dict[str, Any]:
 def clip_data(plan: Plan, one: Round, step: float) -> dict[str, Any]:
     """Where the players of a round with frames `step` apart stand and look, but not who they are."""
     x, y = (
-        np.clip(np.rint(_on_page(plan, one.position) * PRECISION), 0, 0xFFFF)
+        np.clip(np.rint(on_page(plan, one.position) * PRECISION), 0, 0xFFFF)
         .astype(np.uint16)
         .transpose(2, 0, 1)
     )
@@ -81,7 +81,7 @@ def condition_data(one: Round) -> dict[str, Any]:
 
 def marks_data(plan: Plan, marks: Sequence[Mark]) -> list[Any]:
     """Rows of kind, start, until, side, and the two ends' x and y."""
-    at = _on_page(plan, np.reshape([mark.at for mark in marks], (-1, 3)))
+    at = on_page(plan, np.reshape([mark.at for mark in marks], (-1, 3)))
     to = at + np.reshape([mark.reach for mark in marks], (-1, 2)) * (1, -1) / plan.game_map.cell_size
     return [
         (mark.kind, round(float(mark.start), 3), round(float(mark.until), 3), mark.side, *ends)
@@ -103,5 +103,5 @@ def knowledge_data(plan: Plan, knowledge: Knowledge) -> dict[str, Any]:
     }
 
 
-def _on_page(plan: Plan, points: np.ndarray) -> np.ndarray:
+def on_page(plan: Plan, points: np.ndarray) -> np.ndarray:
     return np.asarray(plan.project(points) * (1, -1) + (0, plan.height))

@@ -20,6 +20,7 @@ from fogstrike.predictors.tactical.filter import STRAY, THROUGH_COVER
 from fogstrike.predictors.wandering import wandering_rounds
 from fogstrike.rounds import Player, Round, Rounds, read_rounds
 from fogstrike.senses import Sound
+from fogstrike.senses.logs import LoggedViews
 from fogstrike.senses.view import empty_view
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -75,7 +76,7 @@ def test_the_filter_is_the_dense_chain(tiny, fitted, opponents):
 
 def test_the_forecast_is_what_blind_updates_come_to(tiny, fitted):
     untilted = pickle.loads(pickle.dumps(fitted["sight"]))
-    untilted.models[1].weights[:] = 0
+    untilted.models[1] = untilted.models[1]._replace(weights=cues.no_weights())
     belief, view = blindfolded(untilted, tiny, 3)
     now, forecast = belief.density(), belief.forecast(7.0)
     for _ in range(14):
@@ -135,7 +136,8 @@ def test_a_sound_draws_an_opponent_only_for_those_who_listen(tiny, fitted):
     assert masses["all"] < 0.7 * masses["sight"]
 
 
-def test_the_cues_gradient_is_that_of_their_kernel(tiny, fitted):
+@pytest.mark.parametrize("table", [0, 1], ids=cues.Weights._fields)
+def test_the_cues_gradient_is_that_of_their_kernel(tiny, fitted, table):
     """The fit, in numpy, and the tilt, in a kernel, are one model: check by finite differences."""
     belief, view = blindfolded(fitted["sight"], tiny, 2)
     view.time[:] = 5.0
@@ -143,11 +145,11 @@ def test_the_cues_gradient_is_that_of_their_kernel(tiny, fitted):
     tables, zone = belief.cues, int(belief.cues.zone_mass.argmax())
     hidden = belief.filters.zones[:, 0, :, :2].transpose(0, 2, 1)
     batch = cues.Examples(tables.traces, tables.gates, hidden, np.eye(64, dtype=np.float32)[[zone]])
-    slope = cues.loss_gradient(tables.weights, tables.spreads, batch)
+    slope = cues.loss_gradient(tables.weights, tables.spreads, batch)[table]
     losses = []
     for sign in (1, -1):
         nudged = pickle.loads(pickle.dumps(fitted["sight"]))
-        nudged.models[1].weights[:] += sign * 1e-3 * slope / np.linalg.norm(slope)
+        nudged.models[1].weights[table][:] += sign * 1e-3 * slope / np.linalg.norm(slope)
         other, view = blindfolded(nudged, tiny, 2)
         view.time[:] = 5.0
         other.update(view)
@@ -225,10 +227,21 @@ def test_it_survives_storage_and_refuses_tables_that_disagree(tiny, fitted, tmp_
             predictor_from_arrays(header, {**arrays, key: spoilt}, tiny)
 
 
-@pytest.mark.parametrize("name", ["clock", "tactical"])
-def test_version_1_files_open(name):
+def test_a_version_1_file_gives_what_release_0_1_gave():
     game_map = load_map(FIXTURES / "map-v1.map")
-    belief, _ = blindfolded(load_predictor(FIXTURES / f"{name}-v1.belief", game_map), game_map, 5)
+    stored = load_predictor(FIXTURES / "tactical-v1.belief", game_map)
+    views = LoggedViews(game_map, wandering_rounds(game_map, 1, seed=3, steps=16), 1, stored.senses)
+    belief = stored.start(game_map, 1, 5, views.seeds)
+    for view, _ in views:
+        belief.update(view)
+    assert belief.points()[0].tolist() == [79, 2, 38, 24, 73]
+    assert belief.density()[0] @ game_map.centers[:, :2] == pytest.approx([2356.39, 1803.17], abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["clock-v1", "tactical-v1", "tactical-v2"])
+def test_files_of_each_version_open(name):
+    game_map = load_map(FIXTURES / "map-v1.map")
+    belief, _ = blindfolded(load_predictor(FIXTURES / f"{name}.belief", game_map), game_map, 5)
     spawns = game_map.locate(game_map.spawns[game_map.spawn_side == 0, :3])
     assert belief.density().sum() == pytest.approx(5, abs=1e-3)
     assert game_map.distance[np.ix_(belief.points()[0], spawns)].min(axis=1).max() < 150

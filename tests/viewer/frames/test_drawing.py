@@ -152,7 +152,8 @@ def test_a_window_shows_the_frame_and_can_be_closed_and_copied(tiny):
     assert pickle.loads(pickle.dumps(window)).fps == 0
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     window.show(frame)
-    assert window.closed and window.show(frame) == [] and not pygame.display.get_init()
+    window.show(frame)
+    assert window.closed and not pygame.display.get_init()
 
 
 def test_a_gif_shows_the_round_at_the_asked_speed(tiny, rounds, predictors):

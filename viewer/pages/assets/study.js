@@ -35,7 +35,9 @@ class Study {
     document.querySelectorAll("[data-study]").forEach((part) => (part.hidden = part.dataset.study !== DATA.kind));
     setText("title", document.title);
     setText("note", DATA.note);
+    $("by-server").hidden = !($("by-file").hidden = Boolean(DATA.collects));
     this.connect();
+    this.send();
     this.save();
     this.showHome();
     animate((seconds) => this.task && this.playing && this.seek(this.time + seconds * Number($("speed").value), true));
@@ -87,13 +89,13 @@ class Study {
     $("home").hidden = false;
     $("task").hidden = true;
     for (const [id, key] of Object.entries(EXPERIENCE)) Object.assign($(id), { value: this.progress.experience[key] ?? $(id).value, disabled: begun });
-    const thanks = done === total ? " Thank you. Please download your answers and send the file back." : "";
+    const thanks = done === total ? ` Thank you.${DATA.collects ? "" : " Please download your answers and send the file back."}` : "";
     setText("progress", `You have finished ${done} of ${total}.${thanks}`);
     setText("begin", begun ? "Continue" : "Start");
     $("begin").hidden = done === total;
     $("practise").hidden = !DATA.practice.length;
     $("download").disabled = !done;
-    $("download").classList.toggle("main", done === total);
+    $("download").classList.toggle("main", done === total && !DATA.collects);
     $("forget").hidden = !begun;
   }
 
@@ -116,6 +118,23 @@ class Study {
     this.progress.finished[this.index] = answer;
     delete this.progress.begun[this.index];
     this.save();
+    this.send();
+  }
+
+  get file() {
+    const { participant, experience, finished } = this.progress;
+    return JSON.stringify({ ...DATA.header, study: DATA.study, participant, experience, answers: Object.values(finished) });
+  }
+
+  /** On a server, hands in all the answers so far, one request at a time. */
+  send() {
+    if (!DATA.collects || !this.done) return;
+    const post = async () => {
+      const reply = await fetch(location.pathname, { method: "POST", body: this.file }).catch(() => null);
+      const cause = reply ? await reply.text() : "The server cannot be reached.";
+      setText("unsent", reply?.ok ? "" : `Your answers have not arrived. ${cause} Reload this page to try again, or download them and send the file.`);
+    };
+    this.sending = this.sending?.then(post) ?? post();
   }
 
   step(direction) {
@@ -133,10 +152,8 @@ class Study {
   }
 
   download() {
-    const { participant, experience, finished } = this.progress;
-    const file = { ...DATA.header, study: DATA.study, participant, experience, answers: Object.values(finished) };
-    const href = URL.createObjectURL(new Blob([JSON.stringify(file)], { type: "application/json" }));
-    element("a", { href, download: `${DATA.kind}-${participant}.json` }).click();
+    const href = URL.createObjectURL(new Blob([this.file], { type: "application/json" }));
+    element("a", { href, download: `${DATA.kind}-${this.progress.participant}.json` }).click();
   }
 
   forget() {

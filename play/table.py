@@ -1,0 +1,156 @@
+"""`Table`: one game, the people at it, and the record of who played when. It knows no clock or socket."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from ..envs.batch import BatchEnv
+from ..rounds.types import Player, Round, with_distinct_names
+from .messages import Act
+from .offer import Offer, idle_actions
+from .sights import SideSight, Sight
+
+PATIENCE = 2.0  # seconds without an input, after which a bot takes over
+TEAMS = {True: "human", False: "client"}
+
+
+@dataclass(eq=False)
+class Guest:
+    """A person, or a program. `send` is None while they are away."""
+
+    name: str
+    person: bool
+    agrees: bool
+    send: Callable[[Sight], None] | None
+    key: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    slot: int = -1
+    heat: bool = False
+    ready: bool = False
+    left: bool = False  # for good
+    act: Act | None = None
+    heard_at: int = 0  # the tick
+    # Of the round under way.
+    steps: list[int] = field(default_factory=list)
+    saw_heat: bool = False
+    refused: bool = False  # to have it kept, at any step that they played
+
+
+class Table:
+    """A slot is one guest's until its round ends, so that each stored player is at most one person."""
+
+    def __init__(self, offer: Offer, env: BatchEnv, seed: int | None, skill: float | None) -> None:
+        self.offer, self.env, self.skill, self.name = offer, env, skill, secrets.token_hex(6)
+        self.guests: list[Guest] = []
+        self.number = self.tick = self._first_tick = 0
+        self.sights = [SideSight(offer, env, side) for side in range(len(env.sides))]
+        self.begin(seed)
+
+    @property
+    def present(self) -> list[Guest]:
+        return [guest for guest in self.guests if guest.send]
+
+    @property
+    def keeps(self) -> bool:
+        """Whether everybody who has played in the round, or is about to, has agreed."""
+        return all(guest.agrees and not guest.refused for guest in self.guests if guest.steps or guest.send)
+
+    def alive(self, slot: int) -> bool:
+        side = self.offer.side_of(slot)
+        return bool(self.sights[side].view.alive[slot - self.offer.game.teams[side].start])
+
+    def free_slots(self, side: int) -> list[int]:
+        taken = {guest.slot for guest in self.guests}
+        return [
+            slot for slot in range(len(self.env.agents))[self.offer.game.teams[side]] if slot not in taken
+        ]
+
+    def seat(self, guest: Guest, side: int) -> None:
+        free = self.free_slots(side)
+        if not free:
+            raise InputError("That side is full. Choose another side, or a new game.")
+        guest.slot = min(free, key=lambda slot: (not self.alive(slot), slot != self.offer.slot))
+        guest.heard_at = self.tick
+        self.guests.append(guest)
+
+    def unseat(self, guest: Guest) -> None:
+        guest.send, guest.left = None, True
+        if not guest.steps:
+            self.guests.remove(guest)
+
+    def begin(self, seed: int | None = None) -> None:
+        """A new round. Whoever is away, and was for all of the last, loses their slot."""
+        self.guests = [guest for guest in self.guests if guest.send or (guest.steps and not guest.left)]
+        self.number, self.tick = self.number + 1, self.tick + 1
+        self._first_tick = self.tick
+        for guest in self.guests:
+            guest.steps, guest.saw_heat, guest.refused, guest.heard_at = [], False, False, self.tick
+        self.env.reset(seed=seed)
+        for sight in self.sights:
+            sight.update()
+
+    def hear(self, guest: Guest, act: Act) -> None:
+        """An action turns from the facing at its tick, so a late one is not played."""
+        guest.heard_at = self.tick
+        guest.act = act if act.tick == self.tick else guest.act
+
+    def step(self) -> Round | None:
+        """The round, if this ends it."""
+        env, actions = self.env, idle_actions(self.env)
+        taken = np.zeros(actions.shape[:2], bool)
+        for guest in self.present:
+            if (self.tick - guest.heard_at) * env.rules.step / self.offer.speed <= PATIENCE:
+                taken[0, guest.slot] = True
+                actions[0, guest.slot] = guest.act.action if guest.act and guest.act.tick == self.tick else 0
+                if self.alive(guest.slot):
+                    guest.steps.append(self.tick - self._first_tick)
+                    guest.refused |= not guest.agrees
+        env.take_over(taken)
+        ended = len(env.step(actions)[-1]["ended"])
+        self.tick += 1
+        for sight in self.sights:
+            sight.update()
+        return self._credited(env.take_rounds()[0]) if ended else None
+
+    def sight(self, guest: Guest) -> Sight:
+        side = self.offer.side_of(guest.slot)
+        names = {one.slot: one.name for one in self.present}
+        guest.saw_heat |= guest.heat
+        return {
+            "round": self.number,
+            "tick": self.tick,
+            "serial": guest.act.serial if guest.act else 0,
+            "side": side,
+            "names": [
+                names.get(slot, "") for slot in range(len(self.env.agents))[self.offer.game.teams[side]]
+            ],
+            "kept": self.keeps,
+            **self.sights[side].for_person(guest.slot, guest.heat),
+        }
+
+    def _credited(self, played: Round) -> Round:
+        """A player is `human` only if a person played every step of their life. Stretches tell the rest."""
+        players, stretches, step = list(played.players), [], self.env.rules.step
+        playing = [guest for guest in self.guests if guest.steps]
+        for guest in playing:
+            whole, bot = len(guest.steps) == played.alive[:-1, guest.slot].sum(), players[guest.slot]
+            team = TEAMS[guest.person] if whole else f"{TEAMS[guest.person]} and {bot.team}"
+            name = guest.name if whole else f"{guest.name} and {bot.team}"
+            players[guest.slot] = Player(name, name, bot.side, team, human=whole and guest.person)
+            for run in np.split(guest.steps, np.flatnonzero(np.diff(guest.steps) > 1) + 1):
+                times = {"start": round(run[0] * step, 4), "end": round((run[-1] + 1) * step, 4)}
+                stretches.append({"player": guest.slot, "name": guest.name, "human": guest.person, **times})
+        aided = self.offer.belief and any(guest.saw_heat for guest in playing)
+        conditions: dict[str, Any] = {
+            "speed": self.offer.speed,
+            "aid": self.offer.belief.name if self.offer.belief and aided else None,
+            **({} if self.skill is None else {"skill": self.skill}),
+        }
+        extra = {**played.extra, "play": conditions, "stretches": stretches}
+        distinct = with_distinct_names(players)
+        return replace(played, match=f"play-{self.name}", number=self.number, players=distinct, extra=extra)

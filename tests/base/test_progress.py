@@ -1,0 +1,15 @@
+import time
+
+from fogstrike._base import progress
+from fogstrike._base.progress import WAITING, busy
+
+
+def test_a_long_silence_is_broken_by_the_innermost_activity_unless_that_is_waiting(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_LONGEST_SILENCE", 0.01)
+    with busy("Working"):
+        with busy(WAITING):
+            capsys.readouterr()
+            time.sleep(0.3)
+            assert not capsys.readouterr().err
+        with busy("Compiling"):
+            assert any(time.sleep(0.1) or "Compiling (" in capsys.readouterr().err for _ in range(100))
