@@ -20,25 +20,41 @@ class _KernelLibrary(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
+    def finalize(self) -> None:
+        self._linking_libraries: list[Any] = _callers_first(self._linking_libraries)
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
 class _PartLibrary(_KernelLibrary):
-    """Is never run, so it needs no machine code, and no address for its environment."""
+    """Is never run, so it needs no machine code, no callees, and no address for its environment."""
 
     codegen = SimpleNamespace(set_env=lambda *_: None)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return 0
+
+
+def _callers_first(libraries: list[Any]) -> list[Any]:
+    """With all that their parts call. The linker drops a function that nothing before it has called."""
+    ordered: dict[Any, None] = {}
+
+    def visit(library: Any) -> None:
+        if library not in ordered:
+            for callee in library._linking_libraries if isinstance(library, _PartLibrary) else ():
+                visit(callee)
+            ordered[library] = None
+
+    for library in libraries:
+        visit(library)
+    return list(reversed(ordered))
 
 
 class KernelCompiler(Compiler):

@@ -164,7 +164,7 @@ def _spread_to_states(terrain: Terrain, by_patch: np.ndarray, by_state: np.ndarr
 
 @part
 def weigh_unseen(motion: Motion, terrain: Terrain, seen: np.ndarray, unseen: np.ndarray, work: Work) -> None:
-    """Leave in `work.by_state` the chance of not being seen (after Hladky's equation 5.2).
+    """Leave in `work.by_state` the chance of being neither seen nor heard (after Hladky's equation 5.2).
 
     Someone who was hidden in a half-seen patch a step ago, and holds still, is likely to be hidden still.
     """
@@ -176,14 +176,13 @@ def weigh_unseen(motion: Motion, terrain: Terrain, seen: np.ndarray, unseen: np.
         holding[patch] = still + SHUFFLE * (hidden - still)
         moving[patch] = unseen[patch] = hidden
     for state in range(np.uint64(len(work.by_state))):
-        work.by_state[state] = work.by_patch[motion.holds[state], terrain.state_patch[state]]
+        hidden = work.by_patch[motion.holds[state], terrain.state_patch[state]]
+        work.by_state[state] = hidden * _quiet(motion, terrain, work, state)
 
 
 @part
-def weigh_silence(
-    motion: Motion, terrain: Terrain, alive: np.ndarray, position: np.ndarray, work: Work
-) -> None:
-    """Multiply `work.by_state` by the chance that no teammate hears footsteps."""
+def note_earshot(terrain: Terrain, alive: np.ndarray, position: np.ndarray, work: Work) -> None:
+    """Fill `work.audible`, which is otherwise all 0."""
     fill(work.audible, 0.0)
     for mate in range(len(alive)):
         x, y, z = position[mate, 0], position[mate, 1], position[mate, 2]
@@ -195,8 +194,6 @@ def weigh_silence(
             )
             within = dx * dx + dy * dy + dz * dz < np.float32(RANGE[FOOTSTEP] ** 2)
             work.audible[patch] = np.float32(1) if within else work.audible[patch]
-    for state in range(np.uint64(len(work.by_state))):
-        work.by_state[state] *= _quiet(motion, terrain, work, state)
 
 
 @part

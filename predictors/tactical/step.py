@@ -71,9 +71,9 @@ def update_games(
         fill(cues.noted, 0.0)
         bayes.advance(chain, phase[game], steps[game], living, mass, work.moved)
         _admit_arrivals(motion, view, game, phase[game], living, work)
-        bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
         if evidence.sounds and evidence.silence:
-            bayes.weigh_silence(motion, terrain, view.alive[game], view.position[game], work)
+            bayes.note_earshot(terrain, view.alive[game], view.position[game], work)
+        bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
         _fetch(cues.traces[game])
         bayes.condition(work, mass)
         _fetch(filters.zones[game])
@@ -256,7 +256,8 @@ def _tilt_zones(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mas
         for zone in range(ZONES):
             total = total + load(zones[block], zone) * splat(tilt[zone])
         store(scale, block, splat(1.0) / total)
-        for lane in range(SIMD_WIDTH):
-            factor = scale[block * SIMD_WIDTH + lane]
-            for zone in range(ZONES if factor < 1e19 else 0):  # or the slot is empty
-                zone_mass[zone] += zones[block, zone, lane] * factor * tilt[zone]
+        for zone in range(ZONES):
+            present = np.float32(0)
+            for lane in range(SIMD_WIDTH):
+                present += zones[block, zone, lane] * scale[block * SIMD_WIDTH + lane]
+            zone_mass[zone] += present * tilt[zone]
