@@ -172,10 +172,14 @@ def test_work_that_the_game_ignores_is_taken_to_the_middle(hall, at, side):
     def worker(rows):
         return np.broadcast_to([0, 0, 0, 0, 0, 0, 1], (*rows.shape[:2], 7))
 
-    played = loop(Driver(worker, hall, side, 1), poses, 16, facts=lambda _: {"bomb": bomb[side]})
+    driver = Driver(worker, hall, side, 1)
+    played = loop(driver, poses, 16 if side == "ct" else 8, facts=lambda _: {"bomb": bomb[side]})
     working = [commands[0].interact for _, commands in played]
     assert all(working[: 3 * 60]) and all(working[-60:])
     assert np.linalg.norm(poses[0, :2] - middle) < 17
+    if side == "t":  # and if the middle is no good either, on to another cell
+        list(loop(driver, poses, 0, times=np.arange(8, 14, FRAME), facts=lambda _: {"bomb": bomb[side]}))
+        assert np.linalg.norm(poses[0, :2] - middle) > 45 and hall.site[hall.locate(poses[0, :3])] == 0
 
 
 @pytest.mark.parametrize("appears", [1.02, 1.25, 1.45])
