@@ -97,7 +97,7 @@ class Host:
             if self._alone and not table.present and self._could_act():
                 self.phase = PAUSED
             if self.phase == PAUSED:
-                if not await self._until_ready():
+                if not await self._until_ready() and self._alone and self._could_act():
                     return None
                 self._enter(PLAYING)
                 due = time.monotonic()
@@ -117,7 +117,7 @@ class Host:
         """Whether all who might still watch are dead and have asked for it."""
         table = self.table
         watching = [guest for guest in table.guests if not guest.left]
-        return all(not table.alive(guest.slot) and guest.act and guest.act.hurry for guest in watching)
+        return all(not table.alive(guest.slot) and guest.hurries for guest in watching)
 
 
 def _figures(played: Round) -> str:

@@ -49,8 +49,12 @@ class RoundFile:
                 f"{path} exists, and is not a file of stored rounds to add to. Give -o another name."
             )
         self.path, self.added = path, Rounds()
-        self._earlier = read_rounds(path) if path.exists() else Rounds()
+        self._stored()
+
+    def _stored(self) -> Rounds:
+        """Read each time, since another command may add to it too."""
+        return read_rounds(self.path) if self.path.exists() else Rounds()
 
     def keep(self, played: Round) -> None:
-        (self._earlier + self.added + [played]).save(self.path)
+        (self._stored() + [played]).save(self.path)
         self.added += [played]

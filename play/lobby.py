@@ -15,7 +15,7 @@ from .._base.progress import say
 from ..envs.batch import BatchEnv
 from ..rounds import Round
 from . import messages
-from .host import Host
+from .host import OVER, Host
 from .keeping import Keeper
 from .offer import Offer
 from .sights import Sight
@@ -114,12 +114,16 @@ class Lobby:
             raise InputError("Only a round that you have to yourself can be paused.")
         elif isinstance(message, messages.Leave):
             visit.seat = None
-            host.table.unseat(guest)
+            host.table.unseat(guest, host.phase == OVER)
             host.wake()
             self._tell_the_unseated()
         return None
 
     async def _join(self, asked: messages.Join) -> tuple[Host, Guest]:
+        if self.owner:  # who has opened the link anew
+            for guest in (one for host in self.hosts.values() for one in host.table.guests if not one.left):
+                guest.agrees = asked.agree
+                return self._find(guest.key)
         sides, name = self.offer.game.sides, " ".join(asked.name.split())
         if any(ord(letter) < 32 or 127 <= ord(letter) < 160 for letter in name):
             raise InputError("A name cannot hold control characters.")

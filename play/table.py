@@ -34,11 +34,17 @@ class Guest:
     ready: bool = False
     left: bool = False  # for good
     act: Act | None = None
+    hurries: bool = False
     heard_at: int = 0  # the tick
     # Of the round under way.
     steps: list[int] = field(default_factory=list)
+    unsure: list[int] = field(default_factory=list)  # steps with no input; theirs only if one follows
     saw_heat: bool = False
     refused: bool = False  # to have it kept, at any step that they played
+
+    def confirm(self) -> None:
+        self.steps += self.unsure
+        self.unsure = []
 
 
 class Table:
@@ -57,8 +63,8 @@ class Table:
 
     @property
     def keeps(self) -> bool:
-        """Whether everybody who has played in the round, or is about to, has agreed."""
-        return all(guest.agrees and not guest.refused for guest in self.guests if guest.steps or guest.send)
+        """Whether everybody who has played in the round has agreed."""
+        return all(guest.agrees and not guest.refused for guest in self.guests if guest.steps)
 
     def alive(self, slot: int) -> bool:
         side = self.offer.side_of(slot)
@@ -78,9 +84,9 @@ class Table:
         guest.heard_at = self.tick
         self.guests.append(guest)
 
-    def unseat(self, guest: Guest) -> None:
+    def unseat(self, guest: Guest, between_rounds: bool = False) -> None:
         guest.send, guest.left = None, True
-        if not guest.steps:
+        if between_rounds or not guest.steps:
             self.guests.remove(guest)
 
     def begin(self, seed: int | None = None) -> None:
@@ -89,27 +95,33 @@ class Table:
         self.number, self.tick = self.number + 1, self.tick + 1
         self._first_tick = self.tick
         for guest in self.guests:
-            guest.steps, guest.saw_heat, guest.refused, guest.heard_at = [], False, False, self.tick
+            guest.steps, guest.unsure, guest.heard_at = [], [], self.tick
+            guest.saw_heat = guest.refused = guest.hurries = False
         self.env.reset(seed=seed)
         for sight in self.sights:
             sight.update()
 
     def hear(self, guest: Guest, act: Act) -> None:
         """An action turns from the facing at its tick, so a late one is not played."""
-        guest.heard_at = self.tick
+        guest.confirm()
+        guest.heard_at, guest.hurries = self.tick, act.hurry
         guest.act = act if act.tick == self.tick else guest.act
 
     def step(self) -> Round | None:
         """The round, if this ends it."""
         env, actions = self.env, idle_actions(self.env)
         taken = np.zeros(actions.shape[:2], bool)
-        for guest in self.present:
-            if (self.tick - guest.heard_at) * env.rules.step / self.offer.speed <= PATIENCE:
-                taken[0, guest.slot] = True
-                actions[0, guest.slot] = guest.act.action if guest.act and guest.act.tick == self.tick else 0
-                if self.alive(guest.slot):
-                    guest.steps.append(self.tick - self._first_tick)
-                    guest.refused |= not guest.agrees
+        for guest in self.guests:
+            if not guest.send or (self.tick - guest.heard_at) * env.rules.step / self.offer.speed > PATIENCE:
+                guest.unsure = []
+                continue
+            taken[0, guest.slot] = True
+            if self.alive(guest.slot):
+                guest.unsure.append(self.tick - self._first_tick)
+                guest.refused |= not guest.agrees
+            if guest.act and guest.act.tick == self.tick:
+                actions[0, guest.slot] = guest.act.action
+                guest.confirm()
         env.take_over(taken)
         ended = len(env.step(actions)[-1]["ended"])
         self.tick += 1
@@ -129,7 +141,7 @@ class Table:
             "names": [
                 names.get(slot, "") for slot in range(len(self.env.agents))[self.offer.game.teams[side]]
             ],
-            "kept": self.keeps,
+            "kept": self.keeps and all(one.agrees for one in self.present),
             **self.sights[side].for_person(guest.slot, guest.heat),
         }
 
@@ -138,6 +150,7 @@ class Table:
         players, stretches, step = list(played.players), [], self.env.rules.step
         playing = [guest for guest in self.guests if guest.steps]
         for guest in playing:
+            guest.confirm()  # the round has ended before their next input could come
             whole, bot = len(guest.steps) == played.alive[:-1, guest.slot].sum(), players[guest.slot]
             team = TEAMS[guest.person] if whole else f"{TEAMS[guest.person]} and {bot.team}"
             name = guest.name if whole else f"{guest.name} and {bot.team}"

@@ -43,9 +43,9 @@ class Habits:
         self._record = np.zeros((games, 2))  # the slope and the curvature of the lessons' likelihood in trust
         self._factors = np.ones((games, STRETCHES, ZONES), np.float32)
 
-    def note(self, view: TeamView, zone_mass: np.ndarray) -> None:
-        """Take in a step. `zone_mass` owes nothing to habits, so a lesson does not depend on earlier ones."""
-        games = np.flatnonzero(view.opponents_alive + view.deaths)
+    def note(self, view: TeamView, zone_mass: np.ndarray, new: np.ndarray) -> None:
+        """Take in a step of the `new` games. `zone_mass` owes nothing to habits, so nor does a lesson."""
+        games = np.flatnonzero(new & (view.opponents_alive + view.deaths > 0))
         stretch = np.minimum(np.ceil(view.time[games] / STRETCH - 1e-3), STRETCHES - 1).astype(int).clip(0)
         self.believed[games, stretch], self.unplanted[games, stretch] = (
             zone_mass[games],

@@ -76,6 +76,8 @@ def earlier_lessons(
     halves: dict[tuple[str, frozenset[str]], list[np.ndarray]] = {}
     for index in sorted(lessons, key=lambda index: rounds[index].number):
         opponents = frozenset(one.team or one.id for one in rounds[index].players if one.side != side)
+        if "stretches" in rounds[index].extra:  # sides stay on a server, while people come and go
+            opponents = frozenset()
         half = halves.setdefault((rounds[index].match, opponents), [])
         pasts[index] = half.copy()
         half.append(lessons[index])

@@ -12,6 +12,7 @@ from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
 from ...rounds.reading import RoundsLike
+from ...rounds.stretches import has_people
 from ...viewer.reports.document import Document
 from ..discretisation import Discretisation, matches_of
 from ..folds import Tracks, halves
@@ -81,6 +82,10 @@ def compare(
     if unknown := [name for name in measures if name not in MEASURES]:
         raise InputError(f"There is no measure {unknown[0]!r}. Choose from {', '.join(MEASURES)}.")
     sets = {"humans": read_rounds(humans), "bots": read_rounds(bots)}
+    if has_people(sets["humans"]):  # on a server, a bot may have stood in for every one of them
+        sets["humans"] = sets["humans"].filter(
+            lambda one: "stretches" not in one.extra or one.source != "simulated"
+        )
     if train is not None:
         sets["training rounds"] = read_rounds(train)
     require("A comparison", "round", 1, {name: len(rounds) for name, rounds in sets.items()})

@@ -163,7 +163,7 @@ class TacticalBelief(Belief):
         )
         if self.habits:
             self.habits.end_rounds(view.fresh)
-            self.habits.note(view, self.cues.zone_mass)
+            self.habits.note(view, self.cues.zone_mass, view.fresh | (steps > 0))
             np.multiply(self.cues.tilt, self.habits.factors(view), out=self._tilt)
             tilt_games(self.filters.zones, self._tilt, self.filters.scale, self._zone_mass)
 

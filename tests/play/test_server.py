@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -26,7 +27,7 @@ IDLE = [0] * 7
 
 class Client:
     def __init__(self, stack, link, **options):
-        address = link.replace("http", "ws", 1) + "socket"
+        self.link, address = link, link.replace("http", "ws", 1) + "socket"
         self.socket = stack.enter_context(connect(address, proxy=None, max_queue=None, **options))
 
     def send(self, kind, **fields):
@@ -87,8 +88,9 @@ def test_two_share_a_game_on_either_side_and_the_round_is_stored_at_once(serving
     (listed,) = second.wait("lobby")["games"]
     assert (listed["names"], listed["free"]) == (["<b>Zoë</b>"], [1, 2])
     second.join(name="<b>Zoë</b>", game=listed["game"], side="CT")
-    second.send("ready")
-    assert first.play([0, 13, 0, 0, 0, 2, 0])["result"]["kept"]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(second.play)
+        assert first.play([0, 13, 0, 0, 0, 2, 0])["result"]["kept"]
     (one,) = read_rounds(tmp_path / "played")
     assert [stretch["player"] for stretch in one.extra["stretches"]] == [0, 2]
     assert [player.name for player in one.players[::2]] == ["<b>Zoë</b>", "<b>Zoë</b> (2)"]
@@ -236,6 +238,19 @@ def test_a_pause_stops_the_game_and_a_round_left_alive_is_dropped(at_the_browser
 
     at_the_browser(pause, SHORT | {"round_seconds": 60}, "-o", tmp_path / "a.parquet")
     assert not (tmp_path / "a.parquet").exists()
+
+
+def test_the_owner_gets_their_seat_back_from_the_bare_link(at_the_browser, client, tmp_path):
+    def reopen(one):
+        tick = one.play(steps=1)["tick"]
+        one.socket.close()
+        again = client(one.link)
+        again.join()
+        assert again.wait("state")["tick"] >= tick
+        return again.play()
+
+    options = ["--count", "1", "-o", tmp_path / "a.parquet"]
+    assert at_the_browser(reopen, SHORT | {"round_seconds": 8}, *options)["result"]["kept"]
 
 
 def test_a_course_is_played_and_its_level_is_found_again_by_view(at_the_browser, tmp_path):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from fogstrike.agents.kronis.fitting import read_decisions
-from fogstrike.envs import defuse_v0, demonstration_dataset
+from fogstrike.envs import defuse_v0, demonstration_dataset, simulate
+from fogstrike.evaluation import compare
 from fogstrike.games import Rules
 from fogstrike.games.catalogue import game_named
 from fogstrike.play.messages import Act
@@ -62,11 +63,22 @@ def test_only_a_person_is_called_human(person, source, team):
     assert played.extra["stretches"] == [{"player": 0, "name": "a", "human": person, "start": 0, "end": 6}]
 
 
-def test_a_bot_takes_over_from_a_client_that_has_gone_quiet():
-    table = seated(guest())
-    while not (played := table.step()):
-        pass
-    assert [one["end"] for one in played.extra["stretches"]] == [2.5]
+@pytest.mark.parametrize(("inputs", "ends"), [((), []), ((0, 1, 3), [2.0])])
+def test_a_bot_takes_over_from_a_quiet_client_whose_silence_is_not_play(inputs, ends):
+    table = seated(one := guest())
+    for step in range(12):
+        if step in inputs:
+            table.hear(one, Act(table.tick, [0] * 7))
+        played = table.step()
+    assert [stretch["end"] for stretch in played.extra["stretches"]] == ends and played.source == "simulated"
+
+
+def test_a_bot_that_stood_in_is_no_part_of_the_human_reference():
+    whole = [play_out(seated(guest(name))) for name in "ab"]
+    partly = play_out(seated(guest()), lambda step: step < 2)
+    bots = simulate("default", count=4, rules=RULES)
+    compared = compare("default", Rounds([*whole, partly]), bots, measures=["occupancy"])
+    assert len(compared.humans) == 2
 
 
 def test_learners_take_the_steps_of_people_alone():
@@ -84,10 +96,13 @@ def test_learners_take_the_steps_of_people_alone():
 def test_one_refusal_at_any_step_keeps_the_round_out():
     first, second = guest(), guest("b", agrees=False)
     table = seated(first, second)
+    assert table.keeps  # nobody has played yet
+    table.hear(second, Act(table.tick, [0] * 7))
     table.step()
     second.agrees = True
     assert not table.keeps
     table.begin()
+    table.hear(second, Act(table.tick, [0] * 7))
     table.step()
     assert table.keeps
     table.unseat(second)

@@ -50,7 +50,7 @@ class Client {
     $("ready").onclick = () => (this.send({ type: "ready" }), setEnabled("ready", false), setText("ready", "Waiting for the others"));
     $("leave").onclick = $("quit").onclick = () => (this.send({ type: "leave" }), this.toLobby(DATA.ownName ? "You have left. You can close this page." : ""));
     $("heat").onclick = () => (this.send({ type: "choose", heat: (this.heat = !this.heat) }), $("heat").blur());
-    $("still-agree").onchange = () => this.send({ type: "choose", agree: $("still-agree").checked });
+    $("still-agree").onchange = () => this.send({ type: "choose", agree: (this.agrees = $("agree").checked = $("still-agree").checked) });
     addEventListener("blur", () => DATA.ownName && this.state?.phase === "playing" && pause());
     this.connect();
     animate((seconds) => this.state && this.frame(seconds));
@@ -73,6 +73,7 @@ class Client {
     $("game").onchange = () => (this.choseGame = true);
     $("lobby").onsubmit = (event) => {
       event.preventDefault();
+      this.agrees = $("agree").checked;
       const skill = $("skill").value ? Number($("skill").value) : null, name = DATA.ownName ? "" : $("name").value;
       this.send({ type: "join", name, agree: $("agree").checked, person: !navigator.webdriver, game: $("game").value || null, side: $("side").value, skill });
       setEnabled("join", false);
@@ -135,14 +136,15 @@ class Client {
   on_seated({ key, agrees }) {
     sessionStorage.setItem(KEY, key);
     Object.assign(this, { state: null, returning: null, serial: 0 });
-    $("still-agree").checked = agrees;
+    $("still-agree").checked = this.agrees ??= agrees; // it may have changed while the connection was down
     $("lobby").hidden = true;
     $("table").hidden = false;
     document.activeElement.blur();
-    this.send({ type: "choose", heat: this.heat });
+    this.send({ type: "choose", heat: this.heat, agree: this.agrees });
   }
 
   on_state(state) {
+    if ($("table").hidden) return; // it was on its way when they left
     const last = this.state, fresh = last?.round !== state.round;
     if (fresh) Object.assign(this, { marks: [], notices: [], drawn: null, aim: state.team[state.me.index][2] });
     if (fresh || last.tick !== state.tick) {
