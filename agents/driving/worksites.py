@@ -51,5 +51,5 @@ class Worksites:
         """Near the site's middle, and well clear of where a plant has failed."""
         sites, distance = self._game.sites, self._game.game_map.distance
         cells = np.flatnonzero(sites.of_cell == site)
-        clear = distance[np.ix_(refused, cells)].min(axis=0)
+        clear = distance[refused][:, cells].min(axis=0)
         return int(cells[np.argmax(clear - 1.5 * distance[sites.centres[site], cells] - 1e6 * (clear == 0))])
