@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,6 @@ from .._base.streams import game_seeds, sealed
 from ..agents.bot import BotLike
 from ..games.control.choices import check_layout
 from ..games.defuse.replay import Logs
-from ..games.engine.actions import SIZES
 from ..games.engine.game import CHANGE_STREAM, USER_STREAM, Game
 from ..games.engine.rules import CommonRules
 from ..games.recording import numbered
@@ -28,6 +27,7 @@ from ..senses import TeamView
 from .attributes import fixed
 from .checking import checked_batch
 from .options import Beliefs, Bots, Levels, Maps, ScenarioLike, action_sizes, action_space
+from .playouts import play_out
 from .rendering import Renderer
 from .rewards import Reward, Transition, checked_weights, own_reward
 from .setups import changed_setup, checked_options, first_setup
@@ -432,26 +432,4 @@ def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
     )
 
 
-def play_rounds(
-    game_type: type[Game],
-    game_map: GameMap,
-    rules: CommonRules,
-    bots: Any,
-    indices: range,
-    seed: int,
-    options: dict[str, Any] | None = None,
-) -> Rounds:
-    batch = BatchEnv(game_type, len(indices), game_map, rules=rules, bots=bots, record=True, **options or {})
-    if len(batch.learners):
-        raise InputError(f"No bot plays {batch.agents[batch.learners[0]]}. Name one for every side.")
-    batch.seed_games(game_seeds(seed, len(indices), indices.start))
-    batch.reset()
-    idle = np.zeros((len(indices), len(batch.agents), len(SIZES)), np.int64)
-    first: dict[int, Round] = {}
-    while len(first) < len(indices):
-        ended = batch.step(idle)[-1]["ended"].tolist()
-        first = dict(zip(ended, batch.take_rounds(), strict=True)) | first if ended else first
-    teams = "-".join(dict.fromkeys(player.team for player in first[0].players))
-    return Rounds(
-        numbered(first[game], f"simulated-{teams}-{seed}", index) for game, index in enumerate(indices)
-    )
+play_rounds = partial(play_out, BatchEnv)

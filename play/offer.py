@@ -7,14 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .._base.errors import InputError
 from ..agents import Bot, load_bot
 from ..agents.believing import belief_for
 from ..envs.batch import BatchEnv
 from ..envs.shards.beliefs import CHEATING_ORACLE
-from ..games.engine.actions import SIZES
 from ..games.engine.game import Game
 from ..games.engine.rules import CommonRules
 from ..predictors import Predictor
@@ -79,7 +76,3 @@ def make_offer(
     return Offer(
         game, Plan(game_map), slots[role.lower()] if role else 0, own, rivals, predictor, senses, speed
     )
-
-
-def idle_actions(env: BatchEnv) -> np.ndarray:
-    return np.zeros((1, len(env.agents), len(SIZES)), np.int64)

@@ -11,9 +11,10 @@ import numpy as np
 
 from .._base.errors import InputError
 from ..envs.batch import BatchEnv
+from ..games.engine.actions import SIZES
 from ..rounds.types import Player, Round, with_distinct_names
 from .messages import Act
-from .offer import Offer, idle_actions
+from .offer import Offer
 from .sights import SideSight, Sight
 
 PATIENCE = 2.0  # seconds without an input, after which a bot takes over
@@ -109,7 +110,7 @@ class Table:
 
     def step(self) -> Round | None:
         """The round, if this ends it."""
-        env, actions = self.env, idle_actions(self.env)
+        env, actions = self.env, np.zeros((1, len(self.env.agents), len(SIZES)), np.int64)
         taken = np.zeros(actions.shape[:2], bool)
         for guest in self.guests:
             if not guest.send or (self.tick - guest.heard_at) * env.rules.step / self.offer.speed > PATIENCE:
