@@ -17,6 +17,7 @@ from fogstrike.predictors import fit_predictor
 pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning",
     "ignore:.*space for each agent probably should be",
+    "ignore:Observation is not a NumPy array",
     "ignore:Observation numpy array is all zeros",
 )
 IDLE = np.zeros(7, int)
