@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import re
@@ -12,26 +13,42 @@ from typing import Any
 from .errors import InputError
 
 MAX_TEXT_BYTES = 64 << 20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# As `errors`: a byte that is not UTF-8 is Windows-1252, be it a stray one or every accent of the file.
+ERRORS = "fogstrike-cp1252"
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+def _as_cp1252(error: Any) -> tuple[str, int]:
+    if error.encoding != "utf-8":
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", "surrogateescape"), error.end
+
+
+codecs.register_error(ERRORS, _as_cp1252)
 
 
 def find_encoding(data: bytes) -> str:
-    """Whether `data` is UTF-8, UTF-16, UTF-32 or Windows-1252. Raises `ValueError` if it is none of them."""
+    """Which of UTF-8, UTF-16 and UTF-32 to decode `data` as, with `ERRORS`."""
     import chardet
 
-    encoding = chardet.detect(
-        data.rstrip(b"\x1a"), max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
-    )["encoding"]
-    if encoding is None:
-        raise ValueError("it is binary data, or neither UTF-8, UTF-16 nor Windows-1252")
-    return encoding
+    return (
+        chardet.detect(data.rstrip(b"\x1a"), include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
+        or "utf-8"
+    )
+
+
+def check_text(text: str, first_line: int = 1) -> str:
+    """`text`, or a `ValueError` that names the line in which it is not text."""
+    if ("\0" in text or not text.isascii()) and (found := _NOT_TEXT.search(text)):
+        line = first_line + text.count("\n", 0, found.start())
+        raise ValueError(f"line {line} holds binary data, or is neither UTF-8, UTF-16 nor Windows-1252")
+    return text
 
 
 def decode_text(data: bytes) -> str:
     """The text in `data`, with "\\n" for every line end. Raises `ValueError` if it is not text."""
-    text = data.decode(find_encoding(data))
-    if "\0" in text:
-        raise ValueError("it holds binary data")
+    text = check_text(data.decode(find_encoding(data), ERRORS))
     # "\r\r\n" is what Python's csv module leaves on Windows, and "\x1a" ends a DOS file.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").rstrip("\x1a")

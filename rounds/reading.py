@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypedDict, Unpack
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Unpack
 
 from .._base.errors import printable
 from .sequence import Rounds
+from .settings import LogOptions
 from .types import Round
 
 
@@ -21,37 +22,6 @@ class DataFrame(Protocol):
 
 _Source = Round | Rounds | str | os.PathLike[str] | DataFrame
 RoundsLike = _Source | Iterable[_Source]  # a path may be a log, a folder of logs, or stored rounds
-
-
-class WorldOptions(TypedDict, total=False):
-    """Another game's units, axes and sides. `read_rounds` describes each."""
-
-    units: float | str | None
-    up_axis: str | None
-    mirror: bool | None
-    yaw_unit: str | None
-    yaw_zero: float | None
-    yaw_clockwise: bool | None
-    sides: Sequence[str] | None
-    field_of_view: float | None
-
-
-class LogOptions(WorldOptions, total=False):
-    """The fields of `LogSettings`, as keywords. None leaves one unset."""
-
-    columns: Mapping[str, str] | None
-    event_columns: Mapping[str, str] | None
-    decimal: str | None
-    time_unit: str | None
-    tick_rate: float | None
-    clock: str | None
-    game: str | None
-    map_name: str | None
-    team_size: int | Sequence[int] | None
-    played_by: str | None
-    only_map: str | None
-    keep_all: bool | None
-    anonymise: bool | None
 
 
 class LogWarning(UserWarning):

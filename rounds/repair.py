@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from .._base.errors import InputError
@@ -43,6 +45,7 @@ def finish(draft: Draft) -> Round:
     short_gap = short_gap_seconds(own_step)
     _add_lost_frames(draft, own_step, short_gap)
     _remove_jumps(draft, short_gap)
+    _remove_placeholders(draft)
     for player in range(len(draft.players)):
         _fill_track(draft, player, short_gap, step or 0.0)
     _lay_down_the_dead(draft)
@@ -123,12 +126,36 @@ def _add_lost_frames(draft: Draft, step: float, short_gap: float) -> None:
     draft.position[offset > 0] = np.nan
 
 
+def _leaps(draft: Draft) -> tuple[np.ndarray, np.ndarray]:
+    """(frames - 1, players) the length of each move, and whether a living player could not have made it."""
+    move, alive = np.linalg.norm(np.diff(draft.position, axis=0), axis=-1), draft.tracks["alive"]
+    reach = np.maximum(JUMP_UNITS, JUMP_SPEED * np.diff(draft.time))
+    return move, (move > reach[:, None]) & alive[1:] & alive[:-1]
+
+
+def _remove_placeholders(draft: Draft) -> None:
+    """Forget the one position that a logger writes while it has lost a player, for however long.
+
+    The player leaps to it and from it. At the origin, one of the two leaps is proof enough.
+    """
+    leap = _leaps(draft)[1]
+    for player in np.flatnonzero(leap.any(axis=0)):
+        position, alive = draft.position[:, player], draft.tracks["alive"][:, player]
+        leaps = np.r_[False, leap[:, player], False]  # into each frame
+        edges = np.flatnonzero(leaps | np.r_[True, alive[1:] != alive[:-1], True])
+        for first, stop in pairwise(edges):
+            spots = np.unique(position[first:stop, :2][np.isfinite(position[first:stop]).all(axis=1)], axis=0)
+            both = leaps[first] and leaps[stop] and draft.game not in RESPAWNING_GAMES
+            if len(spots) == 1 and (both or (not spots.any() and (leaps[first] or leaps[stop]))):
+                # With no later record, a gap would be taken for a death.
+                position[first:stop] = np.nan if leaps[stop] else position[first - 1]
+                draft.tracks["valid"][first:stop, player] &= leaps[stop]
+                draft.repairs["lost positions removed"] += 1
+
+
 def _remove_jumps(draft: Draft, short_gap: float) -> None:
     """Forget positions that leap away for a few frames and come back."""
-    position, alive = draft.position, draft.tracks["alive"]
-    move = np.linalg.norm(np.diff(position, axis=0), axis=-1)
-    reach = np.maximum(JUMP_UNITS, JUMP_SPEED * np.diff(draft.time))
-    leap = (move > reach[:, None]) & alive[1:] & alive[:-1]
+    position, (move, leap) = draft.position, _leaps(draft)
     for out, player in np.argwhere(leap):
         for back in out + 1 + np.flatnonzero(leap[out + 1 : out + 1 + JUMP_FRAMES, player]):
             across = np.linalg.norm(position[back + 1, player] - position[out, player])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import difflib
 import os
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 import numpy as np
@@ -90,6 +90,37 @@ class LogSettings(Struct, frozen=True, kw_only=True):
         return ((own + 180.0) % 360.0 - 180.0) / ANGLE_UNITS[self.yaw_unit or "degrees"]
 
 
+class WorldOptions(TypedDict, total=False):
+    """Another game's units, axes and sides. `read_rounds` describes each."""
+
+    units: float | str | None
+    up_axis: str | None
+    mirror: bool | None
+    yaw_unit: str | None
+    yaw_zero: float | None
+    yaw_clockwise: bool | None
+    sides: Sequence[str] | None
+    field_of_view: float | None
+
+
+class LogOptions(WorldOptions, total=False):
+    """The fields of `LogSettings`, as keywords. None leaves one unset."""
+
+    columns: Mapping[str, str] | None
+    event_columns: Mapping[str, str] | None
+    decimal: str | None
+    time_unit: str | None
+    tick_rate: float | None
+    clock: str | None
+    game: str | None
+    map_name: str | None
+    team_size: int | Sequence[int] | None
+    played_by: str | None
+    only_map: str | None
+    keep_all: bool | None
+    anonymise: bool | None
+
+
 def make_settings(
     given: Mapping[str, Any] | str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> LogSettings:
@@ -107,6 +138,16 @@ def make_settings(
     except msgspec.ValidationError as error:
         cause = str(error).replace("`$.", "`").replace("Invalid enum value", "Unknown choice")
         raise InputError(f"{origin}a setting is wrong: {cause}. docs/data.md lists the settings.") from None
+
+
+def world_settings(
+    given: Mapping[str, Any] | str | os.PathLike[str] | None, options: Mapping[str, Any]
+) -> LogSettings:
+    """As `make_settings`, for a game's live frames. A file may also hold what only its logs need."""
+    settings = make_settings(given, options)
+    for name in options.keys() - WorldOptions.__annotations__.keys():
+        raise InputError(f"{name} is for logs alone. Frames take {', '.join(WorldOptions.__annotations__)}.")
+    return settings
 
 
 def _as_typed(name: str, value: Any) -> Any:

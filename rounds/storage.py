@@ -15,14 +15,15 @@ import pyarrow.parquet as pq
 from .._base.errors import InputError
 from .._base.files import PathLike, atomic_path
 from .limits import MAX_ROUND_SAMPLES, check_round_size, check_unpacked_size
-from .types import EVENT_DTYPE, TRACKS, Event, Player, Round, Weapon
+from .types import DECISION_DTYPE, EVENT_DTYPE, TRACKS, Event, Player, Round, Weapon
 
-VERSION = 1
+VERSION = 2
 FORMAT_KEY, FORMAT, VERSION_KEY = b"format", b"fogstrike rounds", b"version"
 _GROUP_BYTES = 8 << 20
 _GROUP_ROUNDS = 1_000
 _AXES = ("x", "y", "z")
 _EVENT_FIELDS = {f"event_{name}": name for name in EVENT_DTYPE.names or ()}
+_DECISION_FIELDS = {f"decision_{name}": name for name in DECISION_DTYPE.names or ()}
 _PLAYER_FIELDS = ("name", "id", "side", "team", "human")
 _PLAYER_TYPES = (pa.string(), pa.string(), pa.int16(), pa.string(), pa.bool_())
 _FACTS = {
@@ -42,26 +43,35 @@ _ARRAYS: dict[str, Any] = {
     **{name: dtype for name, (dtype, _) in TRACKS.items()},
     **{column: EVENT_DTYPE[name].base for column, name in _EVENT_FIELDS.items()},
 }
-_SCHEMA = pa.schema(
-    {
-        **_FACTS,
-        "players": pa.list_(pa.struct(zip(_PLAYER_FIELDS, _PLAYER_TYPES, strict=True))),
-        "extra": pa.string(),
-        **{name: pa.list_(pa.from_numpy_dtype(dtype)) for name, dtype in _ARRAYS.items()},
-    },
-    metadata={FORMAT_KEY: FORMAT, VERSION_KEY: str(VERSION).encode()},
-)
+# Version 2 adds the decisions, which are empty in a round that has none.
+_COLUMNS = {
+    1: _ARRAYS,
+    2: _ARRAYS | {column: DECISION_DTYPE[name].base for column, name in _DECISION_FIELDS.items()},
+}
 
 
-def write_stored(rounds: Iterable[Round], path: PathLike) -> None:
-    """Write a few rounds at a time, so that saving takes little memory of its own."""
+def _schema(version: int) -> pa.Schema:
+    return pa.schema(
+        {
+            **_FACTS,
+            "players": pa.list_(pa.struct(zip(_PLAYER_FIELDS, _PLAYER_TYPES, strict=True))),
+            "extra": pa.string(),
+            **{name: pa.list_(pa.from_numpy_dtype(dtype)) for name, dtype in _COLUMNS[version].items()},
+        },
+        metadata={FORMAT_KEY: FORMAT, VERSION_KEY: str(version).encode()},
+    )
+
+
+def write_stored(rounds: Sequence[Round], path: PathLike) -> None:
+    """Write a few rounds at a time, to take little memory, and in the oldest version that holds them."""
+    version = 2 if any(one.decisions is not None for one in rounds) else 1
     with (
         atomic_path(path) as temporary,
         open(temporary, "wb") as file,
-        pq.ParquetWriter(file, _SCHEMA, compression="zstd", write_page_checksum=True) as writer,
+        pq.ParquetWriter(file, _schema(version), compression="zstd", write_page_checksum=True) as writer,
     ):
         for group in _groups(rounds):
-            writer.write_table(_to_table(group))
+            writer.write_table(_to_table(group, version))
 
 
 def _groups(rounds: Iterable[Round]) -> Iterator[list[Round]]:
@@ -77,21 +87,24 @@ def _groups(rounds: Iterable[Round]) -> Iterator[list[Round]]:
         yield group
 
 
-def _to_table(group: Sequence[Round]) -> pa.Table:
+def _to_table(group: Sequence[Round], version: int) -> pa.Table:
     columns: dict[str, Any] = {name: [getattr(one, name) for one in group] for name in _FACTS}
     columns["players"] = [[astuple(player) for player in one.players] for one in group]
     columns["extra"] = [json.dumps(one.extra, default=lambda v: v.tolist()) for one in group]
-    for name in _ARRAYS:
+    for name in _COLUMNS[version]:
         parts = [_flat_array(one, name) for one in group]
         offsets = np.cumsum([0, *map(len, parts)], dtype=np.int32)
         columns[name] = pa.ListArray.from_arrays(offsets, np.concatenate(parts))
-    return pa.Table.from_pydict(columns, _SCHEMA)
+    return pa.Table.from_pydict(columns, _schema(version))
 
 
 def _flat_array(one: Round, name: str) -> np.ndarray:
     """Tracks are laid out player by player, which compresses better than frame by frame."""
     if name in _EVENT_FIELDS:
         return one.events[_EVENT_FIELDS[name]].ravel()
+    if name in _DECISION_FIELDS:
+        decisions = np.zeros(0, DECISION_DTYPE) if one.decisions is None else one.decisions.T
+        return decisions[_DECISION_FIELDS[name]].ravel()
     track = one.position[..., _AXES.index(name)] if name in _AXES else getattr(one, name)
     return track.T.ravel()
 
@@ -123,19 +136,20 @@ def read_stored(file: pq.ParquetFile) -> Iterator[Round]:
             f"it holds rounds of format version {version}, newer than this fogstrike reads "
             f"(up to {VERSION}). Upgrade fogstrike."
         )
-    _require(file.schema_arrow.equals(_SCHEMA), "its columns are not those of stored rounds")
+    known = int(version) in _COLUMNS and file.schema_arrow.equals(_schema(int(version)))
+    _require(known, "its columns are not those of stored rounds")
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         chunks = [group.column(column) for column in range(group.num_columns)]
         check_unpacked_size(group.total_byte_size)
-        longest = max(chunk.num_values for chunk in chunks)
+        longest = max(chunk.num_values for chunk in chunks if "decision_action" not in chunk.path_in_schema)
         _require(longest <= MAX_ROUND_SAMPLES + _GROUP_BYTES, "a round is over the size limit")
         table = file.read_row_group(index, use_threads=False)
         facts = table.select([*_FACTS, "players", "extra"]).to_pylist()
         for row, fact in enumerate(facts):
             _require(None not in fact.values(), "a value is missing")
             try:
-                yield _to_round(fact, {name: _row_array(table[name][row]) for name in _ARRAYS})
+                yield _to_round(fact, {name: _row_array(table[name][row]) for name in _COLUMNS[int(version)]})
             except InputError:
                 raise
             except (ValueError, TypeError):
@@ -155,6 +169,11 @@ def _to_round(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Round:
     events = np.zeros(len(arrays["event_time"]), EVENT_DTYPE)
     for column, name in _EVENT_FIELDS.items():
         events[name] = arrays[column].reshape(events[name].shape)
+    if len(arrays.get("decision_choice", ())):
+        decisions = np.zeros((count, len(time)), DECISION_DTYPE)
+        for column, name in _DECISION_FIELDS.items():
+            decisions[name] = arrays[column].reshape(decisions[name].shape)
+        facts["decisions"] = decisions.T.copy()
     facts["players"] = tuple(Player(**player) for player in facts["players"])
     facts["extra"] = dict(json.loads(facts["extra"]))
     position = np.stack([tracks.pop(axis) for axis in _AXES], axis=-1)

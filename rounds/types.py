@@ -70,6 +70,19 @@ EVENT_DTYPE = np.dtype(
     align=True,
 )
 
+# What a simulated player had at a frame, and did in the step that follows it.
+DECISION_DTYPE = np.dtype(
+    [
+        ("action", "i1", (7,)),  # the env's parts; -1 if there was none, as for a log's follower
+        ("choice", "i2"),  # the discrete choice that it came of, or -1
+        ("weapons", "u1"),  # bit c: carries class c
+        ("smokes", "i1"),
+        ("flashes", "i1"),
+        ("grenades", "i1"),
+        ("work", "f4"),  # seconds spent on the present plant or defuse
+    ]
+)
+
 GAMES = ("defuse", "deathmatch", "course", "other")
 REASONS = ("elimination", "exploded", "defused", "time", "score", "goal", "died", "unknown")
 FULL_HEALTH = 100.0
@@ -140,7 +153,11 @@ class Round:
         reason: why it ended: "elimination", "exploded", "defused", "time", "score", "goal", "died" or
             "unknown".
         duration: seconds; by default the last frame's time.
-        extra: further facts. `extra["missing"]` lists what the source did not record.
+        extra: further facts. `extra["missing"]` lists what the source did not record. A simulated
+            round has its `"rules"`, any `"scenario"`, and as `"start"` the clock's time at its first frame.
+        decisions: (frames, players) records of a simulated round, or None: the action and any discrete choice
+            of the step that follows, and the weapons, smokes, flashes, grenades and work that it began with.
+            A copy with other frames or players loses them.
     """
 
     players: tuple[Player, ...]
@@ -164,6 +181,7 @@ class Round:
     reason: str = "unknown"
     duration: float = _DERIVED
     extra: dict[str, Any] = field(default_factory=dict)
+    decisions: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:
@@ -186,6 +204,8 @@ class Round:
             values = np.full(shape, default, dtype) if given is None else given
             put(name, np.ascontiguousarray(values, dtype))
             self._check_shape(name, shape)
+        if self.decisions is not None and self.decisions.shape != shape:
+            put("decisions", None)
         events = np.asarray([] if self.events is None else self.events, EVENT_DTYPE)
         if np.any(events["time"][1:] < events["time"][:-1]):
             events = events[np.argsort(events["time"], kind="stable")]
@@ -224,7 +244,13 @@ class Round:
     @property
     def nbytes(self) -> int:
         """The size of the arrays."""
-        return sum(getattr(self, name).nbytes for name in ("time", "position", "events", *TRACKS))
+        arrays = (getattr(self, name) for name in ("time", "position", "events", "decisions", *TRACKS))
+        return sum(array.nbytes for array in arrays if array is not None)
+
+    @property
+    def clock_start(self) -> float:
+        """Seconds that the round's clock had run at time 0, as in a scenario that begins late."""
+        return float(self.extra.get("start", 0.0))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -274,7 +300,8 @@ class Round:
         tracks["valid"][time < self.time[0] - SHORT_GAP_SECONDS] = False
         killed = self._killed_after_the_frames(time)
         tracks["alive"][killed] = tracks["health"][killed] = 0
-        return replace(self, time=time, position=position, duration=duration, **tracks)
+        decisions = None if between.any() else self.decisions
+        return replace(self, time=time, position=position, duration=duration, decisions=decisions, **tracks)
 
     def _alive_at(self, times: np.ndarray) -> np.ndarray:
         return np.asarray(self.alive[self.frames_at(times)] & ~self._killed_after_the_frames(times))

@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..._base.errors import InputError
-from ..._base.text import find_encoding
+from ..._base.text import ERRORS, check_text, find_encoding
 from ..draft import Found
 from ..limits import MAX_LINE_CHARACTERS, MAX_UNPACKED_BYTES, check_unpacked_size
 from ..readers import csviz
@@ -42,11 +43,13 @@ _UNPACKERS: Mapping[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
+    # zstd's own frame, and the one that its parallel packer puts first.
+    **dict.fromkeys((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), partial(pa.input_stream, compression="zstd")),
 }
 _REFUSED = {
     b"HL2DEMO": "it is a demo of CS:GO or an older game. Parse it with awpy 1, and give the JSON.",
     b"\xd0\xcf\x11\xe0": "it is a spreadsheet's workbook. Save the sheet as CSV.",
-    **dict.fromkeys((b"Rar!", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"), "it is a packed file. Unpack it first."),
+    **dict.fromkeys((b"Rar!", b"7z\xbc\xaf"), "it is a packed file. Unpack it first."),
 }
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, pa.ArrowException)
 
@@ -112,7 +115,7 @@ def _open(path: Path, settings: LogSettings, as_events: bool, stack: ExitStack) 
     for magic, message in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(message)
-    encoding = _encoding(path)
+    encoding = find_encoding(head)
     text = head.decode(encoding, errors="replace").lstrip()
     if not text and len(head) < _HEAD_BYTES:
         raise InputError("it is empty. Give a log of play.")
@@ -139,36 +142,28 @@ def _unpack(path: Path, unpack: Callable[..., Any], folder: Path) -> Path:
     return folder / "unpacked"
 
 
-def _encoding(path: Path) -> str:
-    """A log may outgrow the memory, so it is judged by the blocks around its first byte beyond ASCII."""
-    with open(path, "rb") as file:
-        sample = b""
-        while sample.isascii() and (block := file.read(_BLOCK_BYTES)):
-            sample = sample[-_BLOCK_BYTES:] + block
-        sample += file.read(_BLOCK_BYTES)
+def _as_utf8(path: Path, encoding: str) -> bytes:
+    check_unpacked_size(path.stat().st_size)
+    return _checked(path.read_bytes().decode(encoding, ERRORS), 1).encode()
+
+
+def _lines(path: Path, encoding: str, stack: ExitStack) -> Iterator[str]:
+    text = stack.enter_context(open(path, encoding=encoding, errors=ERRORS))  # noqa: SIM115
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
+        if len(_checked(line, number)) == MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Check the path."
+            )
+        yield line
+
+
+def _checked(text: str, first_line: int) -> str:
     try:
-        return find_encoding(sample)
+        return check_text(text, first_line)
     except ValueError as error:
         raise InputError(
             f"it is not a log that fogstrike reads: {error}. docs/data.md lists the formats."
         ) from None
-
-
-def _as_utf8(path: Path, encoding: str) -> bytes:
-    check_unpacked_size(path.stat().st_size)
-    return path.read_bytes().decode(encoding).encode()
-
-
-def _lines(path: Path, encoding: str, stack: ExitStack) -> Iterator[str]:
-    text = stack.enter_context(open(path, encoding=encoding))  # noqa: SIM115
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise InputError(
-                f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Check the path."
-            )
-        if "\0" in line:
-            raise InputError(f"line {number} holds binary data. Copy or download the file again.")
-        yield line
 
 
 def _text_sheet(lines: Iterator[str], settings: LogSettings, as_events: bool) -> Any:

@@ -98,5 +98,5 @@ def events_beside(tracks: Input, candidates: Iterable[Input]) -> Input | None:
         named = _EVENTS_NAME.fullmatch(one.content.name)
         if named and one.content.parent == tracks.content.parent and one != tracks:
             stems[(named[1] or "").casefold()] = one
-    stem = re.sub(r"([ ._-](tracks|ticks))?\.\w+(\.(gz|xz|bz2))?$", "", tracks.content.name.casefold())
+    stem = re.sub(r"([ ._-](tracks|ticks))?\.\w+(\.(gz|xz|bz2|zst))?$", "", tracks.content.name.casefold())
     return stems.get(stem) or stems.get("")

@@ -27,6 +27,13 @@ def test_one_accent_at_the_end_of_a_long_file_decides(encoding):
     assert decode_text(text.encode(encoding)).endswith("José,3\n")
 
 
+def test_a_stray_byte_spoils_no_other_letter():
+    assert decode_text("Zoë,Jürgen,caf".encode() + b"\xe9\n") == "Zoë,Jürgen,café\n"
+    assert decode_text("Zoë,\x03Jürgen\n".encode()) == "Zoë,\x03Jürgen\n"
+    with pytest.raises(ValueError, match="line 2"):
+        decode_text("Zoë\nJürgen".encode() + b"\x81")
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

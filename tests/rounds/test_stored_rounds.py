@@ -44,11 +44,20 @@ def test_the_file_of_version_1_opens_whole():
     ]
 
 
+def test_the_file_of_version_2_opens_with_its_rules_and_decisions(tmp_path):
+    (one,) = read_rounds(FIXTURE.with_name("rounds-2.parquet"))
+    assert (one.extra["rules"]["t_players"], one.clock_start, one.extra["fuse_burnt"]) == (2, 0.0, 6.0)
+    assert one.decisions["action"][:-1].sum(axis=(0, 1)).tolist() == [460, 252, 782, 0, 56, 0, 0]
+    Rounds([*read_rounds(FIXTURE), one]).save(tmp_path / "mixed")
+    first, _, last = read_rounds(tmp_path / "mixed")
+    assert first.decisions is None and np.array_equal(last.decisions, one.decisions)
+
+
 def test_a_newer_version_is_refused_by_name(rounds, tmp_path):
     rounds.save(tmp_path / "r")
     table = pq.read_table(tmp_path / "r")
-    pq.write_table(table.replace_schema_metadata({**table.schema.metadata, b"version": b"2"}), tmp_path / "r")
-    with pytest.raises(InputError, match="version 2, newer"):
+    pq.write_table(table.replace_schema_metadata({**table.schema.metadata, b"version": b"3"}), tmp_path / "r")
+    with pytest.raises(InputError, match="version 3, newer"):
         read_rounds(tmp_path / "r")
 
 

@@ -1,7 +1,9 @@
 """A table as people save it reads like a clean one, or the message names the line."""
 
+import itertools
 import re
 
+import pyarrow as pa
 import pytest
 
 from fogstrike._base.errors import InputError
@@ -109,3 +111,27 @@ def test_two_columns_for_one_thing_are_refused(tmp_path):
     (tmp_path / "t.csv").write_text("round,time,player,side,x,y,X\n1,0,a,t,1,2,3\n")
     with pytest.raises(InputError, match="could both be x"):
         read_rounds(tmp_path / "t.csv")
+
+
+def test_a_table_packed_with_zstd_reads_like_a_plain_one(clean, tmp_path):
+    (tmp_path / "tracks.csv.zst").write_bytes(pa.compress(clean[0].encode(), "zstd", asbytes=True))
+    assert read_rounds(tmp_path / "tracks.csv.zst").to_frame().equals(clean[1])
+
+
+@pytest.mark.parametrize("damage", [b"ana\xe9", b"ana\xc3", b"\x03ana"], ids=["stray", "cut", "colour"])
+def test_an_odd_byte_in_one_name_garbles_no_other(clean, tmp_path, damage):
+    (tmp_path / "t.csv").write_bytes(clean[0].encode().replace(b"ana", damage))
+    rounds = read_rounds(tmp_path / "t.csv")
+    assert "Zoë" in [player.name for player in rounds[0].players] and len(rounds.to_frame()) == len(clean[1])
+
+
+@pytest.mark.parametrize("lost", [range(5, 8), range(5, 17), range(3), range(21, 25)], ids=str)
+def test_a_player_whom_the_logger_lost_is_not_at_the_origin(tmp_path, lost):
+    lines = ["round,time,player,side,x,y,yaw"]
+    for frame, (name, side, y) in itertools.product(range(25), [("ana", "t", 2000), ("cy", "ct", 3000)]):
+        place = "0,0" if name == "cy" and frame in lost else f"{2000 + 100 * frame},{y}"
+        lines.append(f"1,{frame / 2},{name},{side},{place},0")
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    (one,) = read_rounds(tmp_path / "t.csv", keep_all=True)
+    assert one.alive[lost[-1] + 1 :].all() and one.valid[:, 0].all()
+    assert not one.valid[lost, 1].any() and one.valid[:, 1].sum() == 25 - len(lost)
