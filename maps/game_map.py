@@ -66,6 +66,7 @@ class GameMap:
         markers: name -> i4 cells.
         notes: what the builder guessed, left out or lacked.
         built_from: the fingerprints of its rounds, on which nothing may be scored.
+        cut_off: (points, 3) f4, ground that its rounds were played on, and that no walk joins to its cells.
     """
 
     name: str
@@ -91,6 +92,7 @@ class GameMap:
     markers: dict[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     built_from: tuple[str, ...] = ()
+    cut_off: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.float32))
 
     def __repr__(self) -> str:
         return f"GameMap({self.name!r}, {self.n_cells} cells, hash {self.hash})"
@@ -161,6 +163,8 @@ class GameMap:
         header["hash"] = self.hash
         if np.array_equal(self.travel, self.distance):
             del arrays["travel"]
+        if not len(self.cut_off):
+            del arrays["cut_off"]
         save_arrays(path, FORMAT_KIND, FORMAT_VERSION, header, arrays)
 
     def _locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

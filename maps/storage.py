@@ -46,6 +46,7 @@ def _is_consistent(game_map: GameMap) -> bool:
         (game_map.place, "i2", (cells,), (0, len(game_map.place_names))),
         (game_map.site, "i1", (cells,), (-1, len(game_map.site_names))),
         (game_map.spawns, "f4", (spawns, 4), None),
+        (game_map.cut_off, "f4", (len(game_map.cut_off), 3), None),
         (game_map.spawn_side, "i1", (spawns,), (-1, 2)),
         (game_map.zone, "i2", (cells,), (0, min(zones, ZONES))),
         (game_map.zone_centers, "i4", (zones,), (0, cells)),

@@ -20,8 +20,9 @@ from ..readers.mesh import NavMesh
 from ..readers.nav import read_nav
 from ..readers.triangle_files import read_triangles
 from . import landmarks
+from .alignment import check_alignment
 from .cells import Cells, cut_cells
-from .fit import gun_kills
+from .fit import cut_off_ground, gun_kills
 from .floor_plan import read_floor_plan
 from .ground import Ground, ground_of_mesh, no_ground, spacing_for
 from .space import EYE_HEIGHT, space_over
@@ -111,12 +112,21 @@ def build_map(
     if walls is None:
         seen = _guess_sight(game_map, ground, cells, played, margin, source)
     else:
-        seen = sight_among_triangles(walls, cells.stand + EYES, CLEAR_RAYS, str(triangles))
+        check_alignment(walls, game_map, cells.stand[:, 0], str(triangles))
+        seen = sight_among_triangles(walls, cells.stand + EYES, CLEAR_RAYS)
     game_map = replace(game_map, sight=pack(seen))
     places = landmarks.places_from_rounds(game_map, played) or _mesh_places(mesh, ground, cells)
     game_map = _with_landmarks(game_map, played, places, spawns or {}, sites or {})
     notes = _notes(game_map, played, bool(places), walls is not None or plan is not None)
-    return replace(game_map, notes=notes, built_from=built_from)
+    cut_off, share = cut_off_ground(game_map, played)
+    if len(cut_off):
+        x, y, z = cut_off[0]
+        notes += (
+            f"{share:.1%} of the rounds' positions are left off the map, most of all near "
+            f"{x:.0f},{y:.0f},{z:.0f}: nothing shows a walk between that ground and the rest, so bots cannot "
+            "find their way on it. If there is one, add rounds in which players take it.",
+        )
+    return replace(game_map, notes=notes, built_from=built_from, cut_off=cut_off)
 
 
 def _blind_map(name: str, cells: Cells, cell_size: float) -> GameMap:

@@ -10,6 +10,7 @@ from ..heights import on_floor
 from .tracks import pace, real_steps
 
 SHUFFLES = 20
+PATCH = 256.0  # world units
 LONGEST_DETOUR = 3  # cells, by which a walk may exceed the straight line between two frames
 
 
@@ -24,6 +25,28 @@ def gun_kills(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray]:
     by_gun |= (kills["weapon"] == Weapon.OTHER).all()
     kills = kills[by_gun & (kills["flags"] & THROUGH_WALL == 0) & (kills["actor"] != kills["target"])]
     return kills["position"].astype(np.float64), kills["target_position"].astype(np.float64)
+
+
+def cut_off_ground(game_map: GameMap, rounds: Sequence[Round]) -> tuple[np.ndarray, float]:
+    """Where players walked well away from every cell, and the share of all positions that lie there.
+
+    The points (n, 3) are one for each `PATCH`, the busiest first. A glitch or a spectator's perch has none.
+    """
+    top_speed, _ = pace(rounds)
+    places, walks, count = [np.zeros((0, 3), np.float32)], [np.zeros(0)], 0
+    for played in rounds:
+        present, points = (played.alive & played.valid)[1:], played.position[1:]
+        away = np.linalg.norm(points - game_map.centers[game_map.locate(points)], axis=-1)
+        off = present & ~game_map.on_map(points) & (away > LONGEST_DETOUR * game_map.cell_size)
+        moves = np.linalg.norm(np.diff(played.position[..., :2], axis=0), axis=-1)
+        places.append(points[off])
+        walks.append((moves * real_steps(played, top_speed))[off])
+        count += int(present.sum())
+    points = np.concatenate(places)
+    _, first, patch, visits = np.unique(points // PATCH, True, True, True, axis=0)
+    walked = np.bincount(patch.ravel(), np.concatenate(walks), len(first)) > PATCH / 4
+    busiest = np.argsort(-visits[walked], kind="stable")
+    return points[first[walked][busiest]], visits[walked].sum() / max(count, 1)
 
 
 def sight_density(game_map: GameMap) -> float:

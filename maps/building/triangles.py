@@ -1,9 +1,10 @@
 """Exact sight through a triangle mesh of the level, with a bounding-volume hierarchy."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._base.compiled import inline, kernel
-from ..._base.errors import InputError
 from ..._base.progress import progress
 
 LEAF = 4  # triangles
@@ -12,14 +13,20 @@ PARALLEL = 1e-9
 EDGE = 1e-7  # of overlap, so that no ray slips between two triangles
 
 
-def sight_among_triangles(triangles: np.ndarray, eyes: np.ndarray, needed: int, source: str) -> np.ndarray:
+def blocked_among(triangles: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from segments (n, 2, 3) to whether each hits one of the triangles."""
+    tree, stack = _build_tree(triangles), np.empty(DEEPEST, np.int64)
+
+    def blocked(segments: np.ndarray) -> np.ndarray:
+        hits = np.zeros(len(segments), bool)
+        _probe(*tree, stack, np.ascontiguousarray(segments, np.float64), hits)
+        return hits
+
+    return blocked
+
+
+def sight_among_triangles(triangles: np.ndarray, eyes: np.ndarray, needed: int) -> np.ndarray:
     """For each pair of cells, whether `needed` rays between their eyes (cells, k, 3) hit nothing."""
-    low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
-    if ((eyes[:, 0, :2] >= low[:2]) & (eyes[:, 0, :2] <= high[:2])).all(axis=1).mean() < 0.01:
-        raise InputError(
-            f"{source}: the triangles lie away from the map's floor. Give this map's mesh, in world units "
-            "with z up."
-        )
     triangles, boxes = _build_tree(triangles)
     eyes, seen = np.ascontiguousarray(eyes, np.float64), np.eye(len(eyes), dtype=bool)
     stack = np.empty(DEEPEST, np.int64)
@@ -104,6 +111,14 @@ def _blocker(
             if _meets_triangle(triangles[triangle], a, b):
                 return triangle
     return -1
+
+
+@kernel
+def _probe(
+    triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, segments: np.ndarray, hits: np.ndarray
+) -> None:
+    for index in range(len(segments)):
+        hits[index] = _blocker(triangles, boxes, stack, segments[index, 0], segments[index, 1]) >= 0
 
 
 @kernel

@@ -69,8 +69,12 @@ def _parse_obj(data: bytes, path: Path) -> np.ndarray:
         raise InputError(f"{path} is not a triangle mesh: {error}. {FORMATS}") from None
     vertices: list[tuple[float, float, float]] = []
     triangles = []
-    for number, line in enumerate(text.splitlines(), 1):
-        kind, *values = line.partition("#")[0].split() or [""]
+    begun = ""
+    for number, line in enumerate([*text.splitlines(), ""], 1):
+        line = begun + line.partition("#")[0].rstrip()
+        if begun := f"{line[:-1]} " * line.endswith("\\"):
+            continue
+        kind, *values = line.split() or [""]
         try:
             if kind == "v":
                 x, y, z = map(float, values[:3])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fogstrike._base.errors import InputError
-from fogstrike.maps import build_map
+from fogstrike.maps import build_map, load_map
 from fogstrike.maps.building.fit import measure_fit, sight_density
 from fogstrike.maps.readers.nav import read_nav
 from fogstrike.rounds.types import THROUGH_WALL, Event, Weapon
@@ -216,3 +216,13 @@ def test_sight_agrees_with_the_games_engine(data_dir):
     middles = np.mean(read_nav(nav).polygons, axis=1)
     ours = np.triu(build_map(nav).can_see(middles[:, None], middles), 1)
     assert 2 * (ours & traced).sum() / (ours.sum() + np.triu(traced, 1).sum()) >= 0.85
+
+
+def test_played_ground_that_no_walk_joins_is_noted_and_kept_in_the_file(walk, tmp_path):
+    main, island = [(0, 0, 0), (3000, 0, 0), (3000, 800, 0)], [(0, 3000, 0), (900, 3000, 0)]
+    joined = build_map(rounds=[walk(main, main[::-1])])
+    assert not len(joined.cut_off) and not any("left off" in note for note in joined.notes)
+    build_map(rounds=[walk(main, main[::-1], main, island)]).save(tmp_path / "map")
+    game_map = load_map(tmp_path / "map")
+    assert any(note.startswith("25.0% of the rounds' positions are left off") for note in game_map.notes)
+    assert len(game_map.cut_off) and (game_map.cut_off[:, 1] == 3000).all()

@@ -120,7 +120,7 @@ def test_sight_among_triangles_agrees_with_awpy(shards, tmp_path):
     eyes = np.random.default_rng(1).uniform(0, 1000, (50, 3))
     expected = np.array([[checker.is_visible(tuple(a), tuple(b)) for b in eyes] for a in eyes])
     assert 0.2 < expected.mean() < 0.8
-    assert (sight_among_triangles(shards, eyes[:, None], 1, "walls") == expected).all()
+    assert (sight_among_triangles(shards, eyes[:, None], 1) == expected).all()
 
 
 @pytest.mark.parametrize(("height", "seen"), [(40, True), (200, False)])
@@ -130,3 +130,34 @@ def test_triangles_tell_a_low_wall_from_a_high_one(height, seen, hairpin, tmp_pa
     (tmp_path / "walls.obj").write_text(text)
     game_map = build_map(hairpin().json(tmp_path / "level.json"), triangles=tmp_path / "walls.obj")
     assert game_map.can_see((60, 75, 0), [(60, 270, 0), (700, 75, 0)]).tolist() == [seen, True]
+
+
+def build_with_mesh(hairpin, folder, transform=lambda corners: corners, line_end=" "):
+    """The hairpin's floor, its outer walls and the wall between its corridors."""
+    rim = [(0, 0), (1000, 0), (1000, 348), (0, 348)]
+    walls = [*zip(rim, [*rim[1:], rim[0]], strict=True), ((0, 174), (800, 174))]
+    quads = [[(*corner, 0) for corner in rim], *([(*a, 0), (*b, 0), (*b, 200), (*a, 200)] for a, b in walls)]
+    lines = [f"v {x} {y}{line_end}{z}" for x, y, z in transform(np.reshape(quads, (-1, 3)))]
+    lines += [f"f {at} {at + 1}{line_end}{at + 2} {at + 3}" for at in range(1, 4 * len(quads), 4)]
+    (folder / "level.obj").write_text("\n".join(lines))
+    return build_map(hairpin().json(folder / "level.json"), triangles=folder / "level.obj")
+
+
+@pytest.mark.parametrize("line_end", [" ", " \\\n", "\\\r\n"])
+def test_an_obj_line_may_go_on_after_a_backslash(hairpin, tmp_path, line_end):
+    game_map = build_with_mesh(hairpin, tmp_path, line_end=line_end)
+    assert game_map.can_see((60, 75, 0), [(60, 270, 0), (700, 75, 0)]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("transform", "message"),
+    [
+        (lambda corners: corners[:, [0, 2, 1]] * (1, 1, -1), "with y up"),
+        (lambda corners: corners * 2.54, "in centimetres"),
+        (lambda corners: corners[:, [0, 2, 1]] * 0.0254, "in metres with y up, left-handed"),
+        (lambda corners: corners + (9000, 0, 0), "away from the map's floor"),
+    ],
+)
+def test_a_mesh_in_other_axes_or_units_is_refused_with_the_cause(hairpin, tmp_path, transform, message):
+    with pytest.raises(InputError, match=f"level.obj.*{message}"):
+        build_with_mesh(hairpin, tmp_path, transform)

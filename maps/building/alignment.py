@@ -1,0 +1,89 @@
+"""Whether a mesh of triangles is this map's, in world units and with z up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.errors import InputError
+from ...rounds.settings import LENGTH_UNITS
+from ..game_map import LEVEL, GameMap
+from .triangles import blocked_among
+
+WAIST, LEEWAY, ARM = 36.0, 32.0, 128.0  # world units: above the floor; about its height; out to a wall
+NUDGE = np.array([2.0, 3.0, 0.0])
+MOST_PROBES = 2000  # of each kind
+CLEARLY_MORE, LITTLE = 0.2, 0.3  # shares of the probes
+MOST_BLOCKED, FEW_MOVES = 0.05, 200  # a few moves may pass through a curtain or a door
+# Each takes a row of world coordinates to the file's.
+AXES = {
+    "z up": np.eye(3),
+    "y up": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "y up, left-handed": np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
+}
+UNITS = ("units", "metres", "centimetres", "millimetres", "feet")
+
+
+class Fit(NamedTuple):
+    """The share of each kind of probe that hits a triangle."""
+
+    floors: float
+    walls: float
+    moves: float
+
+    @property
+    def score(self) -> float:
+        return self.floors + self.walls - 4 * self.moves
+
+
+def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, source: str) -> None:
+    """Refuse a mesh that is another map's, or that fits this one clearly better in other units or axes.
+
+    One that fits has floors under the cells' `feet` (cells, 3), walls where moves end, and nothing across a
+    move. It need not have floors, nor all of its walls.
+    """
+    blocked, probes = blocked_among(triangles), _probes(game_map, feet)
+
+    def fit(frame: np.ndarray) -> Fit:
+        """Players may stand in a wall's very plane, so each probe is nudged both ways."""
+        floors, walls, moves = ([blocked((one + off) @ frame) for off in (NUDGE, -NUDGE)] for one in probes)
+        hits = np.any(floors, axis=0), np.any(walls, axis=0), np.all(moves, axis=0)
+        return Fit(*(one.sum() / max(len(one), 1) for one in hits))
+
+    fits = {(axes, unit): fit(AXES[axes] / LENGTH_UNITS[unit]) for axes in AXES for unit in UNITS}
+    given = fits["z up", "units"]
+    (axes, unit), best = max(fits.items(), key=lambda item: item[1].score)
+    if best.score > max(given.score, 0) + CLEARLY_MORE and best.walls > given.walls + CLEARLY_MORE:
+        scale = f", scaled by {LENGTH_UNITS[unit]:.4g}" * (unit != "units")
+        raise InputError(
+            f"{source}: the triangles seem to be in {unit} with {axes}, since only then do they fit the "
+            f"map. Export them again with z up{scale}."
+        )
+    sides = triangles[:, 1:].astype(np.float64) - triangles[:, :1]
+    has_floors = (
+        np.abs(np.cross(sides[:, 0], sides[:, 1])[:, 2]).sum() / 2 > len(feet) * game_map.cell_size**2
+    )
+    low, high = triangles[..., :2].min(axis=(0, 1)), triangles[..., :2].max(axis=(0, 1))
+    overlaps = any(given) or ((low <= feet[:, :2]) & (feet[:, :2] <= high)).all(axis=1).mean() >= 0.01
+    if (
+        not overlaps
+        or (has_floors and max(given.floors, given.walls) < LITTLE)
+        or given.moves > max(MOST_BLOCKED, FEW_MOVES / max(len(game_map.moves), 1))
+    ):
+        raise InputError(
+            f"{source}: the triangles lie away from the map's floor, or across its ways. Give this map's "
+            "mesh, in world units with z up."
+        )
+
+
+def _probes(game_map: GameMap, feet: np.ndarray) -> list[np.ndarray]:
+    """Segments (n, 2, 3): through the floor; out of cells where they have no exit; along moves."""
+    up, waists = np.array([0.0, 0.0, 1.0]), feet + (0, 0, WAIST)
+    ways = np.array([(-1, 0, 0), (0, -1, 0), (0, 1, 0), (1, 0, 0)])
+    cells, way = np.nonzero(game_map.exits[:, LEVEL, 1::2] < 0)
+    start, end = game_map.moves[np.abs(np.diff(feet[game_map.moves, 2])[:, 0]) < LEEWAY].T
+    ends = (
+        (feet + LEEWAY * up, feet - LEEWAY * up),
+        (waists[cells], waists[cells] + (ARM + game_map.cell_size) * ways[way]),
+        (waists[start], waists[end]),
+    )
+    return [np.stack(pair, axis=1)[:: len(pair[0]) // MOST_PROBES + 1] for pair in ends]
