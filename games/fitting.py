@@ -15,8 +15,7 @@ from ..rounds import read_rounds
 from ..rounds.reading import RoundsLike
 from ..rounds.types import Round
 from .duels import Blasts, Shots, find_duels, join_duels
-from .engine.actions import SPEEDS
-from .engine.physics import GUNS, AimWeights, DuelWeights, Physics
+from .engine.physics import FASTEST, GUNS, AimWeights, DuelWeights, Physics
 from .engine.terms import FINEST_AIM, FITTED_STEP
 
 LEAST_HITS, LEAST_STEPS = 50, 200
@@ -158,13 +157,12 @@ def _top_speeds(rounds: Iterable[Round], default: Physics) -> tuple[float, ...]:
     for one in (one.resample(FITTED_STEP) for one in rounds):
         present = one.alive & one.valid
         speed = np.linalg.norm(np.diff(one.position[..., :2], axis=0), axis=-1) / FITTED_STEP
-        steady = present[1:] & present[:-1] & (one.weapon[1:] == one.weapon[:-1]) & (speed > MOVING)
+        steady = present[1:] & present[:-1] & (one.weapon[1:] == one.weapon[:-1])
+        steady &= (speed > MOVING) & (speed <= FASTEST)
         speeds.append(speed[steady])
         weapons.append(one.weapon[1:][steady])
     by_class = [np.concatenate(speeds)[np.concatenate(weapons) == weapon] for weapon in range(GUNS + 1)]
     return tuple(
-        min(round(float(np.quantile(found, TOP_SPEED_QUANTILE))), float(SPEEDS[-1]))
-        if len(found) >= LEAST_STEPS
-        else usual
+        round(float(np.quantile(found, TOP_SPEED_QUANTILE))) if len(found) >= LEAST_STEPS else usual
         for found, usual in zip(by_class, default.speeds, strict=True)
     )

@@ -4,14 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..rounds.types import EVENT_DTYPE, FLASHED, HAS_BOMB, HAS_KIT, REASONS, Event, Player, Round, Weapon
+from ..rounds.types import (
+    DECISION_DTYPE,
+    EVENT_DTYPE,
+    FLASHED,
+    HAS_BOMB,
+    HAS_KIT,
+    REASONS,
+    Event,
+    Player,
+    Round,
+    Weapon,
+)
 from ..senses.view import BombState
 from ..senses.vision import FIELD_OF_VIEW
 from .engine.game import Game
 from .engine.state import NO_EVENT
+
+CARRIED = ("weapons", "smokes", "flashes", "grenades", "work")  # of the gear, in decisions
 
 
 def numbered(played: Round, label: str, index: int) -> Round:
@@ -31,16 +45,22 @@ def name_players(game: Game, teams: Sequence[str]) -> list[Player]:
 
 
 class Recorder:
-    """Keeps each game's steps since its round began, as bytes, which copy far faster than records."""
+    """Keeps each game's steps since its round began, as bytes, which copy far faster than records.
+
+    Attributes:
+        chosen: (games, players) set its `action` and `choice` to those of the step to be recorded.
+    """
 
     def __init__(self, game: Game) -> None:
-        self.game = game
+        self.game, self._rules = game, game.rules.to_dict()
+        self.chosen = np.zeros(game.state.gear.shape, DECISION_DTYPE)
+        self.chosen["action"] = self.chosen["choice"] = -1
         self._tapes = [np.zeros((game.games, 64, now[0].nbytes), np.uint8) for now in self._live()]
         self._lengths = np.zeros(game.games, np.int64)
 
     def _live(self) -> tuple[np.ndarray, ...]:
         state = self.game.state
-        return state.scene.players, state.gear, state.scene.round
+        return state.scene.players, state.gear, state.scene.round, self.chosen
 
     def begin(self, games: np.ndarray) -> None:
         """Forget the listed games' past, and note their first step."""
@@ -54,10 +74,10 @@ class Recorder:
             tape[games, self._lengths[games]] = now.view(np.uint8).reshape(len(now), -1)[games]
         self._lengths[games] += 1
 
-    def finish(self, index: int, players: Sequence[Player]) -> Round:
-        """The round that game `index` has played so far."""
+    def finish(self, index: int, players: Sequence[Player], scenario: Any = None) -> Round:
+        """The round that game `index` has played so far. A `scenario` is as `plain_scenario` gives it."""
         game, outcome = self.game, self.game.state.outcome[index]
-        bodies, gear, now = (
+        bodies, gear, now, chosen = (
             tape[index, : self._lengths[index]].view(live.dtype)
             for tape, live in zip(self._tapes, self._live(), strict=True)
         )
@@ -69,14 +89,19 @@ class Recorder:
         events = [*_blast_events(game, time, gear, position), *_fire_events(time, bodies, gear, position)]
         events.append(_other_events(game, time, gear))
         events += _handovers(time, now, position)
-        if now["bomb_state"][0] == BombState.PLANTED:
-            site, where = now["bomb_site"][0], game.game_map.centers[now["bomb_cell"][0]]
-            events.append(_events(Event.PLANT, time[:1], -1, where, label=site))
+        site, bomb = now["bomb_site"][0], game.game_map.centers[now["bomb_cell"][0]]
+        if kind := {BombState.PLANTED: Event.PLANT, BombState.DROPPED: Event.BOMB_DROP}.get(
+            now["bomb_state"][0]
+        ):
+            events.append(_events(kind, time[:1], -1, bomb, label=site))
         if reason == "exploded":
             events.append(_events(Event.EXPLODE, time[-1:], -1, game.game_map.centers[now["bomb_cell"][-1]]))
-        field_of_view = (
-            {} if game.rules.field_of_view == FIELD_OF_VIEW else {"field_of_view": game.rules.field_of_view}
-        )
+        unusual = {
+            "field_of_view": game.rules.field_of_view * (game.rules.field_of_view != FIELD_OF_VIEW),
+            "start": time[0].item(),
+            "fuse_burnt": round(float(time[0] - now["planted_at"][0]), 4) * (kind == Event.PLANT),
+            "scenario": scenario,
+        }
         return Round(
             map_name=game.game_map.name,
             game=game.name,
@@ -96,11 +121,21 @@ class Recorder:
             reason=reason,
             extra={
                 "physics": game.rules.physics.hash,
-                **field_of_view,
-                **({"start": time[0].item()} if time[0] else {}),
+                "rules": dict(self._rules),
+                **{name: value for name, value in unusual.items() if value},
                 **game.round_extra(index),
             },
+            decisions=_decisions(chosen, gear),
         )
+
+
+def _decisions(chosen: np.ndarray, gear: np.ndarray) -> np.ndarray:
+    """A step's action is on the tape beside its outcome, and belongs to the frame before."""
+    decisions = np.roll(chosen, -1, axis=0)
+    decisions["action"][-1] = decisions["choice"][-1] = -1
+    for name in CARRIED:
+        decisions[name] = gear[name]
+    return decisions
 
 
 def _from_start(events: np.ndarray, start: float) -> np.ndarray:

@@ -17,13 +17,13 @@ from ..engine.actions import (
     INTERACT,
     SIZES,
     SPEED,
-    SPEEDS,
     TURN,
     USE,
     USE_MASK,
     WEAPON,
     direction_choice,
     speed_choice,
+    speed_of,
     turn_choice,
 )
 from ..engine.observation import COMMON
@@ -134,7 +134,7 @@ def put_action(
     elif kind == HOLD:
         action[USE] = INTERACT * _works(atlas, row)
     elif kind == FOLLOW_ROUTE:
-        _follow_route(action, row, target, choice.speed, atlas.step)
+        _follow_route(action, row, target, choice.speed, atlas.step, atlas.speeds[weapon])
     elif kind == ENGAGE:
         point = view.sighting_position[game, quarry(atlas, view, game, mate)]
         _face(action, pose, point[0], point[1])
@@ -163,16 +163,19 @@ def _face(action: np.ndarray, pose: Pose, x: float, y: float) -> None:
 @part
 def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, atlas: Atlas) -> Pose:
     """Returns about where the step will end."""
-    stride = f32(min(atlas.speeds[weapon], SPEEDS[speed]) * atlas.step)
+    stride = f32(speed_of(speed, atlas.speeds[weapon]) * atlas.step)
     way = find_way(atlas.ground, pose, goal, (stride, stride), True)
     action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb
     if way.stops:
-        action[SPEED] = min(speed, speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / atlas.step))
+        action[SPEED] = min(
+            speed,
+            speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / atlas.step, atlas.speeds[weapon]),
+        )
     return way.end
 
 
 @part
-def _follow_route(action: np.ndarray, row: np.ndarray, at: int, speed: int, step: float) -> None:
+def _follow_route(action: np.ndarray, row: np.ndarray, at: int, speed: int, step: float, top: float) -> None:
     angle, left = math.degrees(math.atan2(row[at + 1], row[at])), distance_of(row[at + 2])
-    action[DIRECTION], action[SPEED] = direction_choice(angle), min(speed, speed_choice(left / step))
+    action[DIRECTION], action[SPEED] = direction_choice(angle), min(speed, speed_choice(left / step, top))
     action[TURN], action[CLIMB] = turn_choice(angle) * (left > 0), int(row[at + 3]) % 3

@@ -14,11 +14,11 @@ from ..engine.actions import (
     SMOKE_FAR,
     SMOKE_NEAR,
     SPEED,
-    SPEEDS,
     TURN,
     TURNS,
     USE,
     short_turn,
+    speed_of,
 )
 from ..engine.routes import Pose, take_step
 from .choices import ENGAGE
@@ -78,5 +78,5 @@ def explain(
 
 @part
 def _move_of(action: np.ndarray, pose: Pose, weapon: int, atlas: Atlas) -> Pose:
-    length = f32(min(SPEEDS[action[SPEED]], atlas.speeds[weapon]) * atlas.step)
+    length = f32(speed_of(action[SPEED], atlas.speeds[weapon]) * atlas.step)
     return take_step(atlas.ground, pose, action[DIRECTION], length, action[CLIMB])[0]

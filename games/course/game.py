@@ -17,7 +17,7 @@ from ...rounds.types import FULL_HEALTH
 from ...senses.scene import Record
 from ...senses.view import TeamView
 from ...senses.vision import faces_cell
-from ..engine.actions import COSINES, SINES, SPEEDS
+from ..engine.actions import COSINES, SINES
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, put_mask
 from ..engine.observation import COMMON, RAYS, observe_common
@@ -54,7 +54,7 @@ class Course(Game):
         super().__init__(game_map, rules, games)
         self.points, self.labels = read_points(game_map)
         length, _ = quickest_order(self.world.ground, self.points, game_map.name)
-        speed = max(min(rules.physics.speeds[MELEE], float(SPEEDS[-1])), 1.0)
+        speed = max(rules.physics.speeds[MELEE], 1.0)
         self.ideal_time = round(max(length / speed, rules.step), 2)
         self.progress = Progress(*np.zeros((2, games, len(self.labels)), bool))
         self._doors = pack(cells_of(self.points, self.points.kinds == DOOR))

@@ -19,7 +19,7 @@ from ..engine.game import Game
 from ..engine.state import MELEE, PISTOL
 from .bomb import T
 from .game import Defuse
-from .scenarios import Scenario, Start, Where, described
+from .scenarios import Scenario, Start, Where, described, plain_scenario
 
 WEAPONS = ("melee", "pistol", "smg", "rifle", "sniper")
 BOMBS = {"carried": CARRIED, "dropped": DROPPED, "planted": PLANTED, "none": UNKNOWN}
@@ -41,7 +41,7 @@ class Placer:
     def __init__(self, given: Any, game: Game, sizes: Sequence[int]) -> None:
         assert isinstance(game, Defuse)
         scenario = described(Scenario, given)
-        self.game, game_map = game, game.game_map
+        self.game, game_map, self.scenario = game, game.game_map, given and plain_scenario(scenario)
         self.sites = list(range(len(game_map.site_names)))
         if scenario.site is not None:
             self.sites = [_index("site", scenario.site, game_map.site_names)]
@@ -61,6 +61,8 @@ class Placer:
         self.bomb = BOMBS.get(scenario.bomb, CARRIED)
         self.carriers = [game.agents.index(scenario.bomb)] if scenario.bomb in carriers else self.living[T]
         self.bomb_spots = self._choices(scenario.bomb_at, None)
+        if self.bomb not in (DROPPED, PLANTED) and str(scenario.bomb_at) != Scenario.bomb_at:
+            raise InputError(f"bomb_at is for a dropped or planted bomb, and this one is {scenario.bomb!r}.")
         if self.bomb == PLANTED and any(
             (game_map.site[one.cells] < 0).any() for site in self.bomb_spots for one in site
         ):
@@ -132,8 +134,6 @@ def _equip(player: Any, gear: Any, start: Start, yaw: float | None) -> None:
 
 
 def _by_slot(scenario: Scenario, game: Defuse) -> list[Start]:
-    if not hasattr(scenario.players, "items"):
-        raise InputError(f"The scenario's players are {scenario.players!r}; give a dict by side or agent.")
     given = {name: described(Start, start) for name, start in scenario.players.items()}
     for name in given:
         _index("player", name, [*game.sides, *game.agents])

@@ -133,7 +133,7 @@ class Replay:
                 live[game] = logged[0]
             gear = state.gear[game]
             state.outcome["steps"][game], gear["weapons"], gear["kit"] = (
-                script.step,
+                round(script.scene.round["time"][0] / self.game.rules.step),
                 script.weapons,
                 script.kits,
             )

@@ -23,12 +23,12 @@ from ..engine.actions import (
     DIRECTION,
     SIZES,
     SPEED,
-    SPEEDS,
     TURN,
     TURNS,
     WEAPON,
     direction_choice,
     speed_choice,
+    speed_of,
     turn_choice,
 )
 from ..engine.movement import displacement
@@ -76,6 +76,7 @@ def retrace(map: MapLike, rounds: RoundsLike, rules: Rules | None = None) -> Rou
                 position=np.stack([driven[axis] for axis in "xyz"], axis=-1),
                 yaw=wrap_degrees(driven["yaw"]),
                 players=tuple(replace(player, human=False) for player in one.players),
+                decisions=None,
             )
         )
     return Rounds(retraced)
@@ -125,8 +126,8 @@ def choose_move(
         )
         fan = 22.5 * (attempt // 2) * (1 if attempt % 2 else -1)
         direction = direction_choice(math.degrees(math.atan2(y - before.y, x - before.x)) - before.yaw + fan)
-        speed = speed_choice(math.hypot(x - before.x, y - before.y) / step)
-        dx, dy = displacement(before, direction, min(SPEEDS[speed], top) * step)
+        speed = speed_choice(math.hypot(x - before.x, y - before.y) / step, top)
+        dx, dy = displacement(before, direction, speed_of(speed, top) * step)
         for climb in range(3):
             end_x, end_y, cell, _ = walk(ground, closed, i64(-1), start, dx, dy, climb)
             detour = ground.travel[goal.cell, cell] - 1.5 * ground.cell_size

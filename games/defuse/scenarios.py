@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..._base.errors import InputError
 
 # A name, a point (x, y) or (x, y, z), or a list of them to draw from.
@@ -60,6 +62,10 @@ class Scenario:
     bomb_at: Where = "site"
     clock: float | None = None
 
+    def __post_init__(self) -> None:
+        if not hasattr(self.players, "items"):
+            raise InputError(f"The scenario's players are {self.players!r}; give a dict by side or agent.")
+
 
 def described(kind: type[Described], given: Any) -> Described:
     """`given`, or the `kind` that has its entries as fields."""
@@ -69,3 +75,23 @@ def described(kind: type[Described], given: Any) -> Described:
     if not isinstance(given, Mapping) or given.keys() - set(names):
         raise InputError(f"{given!r} is no {kind.__name__}. Give one, or a dict of {', '.join(names)}.")
     return kind(**given)
+
+
+def plain_scenario(given: Any) -> dict[str, Any] | None:
+    """A scenario as a dict of lists, numbers and text, which is the same however it was written."""
+    if given is None:
+        return None
+    scenario = described(Scenario, given)
+    starts = {
+        name: {key: value for key, value in vars(described(Start, start)).items() if value is not None}
+        for name, start in scenario.players.items()
+    }
+    return _plain(vars(scenario) | {"players": starts})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(value[key]) for key in sorted(value)}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value

@@ -14,6 +14,7 @@ ACTION_PARTS = ("direction", "speed", "turn", "climb", "fire", "weapon", "use")
 DIRECTIONS = 32  # anticlockwise from the facing that the player has before this step's turn
 SPEEDS = np.array([0, 12, 30, 50, 70, 90, 110, 130, 155, 180, 200, 215, 235, 250], np.float32)
 WALK, RUN = 7, len(SPEEDS) - 1  # the fastest silent speed, and the fastest
+SILENT, USUAL_TOP = f32(SPEEDS[WALK]), f32(SPEEDS[RUN])
 _LEFT = [1, 3, 5, 8, 12, 17, 23, 30, 40, 52, 66, 82, 100, 125, 150]
 TURNS = np.array([0, *_LEFT, 180, *(-turn for turn in reversed(_LEFT))], np.int32)  # degrees anticlockwise
 HOLD_FIRE, AT_WILL, SPRAY = range(3)  # to spray is to fire even with nobody in sight
@@ -67,5 +68,22 @@ def turn_choice(degrees: float) -> int:
 
 
 @inline
-def speed_choice(speed: float) -> int:
-    return _NEAREST_SPEED[min(int(speed + 0.5), len(_NEAREST_SPEED) - 1)]
+def speed_of(choice: int, top: float) -> float:
+    """What a choice of speed comes to for a player whose top speed is `top`.
+
+    A lower top speed than the usual caps the choices. A higher one stretches those that can be heard.
+    """
+    stretch = max(f32(top) - USUAL_TOP, f32(0.0)) / (USUAL_TOP - SILENT)
+    return min(SPEEDS[choice] + max(SPEEDS[choice] - SILENT, f32(0.0)) * stretch, f32(top))
+
+
+@inline
+def speed_choice(speed: float, top: float) -> int:
+    """The choice nearest to a speed, before any cap, for a player whose top speed is `top`."""
+    squeeze = max(top - USUAL_TOP, 0.0) / max(top - SILENT, 1.0)
+    return _NEAREST_SPEED[min(int(speed - max(speed - SILENT, 0.0) * squeeze + 0.5), len(_NEAREST_SPEED) - 1)]
+
+
+def speeds_at(top: float) -> np.ndarray:
+    """(choices,) `speed_of` each."""
+    return np.array([speed_of(choice, float(top)) for choice in range(len(SPEEDS))], np.float32)

@@ -154,7 +154,7 @@ class Game(ABC):
         """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""
         own = self.objective_state(games)
         out = np.empty((len(games), len(self.agents) * len(PLAYER_STATE) + own.shape[1]), np.float32)
-        _put_players(self.state.scene.players, self.survey.frame, games, out)
+        _put_players(self.state.scene.players, self.survey.frame, self.rules.physics.top_speed, games, out)
         out[:, len(self.agents) * len(PLAYER_STATE) :] = own
         return np.clip(out, -1.0, 1.0, out=out)
 
@@ -220,7 +220,9 @@ def in_range(actions: np.ndarray) -> bool:
 
 
 @kernel
-def _put_players(players: np.ndarray, frame: np.ndarray, games: np.ndarray, out: np.ndarray) -> None:
+def _put_players(
+    players: np.ndarray, frame: np.ndarray, top_speed: float, games: np.ndarray, out: np.ndarray
+) -> None:
     for k, game in enumerate(games):
         for index in range(players.shape[1]):
             player, at = players[game, index], index * len(PLAYER_STATE)
@@ -228,5 +230,5 @@ def _put_players(players: np.ndarray, frame: np.ndarray, games: np.ndarray, out:
             for axis, value in enumerate((player.x, player.y, player.z)):
                 out[k, at + 1 + axis] = (value - frame[0, axis]) * frame[1, axis]
             out[k, at + 4], out[k, at + 5] = player.facing_x, player.facing_y
-            out[k, at + 6], out[k, at + 7] = player.health / FULL_HEALTH, player.speed / 250.0
+            out[k, at + 6], out[k, at + 7] = player.health / FULL_HEALTH, player.speed / top_speed
             out[k, at + 8] = player.weapon / SNIPER

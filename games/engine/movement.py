@@ -9,7 +9,17 @@ import numpy as np
 from ..._base.compiled import f32, i64, part
 from ...maps.ground import Ground, walk
 from ...senses.scene import Record
-from .actions import CLIMB, DIRECTION, DIRECTION_COSINES, DIRECTION_SINES, SPEED, SPEEDS, TURN, TURNS, WEAPON
+from .actions import (
+    CLIMB,
+    DIRECTION,
+    DIRECTION_COSINES,
+    DIRECTION_SINES,
+    SPEED,
+    TURN,
+    TURNS,
+    WEAPON,
+    speed_of,
+)
 from .state import State, face
 
 STANDING_SPEED = f32(20.0)
@@ -29,7 +39,7 @@ def move_players(
         gear.drawing |= draws
         x, y, cell = player.x, player.y, i64(player.cell)
         if not gear.busy:
-            length = min(SPEEDS[actions[game, index, SPEED]], speeds[player.weapon]) * step
+            length = speed_of(actions[game, index, SPEED], speeds[player.weapon]) * step
             dx, dy = displacement(player, actions[game, index, DIRECTION], length)
             x, y, cell, _ = walk(
                 ground, state.closed, game, (x, y, cell), dx, dy, actions[game, index, CLIMB]

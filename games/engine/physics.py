@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,9 +15,11 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.files import PathLike, atomic_path
 from ..._base.text import read_settings
+from .actions import USUAL_TOP
 
 FORMAT, VERSION = "fogstrike physics", 2
 GUNS = 4  # pistol, SMG, rifle, sniper
+FASTEST = 1400.0
 NEVER = -99.0  # log odds
 Made = TypeVar("Made")
 
@@ -186,7 +188,8 @@ class Physics:
     The defaults were fitted to 407 professional rounds on dust2, mirage and nuke.
 
     Args:
-        speeds: top speeds in world units a second, with melee, pistol, SMG, rifle and sniper rifle.
+        speeds: top speeds in world units a second, with melee, pistol, SMG, rifle and sniper rifle. At
+            most 1,400.
         hit: gives the log odds of a hit on one opponent within half a second.
         damage: gives the mean logarithm of its damage.
         damage_spread: that logarithm's deviation, for each of the four guns.
@@ -212,6 +215,10 @@ class Physics:
 
     def __post_init__(self) -> None:
         _check_numbers(self, "speeds", GUNS + 1, least=0.0)
+        if max(self.speeds) > FASTEST:
+            raise InputError(
+                f"speeds is {self.speeds}; a move of over {FASTEST:g} a second is read as a teleport."
+            )
         _check_numbers(self, "damage_spread", GUNS, least=0.0)
         _check_numbers(self, "unsighted", None)
         for name, kind in _WEIGHTS.items():
@@ -219,6 +226,11 @@ class Physics:
                 raise InputError(f"{name} must be {kind.__name__}, such as replace(Physics().{name}, ...).")
         for name in ("aim_spread", "blast_damage", "blast_radius"):
             _check_numbers(self, name, None, least=0.0)
+
+    @property
+    def top_speed(self) -> float:
+        """The fastest choice of speed: 250, or the greatest of `speeds` if that is more."""
+        return max(float(USUAL_TOP), *self.speeds)
 
     @cached_property
     def hash(self) -> str:
@@ -250,9 +262,17 @@ class Physics:
             )
         if "hit" in settings:
             settings.setdefault("unsighted", NEVER)
-        for name in [name for name in _WEIGHTS if name in settings]:
-            settings[name] = _made(_WEIGHTS[name], settings[name], f"{path}, in {name}")
-        return _made(cls, settings, str(path))
+        return physics_from(settings, str(path))
+
+
+def physics_from(numbers: Mapping[str, Any], where: str) -> Physics:
+    """From what `asdict` gives, or a part of it."""
+    models = {
+        name: _made(kind, numbers[name], f"{where}, in {name}")
+        for name, kind in _WEIGHTS.items()
+        if name in numbers
+    }
+    return _made(Physics, {**numbers, **models}, where)
 
 
 def _made(kind: Callable[..., Made], numbers: Any, where: str) -> Made:

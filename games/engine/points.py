@@ -37,6 +37,7 @@ class Survey(NamedTuple):
     routes: np.ndarray  # (cells, sites) SITE_ROUTE
     strides: np.ndarray  # (weapon classes, 2) as `strides_at` gives them
     to_sites: Ground  # whose goals are sites
+    top_speed: float  # which is observed as 1
 
 
 def map_frame(game_map: GameMap) -> np.ndarray:
@@ -53,7 +54,7 @@ def make_survey(game_map: GameMap, ground: Ground, rules: CommonRules) -> Survey
         np.zeros((game_map.n_cells, len(centres)), SITE_ROUTE),
     )
     _survey_cells(ground, to_sites, centres, lengths, routes, rays)
-    return Survey(map_frame(game_map), rays, routes, strides, to_sites)
+    return Survey(map_frame(game_map), rays, routes, strides, to_sites, f32(rules.physics.top_speed))
 
 
 @kernel

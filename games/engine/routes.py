@@ -10,12 +10,11 @@ import numpy as np
 from ..._base.compiled import f32, i64, kernel, part
 from ...maps.game_map import LEVEL
 from ...maps.ground import INSIDE, Ground, next_waypoint, walk
-from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SPEEDS, WALK, angle_from
+from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SILENT, angle_from
 
 Pose = tuple[float, float, int, float, float]  # x, y, cell, and the facing's x and y
 Strides = tuple[float, float]  # the length of a running step, and of a walking one
 NO_DOORS = np.zeros((0, 0), np.uint64)
-SILENT = f32(SPEEDS[WALK])
 SLIP = math.pi / DIRECTIONS  # by how much the nearest direction may miss a bearing
 PATCHES = 4  # along each side of a cell
 LADDER = 4000  # what a ladder adds to a route, since nobody can take one at a run

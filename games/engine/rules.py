@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..._base.errors import InputError
 from ...senses.vision import FIELD_OF_VIEW
-from .physics import Physics
+from .physics import Physics, physics_from
+
+Kind = TypeVar("Kind", bound="CommonRules")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,3 +58,18 @@ class CommonRules:
         """The numeric settings and `more` as one record, (1,), whose fields kernels read by name."""
         values = {name: getattr(self, name) for name in self._numeric_fields()} | more
         return np.array([tuple(values.values())], np.dtype([(name, "f4") for name in values], align=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON holds them, and as a round's `extra["rules"]` does. The default physics are left out."""
+        values = asdict(self)
+        if self.physics == Physics():
+            del values["physics"]
+        return dict(json.loads(json.dumps(values, default=np.generic.item)))
+
+
+def rules_from(kind: type[Kind], plain: Mapping[str, Any]) -> Kind:
+    """The inverse of `to_dict`."""
+    try:
+        return kind(**{**plain, "physics": physics_from(plain.get("physics", {}), "The physics")})
+    except TypeError as error:
+        raise InputError(f"These are no rules that this fogstrike knows ({error}). Upgrade it.") from None

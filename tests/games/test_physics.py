@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fogstrike.agents import Driver
 from fogstrike.cli import main
-from fogstrike.envs import simulate
+from fogstrike.envs import defuse_v0, simulate
 from fogstrike.games import Physics, Rules, fit_physics
 from fogstrike.games.duels import find_duels
 from fogstrike.games.engine.physics import AimWeights, DuelWeights
-from fogstrike.games.fitting import fit_logistic
+from fogstrike.games.fitting import _top_speeds, fit_logistic
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
 from fogstrike.training import load_dataset
@@ -107,3 +108,38 @@ def test_a_map_without_rounds_is_named():
     played = simulate("tiny", count=2)
     with pytest.raises(InputError, match="no rounds for tiny"):
         fit_physics(["tiny", "tiny"], [played, played[:0]])
+
+
+@pytest.mark.parametrize("speed", [200, 320, 600])
+def test_players_run_as_fast_as_the_physics_say_and_fitting_finds_it(hall, speed):
+    rules = Rules(t_players=2, ct_players=1, physics=Physics(speeds=(speed,) * 5), loadout="rifle")
+    rounds = simulate("default", "rusher", "idle", 30, rules=rules)
+    fastest = max(np.linalg.norm(np.diff(one.position, axis=0), axis=-1).max() for one in rounds) / rules.step
+    assert fastest == pytest.approx(speed, rel=0.01)
+    assert _top_speeds(rounds, Physics())[3] == pytest.approx(speed, rel=0.02)
+    driver = Driver(lambda rows: np.array([[[0, 13, 0, 0, 0, 0, 0]] * 2]), hall, "t", rules=rules)
+    command = driver.update(0, hall.spawns[hall.spawn_side == 0][:2])[0]
+    assert np.linalg.norm(command.velocity) == pytest.approx(speed, rel=0.01)
+    env = defuse_v0.batch_env(4, "default", rules=rules, bots="rusher")
+    env.reset(seed=0)
+    rows = env.step(np.zeros((4, 3, 7), int))[0]
+    assert np.abs(rows).max() <= 1 and np.abs(env.state()).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "bot", ["scripted", "rusher", pytest.param("veteran(belief=uniform)", marks=pytest.mark.slow)]
+)
+def test_bots_find_their_way_at_twice_the_speed(bot):
+    def seconds_to_plant(speeds):
+        rounds = simulate(
+            "default", bot, "idle", 10, rules=Rules(ct_players=1, physics=Physics(speeds=speeds))
+        )
+        assert all(one.winner == 0 for one in rounds)
+        return np.median([one.duration for one in rounds])
+
+    assert seconds_to_plant((500,) * 5) <= seconds_to_plant(Physics().speeds)
+
+
+def test_a_speed_that_would_be_read_as_a_teleport_is_refused():
+    with pytest.raises(InputError, match="teleport"):
+        Physics(speeds=(2000,) * 5)
