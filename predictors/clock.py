@@ -64,12 +64,12 @@ class Clock(Predictor):
     ) -> Clock:
         step = check_step(step)
         sides = observing_sides(rounds)
-        seconds = min(int(max(one.duration for one in rounds)), HORIZON) + 1
+        seconds = min(int(max(one.clock_start + one.duration for one in rounds)), HORIZON) + 1
         visits = np.zeros((len(sides), seconds, game_map.n_cells))
         for one in (played.resample(step) for played in rounds):
             frame, player = np.nonzero(one.alive & one.valid)
             cell = game_map.locate(one.position[frame, player])
-            second = _second(one.time[frame], seconds)
+            second = _second(one.clock_start + one.time[frame], seconds)
             for side in sides:
                 opposing = (one.side[player] != side) | (len(sides) == 1)
                 np.add.at(visits[side], (second[opposing], cell[opposing]), 1)

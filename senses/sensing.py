@@ -61,6 +61,7 @@ def sense(
     for listed in games:
         game = u32(listed)  # an unsigned index spares a check for negative ones
         view.fresh[game], view.time[game] = scene.round[game].fresh, scene.round[game].time
+        view.hears[game] = team.hears
         _clear_lists(view, game)
         sighted = _note_teammates(scene, game, team, view)
         _note_sightings(scene, game, team, sighted, view)

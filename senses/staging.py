@@ -37,7 +37,10 @@ def event_steps(times: np.ndarray, step: float) -> np.ndarray:
 
 
 def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> tuple[Scene, np.ndarray]:
-    """The round as a scene whose leading axis is time, and (steps, slots) whether each player is logged."""
+    """The round as a scene whose leading axis is time, and (steps, slots) whether each player is logged.
+
+    The scene's times are those of the round's clock, as they are in play.
+    """
     one = on_floor(game_map, one).resample(step)
     scene = empty_scene(len(one.time), sum(sizes))
     slots = player_slots(one, sizes)
@@ -48,6 +51,9 @@ def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> t
     _stage_fire(one, step, slots, scene.players)
     _stage_bomb(game_map, one, step, slots, scene)
     _stage_smokes(game_map, one, scene)
+    scene.round["time"] += one.clock_start
+    scene.round["planted_at"] += one.clock_start - one.extra.get("fuse_burnt", 0.0)
+    scene.smokes["until"] += one.clock_start
     valid = np.zeros(scene.players.shape, bool)
     valid[:, slots] = one.valid
     return scene, valid
@@ -116,8 +122,12 @@ def _stage_bomb(game_map: GameMap, one: Round, step: float, slots: np.ndarray, s
     now["bomb_cell"] = np.where(last_held >= 0, players["cell"][last_held, carrier[last_held]], -1)
     for event, at in zip(*_events(one, step, Event.BOMB_DROP), strict=True):
         if event["position"].any():
-            lying = ~carried & (np.arange(len(now)) >= at) & (last_held <= at) & (last_held >= 0)
-            now["bomb_cell"][lying] = game_map.locate(event["position"])
+            lying = ~carried & (np.arange(len(now)) >= at) & (last_held <= at)
+            lying &= (last_held >= 0) | (event["actor"] < 0)  # as a scenario may begin
+            now["bomb_state"][lying], now["bomb_cell"][lying] = (
+                BombState.DROPPED,
+                game_map.locate(event["position"]),
+            )
     for event, at in zip(*_events(one, step, Event.PLANT), strict=True):
         cell = int(game_map.locate(event["position"]))
         sites = np.flatnonzero(game_map.site >= 0)

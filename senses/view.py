@@ -70,6 +70,7 @@ class TeamView(NamedTuple):
         bomb_time: (games,) seconds since the plant, or -1.
         smokes: (games,) smokes that a teammate is looking at.
         smoke_position: (games, slots, 3).
+        hears: (games,) bool, whether the team listened in this step. If not, no sound is no sign of silence.
     """
 
     fresh: np.ndarray
@@ -116,6 +117,8 @@ class TeamView(NamedTuple):
 
     smokes: np.ndarray
     smoke_position: np.ndarray
+
+    hears: np.ndarray
 
     def copy(self) -> TeamView:
         """A snapshot that later steps leave alone."""
@@ -167,4 +170,5 @@ def empty_view(games: int, team: int, opponents: int, cells: int) -> TeamView:
         bomb_time=filled(np.float32, value=-1),
         smokes=filled(np.int32),
         smoke_position=filled(np.float32, MAX_SMOKES, 3),
+        hears=filled(np.bool_),
     )

@@ -71,7 +71,7 @@ def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step:
     rival = rival_side(side, len(one.sides))
     for index, view in enumerate(views):
         time = index * step
-        marks += view_marks(game_map, view, step, rival, one.game)
+        marks += view_marks(game_map, view._replace(time=np.array(time)), step, rival, one.game)
         notices += [(time, text) for text in view_notices(game_map, views[max(index - 1, 0)], view)]
     return Knowledge(
         side=side,

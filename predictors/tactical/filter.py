@@ -181,10 +181,10 @@ def weigh_unseen(motion: Motion, terrain: Terrain, seen: np.ndarray, unseen: np.
 
 
 @part
-def note_earshot(terrain: Terrain, alive: np.ndarray, position: np.ndarray, work: Work) -> None:
+def note_earshot(terrain: Terrain, hears: bool, alive: np.ndarray, position: np.ndarray, work: Work) -> None:
     """Fill `work.audible`, which is otherwise all 0."""
     fill(work.audible, 0.0)
-    for mate in range(len(alive)):
+    for mate in range(len(alive) if hears else 0):
         x, y, z = position[mate, 0], position[mate, 1], position[mate, 2]
         for patch in range(np.uint64(len(work.audible) if alive[mate] else 0)):
             dx, dy, dz = (

@@ -72,7 +72,7 @@ def update_games(
         bayes.advance(chain, phase[game], steps[game], living, mass, work.moved)
         _admit_arrivals(motion, view, game, phase[game], living, work)
         if evidence.sounds and evidence.silence:
-            bayes.note_earshot(terrain, view.alive[game], view.position[game], work)
+            bayes.note_earshot(terrain, view.hears[game], view.alive[game], view.position[game], work)
         bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
         _fetch(cues.traces[game])
         bayes.condition(work, mass)
@@ -169,15 +169,16 @@ def _take_signs(
 ) -> None:
     """The sounds, which include hits. With sight alone, the teammates' deaths stand in for them."""
     living, engaged = filters.living[game], filters.engaged[game]
-    for sign in range(view.sounds[game] if evidence.sounds else view.alive.shape[1]):
+    listens = evidence.sounds and (view.hears[game] or view.sounds[game] > 0)
+    for sign in range(view.sounds[game] if listens else view.alive.shape[1]):
         kind, mate = HIT, sign
-        if evidence.sounds:
+        if listens:
             kind, mate = view.sound_kind[game, sign], view.sound_listener[game, sign]
         elif view.alive[game, mate] or not filters.mates[game] & bit(mate) or not evidence.killers:
             continue
         if kind == HIT:
             bayes.weigh_shooter(motion, terrain, view.cell[game, mate], work)
-        if evidence.sounds:
+        if listens:
             bearing, distance = view.sound_bearing[game, sign], view.sound_distance[game, sign]
             bayes.weigh_sound(motion, terrain, kind, view.sound_origin[game, sign], bearing, distance, work)
         bayes.infer(work, filters.mass[game], living, engaged, kind, evidence.soft_matching)

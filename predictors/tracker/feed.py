@@ -44,7 +44,7 @@ class Frame(NamedTuple):
     # What has happened since the frame before.
     died: list[int]  # cells, or -1
     respawns: int
-    heard: list[Heard]
+    heard: list[Heard] | None  # None if the frame does not speak of sounds
 
 
 class Feed:
@@ -67,10 +67,16 @@ class Feed:
         senses: str,
         glimpses: bool,
         identities: Sequence[int] = (),
+        strays: bool = False,
     ) -> None:
-        """`identities` are the opponents' indices among all players, in a game where they show."""
-        self._identities = identities
-        self.reader, self._step_seconds, self._hears, self._glimpses = reader, step, senses == "all", glimpses
+        """`identities` are the opponents' indices among all players, in a game where they show.
+
+        With `strays`, teammates may be off the map while another is on it.
+        """
+        self._identities, self._strays = identities, strays
+        self.reader, self._step_seconds, self._glimpses = reader, step, glimpses
+        # A game that has never spoken of sounds may have none to give, so their absence means nothing.
+        self._wants_sounds, self._hears = senses == "all", False
         # The scene holds only the team itself: what it senses of the others is written into the view.
         scene = empty_scene(1, reader.team + reader.opponents)
         scene.players["side"][0, reader.team :] = 1
@@ -114,7 +120,7 @@ class Feed:
             read.visible(visible) if visible is not None and self._is_due(time) else None,
             [read.cell("A death", one) for one in entries("deaths", deaths, read.opponents)],
             whole("respawns", respawns, 0, read.opponents),
-            [read.sound(one) for one in entries("sounds", sounds)],
+            None if sounds is None else [read.sound(one) for one in entries("sounds", sounds)],
         )
         living = self._alive + frame.respawns - len(frame.died)
         if not len(frame.sightings) <= living <= read.opponents:
@@ -131,6 +137,7 @@ class Feed:
             for missed in range(max(self._tick + 1, tick - LONGEST_GAP), tick):
                 self.sightings = self.sightings if self._glimpses else []
                 self._step(missed, last._replace(visible=np.zeros(self.reader.game_map.n_cells, bool)))
+                self.view.hears[0] = False
                 yield False
         if frame.bomb.state == BombState.PLANTED and not (last and last.bomb.state == BombState.PLANTED):
             self._planted_at = frame.time
@@ -163,7 +170,10 @@ class Feed:
         poses = last.poses.copy() if last else np.zeros((read.team, 4))
         cells = last.cells.copy() if last else np.zeros(read.team, np.int32)
         alive = alive & [pose is not None for pose in listed]
-        poses[alive], cells[alive] = read.poses("A teammate", [listed[mate] for mate in alive.nonzero()[0]])
+        living = [listed[mate] for mate in alive.nonzero()[0]]
+        poses[alive], cells[alive] = read.poses("A teammate", living, self._strays)
+        if self._strays and read.is_off(poses[alive, :3], cells[alive]).all():
+            read.poses("A teammate", living)
         for mate in (last.alive > alive).nonzero()[0] if last else ():
             try:
                 (pose,), (cell,) = read.poses("A teammate", [listed[mate]])
@@ -194,7 +204,8 @@ class Feed:
 
     def _add_news(self, frame: Frame) -> None:
         """Keep what the next step must hear of. A newer report of one opponent replaces an older."""
-        heard, centers = frame.heard, self.reader.game_map.centers
+        heard, centers = frame.heard or [], self.reader.game_map.centers
+        self._hears |= self._wants_sounds and frame.heard is not None
         self.deaths += frame.died
         self.respawns, self.between_steps = self.respawns + frame.respawns, True
         self._sounds = heard + [old for old in self._sounds if not any(_alike(old, new) for new in heard)]
@@ -226,7 +237,10 @@ class Feed:
         now["bomb_cell"] = frame.cells[bomb.carrier] if bomb.carrier >= 0 else bomb.cell
         self._senses.update(np.zeros(1, np.intp))
         if frame.visible is None:
+            # Whoever is off the map does not see what their nearest cell does.
+            self.players["blind"] |= self.reader.is_off(frame.poses[:, :3], frame.cells)
             self._senses.update_seen()
+            self.players["blind"] = frame.blind
         else:
             self.view.seen[0] = pack(frame.visible)
         self._write_news(time)
@@ -246,7 +260,7 @@ class Feed:
             view.seen[0, one.cell >> 6] |= np.uint64(1 << (one.cell & 63))
             view.sighting_identity[0, slot] = self._identities[one.identity] if self._identities else -1
         sounds = self._sounds[: view.sound_kind.shape[1]] if self._hears else []
-        view.sounds[0] = len(sounds)
+        view.hears[0], view.sounds[0] = self._hears, len(sounds)
         for slot, sound in enumerate(sorted(sounds, key=lambda sound: sound.bearing)):
             view.sound_kind[0, slot], view.sound_listener[0, slot] = sound.kind, sound.listener
             view.sound_bearing[0, slot], view.sound_distance[0, slot] = sound.bearing, sound.distance

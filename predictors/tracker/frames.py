@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 LARGEST = 1e9  # of any number in a frame
 FARTHEST_OFF = 512.0  # world units from the nearest cell; heights, which a game may lack, count half
+FARTHEST_STRAY = 32_768.0  # of somebody who has left the map, but not the level
 _BOMB_STATES = {state.name.lower(): state for state in BombState}
 _SOUNDS = {kind.name.lower(): kind for kind in Sound}
 WEAPONS = {weapon.name.lower(): int(weapon) for weapon in Weapon if weapon != Weapon.OTHER}
@@ -104,7 +105,10 @@ def side_index(side: Any, names: Sequence[str]) -> int:
 
 
 class FrameReader:
-    """Reads the parts of a frame, in the game's own units and axes."""
+    """Reads the parts of a frame, in the game's own units and axes.
+
+    A position far off the map is refused, unless it is on ground that the map's builder had to cut off.
+    """
 
     def __init__(self, game_map: GameMap, settings: LogSettings, team: int, opponents: int) -> None:
         self.game_map, self.settings, self.team, self.opponents = game_map, settings, team, opponents
@@ -114,18 +118,24 @@ class FrameReader:
     def to_game(self, points: np.ndarray) -> np.ndarray:
         return points @ self._to_game
 
-    def _located(self, name: str, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(n, 3) positions in world units, which must be on the map or near it, and their cells."""
+    def _located(self, name: str, given: np.ndarray, anywhere: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 3) positions in world units, and their nearest cells."""
         points = given @ self._to_world
         cells = self.game_map.locate(points)
-        squares = np.square(points - self.game_map.centers[cells])
-        if len(given) and (off := squares @ _FARNESS).max() > (FARTHEST_OFF + self.game_map.cell_size) ** 2:
-            worst = off.argmax()
-            raise InputError(
-                f"{name} is at {given[worst].round(2).tolist()}, {math.sqrt(squares[worst].sum()):.0f} world "
-                f"units off the map {self.game_map.name}. Check the map, and the game's units and axes."
-            )
+        for index in np.flatnonzero(self.is_off(points, cells)):
+            away = math.dist(points[index], self.game_map.centers[cells[index]])
+            cut_off = np.square(self.game_map.cut_off - points[index]) @ _FARNESS < FARTHEST_OFF**2
+            if not (cut_off.any() or (anywhere and away < FARTHEST_STRAY)):
+                raise InputError(
+                    f"{name} is at {given[index].round(2).tolist()}, {away:.0f} world units off the map "
+                    f"{self.game_map.name}. Check the map, and the game's units and axes."
+                )
         return points, cells
+
+    def is_off(self, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """(n,) whether each of the points, in world units, is far from its cell."""
+        squares = np.square(points - self.game_map.centers[cells])
+        return squares @ _FARNESS > (FARTHEST_OFF + self.game_map.cell_size) ** 2
 
     def point(self, name: str, given: Any) -> tuple[np.ndarray, int]:
         """A position and its cell."""
@@ -136,13 +146,13 @@ class FrameReader:
         """-1 for None."""
         return -1 if given is None else self.point(name, given)[1]
 
-    def poses(self, name: str, given: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+    def poses(self, name: str, given: Sequence[Any], anywhere: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """(n, 4) x, y, z and yaw, and the cells."""
         try:
             poses = numbers(name, given or np.zeros((0, 4)), (len(given), 4), "")
         except InputError:  # again, to name the one at fault
             poses = np.array([numbers(name, one, (4,), "[x, y, z, yaw]") for one in given])
-        poses[:, :3], cells = self._located(name, poses[:, :3])
+        poses[:, :3], cells = self._located(name, poses[:, :3], anywhere)
         poses[:, 3] = self.settings.to_yaw(poses[:, 3], None) % 360
         return poses, cells
 

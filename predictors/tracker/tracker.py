@@ -13,7 +13,7 @@ from ..._base.files import PathLike
 from ..._base.streams import game_seeds
 from ...maps import load_map
 from ...maps.loading import MapLike
-from ...rounds.reading import WorldOptions
+from ...rounds.settings import WorldOptions
 from ...senses.scene import MAX_PLAYERS
 from ...senses.vision import FIELD_OF_VIEW, make_optics
 from ..decoding import decode_team
@@ -21,6 +21,8 @@ from ..protocol import Belief, BeliefLike
 from ..registry import as_predictor
 from .feed import SAME_PLAYER, Feed, Points, Sightings, Visible
 from .frames import FrameReader, numbers, side_index, whole
+
+SPARSE_FRAMES = 60  # a tracker may be fed seldom, but a round has fewer such frames than this
 
 
 class Tracker:
@@ -53,9 +55,10 @@ class Tracker:
         settings: Mapping[str, Any] | PathLike | None = None,
         **options: Unpack[WorldOptions],
     ) -> None:
-        from ...rounds.settings import make_settings
+        from ...rounds.settings import world_settings
+        from .doubts import Doubts
 
-        game = make_settings(settings, options)
+        game = world_settings(settings, options)
         self.game_map = load_map(game_map)
         self._predictor = as_predictor(belief, self.game_map)
         self._side, self._seed = side_index(side, game.sides or ("t", "ct")), seed
@@ -64,6 +67,7 @@ class Tracker:
         self._read = FrameReader(self.game_map, game, team, self._opponents)
         optics = make_optics(self.game_map, game.field_of_view or FIELD_OF_VIEW)
         self._feed = Feed(self._read, optics, self._predictor.step, self._predictor.senses, glimpses)
+        self._doubts = Doubts(self._read, SPARSE_FRAMES)
         self.reset(match=True)
 
     def reset(self, match: bool = False) -> None:
@@ -72,6 +76,7 @@ class Tracker:
             seeds = game_seeds(self._seed, 1)
             self._belief = self._predictor.start(self.game_map, self._side, self._opponents, seeds)
         self._feed.reset()
+        self._doubts.reset()
 
     def update(
         self,
@@ -102,13 +107,15 @@ class Tracker:
             blind, health: (team,) bool, and from 0 to 100.
             smokes: [x, y, z] of each smoke that blocks sight now.
             bomb: its "state", with any "position", "site" and "carrier". It holds until given again.
-            sounds: the "kind", "listener", "bearing" and "distance" of each since the last frame.
+            sounds: the "kind", "listener", "bearing" and "distance" of each since the last frame. Once a
+                frame has had this, even empty, a frame without any counts as silence.
             visible: what the team sees, in place of the map's sight: (cells,) bool, or cell numbers, or a
                 function from `cells()` to either, which is called only at the belief's steps.
         """
         frame = self._feed.read(
             time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible
         )
+        self._doubts.check(frame)
         for _ in self._feed.take(frame):
             self._belief.update(self._feed.view)
 

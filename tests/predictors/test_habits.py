@@ -85,7 +85,8 @@ def test_looking_back_is_the_exact_smoother_for_one_opponent(ring):
 
 @pytest.mark.parametrize("site", [0, 1])
 def test_a_team_that_keeps_going_one_way_is_expected_there_until_the_match_ends(ring, matches, fitted, site):
-    tracker, driver = Tracker(fitted, ring, "ct", 2, 3), Driver("idle", ring, "ct", 2, 3, belief=fitted)
+    tracker = Tracker(fitted, ring, "ct", 2, 3)
+    driver = Driver(lambda rows: np.zeros((*rows.shape[:2], 7), int), ring, "ct", 2, 3, belief=fitted)
     shares = []
     for one in matches("new", [site] * 7):
         for user in (tracker, driver):
