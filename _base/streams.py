@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
+import random
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from .compiled import inline
+from .compiled import inline, kernel
 
 # SplitMix64 (Steele, Lea and Flood, "Fast Splittable Pseudorandom Number Generators").
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -40,6 +43,22 @@ def streams(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> np.ndarra
     return np.array([seed.generate_state(1, np.uint64)[0] for seed in branch(seeds, *purpose)], np.uint64)
 
 
+@contextmanager
+def seeded_globals(seed: np.random.SeedSequence) -> Iterator[None]:
+    """Seed the global generators of Python, numpy and torch, for users' bots, and then restore them."""
+    number = int(seed.generate_state(1)[0])
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(number)
+        np.random.seed(number)
+        if torch := sys.modules.get("torch"):
+            on_gpu = torch.cuda.is_initialized()  # asking for a GPU's generator would start the GPU
+            stack.enter_context(torch.random.fork_rng(None if on_gpu else []))
+            (torch if on_gpu else torch.default_generator).manual_seed(number)
+        yield
+
+
 @inline
 def random_bits(states: np.ndarray, game: int) -> np.uint64:
     bits = states[game] + _INCREMENT
@@ -65,3 +84,17 @@ def below(states: np.ndarray, game: int, count: int) -> int:
 def normal(states: np.ndarray, game: int) -> float:
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(states, game)))
     return radius * math.cos(2.0 * math.pi * uniform(states, game))
+
+
+def uniforms(states: np.ndarray, count: int) -> np.ndarray:
+    """(games, count) numbers in [0, 1), each row from its game's stream."""
+    out = np.empty((len(states), count))
+    _fill_uniform(states, out)
+    return out
+
+
+@kernel
+def _fill_uniform(states: np.ndarray, out: np.ndarray) -> None:
+    for game in range(len(out)):
+        for index in range(out.shape[1]):
+            out[game, index] = uniform(states, game)

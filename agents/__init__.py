@@ -5,9 +5,9 @@ from .deathmatch.modeller import Modeller
 from .deathmatch.modeller_history import OpponentModels
 from .driving.bodies import Command
 from .driving.driver import Driver
+from .exporting import export_bot
 from .kronis.fitting import fit_kronis_bot
 from .learned.bot import LearnedBot
-from .learned.exporting import export_bot
 from .learned.inputs import Inputs
 from .openings.book_bot import fit_book_bot
 from .openings.models import classify_openings, fit_openings

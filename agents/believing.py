@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,15 +10,16 @@ import numpy as np
 
 from .._base.digests import code_digest
 from .._base.errors import InputError
-from .._base.folders import cache_folder
 from .._base.streams import game_seeds
 from ..games.engine.actions import MASK_WIDTH, SIZES
 from ..games.engine.game import Game
 from ..games.recording import Recorder, name_players, numbered
+from ..predictors.caching import cached_predictor
 from ..predictors.protocol import Predictor
-from ..predictors.registry import MODELS, as_predictor, fit_predictor, load_predictor
+from ..predictors.registry import MODELS, as_predictor, fit_predictor
 from ..predictors.specs import parse_spec
 from ..rounds import Round, Rounds
+from .bot import CHEATING_ORACLE, NO_BELIEF, belief_name, cheats
 from .registry import built_in
 from .seating import BotAssignment, RunningBot
 
@@ -29,13 +28,19 @@ FITTING_SEED = 2009
 
 def belief_for(
     given: Any, game: Game, senses: str, rounds: Callable[[], Rounds] | None = None, known_as: Any = ()
-) -> Predictor:
+) -> Predictor | None:
     """A model's name is fitted on `rounds`, by default the play of the game's scripted bot.
 
     It is kept in the cache folder, unless what the rounds are `known_as` is None.
     """
+    if belief_name(given) == NO_BELIEF:
+        return None
+    if cheats(given):
+        raise InputError(
+            f"{CHEATING_ORACLE} reads the true state, which only an env has. Give another belief."
+        )
     game_map, rules, rounds = game.game_map, game.rules, rounds or partial(_scripted_rounds, game)
-    if not (isinstance(given, str) and given.partition("(")[0].strip() in MODELS):
+    if not is_model_name(given):
         predictor = as_predictor(given, game_map, rounds, senses)
         if predictor.name in MODELS and predictor.step != rules.step:
             raise InputError(
@@ -43,17 +48,16 @@ def belief_for(
                 f"have {rules.step:g} s. Fit it again with that step."
             )
         return predictor
-    if known_as is None:
+
+    def fit() -> Predictor:
         return fit_predictor(given, game_map, rounds(), senses, step=rules.step)
-    place = game_map.hash, game_map.spawns.tobytes()
-    key = repr((code_digest("agents"), parse_spec(given), senses, place, rules, known_as))
-    path = cache_folder() / "beliefs" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.belief"
-    with suppress(InputError, OSError):
-        return load_predictor(path, game_map)
-    predictor = fit_predictor(given, game_map, rounds(), senses, step=rules.step)
-    with suppress(InputError, OSError):
-        predictor.save(path)
-    return predictor
+
+    key = code_digest("agents"), parse_spec(given), senses, rules, known_as
+    return fit() if known_as is None else cached_predictor(key, game_map, fit)
+
+
+def is_model_name(given: Any) -> bool:
+    return isinstance(given, str) and given.partition("(")[0].strip() in MODELS
 
 
 def _scripted_rounds(like: Game) -> Rounds:

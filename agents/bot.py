@@ -27,6 +27,7 @@ from ..senses import TeamView
 
 FILE_KIND, FILE_VERSION = "bot", 1
 BELIEF_PREFIX = "belief."
+NO_BELIEF, CHEATING_ORACLE = "none", "cheating-oracle"
 ADAPTING = "fogstrike train --init BOT --map MAP --rounds ROUNDS"
 
 # Observations (games, players, features) -> actions (games, players, parts), for one side.
@@ -76,10 +77,12 @@ class Bot(ABC):
 
     Attributes:
         name: what tables and recorded rounds call it.
-        belief: what it brings: anything that an env takes as one side's `belief`.
-        senses: "sight" or "all", if it needs one of them.
+        belief: what it brings: anything that an env takes as one side's `belief`. With None it observes
+            the one that its side is given, and with "none" it observes none.
+        senses: "sight" keeps sounds from it, though its side may hear them.
         actions: "discrete" if its policy gives one of `seat.choices` for each player, (games, players).
         skill: from 0 to 1. Below 1 its players notice later, aim worse, miss sounds and forget.
+        reads_belief: False if no belief could change its play. It is then refused one.
         reads_seen_cells: False spares the env the work of filling `view.seen`.
     """
 
@@ -88,6 +91,7 @@ class Bot(ABC):
     senses: str | None = None
     actions: str = "multidiscrete"
     skill: float = 1.0
+    reads_belief: bool = True
     reads_seen_cells: bool = True
 
     @abstractmethod
@@ -133,6 +137,7 @@ class StoredBot(Bot):
         """Store the bot and its belief at `path`. Of a user's own belief only the name is kept."""
         own, arrays = self.to_arrays()
         header = {key: getattr(self, key) for key in DESCRIPTION} | {"layout": layout(), "own": own}
+        header["skill"] = float(self.skill)
         belief = self.belief
         if isinstance(belief, Predictor) and belief.name in MODELS and not isinstance(belief, Custom):
             belief_header, belief_arrays = belief.to_arrays()
@@ -146,6 +151,33 @@ class StoredBot(Bot):
 
 
 DESCRIPTION = ("kind", "name", "game", "senses", "map_name", "map_hash")
+
+
+def borrows_belief(bot: Bot) -> bool:
+    """Whether it observes its side's belief. A stored bot that has none was made to play with none."""
+    return bot.belief is None and bot.reads_belief and not isinstance(bot, StoredBot)
+
+
+def senses_less(bot: Bot) -> bool:
+    """Whether it may take in less than its side senses."""
+    return bot.skill < 1 or bot.senses == "sight"
+
+
+def belief_name(belief: BeliefLike | None) -> str:
+    """What records and reports call it."""
+    if belief is None or isinstance(belief, str | os.PathLike):
+        return NO_BELIEF if belief is None else os.fspath(belief)
+    return str(getattr(belief, "name", None) or getattr(belief, "__name__", type(belief).__name__))
+
+
+def cheats(belief: BeliefLike | None) -> bool:
+    """Whether the belief is the opponents' true positions."""
+    return belief_name(belief) == CHEATING_ORACLE
+
+
+def marked(name: str, belief: BeliefLike | None) -> str:
+    """A player's name, which says so if they cheat."""
+    return f"{name} ({CHEATING_ORACLE})" if cheats(belief) and CHEATING_ORACLE not in name else name
 
 
 def _import_path(belief: Any) -> str:

@@ -13,10 +13,9 @@ from .._base.streams import game_seeds
 from ..games.defuse.game import layout_on
 from ..games.defuse.rules import MAX_TEAM, Rules
 from ..games.engine.actions import SIZES
-from ..games.engine.observation import TOP_SPEED
 from ..games.engine.points import map_frame
 from ..maps import GameMap
-from .bot import Policy
+from .bot import Bot, Policy, senses_less
 from .reading import ALIVE, CLOCK, FUSE, HEALTH, OPPONENTS, PLANTED, X
 
 LEAP_STEPS = 3  # a move longer than this many steps of running is a new start
@@ -34,9 +33,14 @@ class Player:
         policy: what it has run since the first call.
     """
 
-    def __init__(self, start: Start, game_map: GameMap, rules: Rules, seed: int) -> None:
+    def __init__(self, bot: Bot, start: Start, game_map: GameMap, rules: Rules, seed: int) -> None:
+        if senses_less(bot):
+            raise InputError(
+                "A bot's skill and senses act on more than observations, which are all that a player has. "
+                "Give the bot to an env's `bots`, or to a `Driver`."
+            )
         self._start, self._seed, self._scale = start, seed, map_frame(game_map)[1, :2]
-        self._leap = LEAP_STEPS * max(TOP_SPEED, *rules.physics.speeds) * rules.step
+        self._leap = LEAP_STEPS * rules.physics.top_speed * rules.step
         self._features = len(layout_on(game_map).names)
         self._agents: list[str] = []
         self._last = np.zeros((0, 0, 0), np.float32)  # the rows of the step before

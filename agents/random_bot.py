@@ -16,6 +16,7 @@ class RandomBot(Bot):
 
     def __init__(self, actions: str = "multidiscrete") -> None:
         self.actions = actions
+        self.reads_belief = actions == "discrete"  # a belief adds choices
 
     def start(self, seat: Seat) -> Policy:
         return _RandomPolicy(seat)

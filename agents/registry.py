@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import os
 from collections.abc import Callable
@@ -19,14 +20,17 @@ from ..maps.loading import MapLike
 from ..predictors.protocol import BeliefLike
 from ..predictors.registry import predictor_from_arrays
 from ..predictors.specs import import_target, is_import_path, parse_spec
+from ..senses.sensing import check_senses
 from .bot import (
     BELIEF_PREFIX,
     DESCRIPTION,
     FILE_KIND,
     FILE_VERSION,
+    NO_BELIEF,
     Bot,
     BotLike,
     StoredBot,
+    belief_name,
     check_suits,
     fits_layout,
 )
@@ -45,9 +49,9 @@ from .learned.bot import LearnedBot
 from .learned.shipped import SHIPPED, load_shipped, open_shipped
 from .openings.book_bot import BookBot
 from .random_bot import RandomBot
-from .skill import with_skill
 from .veteran.bot import Veteran, fit_spliced
 
+OPTIONS = ("belief", "senses", "skill")  # that any bot takes, however it is named
 # Every game also has `random`.
 BUILT_IN: dict[str, dict[str, type[Bot]]] = {
     "defuse": {
@@ -83,27 +87,51 @@ def load_bot(
     game: str = "defuse",
     *,
     belief: BeliefLike | None = None,
+    senses: str | None = None,
     skill: float | None = None,
 ) -> Bot:
     """The `Bot` that a name, a file or an object stands for.
+
+    A name takes the last three arguments in brackets too, as in "mine.py:Mine(belief=hsmm, skill=0.2)".
+    Given here, they replace those in the brackets. A `Bot` that they would change is copied.
 
     Args:
         given: a built-in name, a stored bot's path, "module:factory" or "file.py:factory" (names take
             arguments in brackets), a `Bot`, a policy function, or a Stable-Baselines3 model.
         map: where it will play: a bundled name, a path or a `GameMap`.
         game: "defuse", "deathmatch" or "course".
-        belief: replaces a stored bot's own, as does "PATH(belief='file.py:Class')". A bot that was stored
-            with a user's own belief needs it, since no file makes fogstrike import code.
-        skill: from 0 to 1, as in "scripted(skill=0.2)". At 1, the default, a bot has its full strength.
+        belief: for it to bring, in place of any of its own; or "none". A bot that was stored with a user's
+            own belief needs it, since no file makes fogstrike import code. One that reads none is refused it.
+        senses: "sight" keeps sounds from it.
+        skill: from 0 to 1. At 1, the default, a bot has its full strength.
     """
     game_map = load_map(map)
-    name, options = parse_spec(given) if isinstance(given, str) and not _is_stored(given, game) else ("", {})
-    if name in _names(game) or _is_stored(name, game):
-        skill = options.pop("skill", skill)
-    bot = _resolve(given, name, options, game_map, game, belief)
+    asked = {"belief": belief, "senses": senses, "skill": skill}
+    bot, changes = _resolve(
+        given, game_map, game, {key: one for key, one in asked.items() if one is not None}
+    )
     if isinstance(bot, StoredBot):
         bot.check(game_map, game)
-    return bot if skill is None else with_skill(bot, skill)
+    if changes := {key: value for key, value in changes.items() if value is not None}:
+        bot = copy.copy(bot)
+        for key, value in changes.items():
+            setattr(bot, key, value)
+    _check_options(bot, game)
+    return bot
+
+
+def _check_options(bot: Bot, game: str) -> None:
+    skill = bot.skill
+    if isinstance(skill, bool) or not isinstance(skill, int | float | np.floating) or not 0 <= skill <= 1:
+        raise InputError(f"skill is {skill!r}; it must be a number from 0 to 1.")
+    if skill < 1 and game == "course":
+        raise InputError("A skill acts on how opponents are met, and the course has none. Leave it out.")
+    if not bot.reads_belief and belief_name(bot.belief) != NO_BELIEF:
+        raise InputError(
+            f"The bot {bot.name} reads no belief, so {belief_name(bot.belief)} would change nothing. "
+            "Leave it out, or choose a bot that does."
+        )
+    check_senses("all" if bot.senses is None else bot.senses)
 
 
 def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
@@ -134,26 +162,22 @@ def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
     return bot
 
 
-def _resolve(
-    given: Any, name: str, options: dict[str, Any], game_map: GameMap, game: str, belief: Any
-) -> Bot:
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_stored(given, game)):
-        return _read(Path(given), game_map, game, belief)
-    if _is_stored(name, game):
-        if unknown := options.keys() - {"belief"}:
-            raise InputError(f"{given}: a stored bot takes a belief and a skill, but no {min(unknown)}.")
-        return _read(Path(name), game_map, game, options.get("belief", belief))
-    if belief is not None and name in SHIPPED:
-        options["belief"] = belief
-    elif belief is not None:
-        raise InputError(f"belief is for a stored bot, which {given!r} is not. Leave it out.")
-    if not isinstance(given, str):
+def _resolve(given: Any, game_map: GameMap, game: str, asked: dict[str, Any]) -> tuple[Bot, dict[str, Any]]:
+    """The bot, and those of `OPTIONS`, `asked` for or in its brackets, that it has yet to be given."""
+    if not isinstance(given, str | os.PathLike):
         given = given() if inspect.isclass(given) and issubclass(given, Bot) else given
-        return given if isinstance(given, Bot) else Plain(given)
-    if game == "defuse" and name in FOR_A_MAP:
-        return _call(given, partial(FOR_A_MAP[name], game_map), options)
-    if name in built_in(game):
-        target: Any = built_in(game)[name]
+        return given if isinstance(given, Bot) else Plain(given), asked
+    is_path = isinstance(given, os.PathLike) or _is_stored(str(given), game)
+    name, options = (os.fspath(given), {}) if is_path else parse_spec(str(given))
+    target: Any
+    if is_path or _is_stored(name, game):
+        if unknown := options.keys() - set(OPTIONS):
+            raise InputError(f"{given}: a stored bot takes {', '.join(OPTIONS)}, but no {min(unknown)}.")
+        return _read(Path(name), game_map, game, (options | asked).get("belief") is None), options | asked
+    if game == "defuse" and name in FOR_A_MAP:  # which fit a belief, unless they are given one
+        target, options, asked = partial(FOR_A_MAP[name], game_map), options | asked, {}
+    elif name in built_in(game):
+        target = built_in(game)[name]
     elif ":" in name:
         target = import_target(name)
     else:
@@ -161,9 +185,15 @@ def _resolve(
             f"There is no bot or file named {given!r}. Give a stored bot, module:factory, "
             f"or one of {', '.join(_names(game))}."
         )
-    if not (inspect.isclass(target) and issubclass(target, Bot)):
-        return target if isinstance(target, Bot) else Factory.adopt(name, target, options)
-    return _call(given, target, options)
+    own = inspect.signature(target).parameters if callable(target) else {}
+    changes = {key: options.pop(key) for key in OPTIONS if key in options and key not in own} | asked
+    if name in _names(game) or (inspect.isclass(target) and issubclass(target, Bot)):
+        return _call(str(given), target, options), changes
+    if callable(target) and not isinstance(target, Bot):
+        return Factory.adopt(name, target, options), changes
+    if options:
+        raise InputError(f"{name} is an instance, which takes {', '.join(OPTIONS)}, but no {min(options)}.")
+    return target if isinstance(target, Bot) else Plain(target), changes
 
 
 def _call(given: str, target: Callable[..., Bot], options: dict[str, Any]) -> Bot:
@@ -183,11 +213,11 @@ def _is_stored(name: str, game: str) -> bool:
     return name not in built_in(game) and (os.path.isfile if name in FOR_A_MAP else os.path.exists)(name)
 
 
-def _read(path: Path, game_map: GameMap, game: str, belief: Any) -> Bot:
+def _read(path: Path, game_map: GameMap, game: str, with_belief: bool) -> Bot:
     header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
     bot = _unpack(path, header, arrays)
     check_suits(str(path), header, game_map, game)
-    bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if belief is None else belief
+    bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if with_belief else None
     return bot
 
 
@@ -199,9 +229,12 @@ def _unpack(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -
         )
     try:
         own = {key: value for key, value in arrays.items() if not key.startswith(BELIEF_PREFIX)}
-        bot = STORED[header["kind"]].from_arrays(header["own"], own)
+        # A file that does not list a bot's training rounds has those of the belief that was fitted with it.
+        rounds = {"trained_on": header["belief"]["trained_on"]} if isinstance(header["belief"], dict) else {}
+        bot = STORED[header["kind"]].from_arrays(rounds | header["own"], own)
         for key in (*DESCRIPTION, "belief"):
             setattr(bot, key, header[key])
+        bot.skill = header.get("skill", Bot.skill)
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error}. Copy it or make it again.") from None
     return bot

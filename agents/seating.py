@@ -17,7 +17,7 @@ from ..games.engine.threats import observe_belief
 from ..maps.game_map import ZONES
 from ..predictors.protocol import Belief, Predictor
 from ..senses import TeamView
-from .bot import Bot, Seat
+from .bot import Bot, Seat, senses_less
 from .choosing import start_policy
 from .skill import Attention
 
@@ -77,8 +77,8 @@ class RunningBot:
     ) -> None:
         bot, side, first = assigned.bot, assigned.side, assigned.slots[0]
         self.game, self.assigned, self._shared, self._attention = game, assigned, shared, None
-        if bot.skill < 1:
-            self._attention = Attention(view, bot.skill, sealed(seeds, ATTENTION_STREAM, first))
+        if senses_less(bot):
+            self._attention = Attention(view, bot, sealed(seeds, ATTENTION_STREAM, first))
             view = self._attention.view
         believe = believe or (lambda *arguments: SideBelief.start(game, *arguments))
         self._own = believe(side, assigned.belief, seeds, view) if assigned.belief else None

@@ -12,10 +12,10 @@ from ..games.engine.actions import (
     DIRECTION,
     DIRECTIONS,
     SPEED,
-    SPEEDS,
     TURN,
     direction_choice,
     speed_choice,
+    speed_of,
     turn_choice,
 )
 from ..games.engine.routes import NO_DOORS
@@ -39,11 +39,11 @@ def range_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
 
 @part
 def foresee(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, step: float
+    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, step: float, top: float
 ) -> tuple[float, float, int, bool]:
     """Where an action's move would end, as `walk` gives it."""
     heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
-    length = SPEEDS[action[SPEED]] * step
+    length = speed_of(action[SPEED], top) * step
     dx, dy = f32(length * math.cos(heading)), f32(length * math.sin(heading))
     start = (view.position[game, mate, 0], view.position[game, mate, 1], i64(view.cell[game, mate]))
     return walk(ground, NO_DOORS, i64(-1), start, dx, dy, action[CLIMB])
@@ -59,8 +59,12 @@ def go_to(
     goal: int,
     speed: int,
     step: float,
+    top: float,
 ) -> None:
-    """Set the move that leads to `goal` at no more than the choice `speed`, and face that way."""
+    """Set the move that leads to `goal` at no more than the choice `speed`, and face that way.
+
+    `top` is `Physics.top_speed`.
+    """
     cell = i64(view.cell[game, mate])
     far, climb = next_waypoint(ground, NO_DOORS, cell, i64(goal))
     # From the edge of a cell, the straight line may pass on the wrong side of a thin wall.
@@ -69,11 +73,11 @@ def go_to(
         x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
         distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)
         action[CLIMB] = climb * (waypoint != cell)
-        action[SPEED] = speed_choice(min(SPEEDS[speed], share * distance / step)) if distance > ARRIVED else 0
+        action[SPEED] = min(speed, speed_choice(share * distance / step, top)) if distance > ARRIVED else 0
         action[DIRECTION] = direction_choice(angle)
         if waypoint == far and action[SPEED]:
             action[TURN] = turn_choice(angle)
-        _, _, reached, touched = foresee(action, view, game, mate, ground, step)
+        _, _, reached, touched = foresee(action, view, game, mate, ground, step, top)
         if ground.travel[goal, reached] < ground.travel[goal, cell] or (reached == cell and not touched):
             return
 

@@ -27,7 +27,7 @@ HALF = 12
 class Repeater(Bot):
     """`scripted`, with the same luck in every round of a match of 20, and so the same plan."""
 
-    name, reads_seen_cells = "repeater", False
+    name, reads_belief, reads_seen_cells = "repeater", False, False
 
     def start(self, seat):
         policy = load_bot("scripted").start(seat)

@@ -19,10 +19,8 @@ from ...games.engine.actions import (
     DIRECTION,
     DIRECTIONS,
     INTERACT,
-    RUN,
     SIZES,
     SPEED,
-    SPEEDS,
     TURN,
     USE,
     direction_choice,
@@ -43,7 +41,7 @@ class Reflex(Bot):
     """Uses what is in reach, runs at what it wants, and else goes straight on until it is blocked."""
 
     name = "reflex"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
     chance = 0.0
 
     def start(self, seat: Seat) -> Policy:
@@ -64,15 +62,25 @@ class ReflexRandom(Reflex):
 class _ReflexPolicy:
     def __init__(self, seat: Seat, chance: float) -> None:
         self.chance, self.step, self.stream = chance, float(seat.rules.step), streams(seat.seeds)
+        self.top = seat.rules.physics.top_speed
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         actions = np.zeros((len(observations), 1, len(SIZES)), np.int64)
-        _react(np.ascontiguousarray(observations, np.float32), self.chance, self.step, self.stream, actions)
+        _react(
+            np.ascontiguousarray(observations, np.float32),
+            self.chance,
+            self.step,
+            self.top,
+            self.stream,
+            actions,
+        )
         return actions
 
 
 @kernel
-def _react(rows: np.ndarray, chance: float, step: float, stream: np.ndarray, actions: np.ndarray) -> None:
+def _react(
+    rows: np.ndarray, chance: float, step: float, top: float, stream: np.ndarray, actions: np.ndarray
+) -> None:
     for game in range(len(rows)):
         row, action = rows[game, 0], actions[game, 0]
         stuck, (angle, distance) = row[STILL] > 0, _wanted(row)
@@ -82,7 +90,7 @@ def _react(rows: np.ndarray, chance: float, step: float, stream: np.ndarray, act
                 angle = below(stream, game, DIRECTIONS) * 360.0 / DIRECTIONS
         action[USE], action[TURN] = INTERACT * int(row[CAN_USE]), turn_choice(angle)
         action[DIRECTION] = direction_choice(_round_hazards(row, angle))
-        action[SPEED] = speed_choice(min(distance / step, SPEEDS[RUN]))
+        action[SPEED] = speed_choice(min(distance / step, top), top)
 
 
 @part

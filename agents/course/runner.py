@@ -30,10 +30,10 @@ from ...games.engine.actions import (
     RUN,
     SIZES,
     SPEED,
-    SPEEDS,
     TURN,
     USE,
     WALK,
+    speeds_at,
     turn_choice,
 )
 from ...games.engine.grenades import Columns, make_columns
@@ -50,7 +50,7 @@ BURN_COST = 120.0  # units of detour that an eighth of a step in a hazard is wor
 
 class Runner(Bot):
     name = "scripted"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
         return _RunnerPolicy(seat)
@@ -74,7 +74,7 @@ class _RunnerPolicy:
             np.zeros(len(seat.seeds), np.int64),
             np.zeros((len(seat.seeds), len(names)), bool),
         )
-        self.strides = np.minimum(SPEEDS, seat.rules.physics.speeds[MELEE]) * np.float32(seat.rules.step)
+        self.strides = speeds_at(seat.rules.physics.speeds[MELEE]) * np.float32(seat.rules.step)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         view, actions = self.seat.view, np.zeros((len(observations), 1, len(SIZES)), np.int64)

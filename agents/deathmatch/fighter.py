@@ -30,7 +30,7 @@ class Fighter(Bot):
     """
 
     name = "scripted"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
     uses: tuple[str, ...] = ()  # the decisions that draw on opponent models
 
     def __init__(self, favourite: str | None = None, aggression: float = 0.5, alertness: float = 1.0) -> None:
@@ -60,7 +60,9 @@ class FighterPolicy:
         liking = np.log([FAVOURITE if name == bot.favourite else usual for name, usual in pairs])
         odds = np.clip(bot.aggression, 1e-6, 1 - 1e-6)
         boldness, uses = float(np.log(odds / (1 - odds))), np.isin(USES, bot.uses)
-        self.character = Character(liking, boldness, bot.alertness, float(rules.step), uses)
+        self.character = Character(
+            liking, boldness, bot.alertness, float(rules.step), rules.physics.top_speed, uses
+        )
         self.memory = np.zeros(shape, MEMORY)
         self.memory["rival"] = -1
         self.success = np.zeros((*shape, len(seat.agents), len(WEAPONS)))

@@ -58,6 +58,7 @@ class Character(NamedTuple):
     boldness: float  # log odds
     alertness: float
     step: float
+    top: float  # speed
     uses: np.ndarray  # (USES,) whether each draws on the models
 
 
@@ -95,7 +96,7 @@ def fight(
                 speed = _search(row, view, game, mate, ground, arena, character, model, plan, bold, stream)
                 # Drawing takes a step, so it is not done under fire.
                 action[WEAPON] = 1 + best_weapon(row, character, model, i64(HOLD))
-            go_to(action, view, game, mate, ground, plan.goal, speed, character.step)
+            go_to(action, view, game, mate, ground, plan.goal, speed, character.step, character.top)
             action[FIRE] = AT_WILL * (uniform(stream, game) < character.alertness)
             _watch(action, row, view, game, mate, enemy)
 

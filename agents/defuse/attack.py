@@ -150,7 +150,7 @@ def attack(
         view.bomb_state[game] == DROPPED
         and nearest_to(view, game, ground, view.bomb_cell[game], team.moves)[0] == mate
     ):
-        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
+        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step, team.top)
     elif now < plan.go_at:
         staging = book.staging[T, role.site, role.approach]
         # Running is heard, so the last stretch is walked if there is time.

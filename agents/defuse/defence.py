@@ -146,7 +146,7 @@ def defend(
     if plan.saving:
         hide_at(action, view, game, mate, ground, book.sites[(plan.site + 1) % len(book.sites)], team)
         return
-    go_to(action, view, game, mate, ground, goal, RUN, team.step)
+    go_to(action, view, game, mate, ground, goal, RUN, team.step, team.top)
     check_angles(action, view, game, mate, ground, book.gaze[CT, plan.site])
     if not plan.going and left < STAGING * book.scale:
         action[SPEED] = 0

@@ -128,12 +128,12 @@ def _watch(
     hurried = pressing and (view.bomb_time[game] >= 0 or view.time[game] > HURRY_FROM * team.round_seconds)
     free = view.bomb_carrier[game] != mate and action[USE] == NOTHING
     if view.sightings[game] and apart < tactics.help_range and free:
-        go_to(action, view, game, mate, ground, i64(role.attention), RUN, team.step)
+        go_to(action, view, game, mate, ground, i64(role.attention), RUN, team.step, team.top)
     elif apart < tactics.waiting_range and not pressing:
         action[SPEED] = 0
     if apart < tactics.careful_range and not hurried:
         action[SPEED] = min(action[SPEED], WALK)
-    x, y, cell, _ = foresee(action, view, game, mate, ground, team.step)
+    x, y, cell, _ = foresee(action, view, game, mate, ground, team.step, team.top)
     corner = _corner(cell, i64(role.attention), ground, book)
     if corner != cell:
         bearing = math.atan2(ground.centers[corner, 1] - y, ground.centers[corner, 0] - x)

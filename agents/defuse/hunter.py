@@ -17,7 +17,7 @@ from ...games.engine.actions import SPEED, TURN, WALK, turn_choice
 from ...games.engine.threats import site_weights
 from ...maps.ground import Ground
 from ...senses import TeamView
-from ..bot import Bot, Policy, Seat
+from ..bot import NO_BELIEF, Bot, Policy, Seat
 from ..steering import foresee, nearest_in_sight
 from ..watching import Watch, greatest_threat, list_likely, make_watch
 from .fighting import HURRY_FROM
@@ -32,11 +32,11 @@ class Hunter(Bot):
     name = "hunter"
 
     def __init__(self, belief: Any = "tactical") -> None:
-        if belief is None:
-            raise InputError("hunter needs a belief. Without one, it is `scripted`.")
-        self.belief = belief
+        self.belief = NO_BELIEF if belief is None else belief
 
     def start(self, seat: Seat) -> Policy:
+        if seat.belief is None:
+            raise InputError("hunter needs a belief. Without one, it is `scripted`.")
         return HunterPolicy(seat)
 
 
@@ -72,7 +72,7 @@ def _heed_belief(view: TeamView, ground: Ground, watch: Watch, team: Team, actio
             if not view.alive[game, mate] or nearest_in_sight(view, game, mate) >= 0:
                 continue
             action = actions[game, mate]
-            x, y, cell, _ = foresee(action, view, game, mate, ground, team.step)
+            x, y, cell, _ = foresee(action, view, game, mate, ground, team.step, team.top)
             target, threat = greatest_threat(watch, game, likely, cell)
             if threat > team.tactics.watch_mass:
                 bearing = math.atan2(ground.centers[target, 1] - y, ground.centers[target, 0] - x)

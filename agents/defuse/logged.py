@@ -46,7 +46,7 @@ ROTATION_SECONDS = 10.0  # a track that will be at the site under attack by then
 
 class Logged(Bot):
     name = "logged"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def __init__(self, rounds: RoundsLike | None = None) -> None:
         self.rounds = None if rounds is None else read_rounds(rounds)
@@ -189,7 +189,7 @@ def _see_to_bomb(
         bomb_is_astray(view, game, known, ground)
         and nearest_to(view, game, ground, view.bomb_cell[game], team.moves)[0] == mate
     ):
-        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step)
+        go_to(action, view, game, mate, ground, view.bomb_cell[game], RUN, team.step, team.top)
         return True
     left = ground.travel[known.plant_cell, cell]
     as_logged = me.led and me.row == log.row[game] and view.time[game] < known.plant_at
@@ -200,7 +200,7 @@ def _see_to_bomb(
     at_hand = at_hand and view.time[game] > view.last_sighting[game, 3] + team.tactics.calm_seconds
     if view.time[game] + left / RUNNING + following.plant_seconds < known.plant_at and not at_hand:
         return False
-    go_to(action, view, game, mate, ground, known.plant_cell, RUN, team.step)
+    go_to(action, view, game, mate, ground, known.plant_cell, RUN, team.step, team.top)
     action[USE] = INTERACT * (following.site_of_cell[cell] >= 0)
     return True
 
@@ -217,7 +217,7 @@ def _escort(
             leader, least = other, float(walk)
     if leader < 0 or view.bomb_state[game] == PLANTED:
         return False
-    go_to(action, view, game, mate, ground, view.cell[game, leader], RUN, team.step)
+    go_to(action, view, game, mate, ground, view.cell[game, leader], RUN, team.step, team.top)
     if least < ESCORT_RANGE:
         action[SPEED], action[TURN] = 0, turn_choice(view.yaw[game, leader] - view.yaw[game, mate])
     return True

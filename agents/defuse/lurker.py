@@ -20,7 +20,7 @@ HAUNT = np.dtype([("cell", "i8"), ("leave_at", "f8")])
 
 class Idle(Bot):
     name = "idle"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
         return _stand
@@ -39,7 +39,7 @@ class Lurker(Bot):
     """
 
     name = "lurker"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def __init__(self, rest: float = 5.0, shots: float = 0.0) -> None:
         if not all(isinstance(one, Real) and one >= 0 for one in (rest, shots)):
@@ -57,7 +57,7 @@ class _LurkerPolicy:
         self.seat, self.stream, self.ground = seat, streams(seat.seeds), make_ground(seat.game_map)
         self.haunts, self.habits = (
             np.zeros(seat.view.alive.shape, HAUNT),
-            (bot.rest, bot.shots, float(seat.rules.step)),
+            (bot.rest, bot.shots, float(seat.rules.step), seat.rules.physics.top_speed),
         )
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -71,11 +71,11 @@ def _lurk(
     view: TeamView,
     ground: Ground,
     haunts: np.ndarray,
-    habits: tuple[float, float, float],
+    habits: tuple[float, float, float, float],
     stream: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    rest, shots, step = habits
+    rest, shots, step, top = habits
     for game in range(len(actions)):
         for mate in range(actions.shape[1]):
             action, haunt, cell = actions[game, mate], haunts[game, mate], view.cell[game, mate]
@@ -86,7 +86,7 @@ def _lurk(
             elif view.time[game] >= haunt.leave_at:
                 haunt.cell = below(stream, game, len(ground.centers))
             if cell != haunt.cell:
-                go_to(action, view, game, mate, ground, haunt.cell, WALK, step)
+                go_to(action, view, game, mate, ground, haunt.cell, WALK, step, top)
             action[FIRE] = SPRAY if uniform(stream, game) < shots * step else AT_WILL
             enemy = nearest_in_sight(view, game, mate)
             if enemy >= 0:

@@ -58,6 +58,7 @@ class Team(NamedTuple):
 
     side: int
     step: float
+    top: float  # speed
     round_seconds: float
     fuse_seconds: float
     plans: np.ndarray  # (games,) PLAN
@@ -85,7 +86,15 @@ def hold_post(
 ) -> None:
     left = ground.travel[role.post, view.cell[game, mate]]
     go_to(
-        action, view, game, mate, ground, role.post, RUN if left > 3 * ground.cell_size else WALK, team.step
+        action,
+        view,
+        game,
+        mate,
+        ground,
+        role.post,
+        RUN if left > 3 * ground.cell_size else WALK,
+        team.step,
+        team.top,
     )
     if left < 5 * ground.cell_size:
         look_at(action, view, game, mate, ground.centers[role.watch, 0], ground.centers[role.watch, 1])
@@ -109,7 +118,17 @@ def follow_approach(
     for place in range(role.progress + 1, min(role.progress + 2 * PATH_AHEAD, len(path))):
         if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
             role.progress = place
-    go_to(action, view, game, mate, ground, path[min(role.progress + PATH_AHEAD, stop)], speed, team.step)
+    go_to(
+        action,
+        view,
+        game,
+        mate,
+        ground,
+        path[min(role.progress + PATH_AHEAD, stop)],
+        speed,
+        team.step,
+        team.top,
+    )
     ahead = path[min(role.progress + GAZE_AHEAD, len(path) - 1)]
     if ground.travel[ahead, cell] > 2 * ground.cell_size:
         look_at(action, view, game, mate, ground.centers[ahead, 0], ground.centers[ahead, 1])
@@ -138,7 +157,7 @@ def hide_at(
     action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, goal: int, team: Team
 ) -> None:
     """Go and stay at `goal`, sweeping the surroundings once there."""
-    go_to(action, view, game, mate, ground, goal, RUN, team.step)
+    go_to(action, view, game, mate, ground, goal, RUN, team.step, team.top)
     if action[SPEED] == 0:
         action[TURN] = turn_choice(160.0 * team.step)
 

@@ -22,7 +22,7 @@ from .playbook import Playbook, playbook
 
 class Rusher(Bot):
     name = "rusher"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
         return _RusherPolicy(seat)
@@ -46,6 +46,7 @@ class _RusherPolicy:
             self.sites,
             self.stream,
             seat.rules.step,
+            seat.rules.physics.top_speed,
             actions,
         )
         return actions
@@ -68,6 +69,7 @@ def _rush(
     sites: np.ndarray,
     stream: np.ndarray,
     step: float,
+    top: float,
     actions: np.ndarray,
 ) -> None:
     for game in range(len(actions)):
@@ -80,7 +82,7 @@ def _rush(
             goal = book.sites[site]
             if view.bomb_cell[game] >= 0 and (view.bomb_state[game] == DROPPED if side == T else planted):
                 goal = view.bomb_cell[game]
-            go_to(action, view, game, mate, ground, goal, RUN, step)
+            go_to(action, view, game, mate, ground, goal, RUN, step, top)
             if view.cell[game, mate] == goal:
                 look_at(
                     action, view, game, mate, ground.centers[watch[site], 0], ground.centers[watch[site], 1]

@@ -25,7 +25,7 @@ from .tactics import Tactics
 
 class Scripted(Bot):
     name = "scripted"
-    reads_seen_cells = False
+    reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
         return ScriptedPolicy(seat)
@@ -39,6 +39,7 @@ class ScriptedPolicy:
         self.team = Team(
             side=seat.side,
             step=float(rules.step),
+            top=rules.physics.top_speed,
             round_seconds=float(rules.round_seconds),
             fuse_seconds=float(rules.fuse_seconds),
             plans=np.zeros(shape[0], PLAN),

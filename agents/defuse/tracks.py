@@ -78,7 +78,7 @@ def keep_to_track(
     me.scripted = False
     if row < 0 or surprised & bit(mate) or (sees and not timely) or (alert and not sees):
         goal = log.tracks[row if row >= 0 else min(me.row + 1, coming), me.track]
-        go_to(action, view, game, mate, ground, i64(goal.cell), RUN, team.step)
+        go_to(action, view, game, mate, ground, i64(goal.cell), RUN, team.step, team.top)
         if row >= 0:
             me.row, action[TURN] = row, turn_choice(goal.yaw - view.yaw[game, mate])
         elif me.track != mate:

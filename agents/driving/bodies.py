@@ -71,7 +71,7 @@ class Body:
         self._yaw = self._facing = self._goal = self._rate = self._error = 0.0
         self._once: dict[str, object] = {}
         self.notices_at = self._lost_at = -math.inf
-        self._aims = False
+        self._aims = self._armed = False
 
     @staticmethod
     def warm_up(game: Game) -> None:
@@ -90,9 +90,19 @@ class Body:
         return news
 
     def choose(
-        self, time: float, action: list[int], pose: Sequence[float], cell: int, top_speed: float, steady: bool
+        self,
+        time: float,
+        action: list[int],
+        draws: bool,
+        pose: Sequence[float],
+        cell: int,
+        top_speed: float,
+        steady: bool,
     ) -> None:
-        """Begin a legal action. The last one is judged only if frames have been `steady` since."""
+        """Begin a legal action, which `draws` if it names a weapon that is not in hand.
+
+        The last one is judged only if frames have been `steady` since.
+        """
         (x, y, _, yaw), game = pose, self._game
         if self._start is None:
             self._yaw = yaw
@@ -100,13 +110,15 @@ class Body:
             made = complex(x, y) - complex(*self._start[:2])
             self._detours.check(time, self._start, self._asked, self.action[parts.CLIMB], made)
         self.action, self._start, self._asked, self._aims = tuple(action), (x, y, cell), 0j, False
-        speed = min(float(parts.SPEEDS[action[parts.SPEED]]), top_speed) * (
-            action[parts.USE] != parts.INTERACT
-        )
+        speed = float(parts.speed_of(action[parts.SPEED], top_speed)) * (action[parts.USE] != parts.INTERACT)
         self._wanted = cmath.rect(speed, math.radians(yaw + action[parts.DIRECTION] * 360 / parts.DIRECTIONS))
         self._facing, self._goal = yaw, yaw + int(parts.TURNS[action[parts.TURN]])
         self._rate = abs(_turn(self._yaw, self._goal)) / game.rules.step
-        self._once = {"draw": WEAPON_NAMES[action[parts.WEAPON]], "drop": action[parts.USE] == parts.DROP}
+        self._armed = not (draws or action[parts.USE] == parts.INTERACT or action[parts.USE] in THROWS)
+        self._once = {
+            "draw": WEAPON_NAMES[action[parts.WEAPON] * draws],
+            "drop": action[parts.USE] == parts.DROP,
+        }
         if action[parts.USE] in THROWS:
             name, reach = THROWS[action[parts.USE]]
             way = cmath.rect(1.0, math.radians(yaw))
@@ -120,11 +132,16 @@ class Body:
     def command(
         self, time: float, ahead: float, pose: Sequence[float], seen: Sequence[tuple[int, Sighting]]
     ) -> Command:
-        """For a frame that is likely to last `ahead` seconds."""
+        """For a frame that is likely to last `ahead` seconds, which is infinite if that is not yet known.
+
+        The player then moves as for a whole step, but takes none of it off the time needed to react.
+        """
+        lasts = min(ahead, self._game.rules.step)
+        ahead = 0.0 if seen and ahead == math.inf else lasts
         action, heading = self.action, self._detours.heading(time)
         wanted = self._wanted if heading is None else cmath.rect(abs(self._wanted), math.radians(heading))
         change = wanted - self._velocity
-        self._velocity += change * min(ACCELERATION * ahead / (abs(change) or 1.0), 1.0)
+        self._velocity += change * min(ACCELERATION * lasts / (abs(change) or 1.0), 1.0)
 
         target = (
             self._aim(complex(pose[0], pose[1]), seen) if seen and time + ahead >= self.notices_at else None
@@ -133,15 +150,12 @@ class Body:
         turn = math.copysign(min(abs(left), (self._rate if target is None else FASTEST_TURN) * ahead), left)
         self._yaw += turn
         on_target = target is not None and abs(left - turn) < ON_TARGET / 2
-        armed = not (
-            action[parts.WEAPON] or action[parts.USE] == parts.INTERACT or action[parts.USE] in THROWS
-        )
         ready = on_target and time + ahead >= self.notices_at + TRIGGER
         once, self._once = self._once, {}
         command = Command(
             self._axes[0] * self._velocity.real + self._axes[1] * self._velocity.imag,
             self._reader.settings.from_yaw(self._yaw),
-            armed and (ready if seen else action[parts.FIRE] == parts.SPRAY),
+            self._armed and (ready if seen else action[parts.FIRE] == parts.SPRAY),
             target,
             action[parts.USE] == parts.INTERACT,
             CLIMBS[action[parts.CLIMB] if heading is None else 1],

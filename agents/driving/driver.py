@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,23 +18,27 @@ from ...games.deathmatch.rules import DeathmatchRules
 from ...games.defuse.bomb import T
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import MAX_TEAM, Rules
-from ...games.engine.actions import INTERACT, MASK_STARTS, MASK_WIDTH, SIZES, USE
+from ...games.engine.actions import INTERACT, MASK_STARTS, MASK_WIDTH, SIZES, USE, WEAPON
 from ...games.engine.game import AIM_STREAM, Game, in_range
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ...predictors.protocol import BeliefLike
 from ...predictors.tracker.feed import Feed, Frame, Points, Sightings, Visible
 from ...predictors.tracker.frames import Bomb, FrameReader, entries, side_index, whole
-from ...rounds.reading import WorldOptions
+from ...rounds.settings import WorldOptions
 from ...senses import BombState, Sound
 from ..believing import belief_for
-from ..bot import BotLike
-from ..custom import ENVS_BELIEF
+from ..bot import Bot, BotLike, borrows_belief
 from ..registry import load_bot
 from ..seating import BotAssignment, RunningBot
 from .bodies import Body, Command
 from .gear import Puppets, read_gear
 from .worksites import Worksites
+
+if TYPE_CHECKING:
+    from ...predictors.tracker.doubts import Doubts
+
+SPARSE_FRAMES = 2  # in a row; no player can be steered seconds apart
 
 
 class Driver:
@@ -53,7 +58,7 @@ class Driver:
             here, as for `read_rounds`. Frames and commands then use the game's own units and axes.
     """
 
-    _gaps: tuple[float, float]  # between the last three frames
+    _gaps: tuple[float, float]  # between the last three frames; infinite until they have come
 
     def __init__(
         self,
@@ -70,9 +75,10 @@ class Driver:
         settings: Mapping[str, Any] | PathLike | None = None,
         **options: Unpack[WorldOptions],
     ) -> None:
-        from ...rounds.settings import make_settings
+        from ...predictors.tracker.doubts import Doubts
+        from ...rounds.settings import world_settings
 
-        world, self.game_map = make_settings(settings, options), load_map(game_map)
+        world, self.game_map = world_settings(settings, options), load_map(game_map)
         if not isinstance(rules, Rules | DeathmatchRules | None):
             raise InputError(f"rules is {rules!r}; the driver takes Rules or DeathmatchRules.")
         rules = rules or Rules()
@@ -80,26 +86,29 @@ class Driver:
         self._side = side = side_index(side, world.sides or tuple(rules.sides()))
         self._game = game = _make_game(self.game_map, rules, side, team, opponents)
         game.match_rounds = 0  # the user's game says when one ends
-        loaded, slots = (
-            load_bot(bot, self.game_map, game.name),
-            list(range(len(game.agents))[game.teams[side]]),
-        )
-        senses = loaded.senses or "all"
-        belief = loaded.belief if belief is None and loaded.belief is not ENVS_BELIEF else belief
-        self._assigned = BotAssignment(
-            loaded, side, slots, None if belief is None else belief_for(belief, game, senses)
-        )
+        # A user's own bot is not copied without need, since they may look into it afterwards.
+        lent = isinstance(bot, Bot) and borrows_belief(bot)
+        loaded = load_bot(bot, self.game_map, game.name, belief=None if lent else belief)
+        senses, slots = loaded.senses or "all", list(range(len(game.agents))[game.teams[side]])
+        predictor = belief_for(belief if lent else loaded.belief, game, senses)
+        self._assigned = BotAssignment(loaded, side, slots, predictor)
         others = [slot for slot in range(len(game.agents)) if slot not in slots]
         self._reader = FrameReader(self.game_map, world, len(slots), len(others))
         self._feed = Feed(
-            self._reader, game.world.optics, rules.step, senses, True, others * game.shows_identities
+            self._reader,
+            game.world.optics,
+            rules.step,
+            senses,
+            True,
+            others * game.shows_identities,
+            strays=True,
         )
         self._rows = np.zeros((1, len(game.agents), game.features), np.float32)
         self._masks = np.zeros((1, len(game.agents), MASK_WIDTH), bool)
         self._seeds = game_seeds(whole("seed", seed, 0, 10**9), 1)
-        self._start()
+        self._start(Doubts(self._reader, SPARSE_FRAMES))
         self._warm_up()
-        self._start()
+        self._start(Doubts(self._reader, SPARSE_FRAMES))
         self.people = people
 
     @property
@@ -119,6 +128,7 @@ class Driver:
             belief.habits.forget(np.ones(1, bool))
         state, team = self._game.state, self._game.teams[self._side]
         self._feed.reset()
+        self._doubts.reset()
         self._puppets = Puppets(state.scene.players[0, team], state.gear[0, team])
         self._bodies: dict[int, Body] = {}  # of the living whom the bot moves
         self._chose_at, self._bomb_then, self._told_of_bomb = -1.0, Bomb().state, False
@@ -153,13 +163,16 @@ class Driver:
             time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible
         )
         told = read_gear(gear, self._reader.team)
+        if last is None:
+            self._check_start(frame)
+        self._doubts.check(frame)
 
         self._told_of_bomb |= bomb is not None
         frame = frame if self._told_of_bomb else self._with_a_carrier(frame)
         self._note(frame, last, told)
         since = frame.time - last.time if last else 0.0
         if since:
-            self._gaps = (self._gaps[1], min(since, self._game.rules.step))
+            self._gaps = (self._gaps[1], since)
         for body in self._bodies.values():
             body.advance(since)
         for is_now in feed.take(frame):
@@ -169,11 +182,23 @@ class Driver:
                 self._running.sense()
         return self._commands(feed.frame or frame)
 
-    def _start(self) -> None:
+    def _check_start(self, frame: Frame) -> None:
+        """A round of defuse may be joined late, but bots who think that it is over do nothing."""
+        rules = self._game.rules
+        if isinstance(rules, Rules):
+            end = rules.round_seconds + rules.fuse_seconds * (frame.bomb.state == BombState.PLANTED)
+            if frame.time > end:
+                raise InputError(
+                    f"The round begins at {frame.time:g} s, and by the rules it is over at {end:g} s. Give "
+                    "time in seconds since the round began, or rules with your game's round_seconds."
+                )
+
+    def _start(self, doubts: Doubts) -> None:
+        self._doubts = doubts
         self._running = RunningBot(self._game, self._assigned, self._seeds, self._feed.view)
         self._rng = np.random.default_rng(sealed(self._seeds, AIM_STREAM)[0])
         self._worksites = Worksites(self._game) if isinstance(self._game, Defuse) else None
-        self._gaps, self._reports_hits = (self._game.rules.step,) * 2, False
+        self._gaps, self._reports_hits = (math.inf, math.inf), False
         self.reset()
 
     def _warm_up(self) -> None:
@@ -192,7 +217,7 @@ class Driver:
 
     def _note(self, frame: Frame, last: Frame | None, told: list[dict[str, int]]) -> None:
         """Keep hits and gear for the next step. Lost health is a hit, in a game that reports none."""
-        for sound in frame.heard:
+        for sound in frame.heard or ():
             if sound.kind == Sound.HIT:
                 self._puppets.hit[sound.listener] = self._reports_hits = True
         if last and not self._reports_hits:
@@ -226,11 +251,18 @@ class Driver:
             action = legal[mate].tolist()
             if self._worksites:
                 self._worksites.mend(action, frame, mate, *puppets.gear[["work", "kit"]][mate].tolist())
+            draws = action[WEAPON] not in (0, 1 + puppets.players["weapon"][mate])
             puppets.carry_out(mate, action)
             top_speed = game.rules.physics.speeds[puppets.players["weapon"][mate]]
             steady = seconds < 2 * game.rules.step
             bodies[mate].choose(
-                frame.time, action, frame.poses[mate].tolist(), int(frame.cells[mate]), top_speed, steady
+                frame.time,
+                action,
+                draws,
+                frame.poses[mate].tolist(),
+                int(frame.cells[mate]),
+                top_speed,
+                steady,
             )
 
     def _commands(self, frame: Frame) -> list[Command]:

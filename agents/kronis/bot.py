@@ -114,6 +114,7 @@ class _KronisPolicy:
             self.features.ground,
             bot.habits,
             step,
+            seat.rules.physics.top_speed,
             self.moves,
             self.stream,
             actions,
@@ -138,6 +139,7 @@ def _move(
     ground: Ground,
     habits: Habits,
     step: float,
+    top: float,
     moves: np.ndarray,
     stream: np.ndarray,
     actions: np.ndarray,
@@ -155,7 +157,7 @@ def _move(
                 move.goal = _furthest(ground, cell, move.sector, habits.speed * seconds)
                 move.until = view.time[game] + seconds
             if move.sector:
-                go_to(action, view, game, mate, ground, move.goal, speed_choice(habits.speed), step)
+                go_to(action, view, game, mate, ground, move.goal, speed_choice(habits.speed, top), step, top)
             if enemy >= 0:
                 x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
                 look_at(action, view, game, mate, x, y)

@@ -53,12 +53,14 @@ class LearnedBot(StoredBot):
         weights: the network's arrays, as a named tuple. Whoever plays the bot uses the latest ones.
         layout: where things lie in the network's inputs.
         training: the settings, data and versions that it was made with.
+        trained_on: the fingerprints of the rounds that it, or any bot that it went on from, has learned from.
     """
 
     kind, name = "learned", "learned"
     reads_seen_cells = False
     layout = LAYOUT
     weights: Weights
+    trained_on: tuple[str, ...] = ()
 
     def __init__(self, map: MapLike, width: int = 128, seed: int = 0) -> None:
         game_map, rng = load_map(map), np.random.default_rng(seed)
@@ -89,6 +91,7 @@ class LearnedBot(StoredBot):
         bot = LearnedBot(map, self.weights.second.shape[1])
         bot.set_weights(without_places(self.weights))
         bot.name, bot.step, bot.training = self.name, self.step, self.training
+        bot.trained_on = self.trained_on
         return bot
 
     def start(self, seat: Seat) -> Policy:
@@ -101,7 +104,7 @@ class LearnedBot(StoredBot):
         """
         game_map, chosen = load_map(map), rules or Rules()
         self.check(game_map, self.game)
-        return Player(partial(self._playing, game_map, chosen), game_map, chosen, seed)
+        return Player(self, partial(self._playing, game_map, chosen), game_map, chosen, seed)
 
     def _playing(
         self, game_map: GameMap, rules: Rules, seeds: list[np.random.SeedSequence], fresh: np.ndarray
@@ -155,6 +158,7 @@ class LearnedBot(StoredBot):
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header = {"inputs": INPUT_NAMES, "step": self.step, "training": self.training}
+        header["trained_on"] = self.trained_on
         return header, {**self.weights._asdict(), **self.plans._asdict(), "square": self.square}
 
     @classmethod
@@ -175,4 +179,5 @@ class LearnedBot(StoredBot):
             header["step"],
             header["training"],
         )
+        bot.trained_on = tuple(header.get("trained_on", ()))
         return bot

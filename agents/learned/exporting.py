@@ -12,9 +12,7 @@ from ..._base.errors import InputError
 from ..._base.files import PathLike, atomic_path
 from ...games.engine import actions as parts
 from ...games.engine.points import map_frame
-from ...maps import GameMap, load_map
-from ...maps.loading import MapLike
-from ..bot import Bot
+from ...maps import GameMap
 from .bot import LearnedBot
 from .features import FEATURES, PLAIN, PLAIN_PARTS, PLAIN_STARTS
 from .fields import CUES, MOVE_FIELDS, TURN_FIELDS
@@ -34,21 +32,11 @@ INPUTS = {
 PLAIN_NAMES = [parts.ACTION_PARTS[part] for part in PLAIN_PARTS]
 
 
-def export_bot(bot: Bot, map: MapLike, path: PathLike) -> None:
-    """Write the network of `bot`, a learned one from `load_bot`, for `map` to `path` as ONNX."""
-    if not isinstance(bot, LearnedBot):
-        raise InputError(
-            f"{getattr(bot, 'name', bot)} plays by written rules that a network does not hold. "
-            "Export humanlike, strong or a bot from `train`, or run this one with `fogstrike bot drive`."
-        )
-    if bot.skill < 1:
-        raise InputError("A skill acts on senses and hands, which the network does not hold. Leave it out.")
+def write_onnx(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
     if not find_spec("onnx"):
         raise InputError("This needs onnx. Install fogstrike with its `onnx` extra: ./run setup onnx")
     from onnx import TensorProto, helper, save_model
 
-    game_map = load_map(map)
-    bot.check(game_map, bot.game)
     graph = _Graph()
     _build(graph, bot, game_map)
     sizes = {name: (int(size),) for name, size in zip(parts.ACTION_PARTS, parts.SIZES, strict=True)}

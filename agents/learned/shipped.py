@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +11,11 @@ from ..._base.archives import load_arrays, save_arrays
 from ..._base.digests import code_digest
 from ..._base.errors import InputError
 from ..._base.files import PathLike
-from ..._base.folders import cache_folder
 from ..._base.progress import say
 from ...maps import GameMap
 from ...maps.datasets import source_files, training_rounds
-from ...predictors import Predictor, fit_predictor, load_predictor
+from ...predictors import Predictor, fit_predictor
+from ...predictors.caching import cached_predictor
 from ...predictors.protocol import BeliefLike
 from .bot import LearnedBot
 
@@ -67,18 +65,18 @@ def load_shipped(name: str, game_map: GameMap, belief: BeliefLike | None = None)
             f"`fogstrike dataset {MAPS[0]} -o {MAPS[0]}` builds one, to give as --map. To adapt the bot "
             f"to this map: fogstrike train --init {name} --preset {name} --map MAP --rounds ROUNDS"
         )
-    bot.belief = _belief(dataset, game_map) if belief is None else belief
+    if belief is None:
+        belief = _belief(dataset, game_map)
+        bot.trained_on = belief.trained_on
+    bot.belief = belief
     return bot
 
 
 def _belief(dataset: str, game_map: GameMap) -> Predictor:
     """Fitted on the data set's training rounds, and kept in the cache folder."""
-    key = repr((code_digest("predictors"), source_files(dataset), game_map.hash, game_map.spawns.tobytes()))
-    path = cache_folder() / "beliefs" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.belief"
-    with suppress(InputError, OSError):
-        return load_predictor(path, game_map)
-    say(f"Fitting the bot's belief on the training rounds of {dataset}, once.")
-    predictor = fit_predictor(BELIEF, game_map, training_rounds(dataset), SENSES)
-    with suppress(InputError, OSError):
-        predictor.save(path)
-    return predictor
+
+    def fit() -> Predictor:
+        say(f"Fitting the bot's belief on the training rounds of {dataset}, once.")
+        return fit_predictor(BELIEF, game_map, training_rounds(dataset), SENSES)
+
+    return cached_predictor((code_digest("predictors"), source_files(dataset)), game_map, fit)

@@ -67,11 +67,11 @@ class _Plans(NamedTuple):
 class BookBot(StoredBot):
     kind = "book"
     name = "book"
+    reads_belief = reads_seen_cells = False
 
     def __init__(self, books: dict[str, Book]) -> None:
         self.books = books  # by side; a side without one plays as `scripted` throughout
         self._scripted = Scripted()
-        self.belief, self.reads_seen_cells = self._scripted.belief, self._scripted.reads_seen_cells
 
     def start(self, seat: Seat) -> Policy:
         scripted, book = self._scripted.start(seat), self.books.get(DEFUSE_SIDES[seat.side])
@@ -181,7 +181,8 @@ class _BookPolicy:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         actions = self.scripted(observations)
-        _open(self.seat.view, self.ground, self.book, self.plans, self.stream, self.seat.rules.step, actions)
+        step, top = self.seat.rules.step, self.seat.rules.physics.top_speed
+        _open(self.seat.view, self.ground, self.book, self.plans, self.stream, step, top, actions)
         return actions
 
 
@@ -193,6 +194,7 @@ def _open(
     plans: _Plans,
     stream: np.ndarray,
     step: float,
+    top: float,
     actions: np.ndarray,
 ) -> None:
     """Overwrite the moves of those who are still in their opening."""
@@ -210,7 +212,16 @@ def _open(
             frame = (view.time[game] + step) * plans.pace[game, mate] / FRAME
             if not plans.over[game] and frame < last and nearest_in_sight(view, game, mate) < 0:
                 _follow(
-                    actions[game, mate], view, game, mate, ground, book, plans.track[game, mate], frame, step
+                    actions[game, mate],
+                    view,
+                    game,
+                    mate,
+                    ground,
+                    book,
+                    plans.track[game, mate],
+                    frame,
+                    step,
+                    top,
                 )
 
 
@@ -240,6 +251,7 @@ def _follow(
     track: int,
     frame: float,
     step: float,
+    top: float,
 ) -> None:
     before, share = int(frame), frame % 1
     x = (1 - share) * book.track[track, before, 0] + share * book.track[track, before + 1, 0]
@@ -248,7 +260,7 @@ def _follow(
     goal = book.cell[track, nearest]
     if goal == view.cell[game, mate]:
         action[DIRECTION], action[CLIMB] = direction_choice(angle_to(view, game, mate, x, y)), 0
-        action[SPEED] = speed_choice(range_to(view, game, mate, x, y) / step)
+        action[SPEED] = speed_choice(range_to(view, game, mate, x, y) / step, top)
     else:
-        go_to(action, view, game, mate, ground, goal, RUN, step)
+        go_to(action, view, game, mate, ground, goal, RUN, step, top)
     action[TURN], action[USE] = turn_choice(book.track[track, nearest, 2] - view.yaw[game, mate]), 0

@@ -9,7 +9,7 @@ import numpy as np
 from ..._base.compiled import i64, kernel, part
 from ...games.defuse.retracing import choose_move
 from ...games.engine import actions as parts
-from ...games.engine.actions import CLIMB, DIRECTION, FIRE, SPEED, SPEEDS, TURN, USE, WEAPON
+from ...games.engine.actions import CLIMB, DIRECTION, FIRE, SPEED, TURN, USE, WEAPON
 from ...games.engine.points import distance_of
 from ...games.engine.state import MELEE, SNIPER
 from ...maps.game_map import DOWN, LEVEL, UP
@@ -184,7 +184,10 @@ def _use(action: np.ndarray, team: np.ndarray, me: Record, chart: Chart, guides:
 @part
 def _speed(team: np.ndarray, me: Record, top: float, chart: Chart) -> float:
     """That of the player's pace, or less to let those who go the same way catch up."""
-    speed = PACES[me.intent[PACE]] * np.float64(me.way_reach > 0)
+    pace = PACES[me.intent[PACE]] * max(
+        top / parts.USUAL_TOP if PACES[me.intent[PACE]] > parts.SILENT else 1, 1
+    )
+    speed = pace * np.float64(me.way_reach > 0)
     for other in team:
         ahead = other.way_left - me.way_left
         if (
@@ -192,14 +195,14 @@ def _speed(team: np.ndarray, me: Record, top: float, chart: Chart) -> float:
             and other.intent[GO] == me.intent[GO]
             and LEVEL_WITH < ahead < LEFT_BEHIND
         ):
-            speed = min(speed, max(min(top, PACES[me.intent[PACE]]) - ahead / chart.step, 0.0))
+            speed = min(speed, max(min(top, pace) - ahead / chart.step, 0.0))
     return speed
 
 
 @part
 def _walk(action: np.ndarray, me: Record, after: Record, speed: float, top: float, chart: Chart) -> None:
     speed = min(speed, me.way_reach / chart.step)
-    action[SPEED], action[CLIMB] = parts.speed_choice(speed), me.way_climb * (speed > 0)
+    action[SPEED], action[CLIMB] = parts.speed_choice(speed, top), me.way_climb * (speed > 0)
     action[DIRECTION] = parts.direction_choice(me.way_angle)
-    length, heading = min(SPEEDS[action[SPEED]], top) * chart.step, math.radians(me.yaw + me.way_angle)
+    length, heading = parts.speed_of(action[SPEED], top) * chart.step, math.radians(me.yaw + me.way_angle)
     after.x, after.y = me.x + length * math.cos(heading), me.y + length * math.sin(heading)

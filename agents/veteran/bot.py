@@ -53,7 +53,7 @@ class Veteran(StoredBot):
         """A function from one side's observations to its actions. It lacks the whole belief, to aim by."""
         game_map, chosen = load_map(map), rules or Rules()
         self.check(game_map, self.game)
-        return Player(partial(Controller, self, game_map, chosen), game_map, chosen, seed)
+        return Player(self, partial(Controller, self, game_map, chosen), game_map, chosen, seed)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header = {key: getattr(self, key) for key in ("cells", "step", "training")}

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.compiled import i64, part
 from ...games.control.places import cover_from
-from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, SPEEDS
+from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, speed_of
 from ...games.engine.combat import expected_damage
 from ...games.engine.movement import displacement
 from ...games.engine.state import PISTOL, RIFLE
@@ -37,7 +37,7 @@ def duel_step(action: np.ndarray, row: np.ndarray, me: Record, after: Record, ch
     mine = math.atan2(dy * me.facing_x - dx * me.facing_y, dx * me.facing_x + dy * me.facing_y)
     miss = miss_term(USUAL_ERROR, distance)
     for speed in STRIDES:
-        length = float(min(SPEEDS[speed], chart.speeds[me.weapon]) * chart.step)
+        length = float(speed_of(speed, chart.speeds[me.weapon]) * chart.step)
         moving = length / chart.step / USUAL_SPEED
         for direction in range(DIRECTIONS if speed else 1):
             step_x, step_y = displacement(me, direction, length)

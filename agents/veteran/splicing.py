@@ -72,7 +72,10 @@ def _frames(game_map: GameMap, one: Round) -> tuple[np.ndarray, np.ndarray]:
     plants = one.events[one.events["kind"] == Event.PLANT]
     places = plants["position"][:1] if len(plants) else one.position[-1, one.side == T]
     walks = game_map.distance[np.ix_(site_centres(game_map)[:2], game_map.locate(places))].sum(axis=1)
-    frames["target"], frames["strike"] = walks.argmin(), plants["time"][0] if len(plants) else one.duration
+    frames["target"], frames["strike"] = (
+        walks.argmin(),
+        one.clock_start + (plants["time"][0] if len(plants) else one.duration),
+    )
     valid = stage(game_map, one, STEP, SIZES)[1].reshape(shape)
     return frames, np.logical_and.accumulate(alive & valid)
 

@@ -48,7 +48,7 @@ def test_a_good_belief_makes_a_better_hunter():
 def _steer(view, ground, goals, actions):
     for game in range(len(goals)):
         for mate in range(5):
-            go_to(actions[game, mate], view, game, mate, ground, goals[game, mate], 13, 0.5)
+            go_to(actions[game, mate], view, game, mate, ground, goals[game, mate], 13, 0.5, 250.0)
 
 
 def test_steering_reaches_any_cell_at_nearly_full_speed(game_map):

@@ -323,8 +323,9 @@ def test_every_kind_of_bot_moves_through_deaths_and_respawns(bot, map_name, rule
     played = loop(
         Driver(bot, game_map, 0, rules=rules), poses, 10, lambda x, y: game_map.on_map([x, y, 0]), None, facts
     )
-    speeds = [np.linalg.norm(commands[0].velocity) for _, commands in played]
-    assert 50 < max(speeds) < 250.001
+    commands = [commands[0] for _, commands in played]
+    assert 50 < max(np.linalg.norm(one.velocity) for one in commands) < 250.001
+    assert "kronis" not in str(bot) or any(one.fire for one in commands)
 
 
 def test_json_lines(tiny, spawned, tmp_path, monkeypatch, capsys):

@@ -12,6 +12,7 @@ from fogstrike.agents import LearnedBot, export_bot, load_bot
 from fogstrike.cli import main
 from fogstrike.envs import defuse_v0
 from fogstrike.games import ACTION_PARTS
+from fogstrike.rounds import InputError
 
 
 def check_same_choices(bot, game_map, path):
@@ -63,9 +64,17 @@ def test_an_exported_bot_chooses_as_it_does_here(tmp_path, capsys):
 
 
 def test_a_shipped_one_does(dust2, tmp_path):
-    bot = load_bot("humanlike", dust2)
-    export_bot(bot, dust2, tmp_path / "bot.onnx")
-    check_same_choices(bot, dust2, tmp_path / "bot.onnx")
+    export_bot("humanlike", dust2, tmp_path / "bot.onnx")
+    check_same_choices(load_bot("humanlike", dust2), dust2, tmp_path / "bot.onnx")
+
+
+def test_a_users_own_network_is_sent_to_its_own_library(tmp_path):
+    class Network:
+        def predict(self, observation):
+            return observation, None
+
+    with pytest.raises(InputError, match="is your own code"):
+        export_bot(Network(), "tiny", tmp_path / "bot.onnx")
 
 
 @pytest.mark.parametrize(

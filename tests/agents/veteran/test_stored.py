@@ -170,5 +170,5 @@ def test_a_bot_is_stored_with_an_object_of_the_users_as_its_belief(bot, tmp_path
     with pytest.raises(InputError, match="Mine, which is code"):
         load_bot(tmp_path / "bot", "tiny")
     assert load_bot(tmp_path / "bot", "tiny", belief=mine).belief is mine
-    with pytest.raises(InputError, match="for a stored bot"):
+    with pytest.raises(InputError, match="reads no belief"):
         load_bot("scripted", "tiny", belief=mine)
