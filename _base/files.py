@@ -40,8 +40,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     check_file(Path(path))
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(target.parent)
-    temporary = target.with_name(f"{_PARTIAL}-{os.getpid()}-{uuid.uuid4().hex[:8]}{Path(path).suffix}")
+    temporary = _partial_in(target.parent, Path(path).suffix)
     try:
         temporary.touch(0o600 if target.exists() else 0o666, exist_ok=False)
         yield temporary
@@ -58,10 +57,22 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def _remove_abandoned(folder: Path) -> None:
-    """Delete what writers left when they were killed outright."""
-    for file in folder.glob(f"{_PARTIAL}-*"):
-        writer = re.match(r"-(\d{1,9})-", file.name.removeprefix(_PARTIAL))
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder, from which finished work can be renamed into `parent`, and then delete it."""
+    folder = _partial_in(parent)
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _partial_in(folder: Path, suffix: str = "") -> Path:
+    """A new name in `folder`. What writers left there when they were killed outright is deleted."""
+    for left in folder.glob(f"{_PARTIAL}-*"):
+        writer = re.match(r"-(\d{1,9})-", left.name.removeprefix(_PARTIAL))
         if writer and not psutil.pid_exists(int(writer[1])):
             with suppress(OSError):  # another user's
-                file.unlink()
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
+    return folder / f"{_PARTIAL}-{os.getpid()}-{uuid.uuid4().hex[:8]}{suffix}"

@@ -32,6 +32,7 @@ console = _TextConsole(stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 MapOption = Annotated[str, typer.Option("--map", help="A stored map, a drawing, or a bundled map's name.")]
+SensesOption = Annotated[str, typer.Option(help="all, or sight for no sounds and no kill feed.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 WorkersOption = Annotated[int, typer.Option(min=1, help="Processes to use.")]
 PhysicsOption = Annotated[Path | None, typer.Option(help="Numbers from `fogstrike fit`.")]

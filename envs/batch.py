@@ -30,7 +30,7 @@ from .options import Beliefs, Bots, Levels, Maps, ScenarioLike, action_sizes, ac
 from .playouts import play_out
 from .rendering import Renderer
 from .rewards import Reward, Transition, checked_weights, own_reward
-from .setups import changed_setup, checked_options, first_setup
+from .setups import Setup, changed_setup, checked_options, first_setup
 from .shards.bot_policy import BotPolicy
 from .shards.images import SHAPE
 from .shards.shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Results, Shard
@@ -176,12 +176,19 @@ class BatchEnv:
         if not all(team.start <= slot < team.stop for slot in self.learners):
             raise InputError("That task is for other learners than this env's. Make a new env.")
         if setup.task is self._setup.task and setup.bots == self._setup.bots:
-            placers = [make_placer(setup, shard.game, shard.replay) for shard in self.shards]
-            for shard, placer in zip(self.shards, placers, strict=True):
-                shard.placer = placer
+            self._change_scenario(setup)
         else:
             self._replace_shards(*self._sharding.make(setup, play_rounds))
         self._setup = setup
+
+    def _change_scenario(self, setup: Setup) -> None:
+        placers = [make_placer(setup, shard.game, shard.replay) for shard in self.shards]
+        before = {id(shard.players): shard.players for shard in self.shards}  # a map's shards share theirs
+        after = {key: players.in_setup(setup) for key, players in before.items()}
+        for shard, placer in zip(self.shards, placers, strict=True):
+            shard.placer, shard.players = placer, after[id(shard.players)]
+        if self._started and any(after[key].fitter.differs(before[key].fitter) for key in before):
+            self.seed_games(sealed([seed for shard in self.shards for seed in shard.seeds], CHANGE_STREAM))
 
     def _replace_shards(self, shards: list[Shard], spans: list[slice]) -> None:
         if shards[0].game.features != self._game.features or list(shards[0].learners) != list(self.learners):
@@ -353,7 +360,7 @@ class BatchEnv:
 
         It moves nobody itself. It begins with the next `reset`, or now if no step has followed the last.
         """
-        return BotPolicy(bot, self._side(side, running=False), self.shards, self._spans, play_rounds)
+        return BotPolicy(bot, self._side(side, running=False), self.shards, self._spans)
 
     def state(self) -> np.ndarray:
         """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from .._base.progress import progress
 from ..games.defuse.game import Defuse
 from ..games.defuse.rules import Rules
 from ..games.engine.actions import MASK_STARTS
+from ..games.engine.rules import rules_from
 from ..games.engine.state import PROGRESS
 from ..maps import load_map
 from ..maps.loading import MapLike
@@ -49,6 +51,7 @@ class Demonstrations:
         matches, rounds, agents: (episodes,) the match's id, the round's index among those given, and the
             player's name in the env, such as "t_0".
         observation_space, action_space, feature_names, action_names: the env's.
+        env_options: the arguments that make that env, for the first round, with its beliefs as fitted.
     """
 
     observations: np.ndarray
@@ -68,6 +71,7 @@ class Demonstrations:
     action_space: spaces.Space
     feature_names: list[str]
     action_names: list[str]
+    env_options: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -100,21 +104,18 @@ class Demonstrations:
     def to_minari(self, dataset_id: str, **metadata: object) -> MinariDataset:
         """Store the episodes on this machine as the Minari dataset `dataset_id`, such as "dust2/people-v0".
 
-        Infos have `action_mask` and `acted`. `metadata`, such as `author` and `description`, goes to Minari.
+        Infos have `action_mask` and `acted`, and `recover_environment()` gives the Gymnasium env. `metadata`,
+        such as `author` and `description`, goes to Minari. A failure leaves nothing in its store.
         """
         if not (find_spec("minari") and find_spec("h5py")):
             raise InputError("This needs Minari. Install fogstrike with its `minari` extra.")
-        import minari
+        from .adapters.minari import store
 
+        spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
         episodes = progress(self._minari_episodes(), "Storing episodes", len(self.lengths))
-        given = {"observation_space": self.observation_space, "action_space": self.action_space} | metadata
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each fact left out
-            try:
-                return minari.create_dataset_from_buffers(dataset_id, episodes, **given)
-            except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"Minari cannot store {dataset_id!r}, which must be a new id such as people-v0: {error}"
-                ) from None
+        return store(
+            dataset_id, episodes, self.env_options | {"agent": str(self.agents[0])}, spaces | metadata
+        )
 
     def _minari_episodes(self) -> Iterable[Any]:
         from minari.data_collector import EpisodeBuffer
@@ -147,12 +148,14 @@ def demonstration_dataset(
 ) -> Demonstrations:
     """Logged rounds of defuse as the env's own observations, masks, actions, rewards and episode ends.
 
-    Hits and deaths are the log's. Of rounds that people shared with bots, only the people are taken.
+    A simulated round gives the actions that were taken, and any other those that follow its tracks. Hits and
+    deaths are the log's. Of rounds that people shared with bots, only the people are taken.
 
     Args:
         map: a bundled name, a path or a `GameMap`.
         rounds: anything that `read_rounds` takes.
-        belief, rules, senses: as for an env.
+        belief, senses: as for an env.
+        rules: by default each round's own. A log has none, and gets the default ones for its teams' sizes.
         actions: "multidiscrete", which follow the tracks; or "discrete", the choices that come nearest.
         side: "t" or "ct" for that side's players alone.
         reward: weights for some of the env's `event_names`.
@@ -169,12 +172,14 @@ def demonstration_dataset(
     if isinstance(rules, Rules) and (sizes[0] > rules.t_players or sizes[1] > rules.ct_players):
         raise InputError(f"The rounds are {sizes[0]} against {sizes[1]}, which is more than the rules have.")
     episodes: list[dict[str, np.ndarray]] = []
-    for first in progress(range(0, len(rounds), BATCH_ROUNDS), "Batches of logged rounds"):
-        some = rounds[first : first + BATCH_ROUNDS]
-        env = BatchEnv(
-            Defuse, len(some), game_map, belief, rules=rules, senses=senses, actions=actions, reward=reward
-        )
-        episodes += _episodes(env, some, first, list(reenact(env, some)), side)
+    first: BatchEnv | None = None
+    options: dict[str, Any] = {"senses": senses, "actions": actions, "reward": reward}
+    for indices, own in progress(_batches(rounds, rules, belief), "Batches of logged rounds"):
+        env = BatchEnv(Defuse, len(indices), game_map, belief, **own, **options)
+        episodes += _episodes(env, rounds[indices], indices, list(reenact(env, rounds[indices])), side)
+        first = first or env
+    assert first is not None
+    episodes.sort(key=lambda episode: episode["rounds"][0])
     if has_people(rounds):  # programs that joined the same server are left out
         by_programs = ["stretches" in one.extra and not has_people([one]) for one in rounds]
         episodes = [episode for episode in episodes if not by_programs[episode["rounds"][0]]]
@@ -186,11 +191,45 @@ def demonstration_dataset(
         action_space=env.single_action_space,
         feature_names=env.feature_names,
         action_names=env.action_names,
+        env_options={
+            "map": game_map,
+            "belief": dict(zip(first.sides, first.shards[0].players.beliefs, strict=True)),
+            "rules": first.rules,
+            "scenario": rounds[0].extra.get("scenario") if rules is None else None,
+            **options,
+        },
     )
 
 
+def _batches(
+    rounds: Rounds, rules: Rules | None, belief: Beliefs | None
+) -> list[tuple[list[int], dict[str, Any]]]:
+    """The indices of rounds that can share an env, and its rules and scenario. Only beliefs need that."""
+    t_players, ct_players = (max(size, 1) for size in side_sizes(rounds))
+    groups = defaultdict(list)
+    for index, one in enumerate(rounds):
+        usual = {
+            "t_players": t_players,
+            "ct_players": ct_players,
+            "field_of_view": one.extra.get("field_of_view", Rules.field_of_view),
+        }
+        own = one.extra.get("rules", usual)
+        fits = rules is None or own == rules.to_dict()
+        groups[
+            json.dumps(
+                [own if rules is None else None, one.extra.get("scenario") if belief and fits else None]
+            )
+        ].append(index)
+    batches = []
+    for key, indices in groups.items():
+        own, scenario = json.loads(key)
+        options = {"rules": rules or rules_from(Rules, own), "scenario": scenario}
+        batches += [(indices[at : at + BATCH_ROUNDS], options) for at in range(0, len(indices), BATCH_ROUNDS)]
+    return batches
+
+
 def _episodes(
-    env: BatchEnv, rounds: Rounds, first: int, moments: Sequence[Moment], side: str | None
+    env: BatchEnv, rounds: Rounds, indices: Sequence[int], moments: Sequence[Moment], side: str | None
 ) -> Iterable[dict[str, Any]]:
     names = ("observations", "masks", "actions", "known", "events", "potentials", "present")
     observations, masks, actions, known, events, potentials, present = (
@@ -218,6 +257,6 @@ def _episodes(
                     "last_observations": observations[steps, game, slot, None].copy(),
                     "last_masks": masks[steps, game, slot, None].copy(),
                     "matches": [one.match],
-                    "rounds": [first + game],
+                    "rounds": [indices[game]],
                     "agents": [env.agents[slot]],
                 }

@@ -8,7 +8,8 @@ from typing import Any, TypedDict
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.bot import BotLike
+from .._base.errors import InputError
+from ..agents.bot import NO_BELIEF, Bot, BotLike, belief_name, borrows_belief
 from ..games.control.choices import list_choices
 from ..games.defuse.replay import Logs
 from ..games.defuse.scenarios import Scenario
@@ -44,6 +45,53 @@ class Options(TypedDict, total=False):
     actions: str
     observe_masks: bool
     reward: Reward | None
+
+
+def step_cap(options: Options, name: str, cap: int | None) -> int | None:
+    """`max_steps`, which a framework may give under its own `name`."""
+    if cap is not None and options.get("max_steps") not in (None, cap):
+        raise InputError(f"{name} is another name for max_steps. Give one of them.")
+    return options.get("max_steps") if cap is None else cap
+
+
+def by_name(given: Any, names: Sequence[str], argument: str, kind: str) -> Mapping[str, Any]:
+    """An `argument` that is one for all or a mapping by `names`, as a mapping."""
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, given)
+    for key in given:
+        if key not in names:
+            raise InputError(
+                f"{argument} has the key {key!r}, which is no {kind}. Choose from {', '.join(names)}."
+            )
+    return given
+
+
+def unobserved(belief: BeliefLike, bots: Iterable[Bot]) -> InputError:
+    """The refusal of a belief that none of `bots` would observe."""
+    reasons = {
+        bot.name: f"plays with {belief_name(bot.belief)}" if bot.reads_belief else "reads none"
+        for bot in bots
+    }
+    return InputError(
+        f"No bot would observe the belief {belief_name(belief)}: "
+        f"{', and '.join(f'{name} {reason}' for name, reason in reasons.items())}. Leave it out, or give it "
+        'to a bot in place of its own, as in "hunter(belief=hsmm)" or load_bot(bot, map, belief=...).'
+    )
+
+
+def check_observed(belief: Beliefs | None, bots: Mapping[str, Sequence[Bot]]) -> None:
+    """Refuse a belief, for all or by side, that would change the play of none of `bots`, by side."""
+    by_side = by_name(belief, list(bots), "belief", "side")
+    everybody = [bot for side in bots.values() for bot in side]
+    for side, given in by_side.items():
+        observers = bots[side] if by_side is belief else everybody
+        if belief_name(given) != NO_BELIEF and not any(observes(bot, given) for bot in observers):
+            raise unobserved(given, observers)
+
+
+def observes(bot: Bot, belief: BeliefLike) -> bool:
+    """Whether the bot plays with `belief`, if its side is given that."""
+    return borrows_belief(bot) or bot.belief == belief
 
 
 class ActionSpace(spaces.MultiDiscrete):

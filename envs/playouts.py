@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._base.errors import InputError
-from .._base.streams import game_seeds
+from .._base.streams import game_seeds, sealed, seeded_globals
 from ..games.engine.actions import SIZES
-from ..games.engine.game import Game
+from ..games.engine.game import USER_STREAM, Game
 from ..games.engine.rules import CommonRules
 from ..games.recording import numbered
 from ..maps import GameMap
 from ..rounds import Round, Rounds
+from .options import check_observed
 
 
 def play_out(
@@ -33,14 +34,27 @@ def play_out(
     )
     if len(batch.learners):
         raise InputError(f"No bot plays {batch.agents[batch.learners[0]]}. Name one for every side.")
-    batch.seed_games(game_seeds(seed, len(indices), indices.start))
-    batch.reset()
-    idle = np.zeros((len(indices), len(batch.agents), len(SIZES)), np.int64)
+    assigned = batch.shards[0].players.assignments
+    by_side = {
+        name: [one.bot for one in assigned if one.side == side] for side, name in enumerate(batch.sides)
+    }
+    check_observed((options or {}).get("belief"), by_side)
     first: dict[int, Round] = {}
-    while len(first) < len(indices):
-        ended = batch.step(idle)[-1]["ended"].tolist()
-        first = dict(zip(ended, batch.take_rounds(), strict=True)) | first if ended else first
+    for info in first_rounds(batch, game_seeds(seed, len(indices), indices.start)):
+        first = dict(zip(info["ended"].tolist(), batch.take_rounds(), strict=True)) | first
     teams = "-".join(dict.fromkeys(player.team for player in first[0].players))
     return Rounds(
         numbered(first[game], f"simulated-{teams}-{seed}", index) for game, index in enumerate(indices)
     )
+
+
+def first_rounds(batch: Any, seeds: Sequence[np.random.SeedSequence]) -> Iterator[dict[str, Any]]:
+    """Let bots play until each game has ended a round. Yields the info of each step in which any ends."""
+    idle, playing = np.zeros((len(seeds), len(batch.agents), len(SIZES)), np.int64), np.ones(len(seeds), bool)
+    with seeded_globals(sealed(seeds[:1], USER_STREAM)[0]):
+        batch.seed_games(seeds)
+        batch.reset()
+        while playing.any():
+            if len((info := batch.step(idle)[-1])["ended"]):
+                playing[info["ended"]] = False
+                yield info

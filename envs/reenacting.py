@@ -17,9 +17,10 @@ from ..games.engine.grenades import GRENADE_FUSE
 from ..games.engine.movement import STANDING_SPEED
 from ..games.engine.state import GEAR, PISTOL
 from ..games.logged import carried_weapons, playable
+from ..games.recording import CARRIED
 from ..rounds.sequence import Rounds
 from ..rounds.stretches import has_people, teachers
-from ..rounds.types import HAS_KIT, Event, Round, wrap_degrees
+from ..rounds.types import DECISION_DTYPE, HAS_KIT, Event, Round, wrap_degrees
 from ..senses.scene import Scene
 from ..senses.staging import event_steps, player_slots, side_sizes
 from ..senses.vision import look
@@ -53,6 +54,7 @@ class _Staged(NamedTuple):
     scene: Scene
     gear: np.ndarray
     actions: np.ndarray
+    choices: np.ndarray  # the discrete ones that were really made, or -1
     known: np.ndarray
     events: np.ndarray
 
@@ -71,10 +73,12 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
     env.seed_games(game_seeds(0, len(rounds)))
     shard, game = env.shards[0], env.shards[0].game
     assert isinstance(game, Defuse)
-    choices = action_sizes(env.single_action_space).sum()
+    width = action_sizes(env.single_action_space).sum()
     staged = [_stage(game, one) for one in rounds]
     scenes = Scene(*map(np.concatenate, zip(*(one.scene for one in staged), strict=True)))
-    gear, actions, known, events = (np.concatenate(part) for part in list(zip(*staged, strict=True))[1:])
+    gear, actions, choices, known, events = (
+        np.concatenate(part) for part in list(zip(*staged, strict=True))[1:]
+    )
     lengths, hindsight = (
         np.array([len(one.known) for one in staged]),
         round(HINDSIGHT_SECONDS / game.rules.step),
@@ -89,7 +93,7 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
         game.state.scene.round["fresh"] |= step >= lengths
         game.state.scene.players["died"][step >= lengths] = False
         done, shape = actions[frames], known[frames].shape
-        observations, masks = np.empty((*shape, game.features), np.float32), np.empty((*shape, choices), bool)
+        observations, masks = np.empty((*shape, game.features), np.float32), np.empty((*shape, width), bool)
         shard.observe(observations, masks)
         if shard.chooser:
             cells = scenes.players["cell"][later]
@@ -99,30 +103,62 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
                     for side, team in enumerate(game.teams)
                 ]
             )
+            made = choices[frames]
+            offered = (made[..., None] == np.arange(width)) & masks
+            done = np.where(offered.any(axis=-1), made, done)
         yield Moment(
             observations, masks, done, known[frames], events[frames], game.potentials(), step < lengths
         )
 
 
 def _stage(game: Defuse, one: Round) -> _Staged:
-    game_map, rules, ground = game.game_map, game.rules, game.world.ground
-    scene, slots = playable(game_map, one, rules.step, game.sizes), player_slots(one, game.sizes)
-    players, own_slots = scene.players, player_slots(one, side_sizes([one]))
-    moves, driven = recover_moves(game_map, one, rules, ground)
+    rules, slots = game.rules, player_slots(one, game.sizes)
+    scene, steps = playable(game.game_map, one, rules.step, game.sizes), one.resample(rules.step)
+    players = scene.players
+    actions, choices = np.zeros((*players.shape, len(parts.SIZES)), np.int64), np.full(players.shape, -1)
+    decisions = np.zeros((len(players), 0), DECISION_DTYPE) if steps.decisions is None else steps.decisions
+    told = np.flatnonzero(
+        ((decisions["action"] >= 0) & (decisions["action"] < parts.SIZES))[:-1].all(axis=(0, 2))
+    )
+    inferred = np.delete(np.arange(len(slots)), told)
+    for axis, name in enumerate("xy"):  # a simulated player stood just there, however near a wall
+        players[name][:, slots[told]] = steps.position[:, told, axis]
+    if len(inferred):
+        _infer_moves(game, one, scene, inferred, actions)
+    else:
+        look(game.world.optics, scene, np.arange(len(players)))
+    gear = _gear(one, players, slots, rules)
+    _add_uses(one, slots, rules, gear, actions[..., parts.USE])
+    actions[:-1, slots[told]], choices[:, slots[told]] = (
+        decisions["action"][:-1, told],
+        decisions["choice"][:, told],
+    )
+    for name in CARRIED:
+        gear[name][:, slots[told]] = decisions[name][:, told]
+    known = np.zeros(players.shape, bool)
+    known[:-1, slots] = steps.valid[:-1] & steps.valid[1:]
+    known[:, slots] &= teachers(one, np.arange(len(known)) * rules.step, has_people([one]))
+    actions *= players["alive"][..., None]
+    return _Staged(
+        scene, gear, actions, choices, known & players["alive"], _events(one, players, slots, rules.step)
+    )
+
+
+def _infer_moves(game: Defuse, one: Round, scene: Scene, who: np.ndarray, actions: np.ndarray) -> None:
+    """Give the players `who` the actions that follow their tracks, and put them where those lead."""
+    players, slots, own_slots = (
+        scene.players,
+        player_slots(one, game.sizes)[who],
+        player_slots(one, side_sizes([one]))[who],
+    )
+    moves, driven = recover_moves(game.game_map, one, game.rules, game.world.ground)
     for name in ("x", "y", "z", "cell", "yaw", "facing_x", "facing_y"):
         players[name][:, slots] = driven[name][:, own_slots]
-    actions = np.zeros((*players.shape, len(parts.SIZES)), np.int64)
     actions[:-1, slots] = moves[:, own_slots]
     # The duel model allows for the moments at which people hold their fire, so all fire at will.
     look(game.world.optics, scene, np.arange(len(players)))
     blindly = players["fired"][1:] & (players["sees"][:-1] | players["sees"][1:] == 0)
     actions[:-1, :, parts.FIRE] = np.where(blindly, parts.SPRAY, parts.AT_WILL)
-    gear = _gear(one, players, slots, rules)
-    _add_uses(one, slots, rules, gear, actions[..., parts.USE])
-    valid, known = one.resample(rules.step).valid, np.zeros(players.shape, bool)
-    known[:-1, slots] = valid[:-1] & valid[1:]
-    known[:, slots] &= teachers(one, np.arange(len(known)) * rules.step, has_people([one]))
-    return _Staged(scene, gear, actions, known & players["alive"], _events(one, players, slots, rules.step))
 
 
 def _events(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np.ndarray:
@@ -148,7 +184,7 @@ def _gear(one: Round, players: np.ndarray, slots: np.ndarray, rules: Rules) -> n
     gear, step = np.zeros(players.shape, GEAR), rules.step
     for axis in "xy":
         gear[f"velocity_{axis}"][1:] = np.diff(players[axis], axis=0) / step
-    gear["turned"][1:] = wrap_degrees(np.diff(players["yaw"], axis=0))
+    gear["turned"][1:] = -wrap_degrees(-np.diff(players["yaw"], axis=0))  # a half turn is to the left
     steps = np.arange(len(players))[:, None]
     moved = np.hypot(gear["velocity_x"], gear["velocity_y"]) >= STANDING_SPEED
     gear["still"] = (steps - np.maximum.accumulate(moved * steps)) * step

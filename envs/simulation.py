@@ -53,7 +53,7 @@ def simulate(
         rules: a `Rules`, `DeathmatchRules` or `CourseRules`, to suit the game.
         rounds: logged rounds of defuse, for the bot "logged" to follow. Each simulated round takes its
             spawns and loadouts from one of them, drawn at random.
-        belief: as for an env. It serves bots that are plain functions or models; the others bring their own.
+        belief: as for an env. It serves the bots that bring none, and is refused if no bot would observe it.
         senses: "all", or "sight" for no sounds and no kill feed.
         workers: how many processes share the rounds. It changes no result.
         ray_address: run on the Ray cluster at this address, or "local" to start one here.
@@ -63,9 +63,13 @@ def simulate(
         raise InputError(f"Only defuse has T and CT. Name the bots of {game} with bots.")
     if game != "defuse" and rounds is not None:
         raise InputError(f"Only defuse starts from logged rounds. Leave them out for {game}.")
+    if bots is not None and (t, ct) != ("scripted", "scripted"):
+        raise InputError("bots takes the place of t and ct. Name the players in one way.")
     if bots is None:
         bots = {"t": t, "ct": ct} if game == "defuse" else game_type.default_bot
-    game_map, rules = game_type.choose_maps(map)[0], rules or game_type.rules_type()
+    (game_map, *others), rules = game_type.choose_maps(map), rules or game_type.rules_type()
+    if others:
+        raise InputError("simulate plays on one map. Call it for each.")
     options = {
         "belief": belief,
         "senses": senses,

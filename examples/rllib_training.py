@@ -1,4 +1,4 @@
-"""Learn a task with RLlib's PPO, through the PettingZoo adapter, with the masks in the observation. It needs
+"""Learn a task with RLlib's PPO and its own action-masking module, through the PettingZoo adapter. It needs
 the `ray` extra, and a cluster that is started as docs/rl.md says.
 
 python examples/rllib_training.py [iterations] [the address of another cluster]
@@ -9,38 +9,19 @@ import sys
 import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core import Columns
-from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
+from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 from ray.tune.registry import register_env
-from torch import nn
 from torch.distributions import Categorical
 from torch.utils.data import default_collate
 
 from fogstrike.envs import defuse_v0
 
 SETTINGS = {"task": "plant-v0", "actions": "discrete", "observe_masks": True}
+NETWORK = DefaultModelConfig(fcnet_hiddens=[64], vf_share_layers=False)
 ROUNDS, SEED = 100, 0
-
-
-def network(inputs, outputs):
-    return nn.Sequential(nn.Linear(inputs, 64), nn.Tanh(), nn.Linear(64, outputs))
-
-
-class Masked(TorchRLModule, ValueFunctionAPI):
-    """An actor that gives illegal actions no chance, and a critic."""
-
-    def setup(self):
-        features = self.observation_space["observation"].shape[0]
-        self.actor, self.critic = network(features, self.action_space.n), network(features, 1)
-
-    def _forward(self, batch, **_):
-        seen, mask = batch[Columns.OBS]["observation"], batch[Columns.OBS]["action_mask"]
-        return {Columns.ACTION_DIST_INPUTS: self.actor(seen).masked_fill(mask == 0, -1e9)}
-
-    def compute_values(self, batch, embeddings=None):
-        return self.critic(batch[Columns.OBS]["observation"])[..., 0]
 
 
 def wins(module):
@@ -64,7 +45,7 @@ def main(iterations=20, address="auto"):
         .environment("defuse", env_config=SETTINGS)
         .env_runners(num_env_runners=1, num_envs_per_env_runner=8, sample_timeout_s=None)
         .multi_agent(policies={"team"}, policy_mapping_fn=lambda *_, **__: "team")
-        .rl_module(rl_module_spec=RLModuleSpec(Masked))
+        .rl_module(rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule, model_config=NETWORK))
         .training(train_batch_size_per_learner=512, minibatch_size=128, num_epochs=4, lr=2e-3, lambda_=0.9)
         .debugging(seed=SEED)
         .build_algo()

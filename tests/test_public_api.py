@@ -11,8 +11,7 @@ import pytest
 
 from fogstrike.envs.adapters.gym_env import GymEnv
 from fogstrike.envs.adapters.gym_vector import GymVectorEnv
-from fogstrike.rounds.reading import LogOptions
-from fogstrike.rounds.settings import LogSettings
+from fogstrike.rounds.settings import LogOptions, LogSettings
 from fogstrike.training.settings import SettingChanges, Settings
 
 FOLDERS = "rounds maps senses predictors viewer games agents envs evaluation training cli".split()  # noqa: SIM905

@@ -64,12 +64,12 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a learned bot's network as ONNX."""
-    from ...agents import export_bot, load_bot
+    from ...agents import export_bot
     from ...maps import load_map
 
     check_outputs((out, ONNX), reads=[bot, map_name])
     game_map = load_map(map_name)
-    export_bot(load_bot(bot, game_map), game_map, out)
+    export_bot(bot, game_map, out)
     output(as_json).print(
         f"Wrote {out}. It is the network alone: docs/driver.md says what an engine must compute."
     )

@@ -14,6 +14,7 @@ from .._shared import (
     PhysicsOption,
     RayOption,
     SeedOption,
+    SensesOption,
     WorkersOption,
     emit,
     output,
@@ -39,7 +40,8 @@ def simulate(
     bots: Annotated[str | None, typer.Option(help=BOTS_HELP)] = None,
     logged: LoggedOption = None,
     physics: PhysicsOption = None,
-    belief: Annotated[str | None, typer.Option(help="The belief that a module:factory bot observes.")] = None,
+    belief: Annotated[str | None, typer.Option(help="The belief of the bots that bring none.")] = None,
+    senses: SensesOption = "all",
     workers: WorkersOption = 1,
     ray: RayOption = None,
     as_json: JsonFlag = False,
@@ -62,7 +64,7 @@ def simulate(
     rules = game_named(game).rules_type(**settings)
     if len(named) > len(rules.sides()):
         raise InputError(f"--bots names {len(named)} bots, but {game} has one player.")
-    chosen = dict(zip(rules.sides(), named, strict=True)) if len(named) > 1 else bots
+    chosen = dict(zip(rules.sides(), named, strict=True)) if len(named) > 1 else bots or None
     rounds = simulation.simulate(
         map,
         t,
@@ -74,6 +76,7 @@ def simulate(
         rules=rules,
         rounds=logged,
         belief=belief,
+        senses=senses,
         workers=workers,
         ray_address=ray,
     )

@@ -15,6 +15,7 @@ from .._shared import (
     PhysicsOption,
     RayOption,
     SeedOption,
+    SensesOption,
     WorkersOption,
     console,
     emit,
@@ -37,6 +38,7 @@ def tournament(
     belief: Annotated[str | None, typer.Option(help="The belief of the bots that bring none.")] = None,
     report: Annotated[Path | None, typer.Option("--report", "-o", help="Write an HTML report here.")] = None,
     seed: SeedOption = 0,
+    senses: SensesOption = "all",
     workers: WorkersOption = 1,
     ray: RayOption = None,
     as_json: JsonFlag = False,
@@ -55,6 +57,7 @@ def tournament(
         rules=rules_with(physics),
         rounds=rounds,
         belief=belief,
+        senses=senses,
     )
     for table in result.tables():
         print_table(output(as_json), *table)

@@ -31,6 +31,8 @@ class Adapter(Generic[PerAgent]):
     rules: CommonRules = fixed("batch.rules")
     game_map: GameMap = fixed("batch.game_map")
     reward_weights: np.ndarray = of_batch("reward_weights")
+    # Beside a mask, Tianshou, TorchRL and PettingZoo look for the first, and RLlib's module for the second.
+    _masked_keys: tuple[str, ...] = ("observation", "observations")
 
     def _adopt(self, batch: BatchEnv) -> None:
         if not len(batch.learners):
@@ -41,34 +43,34 @@ class Adapter(Generic[PerAgent]):
         self._actions = np.zeros((batch.num_envs, len(batch.agents), *self._sizes.shape), np.int64)
         self.observation_slices, self.feature_names = batch.observation_slices, batch.feature_names
         self.event_names, self.state_space = batch.event_names, batch.single_state_space
+        self._vector_keys = self._masked_keys if "action_mask" in batch.extra_spaces else ("observation",)
 
     def _by_agent(self, values: np.ndarray) -> PerAgent:
         """The learners' part of a (games, agents, ...) array."""
         raise NotImplementedError
 
-    def _extras(self, info: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
-        """What goes into observations beside the vector, by game and agent."""
-        return {key: info[prefix + key].view(space.dtype) for key, space in self.batch.extra_spaces.items()}
+    def _parts(self, vectors: np.ndarray, info: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
+        """The entries of an observation that is a dict, by game and agent."""
+        extras = {key: info[prefix + key].view(space.dtype) for key, space in self.batch.extra_spaces.items()}
+        return dict.fromkeys(self._vector_keys, vectors) | extras
 
     def _observation(self, vectors: np.ndarray, info: dict[str, Any]) -> Any:
         if not self.batch.extra_spaces:
             return self._by_agent(vectors)
-        return {
-            key: self._by_agent(values)
-            for key, values in {"observation": vectors, **self._extras(info)}.items()
-        }
+        return {key: self._by_agent(values) for key, values in self._parts(vectors, info).items()}
 
     def _last_observations(self, info: dict[str, Any]) -> Callable[[int, int], Observation]:
         """Gives an agent's last observation, from the index of the ending and the agent's slot."""
-        parts = {"observation": info["terminal_observation"], **self._extras(info, "terminal_")}
+        parts = self._parts(info["terminal_observation"], info, "terminal_")
         if len(parts) == 1:
             return lambda ending, slot: parts["observation"][ending, slot].copy()
         return lambda ending, slot: {key: values[ending, slot].copy() for key, values in parts.items()}
 
     def _observation_space(self) -> spaces.Space:
         """A new one each time, so that each has its own seed."""
-        vector, extras = deepcopy((self.batch.single_observation_space, self.batch.extra_spaces))
-        return spaces.Dict({"observation": vector, **extras}) if extras else vector
+        vectors = {key: deepcopy(self.batch.single_observation_space) for key in self._vector_keys}
+        extras = deepcopy(self.batch.extra_spaces)
+        return spaces.Dict({**vectors, **extras}) if extras else vectors["observation"]
 
     def _metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": round(4 / self.rules.step)}

@@ -34,10 +34,11 @@ _ARGUMENTS = """
         whose maps share the games equally.
     belief: where each side believes its opponents are, summed up in the observation's `threat` and
         `places`. It is a model's name ("tactical", "hsmm", "pf", "clock"), which is fitted on scripted
-        play, a stored belief's path, or a predictor; or a dict of them by side. None leaves zeros.
+        play from the env's starts, a stored belief's path, or a predictor; or a dict of them by side. None
+        leaves zeros. Bots that bring no belief observe it too.
     level: in the course, a level from 1 to 100 in place of `map`.
     rules: a `Rules`, `DeathmatchRules` or `CourseRules`. A step is `rules.step` seconds, 0.5 by default.
-    senses: "all", or "sight" for no sounds and no kill feed.
+    senses: "all", or "sight" for no sounds and no kill feed, for learners and bots alike.
     bots: who plays unasked, by side or agent, as in {"ct": "scripted"}: a built-in name, a stored bot's
         path, a `Bot`, a policy function or a Stable-Baselines3 model. The other agents are the learners.
     images: give each learner a picture of the map around them too, (6, 44, 44) uint8.
@@ -49,7 +50,8 @@ _ARGUMENTS = """
     task: in defuse, a name of `TASKS` or a `Task`. It sets the map, rules, opponent and starts.
     scenario: in defuse, a `Scenario` or a dict of its fields: who starts where, the bomb and the clock.
     actions: "multidiscrete", or "discrete" for one of the choices that `action_names` lists.
-    observe_masks: make each observation a dict, with its "action_mask" beside the "observation".
+    observe_masks: make each observation a dict, with its "action_mask" beside the "observation". For
+        RLlib, PettingZoo's and Gymnasium's envs also give that as "observations".
     reward: a dict of weights for some of `event_names`, or a function from a `Transition` to rewards.
 
 An observation is (features,) float32 in [-1, 1], and `feature_names` names each feature. An action is by
@@ -172,7 +174,7 @@ class Factories:
                 actions = {agent: env.action_space(agent).sample() for agent in env.agents}
                 observations, rewards, terminations, truncations, infos = env.step(actions)
 
-        Each info has `alive`, `action_mask`, `events` and `winner`.
+        Each info has `alive`, `events`, `winner` and, unless the observation has it, `action_mask`.
 
         Args:
             max_cycles: PettingZoo's name for `max_steps`.

@@ -16,7 +16,7 @@ from ..._base.streams import game_seeds
 from ...agents.bot import BotLike
 from ..batch import Info
 from ..checking import checked_rows
-from ..options import Beliefs, Maps, Options
+from ..options import Beliefs, Maps, Options, step_cap
 from .base import ObservationsToActions, vector_of
 from .gym_env import OneLearner
 
@@ -54,8 +54,7 @@ class GymVectorEnv(OneLearner, VectorEnv):
     ) -> None:
         if not any(autoreset_mode in (mode, mode.value) for mode in MODES):
             raise InputError(f"autoreset_mode is {autoreset_mode!r}; choose 'SameStep' or 'NextStep'.")
-        if max_episode_steps is not None:  # Gymnasium's name for it
-            options["max_steps"] = max_episode_steps
+        options["max_steps"] = step_cap(options, "max_episode_steps", max_episode_steps)
         self._choose_learner(game, num_envs, agent, map=map, belief=belief, **options)
         self.num_envs, self.autoreset_mode = self.batch.num_envs, AutoresetMode(autoreset_mode)
         self.single_observation_space = self._observation_space()

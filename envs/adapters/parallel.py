@@ -17,7 +17,7 @@ from ...games.engine.game import Game
 from ..attributes import of_batch
 from ..batch import BatchEnv
 from ..checking import checked_action
-from ..options import Beliefs, Maps, Options
+from ..options import Beliefs, Maps, Options, step_cap
 from .base import ObservationsToActions, OneGame, vector_of
 
 ByAgent = dict[str, Any]
@@ -70,7 +70,8 @@ class NamedAgents(OneGame[dict[str, np.ndarray]]):
 class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
     """Dead players stay in `agents` until the round ends, so that its result reaches them.
 
-    Their actions may be left out. Each info has `alive`, `action_mask`, `events` and `winner`.
+    Their actions may be left out. Each info has `alive`, `events`, `winner` and, unless the observation
+    has it, `action_mask`.
     """
 
     def __init__(
@@ -81,8 +82,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
         max_cycles: int | None = None,
         **options: Unpack[Options],
     ) -> None:
-        if max_cycles is not None:  # PettingZoo's name for it
-            options["max_steps"] = max_cycles
+        options["max_steps"] = step_cap(options, "max_cycles", max_cycles)
         self._name_agents(BatchEnv(game_type, 1, map, belief, autoreset=False, **options))
         self._alive: list[bool] = []
 
@@ -158,7 +158,11 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
         self._alive = info["alive"][rows].tolist()
         # The names come first and end the zip, which spares each array the raising of an IndexError.
         columns = zip(self._names, self._alive, info["action_mask"][rows], info["events"][rows], strict=False)
-        return {
+        infos = {
             agent: {"alive": alive, "action_mask": mask, "events": events, "winner": winner}
             for agent, alive, mask, events in columns
         }
+        if "action_mask" in self.batch.extra_spaces:  # TorchRL fails on a mask that is in both places
+            for own in infos.values():
+                del own["action_mask"]
+        return infos

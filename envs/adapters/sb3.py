@@ -28,6 +28,7 @@ class SB3VecEnv(Adapter, VecEnv):
     """
 
     np_random: np.random.Generator = of_batch("np_random")
+    _masked_keys = ("observation",)  # its networks take in every entry
 
     def __init__(self, batch: BatchEnv) -> None:
         self._adopt(batch)

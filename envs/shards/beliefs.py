@@ -1,4 +1,4 @@
-"""The beliefs that only an env has: those fitted on a task, and the oracle."""
+"""The beliefs that only an env has: those fitted on its scenario or task, and the oracle."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ import numpy as np
 
 from ..._base.digests import code_digest
 from ..._base.errors import InputError
-from ...agents.believing import FITTING_SEED, belief_for
-from ...agents.registry import built_in
+from ...agents.believing import FITTING_SEED, belief_for, is_model_name
+from ...agents.bot import CHEATING_ORACLE, cheats
+from ...agents.registry import BUILT_IN, built_in
+from ...games.defuse.scenarios import plain_scenario
 from ...games.engine.game import Game
 from ...maps import GameMap
 from ...predictors.protocol import Belief, Predictor
@@ -18,42 +20,66 @@ from ...predictors.specs import parse_spec
 from ...rounds import Rounds
 from ...senses import TeamView
 from ...senses.scene import Scene
-from ..tasks import Task
+from ..setups import Setup
 
-CHEATING_ORACLE = "cheating-oracle"
 PlayRounds = Callable[..., Rounds]  # `play_rounds`, which needs a batch, and so is handed down by it
 
 
-def resolve_belief(
-    given: Any, game: Game, senses: str, play: PlayRounds, task: Task | None = None
-) -> Predictor | None:
-    """A model's name is fitted on scripted play, or on that of the `task`."""
-    if given is None or isinstance(given, CheatingOracle):
-        return given
-    if isinstance(given, str) and given == CHEATING_ORACLE:
-        return CheatingOracle()
+class Fitter:
+    """Makes a predictor of each belief that one map's players are given, once.
 
-    if task is None:
-        return belief_for(given, game, senses)
+    One that has to be fitted is fitted on simulated rounds that begin as the `setup`'s do.
+    """
 
-    def task_rounds() -> Rounds:
-        if task.start is not None:
-            return task.logged_rounds("train")
-        bots, games = (
-            {task.side: game.default_bot, task.other_side: task.opponent},
-            range(game.fitting_rounds),
+    def __init__(self, game: Game, setup: Setup, play: PlayRounds) -> None:
+        self.game, self.setup, self.play = game, setup, play
+        self._made: dict[tuple[Any, str, bool], tuple[Any, Predictor | None]] = {}
+        self._fitted: set[tuple[Any, str, bool]] = set()
+
+    def in_setup(self, setup: Setup) -> Fitter:
+        """For a `setup` with another scenario, or the same. It keeps what does not depend on that."""
+        other = Fitter(self.game, setup, self.play)
+        same = plain_scenario(setup.scenario) == plain_scenario(self.setup.scenario)
+        other._made = {key: made for key, made in self._made.items() if same or key not in self._fitted}
+        other._fitted = set(self._fitted)
+        return other
+
+    def differs(self, other: Fitter) -> bool:
+        """Whether any predictor that the `other` has made is not this one's."""
+        return any(self._made.get(key) is not made for key, made in other._made.items())
+
+    def __call__(self, given: Any, senses: str, on_task: bool) -> Predictor | None:
+        """With `on_task`, the rounds are any task's: its training logs, or play against its opponent."""
+        key = given if isinstance(given, str) else id(given), senses, on_task and bool(self.setup.task)
+        if key not in self._made:
+            self._made[key] = given, CheatingOracle() if cheats(given) else self._make(given, key)
+        return self._made[key][1]
+
+    def _make(self, given: Any, key: tuple[Any, str, bool]) -> Predictor | None:
+        game, task, (_, senses, on_task) = self.game, self.setup.task, key
+        rules, scenario = task.rules if task else game.rules, plain_scenario(self.setup.scenario)
+        bots: dict[str, Any] = dict.fromkeys(game.sides, game.default_bot)
+        bots |= {task.other_side: task.opponent} if task and on_task else {}
+        logged = bool(task and on_task and task.start is not None)
+
+        def rounds() -> Rounds:
+            self._fitted.add(key)
+            if task and logged:
+                return task.logged_rounds("train")
+            games, options = range(game.fitting_rounds), {"scenario": scenario}
+            return self.play(type(game), game.game_map, rules, bots, games, FITTING_SEED, options)
+
+        if is_model_name(given):  # which may come from the cache
+            self._fitted.add(key)
+        known_as = code_digest("envs"), bots, rules, scenario, logged
+        # A file or an object may change, unknown to the cache.
+        return belief_for(
+            given, game, senses, rounds, known_as if all(map(_is_built_in, bots.values())) else None
         )
-        return play(
-            type(game), game.game_map, task.rules, bots, games, FITTING_SEED, {"scenario": task.scenario}
-        )
-
-    # A file or an object may change, unknown to the cache.
-    played = (code_digest("envs"), task.side, task.opponent, task.rules, task.scenario, task.start is None)
-    return belief_for(given, game, senses, task_rounds, played if _is_built_in(task.opponent) else None)
 
 
 def _is_built_in(bot: Any) -> bool:
-    return isinstance(bot, str) and parse_spec(bot)[0] in built_in("defuse")
+    return isinstance(bot, str) and any(parse_spec(bot)[0] in built_in(game) for game in BUILT_IN)
 
 
 class CheatingOracle(Predictor):

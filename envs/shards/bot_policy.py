@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import InputError
+from ...agents.bot import Bot
 from ...agents.choosing import Controlled
-from ...agents.custom import ENVS_BELIEF
 from ...agents.registry import load_bot
-from ...agents.seating import BotAssignment, RunningBot
+from ...agents.seating import RunningBot
 from ...games.engine.actions import MASK_WIDTH
 from ...games.engine.observation import BELIEF
-from .beliefs import PlayRounds, resolve_belief
 from .shard import Shard
 
 
@@ -26,25 +25,20 @@ class BotPolicy:
     discrete actions, that is the choice on offer which comes nearest to what the bot would do.
     """
 
-    def __init__(
-        self, bot: Any, side: int, shards: Sequence[Shard], spans: Sequence[slice], play: PlayRounds
-    ) -> None:
+    def __init__(self, bot: Any, side: int, shards: Sequence[Shard], spans: Sequence[slice]) -> None:
         game = shards[0].game
         self.slots = list(range(len(game.agents))[game.teams[side]])
         self._shape = (spans[-1].stop, len(self.slots), game.features)
-        by_hash = {shard.game.game_map.hash: shard for shard in shards}
-        by_map = {key: self._assigned(bot, side, shard, play) for key, shard in by_hash.items()}
-        self._parts = [ShardPolicy(shard, by_map[shard.game.game_map.hash]) for shard in shards]
+        maps = {shard.game.game_map.hash: shard.game.game_map for shard in shards}
+        by_map = {key: load_bot(bot, game_map, game.name) for key, game_map in maps.items()}
+        if any(one.skill < 1 for one in by_map.values()):
+            raise InputError("A skill slows a player's hands, which a policy lacks. Give that bot to `bots`.")
+        self._parts = [
+            ShardPolicy(shard, by_map[shard.game.game_map.hash], side, self.slots) for shard in shards
+        ]
         self._spans = spans
         for part in self._parts:
             part.join()
-
-    def _assigned(self, given: Any, side: int, shard: Shard, play: PlayRounds) -> BotAssignment:
-        game, senses = shard.game, shard.players.senses[side]
-        bot = load_bot(given, game.game_map, game.name)
-        shares = bot.belief is ENVS_BELIEF
-        own = None if shares else resolve_belief(bot.belief, game, senses, play)
-        return BotAssignment(bot, side, self.slots, own, shares)
 
     def __call__(self, observations: Any) -> np.ndarray:
         return self.act(self.slots, observations)
@@ -64,8 +58,8 @@ class BotPolicy:
 class ShardPolicy:
     """A `BotPolicy` in the games of one shard."""
 
-    def __init__(self, shard: Shard, assigned: BotAssignment) -> None:
-        self.shard, self.assigned = shard, assigned
+    def __init__(self, shard: Shard, bot: Bot, side: int, slots: list[int]) -> None:
+        self.shard, self.assigned = shard, shard.players.assign(bot, side, slots)
         self.running: RunningBot | None = None
         self.observations = np.zeros(0, np.float32)
         self.actions: np.ndarray | None = None  # for those observations
@@ -89,6 +83,7 @@ class ShardPolicy:
         if self.running is None:
             if shard.ages.any():
                 return
+            self.assigned = shard.players.assign(self.assigned.bot, self.assigned.side, self.assigned.slots)
             self.running = shard.start_bot(self.assigned, shard.seeds)
         shard.game.senses[self.assigned.side].update_seen()
         self.observations, self.actions = self.running.observe(observation, mask), None
@@ -106,6 +101,9 @@ class ShardPolicy:
         asked[:, rows] = given
         if not self.assigned.shares_belief:
             asked[..., BELIEF] = self.observations[..., BELIEF]
+        if self.assigned.bot.senses == "sight":
+            sound = self.shard.game.layout.slices["sound"]
+            asked[..., sound] = self.observations[..., sound]
         if not np.array_equal(asked, self.observations):
             self.observations, self.actions = asked, None
         self.think()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.errors import InputError
-from ...agents.custom import ENVS_BELIEF
+from ...agents.bot import NO_BELIEF, Bot, belief_name, borrows_belief, senses_less
 from ...agents.defuse.logged import NEEDS_ROUNDS, Logged
 from ...agents.registry import load_bot
 from ...agents.seating import BotAssignment
@@ -17,17 +16,42 @@ from ...games.engine.game import Game
 from ...predictors.protocol import Predictor
 from ...rounds import read_rounds
 from ...senses.sensing import check_senses
+from ..options import by_name, unobserved
 from ..setups import Setup
-from ..tasks import Task
-from .beliefs import PlayRounds, resolve_belief
+from .beliefs import Fitter, PlayRounds
 from .rehearsals import rehearse
 
 
 @dataclass(frozen=True)
 class Players:
-    senses: list[str]  # by side
-    beliefs: list[Predictor | None]  # by side: what its learners observe
+    fitter: Fitter
+    senses: str
+    given: list[Any]  # by side: its belief, as the user named it
+    beliefs: list[Predictor | None]  # by side: the one in its observations
     assignments: list[BotAssignment]
+
+    def senses_of(self, bot: Bot) -> str:
+        return "sight" if bot.senses == "sight" else self.senses
+
+    def assign(self, bot: Bot, side: int, slots: list[int]) -> BotAssignment:
+        """A bot that senses less than its side runs the side's belief for itself, on what it takes in."""
+        borrows, task = borrows_belief(bot), self.fitter.setup.task
+        if borrows and (self.given[side] is None or (self.beliefs[side] and not senses_less(bot))):
+            return BotAssignment(bot, side, slots, None, True)
+        on_task = borrows or bool(task and task.side == self.fitter.game.sides[side])
+        belief = self.fitter(self.given[side] if borrows else bot.belief, self.senses_of(bot), on_task)
+        return BotAssignment(bot, side, slots, belief)
+
+    def in_setup(self, setup: Setup) -> Players:
+        """The same players in another scenario, with their beliefs fitted to it."""
+        fitter = self.fitter.in_setup(setup)
+        pairs = zip(self.given, self.beliefs, strict=True)
+        other = replace(
+            self, fitter=fitter, beliefs=[had and fitter(one, self.senses, True) for one, had in pairs]
+        )
+        return replace(
+            other, assignments=[other.assign(one.bot, one.side, one.slots) for one in self.assignments]
+        )
 
     def logged(self, logs: Logs | None) -> tuple[Logs | None, list[int]]:
         """The logs that the games play, which `logged` may bring with it, and the slots that it moves."""
@@ -44,50 +68,53 @@ class Players:
 
 def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: PlayRounds) -> Players:
     """`belief` is one for all or a mapping by side."""
-    bots, logs = setup.bots, setup.logs
     check_senses(senses)
-    beliefs = _by_name(belief, game.sides, "belief", "side")
-    chosen = _by_name(bots, [*game.sides, *game.agents], "bots", "side or agent")
+    by_side = by_name(belief, game.sides, "belief", "side")
+    given = [None if belief_name(by_side.get(name)) == NO_BELIEF else by_side[name] for name in game.sides]
+    seated = _seat_bots(game, setup)
+    wanted = []
+    for side, bots in enumerate(seated):
+        rehearse(game, [bot for bot, _ in bots], given[side])
+        has_learners = sum(len(slots) for _, slots in bots) < game.sizes[side]
+        wanted.append(has_learners or any(borrows_belief(bot) for bot, _ in bots))
+    # A belief that no player would observe was asked for to be looked at, in the bots' observations.
+    for side in range(len(seated)) if by_side is belief or not any(wanted) else ():
+        if given[side] is not None and not wanted[side]:
+            _refuse_if_replaced(given[side], [bot for bot, _ in seated[side]])
+            wanted[side] = True
+    fitter = Fitter(game, setup, play)
+    beliefs = [
+        fitter(one, senses, True) if is_wanted else None for one, is_wanted in zip(given, wanted, strict=True)
+    ]
+    players = Players(fitter, senses, given, beliefs, [])
+    players.assignments.extend(
+        players.assign(bot, side, slots) for side, bots in enumerate(seated) for bot, slots in bots
+    )
+    return players
+
+
+def _seat_bots(game: Game, setup: Setup) -> list[list[tuple[Bot, list[int]]]]:
+    """By side, each bot and its slots."""
+    chosen, logs = by_name(setup.bots, [*game.sides, *game.agents], "bots", "side or agent"), setup.logs
     if logs is not None and not (isinstance(game, Defuse) and isinstance(logs, Logs)):
         raise InputError("logs takes a `Logs`, and works in defuse only.")
     if logs is not None and logs.react:
         chosen = {**chosen, **{game.agents[slot]: Logged.name for slot in logs.slots(game)}}
-    players = Players([], [], [])
-    resolved: dict[tuple[int, str, bool], Predictor | None] = {}
-
-    def predictor(given: Any, side_senses: str, task: Task | None = None) -> Predictor | None:
-        key = id(given), side_senses, task is None
-        if key not in resolved:
-            resolved[key] = resolve_belief(given, game, side_senses, play, task)
-        return resolved[key]
-
-    for side, (name, team) in enumerate(zip(game.sides, game.teams, strict=True)):
+    seated = []
+    for name, team in zip(game.sides, game.teams, strict=True):
         groups: dict[Any, tuple[Any, list[int]]] = {}
         for slot in range(team.start, team.stop):
             given = chosen.get(game.agents[slot], chosen.get(name))
             if given is not None:
                 groups.setdefault(given if isinstance(given, str) else id(given), (given, []))[1].append(slot)
-        running = [(load_bot(given, game.game_map, game.name), slots) for given, slots in groups.values()]
-        rehearse(game, [bot for bot, _ in running], beliefs.get(name))
-        has_learners = sum(len(slots) for _, slots in running) < game.sizes[side]
-        side_senses = senses if has_learners else running[0][0].senses or senses
-        shares = [bot.belief is ENVS_BELIEF for bot, _ in running]
-        players.senses.append(side_senses)
-        players.beliefs.append(
-            predictor(beliefs.get(name), side_senses, setup.task) if has_learners or any(shares) else None
+        seated.append(
+            [(load_bot(given, game.game_map, game.name), slots) for given, slots in groups.values()]
         )
-        for (bot, slots), shared in zip(running, shares, strict=True):
-            own = None if shared else predictor(bot.belief, side_senses)
-            players.assignments.append(BotAssignment(bot, side, slots, own, shared))
-    return players
+    return seated
 
 
-def _by_name(given: Any, names: Any, argument: str, kind: str) -> Mapping[str, Any]:
-    if not isinstance(given, Mapping):
-        return dict.fromkeys(names, given)
-    for key in given:
-        if key not in names:
-            raise InputError(
-                f"{argument} has the key {key!r}, which is no {kind}. Choose from {', '.join(names)}."
-            )
-    return given
+def _refuse_if_replaced(belief: Any, bots: list[Bot]) -> None:
+    """Nobody should think that a bot plays with a belief that it does not."""
+    for bot in bots:
+        if bot.reads_belief and bot.belief != belief:
+            raise unobserved(belief, [bot])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from ..._base.compiled import kernel
 from ..._base.errors import InputError
 from ..._base.streams import branch, sealed
+from ...agents.bot import marked
+from ...agents.choosing import Controlled
 from ...agents.defuse.logged import Logged
 from ...agents.seating import BotAssignment, RunningBot, SideBelief
 from ...games.defuse.placing import Placer
@@ -93,7 +95,7 @@ class Shard:
         sides = np.unique(game.state.scene.players["side"][0, self.learners]).tolist()
         self.chooser = Chooser(game, sides) if discrete else None
         self._masks = np.zeros((game.games * discrete, len(game.agents), MASK_WIDTH), bool)  # of the parts
-        self._histories: dict[tuple[int, Predictor], History] = {}
+        self._histories: dict[tuple[int, Predictor, str], History] = {}
         self.max_steps = max_steps or np.iinfo(np.int64).max
         self.recorder = Recorder(game) if record else None
         self.ages = np.zeros(game.games, np.int64)
@@ -107,7 +109,7 @@ class Shard:
 
     def seed(self, seeds: Seeds) -> None:
         game, players = self.game, self.players
-        game.seed(seeds, players.senses)
+        game.seed(seeds, [players.senses] * len(game.sides))
         self.seeds, self.observed = seeds, False
         for bot_policy in self.bot_policies:
             bot_policy.leave()
@@ -115,7 +117,9 @@ class Shard:
             self.replay.dealt[:] = 0
         vars(self).pop("generators", None)
         self.beliefs_by_side = [
-            self._side_belief(side, predictor, seeds, game.senses[side].view) if predictor else None
+            self._side_belief(players.senses, side, predictor, seeds, game.senses[side].view)
+            if predictor
+            else None
             for side, predictor in enumerate(players.beliefs)
         ]
         self.running = [self.start_bot(assigned, seeds) for assigned in players.assignments]
@@ -138,14 +142,16 @@ class Shard:
             running.seat.moves[:, np.subtract(slots, first)] = ~taken[:, slots]
             self.game.state.gear["handicap"][:, slots] = (1 - running.assigned.bot.skill) * ~taken[:, slots]
 
-    def _side_belief(self, side: int, predictor: Predictor, seeds: Seeds, view: TeamView) -> SideBelief:
+    def _side_belief(
+        self, senses: str, side: int, predictor: Predictor, seeds: Seeds, view: TeamView
+    ) -> SideBelief:
         game = self.game
         if isinstance(predictor, CheatingOracle):
             return SideBelief(game, view, TrueBelief(game, side))
         if not (self.replay and any(script.step for script in self.replay.scripts)):
             return SideBelief.start(game, side, predictor, seeds, view)
-        history = History(self.replay, predictor, side, self.players.senses[side])
-        history = self._histories.setdefault((side, predictor), history)
+        history = History(self.replay, predictor, side, senses)
+        history = self._histories.setdefault((side, predictor, senses), history)
         return ResumedBelief(game, view, history, sealed(seeds, BELIEF_STREAM, side))
 
     @cached_property
@@ -167,7 +173,7 @@ class Shard:
             assigned,
             seeds,
             self.game.senses[side].view,
-            self._side_belief,
+            partial(self._side_belief, self.players.senses_of(assigned.bot)),
             self.beliefs_by_side[side],
             self.replay.side_log(side) if self.replay and follows else None,
         )
@@ -187,16 +193,31 @@ class Shard:
         game = self.game
         for bot_policy in self.bot_policies:
             bot_policy.think()
+        given = actions
         if self.chooser:
             actions = self.chooser.actions(actions, self.masses)
         if self.running or self.replay:
             actions = self._with_bots(actions)
+        if self.recorder:
+            self._note_decisions(self.recorder.chosen, given, actions)
         game.play(actions)
         if self.recorder:
             self.recorder.record(game.every_game)
         state = game.state
         ended = _settle(state.tally, state.outcome, game.reward_weights, self.ages, self.max_steps, *out[2:])
         return self._endings(np.flatnonzero(out.status)) if ended else None
+
+    def _note_decisions(self, chosen: np.ndarray, given: np.ndarray, actions: np.ndarray) -> None:
+        chosen["action"], choices = actions, chosen["choice"]
+        if self.chooser:
+            choices[:, self.learners] = given[:, self.learners]
+        for running in self.running:
+            if isinstance(running.policy, Controlled):
+                slots, first = running.assigned.slots, self.game.teams[running.assigned.side].start
+                choices[:, slots] = running.policy.chosen[:, np.subtract(slots, first)]
+        choices[self._taken] = -1
+        if self.replay:  # a follower is put where the log says, whatever the action
+            chosen["action"][:, self.replay.logged] = -1
 
     def bot_actions(self, index: int) -> np.ndarray:
         """What bot `index` does now with each player of its side."""
@@ -236,7 +257,10 @@ class Shard:
             self.chooser.offer(games, self.masses, observation, of_parts, mask)
         played = games[self.ages[games] < ABANDONED]
         rounds = (
-            [self.recorder.finish(index, self.recorded_players()) for index in played]
+            [
+                self.recorder.finish(index, self.recorded_players(), self.placer and self.placer.scenario)
+                for index in played
+            ]
             if self.recorder
             else []
         )
@@ -288,10 +312,13 @@ class Shard:
                 side_belief.observe(games, self.game.teams[side].start, observation)
 
     def recorded_players(self) -> list[Player]:
-        teams = ["learner"] * len(self.game.agents)
+        of_slot = np.repeat(np.array(self.players.beliefs, object), self.game.sizes)
+        teams = [marked("learner", belief) for belief in of_slot]
         for assigned in self.players.assignments:
             for slot in assigned.slots:
-                teams[slot] = assigned.bot.name
+                teams[slot] = marked(
+                    assigned.bot.name, of_slot[slot] if assigned.shares_belief else assigned.belief
+                )
         for slot in self.replay.followers if self.replay else ():
             teams[slot] = "log"
         return name_players(self.game, teams)

@@ -21,11 +21,14 @@ def tournament_report(result: Standings) -> Document:
     trained = [
         f"{name} was trained against {describe_pool(pool)}." for name, pool in result.trained_against.items()
     ]
+    cheating = [f"{name} cheats: it is told where its opponents are." for name in result.cheats]
     played = (
         f"Each pair played {found['rounds']} simulated rounds on each side, from the same spawns and "
         f"loadouts, with the physics {result.physics}."
     )
-    report = Document(f"Tournament on {result.map_name}").summary([*_findings(bots), *trained, played])
+    report = Document(f"Tournament on {result.map_name}").summary(
+        [*_findings(bots), *cheating, *trained, played]
+    )
     report.heading("Standings").table(*standings)
     rating = (
         "Strength, fitted to all the results (Bradley-Terry). A lead of 400 points is odds of ten to one, "
@@ -37,7 +40,7 @@ def tournament_report(result: Standings) -> Document:
     )
     (ax,) = new_charts()
     ratings, intervals = ([row[key] for row in bots.values()] for key in ("rating", "rating_interval"))
-    plot_intervals(ax, list(bots), ratings, intervals)
+    plot_intervals(ax, [result.shown(name) for name in bots], ratings, intervals)
     ax.set_xlabel("Rating")
     report.charts([ax], "Ratings, with their intervals.")
     report.heading("Head to head").paragraph("The share of rounds that each row's bot wins.").table(*duels)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.bot import CHEATING_ORACLE, marked
 from ...viewer.reports.document import TextTable
 from ..intervals import percentile_interval, show_interval, show_share, wilson
 from ..skill import KRONIS_MEASURES, ratings
@@ -25,6 +26,7 @@ class Standings:
     t_score: np.ndarray
     totals: np.ndarray
     trained_against: dict[str, list[str]]
+    cheats: list[str]
     physics: str
 
     def to_dict(self) -> dict[str, Any]:
@@ -44,6 +46,7 @@ class Standings:
                 **wins,
                 **self._kronis(bot),
                 "against": {self.names[other]: self._wins(bot, [other]) for other in others},
+                **({"cheats": True} if self.names[bot] in self.cheats else {}),
             }
         return {
             "map": self.map_name,
@@ -52,6 +55,10 @@ class Standings:
             "t_advantage": advantage,
             "bots": bots,
         }
+
+    def shown(self, name: str) -> str:
+        """A bot's `name` as tables and reports give it: marked, if the bot cheats."""
+        return marked(name, CHEATING_ORACLE if name in self.cheats else None)
 
     def tables(self) -> list[TextTable]:
         """The standings, Kronis's measures, and each row's win rate against each column."""
@@ -65,7 +72,7 @@ class Standings:
 
         standings = [
             [
-                name,
+                self.shown(name),
                 figure(row, "rating", ".0f"),
                 *(show_share(row, key) for key in ("win_rate", "as_t", "as_ct")),
             ]
@@ -73,11 +80,12 @@ class Standings:
         ]
         forms = dict(zip(KRONIS_MEASURES, (".1f", ".1f", ".2f"), strict=True))
         kronis = [
-            [name, *(figure(row, key, form) for key, form in forms.items())] for name, row in bots.items()
+            [self.shown(name), *(figure(row, key, form) for key, form in forms.items())]
+            for name, row in bots.items()
         ]
         duels = [
             [
-                name,
+                self.shown(name),
                 *("" if other == name else show_share(row["against"][other], "win_rate") for other in bots),
             ]
             for name, row in bots.items()
@@ -85,7 +93,7 @@ class Standings:
         return [
             (["Bot", "Rating", "Wins", "As T", "As CT"], standings),
             (["Bot", "Time alive (s)", "Time to first death (s)", "Kills"], kronis),
-            (["Wins against", *bots], duels),
+            (["Wins against", *map(self.shown, bots)], duels),
         ]
 
     @cached_property

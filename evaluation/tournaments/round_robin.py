@@ -12,9 +12,11 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
-from ...agents.bot import BotLike, training_pool
+from ...agents.bot import BotLike, borrows_belief, cheats, training_pool
 from ...agents.defuse.logged import NEEDS_ROUNDS, Logged
 from ...agents.registry import load_bot
+from ...envs import simulate
+from ...envs.options import Beliefs, by_name, check_observed
 from ...games.defuse.rules import Rules
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
@@ -23,7 +25,6 @@ from ..skill import kronis_totals
 from .results import Standings
 
 if TYPE_CHECKING:
-    from ...envs.options import Beliefs
     from ...viewer.reports.document import Document
 
 LEAST_ROUNDS = 10
@@ -38,6 +39,7 @@ class Tournament(Standings):
         t_score: (pairings, rounds) 1 where T won, 0.5 for a draw.
         totals: (pairings, rounds, sides, measures, 2) the sum and the count of each of Kronis's measures.
         trained_against: the opponents in training of each bot that records any.
+        cheats: the names of the bots that were given their opponents' true positions.
         physics: the hash of the physics that they played with.
     """
 
@@ -96,27 +98,41 @@ def tournament(
         rounds = next(filter(None, logged), None)
         if rounds is None:
             raise InputError(NEEDS_ROUNDS)
-    options = {
-        "rules": rules,
-        "rounds": None if rounds is None else read_rounds(rounds),
-        "belief": belief,
-        "senses": senses,
-    }
-    jobs = [(game_map, entrants[t], entrants[ct], count, seed, options) for t, ct in pairings]
+    sides = list(rules.sides())
+    check_observed(belief, dict.fromkeys(sides, loaded))
+    beliefs = by_name(belief, sides, "belief", "side")
+    lent = [beliefs if borrows_belief(bot) else {} for bot in loaded]
+    options = {"rules": rules, "rounds": None if rounds is None else read_rounds(rounds), "senses": senses}
+    jobs = [
+        (
+            game_map,
+            entrants[t],
+            entrants[ct],
+            count,
+            seed,
+            options | {"belief": {"t": lent[t].get("t"), "ct": lent[ct].get("ct")}},
+        )
+        for t, ct in pairings
+    ]
     played = progress(run_jobs(_play_pairing, jobs, workers, ray_address), "Pairings", len(jobs))
     t_score, totals = map(np.array, zip(*played, strict=True))
     pools = {
         name: training_pool(getattr(bot, "training", {})) for name, bot in zip(names, loaded, strict=True)
     }
     trained = {name: pool for name, pool in pools.items() if pool}
-    return Tournament(game_map.name, names, np.array(pairings), t_score, totals, trained, rules.physics.hash)
+    cheating = [
+        name
+        for name, bot, own in zip(names, loaded, lent, strict=True)
+        if any(map(cheats, (bot.belief, *own.values())))
+    ]
+    return Tournament(
+        game_map.name, names, np.array(pairings), t_score, totals, trained, cheating, rules.physics.hash
+    )
 
 
 def _play_pairing(
     game_map: GameMap, t: BotLike, ct: BotLike, count: int, seed: int, options: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    from ...envs import simulate
-
     rounds = simulate(game_map, t, ct, count, seed, **options)
     t_score = np.array([0.5 if one.winner < 0 else float(one.winner == 0) for one in rounds])
     return t_score, np.array([[kronis_totals(one, one.side == side) for side in range(2)] for one in rounds])

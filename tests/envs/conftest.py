@@ -50,6 +50,13 @@ def rows_of(observation, rows):
     return observation[rows]
 
 
+def under_one_name(observation):
+    """Without the second name that the vector has beside a mask, which must be the same."""
+    if isinstance(observation, dict) and "observations" in observation:
+        np.testing.assert_array_equal(observation.pop("observations"), observation["observation"])
+    return observation
+
+
 class Driver:
     """Steps `env`, whose own methods are on `core`. `raw` and `info` are what it last returned."""
 
@@ -67,7 +74,7 @@ class Driver:
         return self.observation(self.raw)
 
     def observation(self, raw):
-        return self.rows(raw)
+        return under_one_name(self.rows(raw))
 
     def step(self, actions):
         self.raw, reward, terminated, truncated, self.info = self.env.step(self.laid_out(actions))
@@ -133,7 +140,7 @@ class Parallel(Driver):
         return self.info[self.names[0]]["winner"]
 
     def ending(self):
-        ending = self.winner(), self.rows(self.raw), self.core.state()
+        ending = self.winner(), self.observation(self.raw), self.core.state()
         self.reset()
         return ending
 
@@ -196,8 +203,8 @@ class GymVector(Driver):
         return np.concatenate([actions] * self.games)
 
     def ending(self):
-        final = self.info["final_info"]
-        return final["winner"][0], stacked([self.info["final_obs"][0]]), final["terminal_state"][0]
+        final, last = self.info["final_info"], under_one_name(stacked([self.info["final_obs"][0]]))
+        return final["winner"][0], last, final["terminal_state"][0]
 
 
 class Sb3(GymVector):

@@ -13,9 +13,14 @@ from fogstrike.games.engine.actions import FIRE, INTERACT, MASK_STARTS, SPRAY, U
 from fogstrike.rounds import Event, Rounds
 
 
+def as_logs(rounds):
+    """With only their tracks and events to tell what was done."""
+    return Rounds(replace(one, decisions=None) for one in rounds)
+
+
 @pytest.fixture(scope="module")
 def played():
-    rounds = simulate("tiny", "rusher", "scripted", 6, rules=Rules(t_players=4))
+    rounds = as_logs(simulate("tiny", "rusher", "scripted", 6, rules=Rules(t_players=4)))
     return Rounds(replace(one, match=f"match {index // 2}") for index, one in enumerate(rounds))
 
 
@@ -57,8 +62,40 @@ def test_every_action_is_legal(played, choices):
     assert not choices.actions[~choices.acted].any() and len(choices.lengths) == 6 * 9
 
 
+@pytest.mark.parametrize("actions", ["multidiscrete", pytest.param("discrete", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"task": "hold-v0"},
+        {"task": "duel-v0"},
+        {
+            "map": "tiny",
+            "rules": Rules(t_players=2, ct_players=1, round_seconds=40, step=0.2),
+            "scenario": {"bomb": "dropped", "clock": 25, "players": {"t": {"smokes": 3}}},
+        },
+    ],
+    ids=["planted", "duel", "dropped"],
+)
+def test_a_stored_round_brings_its_rules_its_clocks_and_the_actions_taken(options, actions, tmp_path):
+    env = defuse_v0.batch_env(1, record=True, autoreset=False, actions=actions, senses="sight", **options)
+    policy, team = env.policy(f"random(actions={actions})", "t"), env.teams["t"]
+    (rows, info), steps = env.reset(seed=1), []
+    while not len(info["ended"]):
+        taken = np.zeros((1, len(env.agents), *env.single_action_space.shape), int)
+        taken[:, team] = policy(rows[:, team])
+        steps.append((rows[0, team], info["action_mask"][0, team], taken[0, team]))
+        rows, *_, info = env.step(taken)
+    env.take_rounds().save(tmp_path / "rounds")
+    data = demonstration_dataset(env.game_map, tmp_path / "rounds", None, actions, side="t", senses="sight")
+    rows, masks, taken = (np.concatenate(np.swapaxes(part, 0, 1)) for part in zip(*steps, strict=True))
+    assert data.acted.sum() > 10 and (data.actions == taken)[data.acted].all() and (data.masks == masks).all()
+    for block in ("counts", "objectives"):
+        where = env.observation_slices[block]
+        assert data.observations[:, where] == pytest.approx(rows[:, where], abs=2e-3)
+
+
 def test_plants_and_blind_shots_become_actions():
-    played = simulate("tiny", "rusher", "random", 12, rules=Rules(loadout="pistol", t_players=2))
+    played = as_logs(simulate("tiny", "rusher", "random", 12, rules=Rules(loadout="pistol", t_players=2)))
     t, ct = (demonstration_dataset("tiny", played, side=side) for side in ("t", "ct"))
     plants = sum(np.sum(one.events["kind"] == Event.PLANT) for one in played)
     assert np.sum(t.actions[:, USE] == INTERACT) == 6 * plants > 0
@@ -74,7 +111,7 @@ def test_the_choices_of_a_bot_that_made_choices_are_found():
             return lambda rows: np.full(rows.shape[:2], seat.choices.index("walk_to_site_1"))
 
     played = simulate("default", Walker(), "idle", 2, rules=Rules(ct_players=1, round_seconds=20))
-    data = demonstration_dataset("default", played, actions="discrete", side="t")
+    data = demonstration_dataset("default", as_logs(played), actions="discrete", side="t")
     found = np.array(data.action_names)[data.actions]
     # At first, the ways to the two sites are one.
     assert (
@@ -139,6 +176,46 @@ def test_minari_reads_the_episodes_back(played, actions, tmp_path, monkeypatch):
         np.testing.assert_array_equal(getattr(last, name), getattr(data, name)[steps])
     with pytest.raises(InputError, match="already exists"):
         data.to_minari("tiny/simulated-v0")
+
+
+@pytest.mark.slow
+def test_minari_recovers_the_env_wherever_the_store_is_moved(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "here"))
+    played = simulate("tiny", count=1, rules=Rules(t_players=2, ct_players=1, round_seconds=9))
+    data = demonstration_dataset("tiny", played, "clock", "discrete", side="ct")
+    data.to_minari("short-v0")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str((tmp_path / "here").rename(tmp_path / "there")))
+    stored = minari.load_dataset("short-v0")
+    assert stored.env_spec.entry_point == "fogstrike.envs.adapters.minari:recovered_env"  # stores hold this
+    env = stored.recover_environment()
+    assert (env.observation_space, env.action_space) == (data.observation_space, data.action_space)
+    assert env.reset(seed=0)[0][env.unwrapped.observation_slices["threat"]].any()
+    assert (env.unwrapped.agent, env.unwrapped.rules.round_seconds) == ("ct_0", 9)
+    assert env.step(0)[0] in stored.observation_space
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["id", "metadata", "interrupt"])
+def test_a_failed_export_leaves_minaris_store_as_it_was(played, fault, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    data = demonstration_dataset("tiny", played[:1])
+    data.to_minari("first-v0")
+    before, episodes = sorted(tmp_path.rglob("*")), type(data)._minari_episodes
+
+    def interrupted(data):
+        yield next(episodes(data))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises((InputError, KeyboardInterrupt)):
+        patch.setattr(type(data), "_minari_episodes", interrupted if fault == "interrupt" else episodes)
+        data.to_minari(
+            "no version" if fault == "id" else "tiny/second-v0", author=3 if fault == "metadata" else "me"
+        )
+    assert sorted(tmp_path.rglob("*")) == before
+    data.to_minari("tiny/second-v0")
+    assert set(minari.list_local_datasets()) == {"first-v0", "tiny/second-v0"}
 
 
 @pytest.mark.slow

@@ -114,3 +114,36 @@ def test_a_bot_that_makes_choices_gives_its_own_as_a_function():
     policy = env.policy(Counter(), "ct")
     names = np.array(env.action_names)[policy(env.reset(seed=0)[0][:, 5:])]
     assert names.ravel().tolist() == [f"run_to_district_{k}" for k in range(10)]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
+@pytest.mark.parametrize("api", [defuse_v0.parallel_env, defuse_v0.env])
+@pytest.mark.parametrize("observe_masks", [False, True])
+def test_torchrl_finds_the_masks_and_keeps_to_them(api, observe_masks):
+    torchrl = pytest.importorskip("torchrl.envs")
+    game = api(task="skirmish-v0", actions="discrete", observe_masks=observe_masks)
+    env = torchrl.PettingZooWrapper(game, seed=0, use_mask=True)
+    torchrl.check_env_specs(env)
+    steps = env.rollout(20)[next(iter(env.group_map))]
+    acting = steps["mask"]
+    assert not steps["action_mask"][acting].all()
+    assert steps["action_mask"].gather(-1, steps["action"][..., None])[acting].all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("adapter", ["parallel", "gym"])
+def test_rllibs_own_masking_module_takes_the_observations(drive, adapter):
+    masking = pytest.importorskip("ray.rllib.examples.rl_modules.classes.action_masking_rlm")
+    from torch.utils.data import default_collate
+
+    driver = drive(adapter, "defuse", actions="discrete", observe_masks=True)
+    driver.reset(0)
+    space, seen = driver.env.observation_space, driver.raw
+    space, seen = (space("t_0"), seen["t_0"]) if adapter == "parallel" else (space, seen)
+    module = masking.ActionMaskingTorchRLModule(
+        observation_space=space, action_space=driver.batch.single_action_space, model_config={}
+    )
+    logits = module.forward_inference({"obs": default_collate([seen])})["action_dist_inputs"]
+    assert seen in space and not seen["action_mask"].all()
+    assert_equal((logits[0] > -1e30).numpy(), seen["action_mask"] > 0)

@@ -5,7 +5,8 @@ import pytest
 
 from fogstrike._base.errors import InputError
 from fogstrike.envs import deathmatch_v0, defuse_v0
-from fogstrike.games import Rules
+from fogstrike.games import Physics, Rules
+from fogstrike.games.engine.actions import GRENADE, SMOKE_NEAR, USE
 
 
 def first_rounds(t, ct="scripted", games=60, **options):
@@ -85,3 +86,24 @@ def test_the_luck_of_shots_has_no_mean_and_explains_much_of_what_they_did():
     assert not env.take_luck().any() and done[:, 2].sum() > 1000
     assert (np.abs(luck.sum(axis=0)) < 3.5 * np.sqrt((luck**2).sum(axis=0))).all()
     assert min(np.corrcoef(luck[:, k], done[:, k])[0, 1] for k in range(4)) > 0.45
+
+
+def test_damage_that_nobody_saw_is_paid_but_reaches_nothing_that_a_policy_is_given(hall, at):
+    """T throws a grenade through a smoke. It hurts the CT behind it, or is a dud."""
+    given, dealt = [], []
+    for damage in (50, 0):
+        thrower = {"at": (*at(10),), "yaw": 0, "smokes": 1, "grenades": 1}
+        players = {"t": thrower, "ct": {"at": (*at(21),), "yaw": 0}}
+        rules = Rules(t_players=1, ct_players=1, physics=Physics(blast_damage=damage))
+        env = defuse_v0.batch_env(1, hall, "uniform", rules=rules, scenario={"players": players}, images=True)
+        env.reset(seed=0)
+        actions, known = np.zeros((1, 2, 7), int), []
+        for use in (SMOKE_NEAR, GRENADE, 0, 0, 0, 0):
+            actions[0, 0, USE] = use
+            rows, *_, info = env.step(actions)
+            view = env.view("t")
+            known += [rows[0, 0], info["action_mask"][0, 0], info["image"][0, 0], env.belief("t"), *view]
+            dealt.append(info["events"][0, 0, env.event_names.index("damage_dealt")])
+        given.append(known)
+    assert sum(dealt[:6]) > 0 == sum(dealt[6:])
+    np.testing.assert_equal(*given)

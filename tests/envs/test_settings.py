@@ -1,5 +1,6 @@
 """What a user sets on an env either works or is refused."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -101,7 +102,7 @@ def test_the_root_seed_reaches_no_bot_and_no_belief():
             return np.ones(self.shape)
 
     defuse_v0.batch_env(2, "tiny", NosyBelief(), bots={"ct": Nosy()}).reset(seed=1234)
-    assert len({seed.entropy for seed in given} - {game_seeds(1234, 1)[0].entropy}) == len(given) == 4
+    assert len({seed.entropy for seed in given} - {game_seeds(1234, 1)[0].entropy}) == len(given) == 6
 
 
 def test_a_third_site_is_observed_as_the_first_two_are():
@@ -131,3 +132,38 @@ def test_a_cached_belief_is_fitted_again_after_the_code_changes(monkeypatch):
     monkeypatch.setattr(believing, "code_digest", lambda _: "edited")
     defuse_v0.batch_env(1, "tiny", "clock")
     assert fitted == ["clock"]
+
+
+def test_a_cap_under_two_names_is_refused():
+    with pytest.raises(InputError, match="max_cycles is another name"):
+        defuse_v0.parallel_env(max_cycles=5, max_steps=6)
+    with pytest.raises(InputError, match="max_episode_steps is another name"):
+        gymnasium.make_vec("Defuse-v0", 1, max_episode_steps=5, max_steps=6)
+
+
+@pytest.mark.parametrize("belief", ["clock", "hsmm", "tactical"])
+@pytest.mark.parametrize("at_reset", [False, True])
+def test_a_belief_that_is_named_knows_where_the_scenario_starts(belief, at_reset):
+    scenario, bot = {"players": {"t": {"at": "A"}}}, Believer(belief)
+    env = defuse_v0.batch_env(1, "tiny", belief, bots={"ct_1": bot}, scenario=None if at_reset else scenario)
+    game_map = env.game_map
+    near = game_map.distance[game_map.site == 0].min(axis=0) < 300
+    assert not near[game_map.locate(game_map.spawns[game_map.spawn_side == 0, :3])].any()
+
+    def shares():
+        beliefs = env.belief("ct"), bot.seat.belief.probabilities()
+        return np.array([one[..., near].sum() / one.sum() for one in beliefs])
+
+    env.reset(seed=0, options={"scenario": scenario} if at_reset else None)
+    assert (shares() > 0.8).all()
+    env.reset(options={"scenario": None})
+    assert (shares() < 0.2).all()
+
+
+class Believer(Bot):
+    def __init__(self, belief):
+        self.belief = belief
+
+    def start(self, seat):
+        self.seat = seat
+        return lambda rows: np.zeros((*rows.shape[:2], 7), int)
