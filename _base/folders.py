@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import filecmp
+import itertools
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
 from .errors import InputError
+from .files import check_file, scratch_folder
+from .progress import say
 
-LOCK = ".lock"
+LOCK, EARLIER, REPORT, RECORD = ".lock", "earlier", "report.html", "run.json"
+Writer = Callable[[Path], object]
 
 
 def cache_folder() -> Path:
@@ -56,3 +61,37 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):  # they stay if anything was written
             for one in made:
                 one.rmdir()
+
+
+def set_aside(folder: Path, files: Iterable[Path]) -> None:
+    """Move those of the folder's `files` that exist to the next free `earlier`/N."""
+    found = [file for file in files if file.exists()]
+    kept = next(one for k in itertools.count(1) if not (one := folder / EARLIER / str(k)).exists())
+    for file in found:
+        moved = kept / file.relative_to(folder)
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(moved)
+    if found:
+        say(f"What was in {folder} is now in {kept}.")
+
+
+def check_results_folder(folder: Path, figures: str) -> None:
+    """Refuse a folder that cannot take a report and the file of its `figures`, or is another command's."""
+    for name in (figures, REPORT):
+        check_file(folder / name)
+    for inner in (folder, folder / EARLIER):
+        check_folder(inner)
+    for name in (RECORD, REPORT):
+        if (folder / name).exists() and not (folder / figures).exists():
+            raise InputError(f"{folder} holds the {name} of another command. Give another folder.")
+
+
+def store_results(folder: Path, figures: str, write: Writer, write_report: Writer) -> None:
+    """Write the file of `figures` and the report. Earlier ones with other figures are set aside."""
+    with scratch_folder(folder) as scratch:
+        write(scratch / figures)
+        write_report(scratch / REPORT)
+        if not ((folder / figures).exists() and filecmp.cmp(folder / figures, scratch / figures, False)):
+            set_aside(folder, [folder / figures, folder / REPORT])
+        for name in (figures, REPORT):
+            (scratch / name).replace(folder / name)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
-from ..agents import LearnedBot
+from ..agents import LearnedBot, adapt_bot
+from ..agents.bot import CHEATING_ORACLE, NO_BELIEF, belief_name
 from ..envs import defuse_v0, simulate, unfit_to_clone
 from ..evaluation.beliefs.scoring import check_rounds
 from ..evaluation.overlap import refuse_overlap
@@ -22,7 +23,6 @@ from ..predictors.protocol import BeliefLike
 from ..predictors.specs import is_import_path, parse_spec
 from ..rounds import Rounds, read_rounds
 
-NO_BELIEF, CHEATING_ORACLE = "none", "cheating-oracle"
 SENSES = "all"
 SCRIPTED_TRAIN, SCRIPTED_TEST, SCRIPTED_SEED = 200, 100, 7_000_001
 HELD_OUT = 4  # without test rounds, one match in this many
@@ -44,7 +44,7 @@ class TrainingData:
                 "rounds": len(rounds),
                 "matches": len(rounds.matches),
                 "source": rounds.source,
-                "hash": _digest(" ".join(one.fingerprint for one in rounds)),
+                "hash": _hash(rounds),
             }
             for name, rounds in (("train", self.train), ("test", self.test))
         }
@@ -67,7 +67,13 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) -> TrainingData:
+def _hash(rounds: Rounds) -> str:
+    return _digest(" ".join(one.fingerprint for one in rounds))
+
+
+def gather(
+    map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules, init: Any = None
+) -> TrainingData:
     """From a data set's name; or a map and rounds; or a map alone, on which `scripted` then plays."""
     if rules.t_players != rules.ct_players or rules.step != Rules.step:
         raise InputError("Training needs teams of equal size and the default step. Change those rules.")
@@ -93,11 +99,13 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
             game_map, rules, played[:SCRIPTED_TRAIN], played[SCRIPTED_TRAIN:], tuple(notes), False
         )
     train, test = _read(rounds, game_map), None if test is None else _read(test, game_map)
+    learned = set() if init is None else _learned(adapt_bot(init, game_map), train, test or Rounds())
     if test is None:
-        train, test, note = _hold_out(train, game_map)
+        train, test, note = _hold_out(train, set(game_map.built_from), learned)
         notes.append(note)
     if len(test):
         check_rounds(game_map, test, train)
+        refuse_overlap(test, learned, "the rounds that the bot to go on from has learned from")
     if any(len(one.sides) != 2 for one in train):
         raise InputError(
             "The training rounds do not have two sides, which defuse needs. Give rounds of defuse."
@@ -107,15 +115,27 @@ def gather(map: Any, rounds: Any, test: Any, dataset: str | None, rules: Rules) 
     return TrainingData(game_map, rules, train, test, tuple(notes))
 
 
-def _hold_out(rounds: Rounds, game_map: GameMap) -> tuple[Rounds, Rounds, str]:
-    """Split off the last matches of those that the map was not built from, and say so."""
-    built_from = set(game_map.built_from)
-    on_map = {one.match for one in rounds if one.fingerprint in built_from}
-    unseen = [match for match in rounds.matches if match not in on_map]
-    if len(rounds.matches) == 1:
-        return rounds, Rounds(), "There is one match and no test rounds, so beliefs are not scored."
-    if not unseen:
-        return rounds, Rounds(), "The map was built from every match, so beliefs are not scored. Give --test."
+def _learned(bot: LearnedBot, *sets: Rounds) -> set[str]:
+    """The fingerprints of its training rounds. A bot that lists none still has a hash of them all."""
+    whole = bot.training.get("data", {}).get("train", {}).get("hash")
+    return {
+        *bot.trained_on,
+        *(one.fingerprint for rounds in sets if _hash(rounds) == whole for one in rounds),
+    }
+
+
+def _hold_out(rounds: Rounds, built_from: set[str], learned: set[str]) -> tuple[Rounds, Rounds, str]:
+    """Split off the last matches of those that made neither the map nor the bot, and say so."""
+    on_map, by_bot = (
+        {one.match for one in rounds if one.fingerprint in known} for known in (built_from, learned)
+    )
+    unseen = [match for match in rounds.matches if match not in on_map | by_bot]
+    if len(rounds.matches) == 1 or not unseen:
+        makers = ["the map was built"] * bool(on_map) + ["the bot has learned"] * bool(by_bot)
+        cause = (
+            "there is one match" if len(rounds.matches) == 1 else f"{' or '.join(makers)} from every match"
+        )
+        return rounds, Rounds(), f"Neither beliefs nor likeness are judged, since {cause}. Give --test."
     held = unseen[-max(len(rounds.matches) // HELD_OUT, 1) :]
     return (
         rounds.filter(lambda one: one.match not in held),
@@ -150,13 +170,6 @@ def check_belief(belief: BeliefLike) -> None:
         )
 
 
-def belief_name(belief: BeliefLike) -> str:
-    """What records and reports call it."""
-    if isinstance(belief, str | os.PathLike):
-        return os.fspath(belief)
-    return str(getattr(belief, "name", None) or getattr(belief, "__name__", type(belief).__name__))
-
-
 def fit_belief(data: TrainingData, belief: BeliefLike) -> Predictor | str | None:
     """What the bot is to carry."""
     if isinstance(belief, str) and belief in (NO_BELIEF, CHEATING_ORACLE):
@@ -170,7 +183,7 @@ def inherited_belief(init: LearnedBot | None, data: TrainingData) -> tuple[Belie
     """The belief, and its name. A bot that stays on its map and gets no rounds keeps its own."""
     if init is None:
         return "tactical", "tactical"
-    carried = NO_BELIEF if init.belief is None else belief_name(init.belief)
+    carried = belief_name(init.belief)
     for name in (str(init.training.get("belief", carried)), carried):
         if name in (NO_BELIEF, CHEATING_ORACLE) or parse_spec(name)[0] in MODELS:
             return name if init.belief is None or data.has_rounds else init.belief, name

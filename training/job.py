@@ -16,10 +16,11 @@ from joblib import cpu_count
 
 from .._base.errors import InputError
 from .._base.files import PathLike
-from .._base.folders import locked
+from .._base.folders import REPORT, locked
 from .._base.jobs import end_with
 from .._base.progress import progress, say
 from ..agents import LearnedBot, adapt_bot
+from ..agents.bot import NO_BELIEF, belief_name
 from ..envs import defuse_v0
 from ..evaluation import score_beliefs
 from ..games import Rules
@@ -30,19 +31,17 @@ from ..predictors.specs import is_import_path, parse_spec
 from ..rounds.reading import RoundsLike
 from ..viewer.reports.document import Document, listed
 from .data import (
-    NO_BELIEF,
     SENSES,
     TrainingData,
-    belief_name,
     check_belief,
     fit_belief,
     gather,
     inherited_belief,
 )
 from .judging import LIKENESS_ROUNDS, likeness, win_rates
-from .opponents import check_rivals, fitted_pool, unmet
+from .opponents import cheating_notes, check_rivals, fitted_pool, unmet
 from .report import training_report
-from .run_folder import BOT, REPORT, check_run_folder
+from .run_folder import BOT, check_run_folder
 from .settings import SettingChanges, choose_settings
 
 if TYPE_CHECKING:
@@ -79,7 +78,8 @@ def train(
         map: a bundled name, a path or a `GameMap` with a bomb site; by default "default".
         rounds: what to fit beliefs on and to clone, as anything that `read_rounds` takes; by default scripted
             play.
-        test: what to score beliefs and likeness on; by default the last quarter of the matches.
+        test: what to score beliefs and likeness on; by default the last quarter of the matches. Neither
+            the map nor `init` may have been made from them.
         dataset: "dust2", "mirage" or "nuke", in place of those three.
         belief: a model's name with any options, a stored belief's path, your own predictor as `as_predictor`
             takes it, "none" or "cheating-oracle". By default "tactical", or that of `init`.
@@ -91,7 +91,7 @@ def train(
         against: bots to judge it by, beside the pool's; by default "hunter", and but for "quick" "veteran".
         workers: how many cores; by default all. It changes no result.
         device: "cpu", "cuda" or "cuda:N" for the networks' updates; "auto" takes a GPU if there is one.
-        restart: begin anew, even if `out` holds an unfinished run.
+        restart: begin anew, even if `out` holds an unfinished run, which then moves to `out`/earlier too.
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
         progress: the weight of the env's reward of that name, which hurries players to the objective.
@@ -114,7 +114,7 @@ def train(
     check_belief(belief or NO_BELIEF)
     check_run_folder(folder, [*chosen.pool, *(against or ()), *([] if init is None else [str(init)])])
     with locked(folder):
-        data = gather(map, rounds, test, dataset, rules or Rules())
+        data = gather(map, rounds, test, dataset, rules or Rules(), init)
         if settings.get("pool") is None:
             chosen = fitted_pool(chosen, data)
         rivals = check_rivals(data, chosen, unmet(preset, data) if against is None else against)
@@ -147,7 +147,8 @@ def _carry_out(
         scored = start(_score, data, name, carried)
         say(f"Training the {run.name} bot on {device}, with the belief {name}.")
         bot = run.train(carried, workers, device)
-        say(f"Playing {count} rounds a side against {listed(rivals)}, and measuring likeness.")
+        judging = ", and measuring likeness" if len(data.test) else ""
+        say(f"Playing {count} rounds a side against {listed(rivals)}{judging}.")
         compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))
         *earlier, last = run.stages
         meetings = [(bot, rival, count) for rival in rivals]
@@ -157,7 +158,7 @@ def _carry_out(
     record: dict[str, Any] = {
         "bot": str(folder / BOT),
         "report": str(folder / REPORT),
-        "notes": data.notes,
+        "notes": [*data.notes, *cheating_notes(data, rivals)],
         "win_rates": dict(zip(rivals, rates, strict=False)),
         "stages": dict(zip(earlier, rates[len(rivals) :], strict=True)) | {last: rates[0]},
     }
@@ -187,6 +188,8 @@ def _score(data: TrainingData, name: str, carried: Any) -> Section:
 
 
 def _compare(data: TrainingData, bot: Any, seed: int, count: int) -> Section:
+    if not len(data.test):
+        return None, Document("")
     comparison = likeness(data, bot, seed, count)
     return comparison.to_dict(), comparison.report()
 

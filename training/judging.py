@@ -66,7 +66,6 @@ def _winners(batch: Any, count: int, seed: int) -> np.ndarray:
 def likeness(
     data: TrainingData, bot: Any, seed: int, count: int = LIKENESS_ROUNDS, **options: Any
 ) -> Comparison:
-    """The bot against itself, beside the test rounds; or beside the training rounds, if there are none."""
+    """The bot against itself, beside the test rounds."""
     played = simulate(data.game_map, bot, bot, count, FRESH + seed, rules=data.rules)
-    reference = data.test if len(data.test) else data.train
-    return compare(data.game_map, reference, played, train=data.train, seed=seed, **options)
+    return compare(data.game_map, data.test, played, train=data.train, seed=seed, **options)

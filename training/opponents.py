@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .._base.errors import InputError
 from ..agents import load_bot
+from ..agents.bot import CHEATING_ORACLE, cheats
 from ..envs import unfit_to_clone
 from .data import TrainingData
 from .settings import LOGGED, PAST, SELF, Settings
@@ -37,3 +38,9 @@ def check_rivals(data: TrainingData, settings: Settings, others: Sequence[str] =
     wanted = LOGGED in rivals or data.test.source != "simulated"
     held_out = wanted and len(data.test) and not unfit_to_clone(data.test)
     return [name for name in rivals if name != LOGGED] + [LOGGED] * bool(held_out)
+
+
+def cheating_notes(data: TrainingData, rivals: Sequence[str]) -> list[str]:
+    """A line for each of `rivals` that is told where its opponents are."""
+    cheaters = [rival for rival in rivals if cheats(load_bot(rival, data.game_map).belief)]
+    return [f"The opponent {rival} cheats: its belief is {CHEATING_ORACLE}." for rival in cheaters]

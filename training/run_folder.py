@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
 from .._base.errors import InputError
 from .._base.files import check_file
-from .._base.folders import check_folder
-from .._base.progress import say
+from .._base.folders import EARLIER, RECORD, REPORT, check_folder, set_aside
 from ..predictors.specs import mentioned_files
 
-BOT, BELIEF, REPORT, RECORD, CHECKPOINT = FILES = ("bot", "belief", "report.html", "run.json", "checkpoint")
+BOT, BELIEF, CHECKPOINT, LOGS = "bot", "belief", "checkpoint", "tensorboard"
+FILES = (BOT, BELIEF, REPORT, RECORD, CHECKPOINT)
 RESULTS = "results.json"  # of many runs
-LOGS, EARLIER = "tensorboard", "earlier"
 
 
 def check_run_folder(folder: Path, bots: Iterable[str]) -> None:
@@ -29,16 +27,5 @@ def check_run_folder(folder: Path, bots: Iterable[str]) -> None:
 
 
 def make_room(folder: Path) -> None:
-    """Move a finished run to `earlier`/N. An unfinished one, which is being restarted, is deleted."""
-    files = [folder / name for name in FILES if (folder / name).exists()]
-    files += (folder / LOGS).glob("events.out.*")
-    if (folder / CHECKPOINT).exists():
-        for file in files:
-            file.unlink()
-    elif files:
-        kept = next(one for k in itertools.count(1) if not (one := folder / EARLIER / str(k)).exists())
-        for file in files:
-            moved = kept / file.relative_to(folder)
-            moved.parent.mkdir(parents=True, exist_ok=True)
-            file.rename(moved)
-        say(f"The run that was in {folder} is now in {kept}.")
+    """Move the run that is there, finished or not, to `earlier`/N."""
+    set_aside(folder, [*(folder / name for name in (*FILES, RESULTS)), *(folder / LOGS).glob("events.out.*")])

@@ -21,6 +21,7 @@ from .._base.archives import load_arrays, save_arrays
 from .._base.digests import code_digest, file_digest
 from .._base.errors import InputError
 from .._base.files import atomic_path
+from .._base.folders import EARLIER, RECORD
 from .._base.progress import progress, say
 from ..agents import LearnedBot, load_bot
 from ..predictors import MODELS, Predictor
@@ -29,7 +30,7 @@ from . import stages
 from .data import TrainingData
 from .ppo import checkpoints
 from .ppo.learner import Learner
-from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, RECORD, make_room
+from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, make_room
 from .settings import Settings
 
 CHECKPOINT_VERSION = RECORD_VERSION = 1
@@ -80,7 +81,8 @@ class Run:
         if other := [key for key, value in self.recipe.items() if header.get(key) != value]:
             raise InputError(
                 f"{self.folder} holds an unfinished run with other {' and '.join(other)}. "
-                "Resume it with its own command, give another --out, or give --restart to replace it."
+                "Resume it with its own command, give another --out, or give --restart, which moves it to "
+                f"{self.folder / EARLIER}."
             )
         self.facts, self.curve = header["clone"], header["curve"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from .._base.progress import say
 from ..agents import LearnedBot
 from ..envs import demonstration_dataset, unfit_to_clone
+from ..rounds import Rounds
 from .cloning import clone
 from .data import SENSES, TrainingData
 from .networks import Samples
@@ -36,6 +38,8 @@ def begin(
     """
     bot = copy.copy(init) if init else LearnedBot(data.game_map, settings.width, settings.seed)
     bot.belief, bot.senses = belief, SENSES
+    if init is None or data.has_rounds:
+        bot.trained_on = tuple(sorted({*bot.trained_on, *(one.fingerprint for one in data.train)}))
     start = anchor = bot.weights._asdict()
     people: Samples | None = None
     facts: dict[str, float] = {}
@@ -56,7 +60,15 @@ def begin(
 def study(data: TrainingData, bot: LearnedBot, seed: int, device: str) -> Samples:
     rounds = data.to_clone()
     rounds = rounds[np.sort(np.random.default_rng(seed).permutation(len(rounds))[:MOST_ROUNDS]).tolist()]
-    episodes = demonstration_dataset(data.game_map, rounds, bot.belief, rules=data.rules, senses=SENSES)
+    # Rounds are read by their own rules. Those that have none, or another step, are read by the run's.
+    usual = {"rules": data.rules.to_dict()}
+    rounds = Rounds(
+        one
+        if one.extra.get("rules", {}).get("step") == data.rules.step
+        else replace(one, extra=one.extra | usual)
+        for one in rounds
+    )
+    episodes = demonstration_dataset(data.game_map, rounds, bot.belief, senses=SENSES)
     return Samples.of(*bot.study(data.game_map, episodes), device)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..._base.errors import InputError
+from ..._base.folders import check_results_folder, store_results
 from .._outputs import BELIEF, REPORT, TABLE, check_outputs
 from .._shared import JsonFlag, MapOption, RayOption, SeedOption, WorkersOption, console, emit, output
 from .._tables import print_table
@@ -140,6 +141,7 @@ def sweep(
 
     table, report = out / "sweep.csv", out / "report.html"
     check_outputs((table, TABLE), (report, REPORT), reads=[map_name, train, test, guesses])
+    check_results_folder(out, table.name)
     result = sweep_beliefs(
         load_map(map_name),
         read_rounds(train),
@@ -154,8 +156,7 @@ def sweep(
         workers=workers or cpu_count(),
         ray_address=ray,
     )
-    result.save_csv(table)
-    result.report().save(report)
+    store_results(out, table.name, result.save_csv, result.report().save)
     print_table(output(as_json), *result.summary())
     print_table(output(as_json), *result.findings_table())
     console.print(f"Wrote {table} and {report}.")

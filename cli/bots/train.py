@@ -79,7 +79,8 @@ def train(
     )
     console = output(as_json)
     print_table(console, *win_table(record["win_rates"]))
-    console.print(record["likeness"]["verdict"])
+    likeness_figures = record["likeness"]
+    console.print(likeness_figures["verdict"] if likeness_figures else "Likeness is not judged: give --test.")
     console.print(f"Wrote {record['bot']} and {record['report']}")
     emit(record, as_json)
 

@@ -32,7 +32,7 @@ UpdatesOption = Annotated[
 CountOption = Annotated[int, typer.Option(min=1, help="Fresh rounds a side, for each win rate.")]
 CoresOption = Annotated[int, typer.Option(min=1, help="Cores to use; it changes no result.")]
 RestartFlag = Annotated[
-    bool, typer.Option("--restart", help="Replace an unfinished run rather than resume it.")
+    bool, typer.Option("--restart", help="Begin anew, and move an unfinished run to earlier/.")
 ]
 
 

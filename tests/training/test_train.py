@@ -75,6 +75,14 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
     assert log.Scalars("train/kl")[-1].value > 0  # though the preset has no anchor
 
 
+def test_a_restart_keeps_the_unfinished_run(data, small, tmp_path):
+    run_in(tmp_path, data, small | {"updates": 1}).train(None)
+    unfinished = {name: (tmp_path / name).read_bytes() for name in ("bot", "checkpoint")}
+    run_in(tmp_path, data, small | {"updates": 1, "seed": 9}, restart=True).train(None)
+    assert {name: (tmp_path / "earlier" / "1" / name).read_bytes() for name in unfinished} == unfinished
+    assert (tmp_path / "bot").read_bytes() != unfinished["bot"]
+
+
 def test_a_finished_run_is_kept_and_none_of_it_stays_beside_the_new_bot(data, small, tmp_path):
     small["updates"] = 1
     first = Run(tmp_path, data, "clock", choose_settings("quick", small), "test")
@@ -151,6 +159,43 @@ def test_no_round_that_built_the_map_is_tested_on(played, tmp_path):
     data = gather(built_from(played), played, None, None, Rules())
     assert not len(data.test) and "built from every match" in data.notes[0]
     assert gather(built_from(played[16:]), played, None, None, Rules()).test.matches == played[8:16].matches
+
+
+@pytest.mark.slow
+def test_likeness_is_not_judged_on_the_rounds_that_were_cloned(played, files, capsys):
+    replace(load_map("tiny"), built_from=tuple(one.fingerprint for one in played)).save(files / "map")
+    given = ["--map", files / "map", "--rounds", files / "train.parquet", "--settings", files / "small.json"]
+    options = ["--belief", "none", "--count", 2, "--workers", 1, "-o", files / "run", "--json"]
+    assert main(["train", *given, *options, "--against", "hunter(belief='cheating-oracle')"]) == 0
+    printed = capsys.readouterr()
+    record = json.loads(printed.out)
+    assert record["likeness"] is None and "Likeness is not judged" in printed.err
+    assert any("cheats" in note for note in record["notes"])
+    assert main(["experiment", "likeness", *given, "-o", files / "curve"]) == 1
+    assert "Give --test" in capsys.readouterr().err
+
+
+def test_no_round_that_the_initial_bot_learned_from_is_tested_on(played, small, tmp_path):
+    def trained(name, rounds, init=None):
+        data = gather("tiny", rounds, None, None, Rules(), init)
+        run_in(tmp_path / name, data, small | {"updates": 0}, init=init and load_bot(init, "tiny")).train(
+            None
+        )
+        return tmp_path / name / "bot"
+
+    first = trained("first", played[16:])
+    second = trained("second", played[:8], first)
+    rebuilt = replace(load_map("tiny"), sight=~np.zeros_like(load_map("tiny").sight))
+    assert rebuilt.hash != load_map("tiny").hash
+    for bot, game_map in ((first, "tiny"), (second, "tiny"), (first, rebuilt)):
+        with pytest.raises(InputError, match="8 test rounds .* that the bot to go on from has learned from"):
+            gather(game_map, played[:8], played[16:], None, Rules(), bot)
+    assert gather("tiny", played, None, None, Rules(), first).test.matches == played[8:16].matches
+    unlisted = load_bot(first, "tiny")
+    unlisted.trained_on = ()
+    with pytest.raises(InputError, match="has learned from"):
+        gather("tiny", played[:8], played[16:], None, Rules(), unlisted)
+    assert load_bot(FIXTURE, "tiny").trained_on == load_bot(FIXTURE, "tiny").belief.trained_on != ()
 
 
 def test_a_runs_record_names_no_code(tmp_path):

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.progress import progress
-from ...envs import TASKS, defuse_v0
+from ...agents.bot import NO_BELIEF
+from ...envs import TASKS, Task, defuse_v0
 from ...evaluation.protocol import score_task
-from ..data import NO_BELIEF
 
 GAMES = 32
+LEAST_STEPS = 4  # of all the games; DQN waits for 100 samples before it learns
 POINTS = 20  # of a curve
 _PPO = {"n_steps": 64, "batch_size": 1024, "n_epochs": 4}
 # Each one's class, network and settings. The rest are the library's defaults.
@@ -51,6 +52,11 @@ class Run(NamedTuple):
     rounds: int  # of evaluation
 
 
+def least_samples(task: Task) -> int:
+    """The smallest budget in which every algorithm takes a gradient step."""
+    return LEAST_STEPS * GAMES * task.rules.sides()[task.side]
+
+
 def carry_out(run: Run) -> dict[str, Any]:
     """The figures of `score_task`; and of a run that learns, its `curve` and its `seconds` of training."""
     if run.learner in YARDSTICKS:
@@ -70,19 +76,24 @@ def _learn(run: Run) -> dict[str, Any]:
     module, _, kind = name.partition(".")
     belief = None if run.belief == NO_BELIEF else run.belief
     env = defuse_v0.vec_env(GAMES, task=TASKS[run.task], actions="discrete", belief=belief)
+    steps, rollout = run.samples // env.num_envs, 1
+    if "n_epochs" in settings:  # PPO learns from whole rollouts alone, so one has to fit
+        rollout = min(settings["n_steps"], steps)
+        batch = settings["batch_size"] if rollout == settings["n_steps"] else rollout * env.num_envs
+        settings = settings | {"n_steps": rollout, "batch_size": batch}
     model = getattr(import_module(module), kind)(network, env, seed=run.seed, device="cpu", **settings)
     wins, played = np.zeros((2, POINTS))
-    steps = max(run.samples // env.num_envs, 1)
     ticks = progress(range(steps), f"{run.task}, {run.learner}, belief {run.belief}, seed {run.seed}; steps")
 
     def note(facts: dict[str, Any], _: Any) -> bool:
-        point = min(next(ticks, steps) * POINTS // steps, POINTS - 1)
+        step = next(ticks)
+        point = step * POINTS // steps
         for slot in np.flatnonzero(facts["dones"]):
             wins[point], played[point] = wins[point] + facts["infos"][slot]["is_success"], played[point] + 1
-        return bool(model.num_timesteps + env.num_envs <= run.samples)  # or PPO would finish its rollout
+        return step + 1 < steps or steps % rollout == 0  # or PPO would play on to the end of its rollout
 
     start = time.process_time()
-    model.learn(run.samples, callback=note)
+    model.learn(steps * env.num_envs, callback=note)
     seconds = time.process_time() - start
     curve = [won / count if count else None for won, count in zip(wins, played, strict=True)]
     return score_task(run.task, model, belief, run.rounds) | {"curve": curve, "seconds": round(seconds, 1)}

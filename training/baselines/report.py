@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...agents.bot import NO_BELIEF
 from ...evaluation.intervals import show_share
 from ...viewer.reports.document import Document, TextTable
 from ...viewer.reports.plots import chart_label, legend_below, new_charts
-from ..data import NO_BELIEF
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

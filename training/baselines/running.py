@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -13,18 +14,18 @@ import numpy as np
 
 from ..._base.digests import code_digest, file_digest
 from ..._base.errors import InputError
-from ..._base.files import check_file
-from ..._base.folders import check_folder, locked
+from ..._base.folders import REPORT, check_results_folder, locked, set_aside, store_results
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
+from ...agents.bot import NO_BELIEF
 from ...envs.tasks import TASKS, task_named
 from ...evaluation.intervals import over_seeds, student
 from ...games import Physics
 from ...predictors.specs import is_import_path, parse_spec
-from ..data import NO_BELIEF, belief_label, check_belief
-from ..run_folder import REPORT, RESULTS
+from ..data import belief_label, check_belief
+from ..run_folder import RESULTS
 from ..runs import recalled, remember, write_record
-from .learners import ALGORITHMS, GAMES, POINTS, YARDSTICKS, Run, carry_out
+from .learners import ALGORITHMS, GAMES, POINTS, YARDSTICKS, Run, carry_out, least_samples
 from .report import baselines_page
 
 PACKAGES = ("fogstrike", "stable-baselines3", "sb3-contrib", "torch")
@@ -42,7 +43,8 @@ def run_baselines(
     ray_address: str | None = None,
 ) -> dict[str, Any]:
     """Train and score each combination, beside the yardsticks. `samples` is by default each task's own."""
-    _check(tasks, algorithms, beliefs, out)
+    _check(tasks, algorithms, beliefs, samples)
+    check_results_folder(out, RESULTS)
     rows: list[list[Run]] = []
     for task in tasks:
         rows += [[Run(task, name, NO_BELIEF, 0, 0, count)] for name in YARDSTICKS]
@@ -56,6 +58,8 @@ def run_baselines(
     with locked(out):
         figures = {run: recalled(_path(out, run), _key(run)) for row in rows for run in row}
         waiting = [run for run, found in figures.items() if found is None]
+        if outdated := [_path(out, run) for run in waiting if _path(out, run).exists()]:
+            set_aside(out, [*outdated, out / RESULTS, out / REPORT])
         for task in {run.task for run in waiting}:
             TASKS[task].game_map()  # download once, and not in every worker
         done = run_jobs(carry_out, [(run,) for run in waiting], workers, ray_address)
@@ -67,12 +71,13 @@ def run_baselines(
             "physics": Physics().hash,
             "versions": {name: version(name) for name in PACKAGES},
         }
-        write_record(out / RESULTS, record)
-        baselines_page(record).save(out / REPORT)
+        store_results(out, RESULTS, partial(write_record, record=record), baselines_page(record).save)
     return json.loads(json.dumps(record))
 
 
-def _check(tasks: Sequence[str], algorithms: Sequence[str], beliefs: Sequence[str], out: Path) -> None:
+def _check(
+    tasks: Sequence[str], algorithms: Sequence[str], beliefs: Sequence[str], samples: int | None
+) -> None:
     for kind, names in (
         ("tasks", tasks),
         ("algorithms", algorithms),
@@ -81,19 +86,21 @@ def _check(tasks: Sequence[str], algorithms: Sequence[str], beliefs: Sequence[st
         if not names or len(set(names)) < len(names):
             raise InputError(f"The {kind} are {', '.join(names) or 'missing'}. Name each once.")
     for task in tasks:
-        task_named(task)
+        least = least_samples(task_named(task))
+        if samples is not None and samples < least:
+            raise InputError(
+                f"Nothing can be learned from {samples} samples of {task}. Give at least {least}."
+            )
     for name in sorted(set(algorithms) - set(ALGORITHMS)):
         raise InputError(f"There is no algorithm {name!r}. Choose from {', '.join(ALGORITHMS)}.")
     for belief in beliefs:
         if not is_import_path(parse_spec(belief)[0]):
             check_belief(belief)
-    for name in (RESULTS, REPORT):
-        check_file(out / name)
-    check_folder(out)
 
 
 def _path(out: Path, run: Run) -> Path:
-    return out / run.task / f"{run.learner}-{belief_label(run.belief)}-{run.samples}-{run.seed}.json"
+    name = f"{run.learner}-{belief_label(run.belief)}-{run.samples}-{run.seed}-{run.rounds}"
+    return out / run.task / f"{name}.json"
 
 
 def _key(run: Run) -> list[Any]:

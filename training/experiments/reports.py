@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.bot import training_pool
+from ...agents.bot import CHEATING_ORACLE, NO_BELIEF, training_pool
 from ...evaluation.beliefs.report import BELIEF, DEAF_MODELS, describe_deaf
 from ...evaluation.intervals import show_share
 from ...evaluation.likeness.report import MEASURE_TERMS
 from ...evaluation.tournaments.report import BRACKETS, describe_lead, describe_pool
 from ...viewer.reports.document import Document, TextTable, listed
 from ...viewer.reports.plots import PALETTE, chart_label, new_charts, plot_intervals
-from ..data import CHEATING_ORACLE, NO_BELIEF
 
 Record = Mapping[str, Any]
 _BELIEF_TERMS = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from ..._base.errors import InputError
-from ..._base.files import check_file
-from ..._base.folders import check_folder, locked
+from ..._base.folders import check_results_folder, locked, store_results
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
 from ...agents import LearnedBot
@@ -20,7 +20,7 @@ from ...predictors.specs import is_import_path, parse_spec
 from ..data import TrainingData, belief_label, check_belief, fit_belief
 from ..judging import LIKENESS_ROUNDS, likeness, win_rates
 from ..opponents import check_rivals
-from ..run_folder import BOT, REPORT, RESULTS, check_run_folder
+from ..run_folder import BOT, RESULTS, check_run_folder
 from ..runs import Run, recalled, remember, write_record
 from ..settings import Settings
 from .reports import belief_page, likeness_page
@@ -72,8 +72,7 @@ def compare_beliefs(
             "rounds": count,
             "win_rates": table,
         }
-        write_record(out / RESULTS, record)
-        belief_page(record).save(out / REPORT)
+        store_results(out, RESULTS, partial(write_record, record=record), belief_page(record).save)
     return record
 
 
@@ -90,6 +89,8 @@ def trade_likeness(
     """Train with each weight of the imitation reward, and measure skill and likeness."""
     names = [f"likeness-{weight:g}" for weight in weights]
     with _claimed(data, settings, [belief], names, out):
+        if not len(data.test):
+            raise InputError("No match can be held out to judge likeness on. Give --test.")
         runs = [
             Run(out / name, data, belief, replace(settings, likeness=weight), name, restart)
             for name, weight in zip(names, weights, strict=True)
@@ -99,8 +100,7 @@ def trade_likeness(
             run_jobs(_judge, [(run, count) for run in runs], workers), "Judging bots", len(runs)
         )
         record = _record(data, runs[0]) | {"belief": belief, "rounds": count, "points": list(points)}
-        write_record(out / RESULTS, record)
-        likeness_page(record).save(out / REPORT)
+        store_results(out, RESULTS, partial(write_record, record=record), likeness_page(record).save)
     return record
 
 
@@ -115,9 +115,7 @@ def _claimed(
         check_belief(belief)
         if is_import_path(parse_spec(belief)[0]):
             raise InputError(f"An experiment cannot store the belief {belief}. Use `train` with it instead.")
-    for name in (RESULTS, REPORT):
-        check_file(out / name)
-    check_folder(out)
+    check_results_folder(out, RESULTS)
     check_rivals(data, settings)
     with locked(out):
         yield
