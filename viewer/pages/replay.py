@@ -17,6 +17,7 @@ from ...predictors import Predictor, as_predictor
 from ...predictors.protocol import BeliefLike
 from ...rounds import Round, Rounds, read_rounds
 from ...rounds.reading import RoundsLike
+from ...rounds.types import deaths_in
 from ..colours import heat_levels
 from ..knowledge import BeliefTrack, follow, observing_sides, watch
 from ..marks import fixture_marks, outcome, round_marks, round_notices, side_name
@@ -87,7 +88,7 @@ def _named_predictors(game_map: GameMap, beliefs: Any) -> dict[str, Predictor]:
 
 def _pack_round(plan: Plan, one: Round, predictors: Sequence[Predictor], senses: str, budget: float) -> str:
     game_map, smooth, sides = plan.game_map, one.resample(TRACK_STEP), observing_sides(one)
-    frames, fallen = np.nonzero(one.alive[:-1] & ~one.alive[1:])
+    fallen, times = deaths_in(one)
     views = [knowledge_data(plan, watch(game_map, one, side, senses)) for side in sides]
     for view, side in zip(views, sides, strict=True):
         view["beliefs"] = [_belief_data(follow(game_map, one, side, each)) for each in predictors]
@@ -110,7 +111,7 @@ def _pack_round(plan: Plan, one: Round, predictors: Sequence[Predictor], senses:
         "marks": marks_data(plan, round_marks(one)),
         "fixtures": marks_data(plan, fixture_marks(game_map, one)),
         "notices": round_notices(one),
-        "deaths": list(zip(one.time[frames + 1].round(2), one.side[fallen], strict=True)),
+        "deaths": list(zip(times.round(2), one.side[fallen], strict=True)),
         "views": views,
     }
     beliefs = [(belief, belief["heat"]) for view in views for belief in view["beliefs"]]

@@ -27,6 +27,11 @@ def test_the_page_holds_the_tracks_to_within_a_few_units(tiny, rounds, reader):
     assert np.abs((clip["yaw"][::4] * 360.0 / 256 - rounds[2].yaw + 180) % 360 - 180).max() < 1
 
 
+def test_the_timeline_has_a_kill_that_falls_after_the_last_frame(tiny, late_elimination, reader):
+    packed = reader.unpack(reader.data(replay_page(tiny, late_elimination).html)["rounds"][0]["packed"])
+    assert np.array(packed["deaths"]) == pytest.approx(np.array([[4, 1], [10.2, 1]]))
+
+
 def test_the_error_on_show_is_the_one_that_scoring_gives(tiny, rounds, predictors):
     scores = score_beliefs(tiny, rounds[:1], {"hsmm": predictors["hsmm"]})
     track = follow(tiny, rounds[0], 1, predictors["hsmm"])
