@@ -7,13 +7,13 @@ import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import msgspec
-from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route, Router, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -88,20 +88,23 @@ def make_app(lobby: Lobby, token: str, studies: Sequence[Study] = ()) -> ASGIApp
                     await socket.send_json({"type": "closed", "words": words, "final": True})
                     await socket.close(1008)
 
+    async def to_study(request: Request) -> Response:
+        return RedirectResponse(f"../{request.path_params['number']}")
+
     routes = [
         Route("/", show),
         Route("/study/{number:int}", show),
         Route("/study/{number:int}", collect, methods=["POST"]),
+        Route("/study/{number:int}/", to_study),
         WebSocketRoute("/socket", play),
     ]
-    inner = Starlette(routes=[Mount(f"/{token}", routes=routes)])
+    # Starlette's own redirects are absolute, and would lead from a proxy's https to http.
+    bare = Route(f"/{token}", RedirectResponse(f"{token}/"))
+    inner = Router([bare, Mount(f"/{token}", Router(routes, redirect_slashes=False))], redirect_slashes=False)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         headers, given = Headers(scope=scope), scope["path"].lstrip("/").partition("/")[0]
-        is_ours = headers.get("origin") in (
-            None,
-            *(f"{s}://{headers.get('host')}" for s in ("http", "https")),
-        )
+        is_ours = "origin" not in headers or _is_page_of(headers["origin"], headers.get("host", ""))
         if is_ours and secrets.compare_digest(given.encode(errors="replace"), token.encode()):
             await inner(scope, receive, send)
         elif scope["type"] == "websocket":
@@ -110,6 +113,16 @@ def make_app(lobby: Lobby, token: str, studies: Sequence[Study] = ()) -> ASGIApp
             await PlainTextResponse("Open the whole link that the server printed.", 403)(scope, receive, send)
 
     return guarded
+
+
+def _is_page_of(origin: str, host: str) -> bool:
+    """A proxy may add the port to `host`, or drop it."""
+    try:
+        page, server = urlsplit(origin), urlsplit(f"//{host}")
+        same_port = page.port == server.port or None in (page.port, server.port)
+    except ValueError:
+        return False
+    return page.scheme in ("http", "https") and page.hostname == server.hostname and same_port
 
 
 async def _converse(lobby: Lobby, socket: WebSocket) -> str | None:

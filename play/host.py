@@ -28,6 +28,10 @@ class Host:
         self._news = asyncio.Event()
         self._result: Sight | None = None
 
+    @property
+    def in_round(self) -> bool:
+        return self.phase in (PLAYING, PAUSED)
+
     def wake(self) -> None:
         """A guest has come, gone or got ready."""
         self._news.set()

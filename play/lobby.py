@@ -105,10 +105,11 @@ class Lobby:
         if isinstance(message, messages.Act):
             host.table.hear(guest, message)
         elif isinstance(message, messages.Choose):
-            guest.agrees = guest.agrees if message.agree is None else message.agree
+            guest.choose_keeping(guest.agrees if message.agree is None else message.agree, host.in_round)
             guest.heat = guest.heat if message.heat is None else message.heat
         elif isinstance(message, messages.Ready):
-            guest.ready, guest.heard_at = True, host.table.tick
+            guest.ready = True
+            guest.turn_up(host.table.tick)
             host.wake()
         elif isinstance(message, messages.Pause) and not host.pause():
             raise InputError("Only a round that you have to yourself can be paused.")
@@ -121,9 +122,10 @@ class Lobby:
 
     async def _join(self, asked: messages.Join) -> tuple[Host, Guest]:
         if self.owner:  # who has opened the link anew
-            for guest in (one for host in self.hosts.values() for one in host.table.guests if not one.left):
-                guest.agrees = asked.agree
-                return self._find(guest.key)
+            for host in self.hosts.values():
+                for guest in (one for one in host.table.guests if not one.left):
+                    guest.choose_keeping(asked.agree, host.in_round)
+                    return self._find(guest.key)
         sides, name = self.offer.game.sides, " ".join(asked.name.split())
         if any(ord(letter) < 32 or 127 <= ord(letter) < 160 for letter in name):
             raise InputError("A name cannot hold control characters.")

@@ -34,12 +34,16 @@ class Return(Message):
 
 
 class Act(Message):
-    """The latest for a `tick` is the one that is played. The next state gives its `serial` back."""
+    """The latest for a `tick` is the one that is played. The next state gives its `serial` back.
+
+    `touched` says whether a key, mouse or screen has been since the last one.
+    """
 
     tick: Count
     action: list[int]
     serial: Count = 0
     hurry: bool = False
+    touched: bool | None = None
 
     def __post_init__(self) -> None:
         if len(self.action) != len(SIZES):

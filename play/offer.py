@@ -10,15 +10,15 @@ from typing import Any
 from .._base.errors import InputError
 from ..agents import Bot, load_bot
 from ..agents.believing import belief_for
+from ..agents.bot import NO_BELIEF, cheats
 from ..envs.batch import BatchEnv
-from ..envs.shards.beliefs import CHEATING_ORACLE
 from ..games.engine.game import Game
 from ..games.engine.rules import CommonRules
 from ..predictors import Predictor
 from ..senses.sensing import check_senses
 from ..viewer.plan import Plan
 
-NO_BELIEF, USUAL_BELIEF = "none", "tactical"
+USUAL_BELIEF = "tactical"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Offer:
     slot: int  # that a person takes, if they choose no side and it is free
     mates: Bot
     opponents: Sequence[Bot]
-    belief: Predictor | None
+    belief: Predictor | None  # for people's heat, and no bot's
     senses: str
     speed: float
 
@@ -39,11 +39,11 @@ class Offer:
         """A game with a bot in every slot. `skill` is that of those who face `side`."""
         game = self.game
         own = game.agents[game.teams[side]]
-        rivals = [load_bot(bot, game.game_map, game.name, skill=skill) for bot in self.opponents]
         others = [name for name in game.agents if name not in own]
+        rivals = (load_bot(bot, game.game_map, game.name, skill=skill) for bot in self.opponents if others)
         bots = dict.fromkeys(own, self.mates) | dict(zip(others, itertools.cycle(rivals)))
         options: dict[str, Any] = {"rules": game.rules, "senses": self.senses, "bots": bots}
-        return BatchEnv(type(game), 1, game.game_map, self.belief, record=True, autoreset=False, **options)
+        return BatchEnv(type(game), 1, game.game_map, record=True, autoreset=False, **options)
 
 
 def make_offer(
@@ -67,12 +67,19 @@ def make_offer(
     slots |= {name: slot for slot, name in enumerate(game.agents)}
     if role is not None and role.lower() not in slots:
         raise InputError(f"There is no side or slot {role!r} to play. Choose from {', '.join(slots)}.")
+    if len(game.sides) == 1 and list(opponents) != [game.default_bot]:
+        raise InputError(f"{game.name} has no opponents for a bot to play. Leave out --against.")
     belief = belief or (USUAL_BELIEF if len(game.sides) > 1 else NO_BELIEF)
-    if belief != NO_BELIEF and (len(game.sides) == 1 or belief == CHEATING_ORACLE):
+    if belief != NO_BELIEF and (len(game.sides) == 1 or cheats(belief)):
         cause = "would show the truth" if len(game.sides) > 1 else "has no opponents to track in this game"
         raise InputError(f"The belief {belief} {cause}. Play without it.")
     own, *rivals = (load_bot(bot, game_map, game.name) for bot in (mates, *opponents))
-    predictor = None if belief == NO_BELIEF else belief_for(belief, game, senses)
+    for bot in (own, *rivals):
+        if cheats(bot.belief):
+            raise InputError(
+                f"The bot {bot.name} cheats: it is told where its opponents are. Give it another belief."
+            )
+    predictor = belief_for(belief, game, senses)
     return Offer(
         game, Plan(game_map), slots[role.lower()] if role else 0, own, rivals, predictor, senses, speed
     )

@@ -26,7 +26,6 @@ def play_page(offer: Offer, studies: Sequence[str], own_name: str | None) -> Pag
         "speed": offer.speed,
         "freeze": FREEZE,
         "fieldOfView": game.rules.field_of_view,
-        "speeds": parts.SPEEDS.tolist(),
         "walk": float(parts.SPEEDS[parts.WALK]),
         "turns": parts.TURNS.tolist(),
         "directions": parts.DIRECTIONS,

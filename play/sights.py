@@ -10,7 +10,7 @@ import numpy as np
 from .._base.streams import game_seeds
 from ..envs.batch import BatchEnv
 from ..games.deathmatch.game import Deathmatch
-from ..games.engine.actions import USE_MASK
+from ..games.engine.actions import USE_MASK, speeds_at
 from ..rounds.types import FLASHED, HAS_BOMB
 from ..senses import BombState, TeamView
 from ..viewer.colours import heat_levels
@@ -35,8 +35,6 @@ class SideSight:
 
     def update(self) -> None:
         sensed = self._env.view(self._env.sides[self._side])
-        if self._offer.senses == "sight":  # though this side's bots may listen
-            sensed.sounds[:] = 0
         if self._belief:
             self._belief.update(sensed)
         view = first_game(sensed)
@@ -72,7 +70,8 @@ class SideSight:
         return {
             "index": mate,
             "cell": int(view.cell[mate]),
-            "speed": float(self._game.rules.physics.speeds[view.weapon[mate]]),
+            "speed": float(top := self._game.rules.physics.speeds[view.weapon[mate]]),
+            "speeds": speeds_at(top).tolist(),
             "weapon": int(view.weapon[mate]),
             "weapons": int(gear["weapons"]),
             "carries": [name for name, field in CARRIED.items() if gear[field]],

@@ -17,7 +17,8 @@ from .messages import Act
 from .offer import Offer
 from .sights import SideSight, Sight
 
-PATIENCE = 2.0  # seconds without an input, after which a bot takes over
+PATIENCE = 2.0  # real seconds without an action that came in time, after which a bot stands in
+STILLNESS = 12.0  # seconds of the game for which a person may touch nothing; likewise
 TEAMS = {True: "human", False: "client"}
 
 
@@ -36,16 +37,25 @@ class Guest:
     left: bool = False  # for good
     act: Act | None = None
     hurries: bool = False
-    heard_at: int = 0  # the tick
+    heard_at: int = 0  # the tick of their last action that came in time
+    stirred_at: int = 0  # and of the last sign that somebody is there
     # Of the round under way.
     steps: list[int] = field(default_factory=list)
-    unsure: list[int] = field(default_factory=list)  # steps with no input; theirs only if one follows
+    unsure: list[int] = field(default_factory=list)  # steps since that sign; theirs only if another follows
     saw_heat: bool = False
-    refused: bool = False  # to have it kept, at any step that they played
+    refused: bool = False  # to have it kept, at any time
 
     def confirm(self) -> None:
         self.steps += self.unsure
         self.unsure = []
+
+    def turn_up(self, tick: int) -> None:
+        """They have joined or got ready, which is no play yet."""
+        self.heard_at, self.stirred_at = tick, tick - 1
+
+    def choose_keeping(self, agrees: bool, in_round: bool) -> None:
+        self.refused |= in_round and self.agrees and not agrees
+        self.agrees = agrees
 
 
 class Table:
@@ -82,7 +92,7 @@ class Table:
         if not free:
             raise InputError("That side is full. Choose another side, or a new game.")
         guest.slot = min(free, key=lambda slot: (not self.alive(slot), slot != self.offer.slot))
-        guest.heard_at = self.tick
+        guest.turn_up(self.tick)
         self.guests.append(guest)
 
     def unseat(self, guest: Guest, between_rounds: bool = False) -> None:
@@ -104,25 +114,38 @@ class Table:
 
     def hear(self, guest: Guest, act: Act) -> None:
         """An action turns from the facing at its tick, so a late one is not played."""
-        guest.confirm()
-        guest.heard_at, guest.hurries = self.tick, act.hurry
-        guest.act = act if act.tick == self.tick else guest.act
+        guest.hurries = act.hurry
+        if act.tick == self.tick:
+            guest.act, guest.heard_at = act, self.tick
+        if (any(act.action) or not guest.person) if act.touched is None else act.touched:
+            guest.stirred_at = self.tick
+            guest.confirm()
+
+    def absence(self, guest: Guest) -> str | None:
+        """Why a bot stands in for them, if one does."""
+        if (self.tick - guest.stirred_at) * self.env.rules.step > STILLNESS:
+            return "still"
+        return "unheard" if not guest.send or self._waited(guest.heard_at) > PATIENCE else None
+
+    def _waited(self, since: int) -> float:
+        """Real seconds."""
+        return (self.tick - since) * self.env.rules.step / self.offer.speed
 
     def step(self) -> Round | None:
-        """The round, if this ends it."""
+        """The round, if this ends it. A step is a guest's only if their own action is played in it."""
         env, actions = self.env, np.zeros((1, len(self.env.agents), len(SIZES)), np.int64)
         taken = np.zeros(actions.shape[:2], bool)
         for guest in self.guests:
-            if not guest.send or (self.tick - guest.heard_at) * env.rules.step / self.offer.speed > PATIENCE:
+            if self.absence(guest):
                 guest.unsure = []
                 continue
             taken[0, guest.slot] = True
-            if self.alive(guest.slot):
-                guest.unsure.append(self.tick - self._first_tick)
-                guest.refused |= not guest.agrees
-            if guest.act and guest.act.tick == self.tick:
+            if guest.act and guest.act.tick == self.tick and self.alive(guest.slot):
                 actions[0, guest.slot] = guest.act.action
-                guest.confirm()
+                guest.refused |= not guest.agrees
+                guest.unsure.append(self.tick - self._first_tick)
+                if guest.stirred_at == self.tick:
+                    guest.confirm()
         env.take_over(taken)
         ended = len(env.step(actions)[-1]["ended"])
         self.tick += 1
@@ -142,16 +165,20 @@ class Table:
             "names": [
                 names.get(slot, "") for slot in range(len(self.env.agents))[self.offer.game.teams[side]]
             ],
-            "kept": self.keeps and all(one.agrees for one in self.present),
+            "kept": self.keeps and all(one.agrees and not one.refused for one in self.present),
+            "absence": self.absence(guest),
             **self.sights[side].for_person(guest.slot, guest.heat),
         }
 
     def _credited(self, played: Round) -> Round:
         """A player is `human` only if a person played every step of their life. Stretches tell the rest."""
         players, stretches, step = list(played.players), [], self.env.rules.step
+        for guest in self.guests:  # the round may end before the next sign can come
+            untouched = not guest.steps and guest.act and guest.act.touched is False
+            if self._waited(guest.stirred_at) <= PATIENCE and not untouched:
+                guest.confirm()
         playing = [guest for guest in self.guests if guest.steps]
         for guest in playing:
-            guest.confirm()  # the round has ended before their next input could come
             whole, bot = len(guest.steps) == played.alive[:-1, guest.slot].sum(), players[guest.slot]
             team = TEAMS[guest.person] if whole else f"{TEAMS[guest.person]} and {bot.team}"
             name = guest.name if whole else f"{guest.name} and {bot.team}"

@@ -80,9 +80,10 @@ def serving(tmp_path):
     """Starts a server in a thread, on the loopback address. Its rounds go to `played`."""
     from fogstrike.games.catalogue import game_named
     from fogstrike.play.keeping import Quota, RoundFolder
+    from fogstrike.play.links import bind
     from fogstrike.play.lobby import Lobby
     from fogstrike.play.offer import make_offer
-    from fogstrike.play.server import bind, run_server
+    from fogstrike.play.server import run_server
     from fogstrike.play.studies import Study
 
     running = []

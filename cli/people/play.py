@@ -16,7 +16,7 @@ from ..._base.errors import InputError
 from ..._base.folders import cache_folder, check_folder
 from ..._base.progress import WAITING, busy
 from .._outputs import ROUNDS, check_outputs
-from .._shared import JsonFlag, console, emit, output
+from .._shared import JsonFlag, SensesOption, console, emit, output
 
 if TYPE_CHECKING:
     from ...play.offer import Offer
@@ -30,7 +30,6 @@ AgainstOption = Annotated[
     list[str] | None, typer.Option(help="The bot that plays opponents. Several take turns by slot.")
 ]
 BeliefOption = Annotated[str | None, typer.Option(help="A model's name, a stored belief or none, as heat.")]
-SensesOption = Annotated[str, typer.Option(help="all, or sight to play without sounds.")]
 RulesOption = Annotated[Path | None, typer.Option(help="A TOML or JSON file of the game's rules.")]
 SpeedOption = Annotated[float, typer.Option(min=0.1, max=12, help="Times real time.")]
 SeedOption = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same spawns.")]
@@ -49,8 +48,12 @@ def serve(
     speed: SpeedOption = 1.0,
     seed: SeedOption = None,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines and phones in.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any that is free.")] = 0,
-    out: Annotated[Path, typer.Option("-o", "--out", help="The folder for the rounds.")] = Path("played"),
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="By default the folder's last, or any that is free.")
+    ] = 0,
+    out: Annotated[
+        Path, typer.Option("-o", "--out", help="The folder for the rounds. It keeps its link.")
+    ] = Path("played"),
     study: Annotated[
         list[Path] | None, typer.Option(help="A page from `study guess` or `study spot`, to offer too.")
     ] = None,
@@ -62,8 +65,9 @@ def serve(
     """Run games for people who open a link, together and with bots, and keep the rounds they agree to."""
     _need_the_extra()
     from ...play.keeping import Quota, RoundFolder
+    from ...play.links import LastingLink
     from ...play.lobby import Lobby
-    from ...play.server import bind, run_server
+    from ...play.server import run_server
     from ...play.studies import Study
 
     folders = [out, answers] if study else [out]
@@ -83,12 +87,14 @@ def serve(
         emit({"url": link}, as_json)
         sys.stdout.flush()
 
-    with bind(host, port) as listener:
+    lasting = LastingLink(out)
+    with lasting.bind(host, port) as listener:
         chosen = {"level": level, "role": role, "mates": mates, "belief": belief, "senses": senses}
         offer = _offer(game, rules, map_name, against, speed=speed, **chosen)
         lobby = Lobby(offer, RoundFolder(out, quota), max_players, seed)
+        lasting.save()
         with busy(WAITING):
-            run_server(lobby, listener, announce, studies)
+            run_server(lobby, listener, announce, studies, lasting.token)
 
 
 def play(
@@ -120,8 +126,9 @@ def play(
     import webbrowser
 
     from ...play.keeping import RoundFile
+    from ...play.links import LOOPBACK, bind
     from ...play.lobby import Lobby, Owner
-    from ...play.server import LOOPBACK, bind, run_server
+    from ...play.server import run_server
 
     def announce(link: str) -> None:
         console.print(f"If no browser opens, go to {link}\nLeave the game there, or press Ctrl-C here.")

@@ -1,6 +1,7 @@
 """The server over its sockets, on the loopback address. Scripts are the clients: no person played."""
 
 import json
+import os
 import runpy
 import socket
 import subprocess
@@ -9,7 +10,9 @@ import threading
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from urllib.parse import urljoin
 
 import numpy as np
 import pytest
@@ -19,7 +22,8 @@ from websockets.sync.client import connect
 
 from fogstrike.cli import main
 from fogstrike.play import app
-from fogstrike.rounds import read_rounds
+from fogstrike.play.links import LastingLink
+from fogstrike.rounds import InputError, read_rounds
 
 SHORT = {"t_players": 2, "ct_players": 2, "round_seconds": 3}
 IDLE = [0] * 7
@@ -78,6 +82,55 @@ def test_nothing_is_served_without_the_token_or_to_another_origin(serving, clien
         with pytest.raises(InvalidStatus, match="403"):
             client(address, origin=origin)
     assert client(link, origin=root).wait("lobby") == {"type": "lobby", "games": []}
+
+
+@pytest.mark.parametrize(
+    ("origin", "host", "accepted"),
+    [
+        ("https://games.invalid", "games.invalid:443", True),
+        ("https://games.invalid:8443", "Games.invalid", True),
+        ("http://[::1]:81", "[::1]", True),
+        ("https://games.invalid:8443", "games.invalid:8444", False),
+        ("https://other.invalid", "games.invalid", False),
+        ("https://games.invalid:x", "games.invalid", False),
+    ],
+)
+def test_a_proxy_may_add_or_drop_the_port(serving, web, origin, host, accepted):
+    assert web.get(serving(), headers={"Origin": origin, "Host": host}).ok == accepted
+
+
+def test_a_redirect_keeps_a_proxys_scheme_and_prefix(serving, web):
+    link = serving()
+    public = "https://games.invalid/play/" + link.split("/")[-2]
+    for given, meant in (("", "/"), ("/study/1/", "/study/1")):
+        reply = web.get(link[:-1] + given, allow_redirects=False)
+        assert urljoin(public + given, reply.headers["Location"]) == public + meant
+
+
+def test_a_folder_keeps_its_link(tmp_path, capsys):
+    def link(folder, port=0):
+        lasting = LastingLink(tmp_path / folder)
+        with lasting.bind("127.0.0.1", port) as listener:
+            lasting.save()
+            return listener.getsockname()[1], lasting.token
+
+    port, token = link("a")
+    assert link("a") == (port, token) and link("b")[1] != token
+    assert os.name != "posix" or (tmp_path / "a" / ".link").stat().st_mode & 0o077 == 0
+    with socket.create_server(("127.0.0.1", port)):
+        assert link("a")[0] != port and f"Port {port} is in use" in capsys.readouterr().err
+        with pytest.raises(InputError, match="Cannot listen"):
+            link("a", port)
+    assert link("a") == (port, token)
+
+
+def test_unticking_drops_the_round_though_it_is_ticked_again_at_once(serving, client):
+    one = client(serving(rules=SHORT))
+    one.join()
+    one.play(steps=1)
+    one.send("choose", agree=False)
+    one.send("choose", agree=True)
+    assert [one.play()["result"]["kept"] for _ in range(2)] == [False, True]
 
 
 def test_two_share_a_game_on_either_side_and_the_round_is_stored_at_once(serving, client, tmp_path):
@@ -150,7 +203,7 @@ def test_rubbish_and_excess_are_refused_in_words_while_the_games_go_on(serving, 
     late.send("join")
     assert "full" in late.wait("error")["words"]
     late.socket.send("x" * 100_000)
-    with pytest.raises(ConnectionClosed, match="exceeds limit"):
+    with pytest.raises(ConnectionClosed, match="message too big"):
         late.wait("error")
     with suppress(ConnectionClosed):
         for _ in range(300):
@@ -288,14 +341,20 @@ def test_bad_options_are_named_before_anything_listens(tmp_path, monkeypatch, ca
 def test_a_killed_server_keeps_what_was_finished_and_train_learns_from_it(client, tmp_path, capsys):
     (tmp_path / "rules.json").write_text('{"round_seconds": 6}')
     command = ["serve", "--json", "--speed", "10", "--map", "tiny", "--rules", "rules.json"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "fogstrike.cli", *command], cwd=tmp_path, stdout=-1
-    ) as server:
+    start = partial(
+        subprocess.Popen, [sys.executable, "-m", "fogstrike.cli", *command], cwd=tmp_path, stdout=-1
+    )
+    with start() as server:
         try:
             one = client(json.loads(server.stdout.readline())["url"])
             one.join()
             assert all(one.play([0, 5, turn, 0, 1, 0, 0])["result"]["kept"] for turn in (1, 2, 3))
             one.play(steps=2)
+        finally:
+            server.kill()
+    with start() as server:
+        try:
+            assert json.loads(server.stdout.readline())["url"] == one.link
         finally:
             server.kill()
     rounds = read_rounds(tmp_path / "played")

@@ -17,6 +17,7 @@ from fogstrike.play.table import Guest, Table
 from fogstrike.rounds import InputError, Rounds
 
 RULES = Rules(t_players=2, ct_players=2, round_seconds=6)
+STILL, TURNING = [0] * 7, [0, 0, 1, 0, 0, 0, 0]
 
 
 def seated(*guests, game="defuse", map="default", rules=RULES, **options):
@@ -40,7 +41,7 @@ def play_out(table, plays=lambda step: True):
     one = table.guests[0]
     for step in range(99):
         one.send = print if plays(step) else None
-        table.hear(one, Act(table.tick, [0, 0, 1, 0, 0, 0, 0]))
+        table.hear(one, Act(table.tick, TURNING))
         if played := table.step():
             return played
     pytest.fail("The round did not end.")
@@ -63,14 +64,62 @@ def test_only_a_person_is_called_human(person, source, team):
     assert played.extra["stretches"] == [{"player": 0, "name": "a", "human": person, "start": 0, "end": 6}]
 
 
-@pytest.mark.parametrize(("inputs", "ends"), [((), []), ((0, 1, 3), [2.0])])
+@pytest.mark.parametrize(("inputs", "ends"), [((), []), ((0, 1, 3), [1.0, 2.0])])
 def test_a_bot_takes_over_from_a_quiet_client_whose_silence_is_not_play(inputs, ends):
     table = seated(one := guest())
     for step in range(12):
         if step in inputs:
-            table.hear(one, Act(table.tick, [0] * 7))
+            table.hear(one, Act(table.tick, TURNING))
         played = table.step()
     assert [stretch["end"] for stretch in played.extra["stretches"]] == ends and played.source == "simulated"
+
+
+def long_round(act, seconds=40):
+    """`act` makes a step's message from the step and its tick. Gives the guest's stretches, and the round."""
+    table = seated(
+        one := guest(), rules=replace(RULES, round_seconds=seconds), opponents=["idle"], mates=walker
+    )
+    for step in range(999):
+        table.hear(one, act(step, table.tick))
+        if played := table.step():
+            return [(each["start"], each["end"]) for each in played.extra["stretches"]], played
+    pytest.fail("The round did not end.")
+
+
+def walker(rows):
+    return np.broadcast_to([0, 2, 5, 0, 0, 0, 0], (*rows.shape[:2], 7))
+
+
+def test_actions_that_come_late_are_no_play():
+    stretches, played = long_round(lambda step, tick: Act(tick - 1, TURNING, touched=True))
+    assert not stretches and played.source == "simulated" and np.ptp(played.position[6:, 0]) > 0
+    stretches, played = long_round(lambda step, tick: Act(tick - (step in (4, 5)), TURNING, touched=True))
+    assert stretches == [(0, 2), (3, 40)] and not played.players[0].human
+
+
+@pytest.mark.parametrize("touched", [False, None])
+@pytest.mark.parametrize(
+    ("active", "expected"),
+    [
+        ((), []),
+        (range(10), [(0, 5)]),
+        ([*range(10), *range(30, 80)], [(0, 40)]),
+        ([*range(10), *range(60, 80)], [(0, 5), (30, 40)]),
+        (range(70), [(0, 35)]),
+        (range(78), [(0, 40)]),
+    ],
+    ids=["never", "walks away", "holds an angle", "comes back", "leaves near the end", "stops at the end"],
+)
+def test_an_open_tab_that_nobody_touches_is_no_play(active, expected, touched):
+    def act(step, tick):
+        return Act(tick, TURNING, touched=True) if step in active else Act(tick, STILL, touched=touched)
+
+    stretches, played = long_round(act)
+    assert stretches == expected and played.players[0].human == (expected == [(0, 40)])
+
+
+def test_nor_is_it_in_a_very_short_round():
+    assert not long_round(lambda step, tick: Act(tick, TURNING, touched=False), 1)[0]
 
 
 def test_a_bot_that_stood_in_is_no_part_of_the_human_reference():
@@ -97,12 +146,12 @@ def test_one_refusal_at_any_step_keeps_the_round_out():
     first, second = guest(), guest("b", agrees=False)
     table = seated(first, second)
     assert table.keeps  # nobody has played yet
-    table.hear(second, Act(table.tick, [0] * 7))
+    table.hear(second, Act(table.tick, TURNING))
     table.step()
     second.agrees = True
     assert not table.keeps
     table.begin()
-    table.hear(second, Act(table.tick, [0] * 7))
+    table.hear(second, Act(table.tick, TURNING))
     table.step()
     assert table.keeps
     table.unseat(second)

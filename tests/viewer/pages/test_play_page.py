@@ -9,6 +9,7 @@ import requests
 from fogstrike.cli import main
 from fogstrike.evaluation.studies.guess import guess_study, merge_guesses
 from fogstrike.evaluation.studies.spot import spot_study
+from fogstrike.games.engine.actions import SPEEDS
 from fogstrike.rounds import Event, read_rounds
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -116,14 +117,78 @@ def test_a_newcomer_on_a_phone(duel, tab, browser, tmp_path):
     assert abs(one.yaw[-1, 0] - 90) < 13 and one.position[-1, 0, 0] > one.position[0, 0, 0] + 64
 
 
+def test_a_thumb_that_planted_can_then_throw(serving, tab, browser, tmp_path):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("a held thumb needs Chromium's protocol")
+    (tmp_path / "hall.txt").write_text(HALL)
+    link = serving(map=tmp_path / "hall.txt", rules=DUEL | {"fuse_seconds": 40}, opponents=["idle"], speed=2)
+    page = tab(link, 390, 760, has_touch=True, is_mobile=True)
+    screen = page.context.new_cdp_session(page)
+    for part in ("#join", "#ready"):
+        page.tap(part)
+    page.keyboard.down("d")
+    box = page.get_by_role("button", name="Plant").bounding_box()
+    page.keyboard.up("d")
+    thumb = [{"x": box["x"] + 20, "y": box["y"] + 20}]
+    screen.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": thumb})
+    expect(page.locator("#clock")).to_contain_text("Bomb")
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    thrown = "(client.controls.press('KeyF'), client.controls.action([0, 0], 0, 0, [0])[6])"
+    assert not page.evaluate("client.controls.held.size") and page.evaluate(thrown) == 5
+
+
+def test_a_game_key_gives_no_consent(duel, tab):
+    page = tab(duel)
+    page.click("#join")
+    page.click("#menu")
+    page.keyboard.press("Space")
+    expect(page.locator("#help")).to_be_hidden()
+    assert not page.is_checked("#still-agree") and not page.evaluate("client.agrees")
+
+
+def test_a_tab_that_is_left_open_stores_no_play(serving, tab, tmp_path):
+    page = tab(serving(rules=DUEL | {"round_seconds": 20}, mates="idle", opponents=["idle"], speed=4))
+    page.check("#agree")
+    page.click("#join")
+    page.click("#ready")
+    expect(page.locator("#hint")).to_contain_text("a bot plays for you")
+    expect(page.locator("#stored")).to_contain_text("Only bots played")
+    assert not (tmp_path / "played").exists()
+
+
+def test_answers_that_do_not_arrive_are_reported_at_once_and_sent_again(serving, tab, tiny, wander, tmp_path):
+    options = {"lineups": 0, "clips": 2, "clip_seconds": 1, "practice": False, "seed": 0}
+    people = wander(12, human=True, name="flagged")
+    spot_study(tiny, people, {"walkers": wander(4, first=50)}, **options).save(tmp_path / "spot.html")
+    page = tab(serving(studies=[tmp_path / "spot.html"]))
+    page.click("#study-links a")
+    page.locator("#years-game").press("1")
+    page.evaluate(
+        "() => { window.realFetch = fetch; window.fetch = async () => new Response('', { status: 403 }); }"
+    )
+    for key in ("Tab", "2", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_function("() => study.task")
+    page.keyboard.press("1")
+    page.wait_for_function("() => (study.playing || study.play(), !$('confirm').disabled)")
+    page.keyboard.press("Enter")
+    expect(page.locator("#unsent")).to_contain_text("no longer knows this link")
+    assert (
+        page.is_visible("#task") and page.is_visible("#rescue") and "eload" not in page.inner_text("#unsent")
+    )
+    page.evaluate("() => { window.fetch = realFetch; }")
+    expect(page.locator("#trouble")).to_be_hidden()
+    assert len(list((tmp_path / "answers").rglob("*.json"))) == 1
+
+
 def test_the_page_chooses_the_action_nearest_to_a_move(duel, tab):
     page = tab(duel)
     page.wait_for_selector("#lobby")
+    speeds, turns = SPEEDS.tolist(), page.evaluate("DATA.turns")
     for move, yaw in ([0, 125], 0), ([0, 125], 135), ([-65, 0], 20), ([88.4, -88.4], 350):
         way, speed, turn, *_ = page.evaluate(
-            "([move, yaw]) => client.controls.action(move, yaw, 10)", [move, yaw]
+            "([move, yaw, speeds]) => client.controls.action(move, yaw, 10, speeds)", [move, yaw, speeds]
         )
-        speeds, turns = page.evaluate("[DATA.speeds, DATA.turns]")
         made = speeds[speed] / 2 * np.exp(1j * np.radians(yaw + 11.25 * way))
         assert abs(made - complex(*move)) < 7 and abs((yaw + turns[turn] + 170) % 360 - 180) < 4
 

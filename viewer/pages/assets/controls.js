@@ -15,13 +15,14 @@ const nearest = (values, gap) => values.reduce((best, value, index) => (gap(valu
 class Controls {
   /** `commands` are by key code, and `active()` says whether the keys are the game's. */
   constructor(canvas, commands, active) {
-    Object.assign(this, { held: new Set(), taps: new Map(), pointer: null, sticks: {}, serial: 0 });
+    Object.assign(this, { held: new Set(), taps: new Map(), pointer: null, sticks: {}, serial: 0, stirred: false });
     const known = { ...MOVES, ...CLIMBS, ...USES, ...DRAWS, ShiftLeft: 1, ShiftRight: 1, Tab: 1 };
     addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || !active(event) || !(event.code in known || event.code in commands)) return;
       event.preventDefault();
       if (!event.repeat) event.code in commands ? commands[event.code]() : this.press(event.code);
     });
+    for (const name of ["keydown", "pointerdown", "pointermove", "wheel"]) addEventListener(name, () => (this.stirred = true));
     addEventListener("keyup", (event) => this.held.delete(event.code));
     addEventListener("blur", () => this.held.clear());
     canvas.addEventListener("contextmenu", (event) => event.preventDefault());
@@ -37,6 +38,13 @@ class Controls {
   press(code) {
     this.held.add(code);
     this.taps.set(code, this.serial + 1);
+  }
+
+  /** Whether anything has been touched since the last call. */
+  touched() {
+    const { stirred } = this;
+    this.stirred = false;
+    return Boolean(stirred || this.held.size || Object.keys(this.sticks).length);
   }
 
   /** Forgets the taps that the server has played. One that came too late counts for the next step. */
@@ -86,9 +94,9 @@ class Controls {
     return choices[Object.keys(choices).find((code) => this.taps.has(code) || (this.held.has(code) && whileHeld.includes(code)))] ?? 0;
   }
 
-  /** The env's seven parts that come nearest to a step's `move` and to `aim`, for a player who faces `yaw`. */
-  action(move, yaw, aim) {
-    const speed = nearest(DATA.speeds, (each) => Math.abs(each * DATA.step - Math.hypot(...move)));
+  /** The env's seven parts that come nearest to a step's `move` and to `aim`, for a player who faces `yaw` and has `speeds`. */
+  action(move, yaw, aim, speeds) {
+    const speed = nearest(speeds, (each) => Math.abs(each * DATA.step - Math.hypot(...move)));
     const direction = Math.round(((degrees(...move) - yaw + 720) / 360) * DATA.directions) % DATA.directions;
     const turn = nearest(DATA.turns, (each) => Math.abs(shortTurn(aim - yaw - each)));
     const fire = this.choice({ Fire: SPRAY }) || (this.sticks.aim ? AT_WILL : 0);

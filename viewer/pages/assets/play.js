@@ -8,6 +8,10 @@ const AIMS = {
   deathmatch: ["Kill the others. You come back when you die."],
   course: ["Reach the green goal. Switches open doors, and orange ground hurts."],
 };
+const ABSENCES = {
+  still: "You have touched nothing for a while, so a bot plays for you. Move to take over.",
+  unheard: "Your actions reach the server too late, so a bot plays for you.",
+};
 const LEAST_SQUARE = 8, NEAR_SQUARE = 13, SEND_SECONDS = 0.06, SETTLE_SECONDS = 0.12, NOTICE_SECONDS = 6, LONGEST_GLIDE = 6;
 const KEY = `fogstrike-key-${location.pathname}`;
 
@@ -50,7 +54,10 @@ class Client {
     $("ready").onclick = () => (this.send({ type: "ready" }), setEnabled("ready", false), setText("ready", "Waiting for the others"));
     $("leave").onclick = $("quit").onclick = () => (this.send({ type: "leave" }), this.toLobby(DATA.ownName ? "You have left. You can close this page." : ""));
     $("heat").onclick = () => (this.send({ type: "choose", heat: (this.heat = !this.heat) }), $("heat").blur());
-    $("still-agree").onchange = () => this.send({ type: "choose", agree: (this.agrees = $("agree").checked = $("still-agree").checked) });
+    $("still-agree").onchange = () => {
+      this.send({ type: "choose", agree: (this.agrees = $("agree").checked = $("still-agree").checked) });
+      this.owesRefusal ||= !this.agrees && this.socket.readyState !== WebSocket.OPEN;
+    };
     addEventListener("blur", () => DATA.ownName && this.state?.phase === "playing" && pause());
     this.connect();
     animate((seconds) => this.state && this.frame(seconds));
@@ -140,6 +147,7 @@ class Client {
     $("lobby").hidden = true;
     $("table").hidden = false;
     document.activeElement.blur();
+    if (this.owesRefusal) this.send({ type: "choose", agree: (this.owesRefusal = false) });
     this.send({ type: "choose", heat: this.heat, agree: this.agrees });
   }
 
@@ -156,6 +164,7 @@ class Client {
     this.closed = new Set(doors.map(([, , , , x, y]) => Math.floor(y) * this.sheet.width + Math.floor(x)));
     this.controls.serial = Math.max(this.controls.serial, state.serial);
     state.phase === "playing" ? this.controls.played(state.serial) : this.controls.taps.clear();
+    if (state.phase === "playing" && last?.phase !== "playing") this.controls.touched(); // starting a round is not playing it
     const [x, y, , health] = state.team[state.me.index], slip = this.drawn ? [this.drawn.x - x, this.drawn.y - y] : [0, 0];
     if (!fresh && health < last.team[state.me.index][3]) $("table").animate([{ boxShadow: "inset 0 0 70px 20px #ff5d47" }, {}], { duration: 500, pseudoElement: "::after" });
     // A later round begins with a moment in which nobody moves.
@@ -201,10 +210,10 @@ class Client {
   }
 
   act(move, yaw) {
-    const { controls } = this, action = controls.action(move, yaw, this.aim), hurry = controls.held.has("Tab"), now = performance.now() / 1000;
+    const { controls } = this, action = controls.action(move, yaw, this.aim, this.state.me.speeds), hurry = controls.held.has("Tab"), now = performance.now() / 1000;
     const unsent = [...controls.taps.values()].some((first) => first > controls.serial);
     if ((`${action} ${hurry}` === this.sent && !unsent) || now < (this.lastSent ?? 0) + SEND_SECONDS / (this.sent ? 1 : 2)) return;
-    this.send({ type: "act", tick: this.state.tick, serial: ++controls.serial, action, hurry });
+    this.send({ type: "act", tick: this.state.tick, serial: ++controls.serial, action, hurry, touched: controls.touched() });
     Object.assign(this, { sent: `${action} ${hurry}`, lastSent: now });
     for (const [lesson, done] of Object.entries({ move: action[1], turn: action[2], fire: action[4] })) if (done) this.learned.add(lesson);
   }
@@ -224,6 +233,7 @@ class Client {
   hint() {
     const { state } = this, touch = thumbs(), hold = touch ? "Hold the button" : "Hold E";
     if (!this.alive) return `You are dead. Hold ${touch ? "Hurry" : "Tab"} to speed things up.`;
+    if (state.absence) return ABSENCES[state.absence];
     if (this.since < 0) return "Get ready…";
     if (state.me.uses.includes(USES.KeyE)) return `${hold} to ${DATA.game !== "defuse" ? "use it" : state.side ? "defuse the bomb" : "plant the bomb"}.`;
     const lessons = {
@@ -271,14 +281,15 @@ class Client {
     ];
     for (const button of [...$("gear").children]) {
       if (offered.some(([code]) => code === button.value)) continue;
-      if (button.matches(":active")) this.controls.held.delete(button.value);
+      button.onpointerup(); // a button that has gone never learns that the thumb has lifted
       button.remove();
     }
     for (const [order, [code, name]] of offered.entries()) {
-      const release = () => this.controls.held.delete(code);
+      let down = false;
+      const release = () => down && (this.controls.held.delete(code), (down = false));
       const button = [...$("gear").children].find(({ value }) => value === code) ?? $("gear").appendChild(element("button", {
         value: code, tabIndex: -1, className: code === "KeyE" ? "main" : "", onpointerup: release, onpointercancel: release, onpointerleave: release,
-        onpointerdown: (event) => (event.preventDefault(), this.controls.press(code)), oncontextmenu: () => false,
+        onpointerdown: (event) => (event.preventDefault(), this.controls.press(code), (down = true)), oncontextmenu: () => false,
       }, element("kbd", { className: "with-keys" }, code.replace(/Key|Digit/, "")), ` ${name}`));
       Object.assign(button, { ariaPressed: code === drawn[me.weapon] }).style.order = order;
     }

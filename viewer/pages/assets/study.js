@@ -3,6 +3,7 @@
 
 const STORAGE_KEY = `fogstrike-study-${DATA.study}`;
 const EXPERIENCE = { "years-game": "years_game", "years-shooters": "years_shooters" };
+const RETRY_SECONDS = 3, WAIT_SECONDS = 10;
 
 const randomBelow = (limit) => crypto.getRandomValues(new Uint32Array(1))[0] % limit;
 
@@ -22,6 +23,17 @@ function loadProgress() {
   } catch {
     return newProgress();
   }
+}
+
+/** Why the server has not taken `body`; or nothing, if it has. */
+async function postAnswers(body) {
+  try {
+    const reply = await fetch(location.pathname, { method: "POST", body, signal: AbortSignal.timeout(WAIT_SECONDS * 1000) });
+    if (reply.ok) return "";
+    if (reply.status === 403) return "The server no longer knows this link.";
+    if (reply.headers.get("Content-Type")?.startsWith("text/plain")) return await reply.text();
+  } catch {}
+  return "The server cannot be reached.";
 }
 
 /**
@@ -53,7 +65,7 @@ class Study {
       this.start(false);
     };
     const clicks = {
-      play, confirm, practise: () => this.start(true), leave: () => this.showHome(), download: () => this.download(), forget: () => this.forget(),
+      play, confirm, practise: () => this.start(true), leave: () => this.showHome(), download: () => this.download(), rescue: () => this.download(), forget: () => this.forget(),
       "zoom-in": () => this.board.zoom(1.4), "zoom-out": () => this.board.zoom(1 / 1.4), fit: () => this.board.fit(),
     };
     for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
@@ -126,13 +138,15 @@ class Study {
     return JSON.stringify({ ...DATA.header, study: DATA.study, participant, experience, answers: Object.values(finished) });
   }
 
-  /** On a server, hands in all the answers so far, one request at a time. */
+  /** On a server, hands in all the answers so far, one request at a time, until they have arrived. */
   send() {
-    if (!DATA.collects || !this.done) return;
+    if (!DATA.collects) return;
     const post = async () => {
-      const reply = await fetch(location.pathname, { method: "POST", body: this.file }).catch(() => null);
-      const cause = reply ? await reply.text() : "The server cannot be reached.";
-      setText("unsent", reply?.ok ? "" : `Your answers have not arrived. ${cause} Reload this page to try again, or download them and send the file.`);
+      clearTimeout(this.retry);
+      const cause = this.done ? await postAnswers(this.file) : "";
+      $("trouble").hidden = !cause;
+      setText("unsent", cause && `Your answers have not arrived. ${cause} Keep this page open, and it goes on trying; or download them and send the file.`);
+      if (cause) this.retry = setTimeout(() => this.send(), RETRY_SECONDS * 1000);
     };
     this.sending = this.sending?.then(post) ?? post();
   }
