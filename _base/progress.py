@@ -27,7 +27,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
     """Yield `items`. Quick loops print nothing; a log gets a line now and then; a terminal, one live line."""
     if total is None and isinstance(items, Sized):
         total = len(items)
-    terminal = sys.stderr.isatty()
+    terminal = _has_terminal()
     start = time.monotonic()
     due = start + (_SILENT_SECONDS if terminal else _LOG_SECONDS)
     try:
@@ -40,7 +40,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
                 _write(f"{description}: {done}{left}", "" if terminal else "\n")
     finally:
         if terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            _write("", "")
 
 
 def say(message: str) -> None:
@@ -48,11 +48,17 @@ def say(message: str) -> None:
     _write(message, "\n")
 
 
+def _has_terminal() -> bool:
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False) and sys.stderr.isatty()
+
+
 def _write(text: str, end: str) -> None:
+    """The work goes on if standard error is missing, closed or unread."""
     global _spoke_at
     _spoke_at = time.monotonic()
-    sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + printable(text) + end)
-    sys.stderr.flush()
+    with suppress(AttributeError, OSError, ValueError):
+        sys.stderr.write("\r\x1b[K" * _has_terminal() + printable(text) + end)
+        sys.stderr.flush()
 
 
 @contextmanager
@@ -64,7 +70,7 @@ def busy(activity: str) -> Iterator[None]:
     def watch() -> None:
         while not ended.wait(max(_spoke_at + _LONGEST_SILENCE - time.monotonic(), 0.1)):
             if time.monotonic() >= _spoke_at + _LONGEST_SILENCE:
-                with suppress(OSError, ValueError, IndexError):  # the stream or the activity has just ended
+                with suppress(IndexError):  # the activity has just ended
                     if (innermost := _doing[-1]) != WAITING:
                         say(f"{innermost} ({time.monotonic() - started:.0f} s)")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import signal
 import sys
 import threading
@@ -10,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -70,8 +71,27 @@ def _stopping_cleanly() -> Iterator[list[int]]:
             signal.signal(one, signal.SIG_DFL)
 
 
+class _Unfailing(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def _outlive_standard_error() -> None:
+    """A game engine may start a command with it closed, or close its own end of the pipe."""
+    stream: Any = sys.stderr
+    if stream is None:
+        sys.stderr = io.TextIOWrapper(_Unfailing(os.devnull, "w"))
+    elif stream is sys.__stderr__ and not sys.stderr.isatty():
+        raw = _Unfailing(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, write_through=True)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with `arguments` (by default the process's) and return its exit status."""
+    _outlive_standard_error()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names that the locale cannot show

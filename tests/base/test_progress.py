@@ -1,3 +1,4 @@
+import sys
 import time
 
 from fogstrike._base import progress
@@ -13,3 +14,12 @@ def test_a_long_silence_is_broken_by_the_innermost_activity_unless_that_is_waiti
             assert not capsys.readouterr().err
         with busy("Compiling"):
             assert any(time.sleep(0.1) or "Compiling (" in capsys.readouterr().err for _ in range(100))
+
+
+def test_work_goes_on_without_standard_error(monkeypatch, tmp_path):
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
+    with open(tmp_path / "log", "w") as closed:
+        pass
+    for stream in (None, closed):
+        monkeypatch.setattr(sys, "stderr", stream)
+        assert list(progress.progress(range(3), "Counting")) == [0, 1, 2]
