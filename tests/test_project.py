@@ -1,5 +1,6 @@
 """The layout, the public names and the packaging."""
 
+import ast
 import importlib
 import re
 import shutil
@@ -8,6 +9,7 @@ import sys
 import tomllib
 import zipfile
 from collections import Counter
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,18 @@ def test_the_wheel_holds_the_source_tree_and_runs_elsewhere(tmp_path):
     shown = subprocess.check_output([sys.executable, "-c", check], cwd=tmp_path / "site", text=True)
     assert str(tmp_path / "site") in shown
     assert "('A', 'B')" in shown
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [one for name, own in project["optional-dependencies"].items() if name != "test" for one in own]
+    declared = {re.match(r"[\w-]+", one)[0] for one in project["dependencies"] + extras}
+    imported = set()
+    for node in (node for path in SOURCE for node in ast.walk(ast.parse(path.read_bytes()))):
+        if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+            imported.add(getattr(node, "module", node.names[0].name).partition(".")[0])
+    owners = packages_distributions()
+    needed = {
+        owners.get(name, [name])[0].lower().replace("_", "-") for name in imported - sys.stdlib_module_names
+    }
+    assert "torch" in needed and needed <= declared

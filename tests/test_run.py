@@ -22,6 +22,7 @@ class Machine:
         self.release = self.script["TORCH"]
         self.offers = {index: self.release + build for index, build in offers.items()}
         self.torch, self.commands, self.indexes, self.project_installs = "", [], [], True
+        self.complaint = ""
 
     def __call__(self, *arguments):
         self.commands.clear()
@@ -46,7 +47,9 @@ class Machine:
             wanted = next(word for word in command if word.startswith("torch"))
             offer = self.offers.get(index, "none")
             status = wanted not in (f"torch=={offer}", f"torch==={offer}", f"torch=={offer.split('+')[0]}")
-            self.torch = self.torch if status else offer
+            if status:
+                return SimpleNamespace(returncode=1, stdout=self.complaint)
+            self.torch = offer
         return SimpleNamespace(returncode=int(status), stdout=self.torch)
 
     def execv(self, path, command):
@@ -129,3 +132,18 @@ def test_a_failed_or_outdated_set_up_is_done_again(machine, tmp_path):
         assert run("setup") == 0
         assert "--editable" in run.commands[-1]
     assert run.indexes == [None]
+
+
+@pytest.mark.parametrize(
+    ("complaint", "cause"),
+    [
+        ("ERROR: No matching distribution found for torch", "no wheel for Python"),
+        ("WARNING: Retrying (Retry(total=0))\nERROR: No matching distribution found", "Check the connection"),
+        ("OSError: No space left on device", "pip says why"),
+    ],
+)
+def test_a_failure_to_get_torch_is_given_its_own_cause(machine, complaint, cause):
+    run = machine("darwin", {})
+    run.complaint = complaint
+    said = run("setup")
+    assert cause in said and complaint in said and ("connection" in said) == ("connection" in cause)
