@@ -23,7 +23,7 @@ from ..rounds.types import (
 from ..senses.view import BombState
 from ..senses.vision import FIELD_OF_VIEW
 from .engine.game import Game
-from .engine.state import NO_EVENT
+from .engine.state import BLASTS, NO_EVENT
 
 CARRIED = ("weapons", "smokes", "flashes", "grenades", "work")  # of the gear, in decisions
 
@@ -189,7 +189,7 @@ def _fire_events(
 
 
 def _blast_events(game: Game, time: np.ndarray, gear: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
-    bursts, hits = np.nonzero(gear["burst"]), np.nonzero(gear["blasted"])
+    bursts, hits = np.nonzero(gear["burst"]), np.nonzero(np.arange(BLASTS) < gear["blasts"][..., None])
     throwers = gear["blasted_by"][hits]
     return [
         _events(Event.GRENADE, time[bursts[0]], bursts[1], game.game_map.centers[gear["burst_cell"][bursts]]),
@@ -199,7 +199,7 @@ def _blast_events(game: Game, time: np.ndarray, gear: np.ndarray, position: np.n
             throwers,
             position[hits[0], throwers],
             target=hits[1],
-            target_position=position[hits],
+            target_position=position[hits[:2]],
             amount=gear["blasted"][hits],
         ),
     ]

@@ -16,7 +16,7 @@ from ...senses.view import MAX_SMOKES
 from ...senses.vision import Optics, X, Y, Z, faces_cell
 from .actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE
 from .combat import hurt
-from .state import DAMAGE_DEALT, KILLS, SOONER, State
+from .state import BLASTS, DAMAGE_DEALT, KILLS, SOONER, State
 from .terms import Arms, in_line
 
 NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
@@ -150,7 +150,8 @@ def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, ar
     falloff = math.exp(-(dx * dx + dy * dy + dz * dz + 1.0) / arms.blast_radius**2)
     damage = min(math.floor(arms.blast_damage * falloff + 0.5), victim.health)
     if damage > 0:
-        gear.blasted, gear.blasted_by = gear.blasted + damage, thrower
+        slot = min(gear.blasts, BLASTS - 1)
+        gear.blasted[slot], gear.blasted_by[slot], gear.blasts = damage, thrower, slot + 1
         state.tally[game, thrower, DAMAGE_DEALT] += damage
         hurt(state, game, other, damage)
         if not victim.alive:

@@ -19,6 +19,7 @@ HITS = 2  # opponents whom one player can hit in a step
 LONG_AGO = 1000.0  # seconds
 SOONER = 1e-3  # keeps sums of steps from falling just short of a clock
 
+BLASTS = 5  # in a step: one from each opponent in defuse, the game that has grenades
 GEAR = np.dtype(
     [
         ("saw", "u8"),  # `sees`, when this step began
@@ -55,10 +56,11 @@ GEAR = np.dtype(
         ("target", "i1", (HITS,)),  # or -1
         ("damage", "f4", (HITS,)),
         ("moment", "f4", (HITS,)),  # when within the step each lands
-        # Whether their grenade went off in this step, and what any did to them.
+        # Whether their grenade went off in this step; how many hurt them, how much, and whose they were.
         ("burst", "?"),
-        ("blasted", "f4"),
-        ("blasted_by", "i1"),
+        ("blasts", "i1"),
+        ("blasted_by", "i1", (BLASTS,)),
+        ("blasted", "f4", (BLASTS,)),
         # Anything else to record of this step: an `Event`, where it took effect, and its label.
         ("event", "i1"),
         ("event_label", "i2"),
@@ -120,7 +122,7 @@ def forget_step(player: Record, gear: Record) -> None:
     player.hit_by = player.hit_with = gear.target[0] = gear.target[1] = gear.noticed = gear.event_label = -1
     gear.busy = gear.drawing = gear.stalled = gear.burst = False
     gear.told = gear.logged_aim = 0
-    gear.event, gear.blasted = NO_EVENT, 0.0
+    gear.event, gear.blasts = NO_EVENT, 0
 
 
 @part

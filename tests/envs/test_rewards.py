@@ -7,6 +7,7 @@ from fogstrike._base.errors import InputError
 from fogstrike.envs import deathmatch_v0, defuse_v0
 from fogstrike.games import Physics, Rules
 from fogstrike.games.engine.actions import GRENADE, SMOKE_NEAR, USE
+from fogstrike.rounds import Event
 
 
 def first_rounds(t, ct="scripted", games=60, **options):
@@ -107,3 +108,19 @@ def test_damage_that_nobody_saw_is_paid_but_reaches_nothing_that_a_policy_is_giv
         given.append(known)
     assert sum(dealt[:6]) > 0 == sum(dealt[6:])
     np.testing.assert_equal(*given)
+
+
+def test_a_recorded_round_credits_each_of_two_grenades_to_its_thrower(hall, at):
+    throwers = {f"t_{k}": {"at": (*at(10 - 2 * k),), "yaw": 0, "grenades": 1} for k in range(2)}
+    rules = Rules(t_players=2, ct_players=1, physics=Physics(blast_damage=40))
+    scenario = {"players": throwers | {"ct": {"at": (*at(21),), "yaw": 0}}}
+    env = defuse_v0.batch_env(1, hall, rules=rules, scenario=scenario, record=True, max_steps=6)
+    env.reset(seed=0)
+    actions = np.zeros((1, 3, 7), int)
+    actions[0, :2, USE] = GRENADE
+    dealt = sum(
+        env.step(actions)[-1]["events"][0, :2, env.event_names.index("damage_dealt")] for _ in range(6)
+    )
+    events = env.take_rounds()[0].events
+    hits = events[events["kind"] == Event.DAMAGE]
+    assert dealt.all() and (hits["actor"].tolist(), hits["amount"].tolist()) == ([0, 1], dealt.tolist())
