@@ -23,6 +23,7 @@ from .types import (
 )
 
 SHORT_GAP_STEPS = 2.5  # so that one lost frame is bridged however slow the log is
+PLACEHOLDERS = (0, 1, 999, 9_999, 99_999, 999_999)  # for both x and y, with either sign
 JUMP_UNITS = 64.0
 JUMP_SPEED = 750.0  # three times running speed
 JUMP_FRAMES = 3
@@ -136,7 +137,7 @@ def _leaps(draft: Draft) -> tuple[np.ndarray, np.ndarray]:
 def _remove_placeholders(draft: Draft) -> None:
     """Forget the one position that a logger writes while it has lost a player, for however long.
 
-    The player leaps to it and from it. At the origin, one of the two leaps is proof enough.
+    The player leaps to it and from it. At one of the usual `PLACEHOLDERS`, one of the two is proof enough.
     """
     leap = _leaps(draft)[1]
     for player in np.flatnonzero(leap.any(axis=0)):
@@ -146,7 +147,9 @@ def _remove_placeholders(draft: Draft) -> None:
         for first, stop in pairwise(edges):
             spots = np.unique(position[first:stop, :2][np.isfinite(position[first:stop]).all(axis=1)], axis=0)
             both = leaps[first] and leaps[stop] and draft.game not in RESPAWNING_GAMES
-            if len(spots) == 1 and (both or (not spots.any() and (leaps[first] or leaps[stop]))):
+            if len(spots) == 1 and (
+                both or (np.isin(np.abs(spots), PLACEHOLDERS).all() and (leaps[first] or leaps[stop]))
+            ):
                 # With no later record, a gap would be taken for a death.
                 position[first:stop] = np.nan if leaps[stop] else position[first - 1]
                 draft.tracks["valid"][first:stop, player] &= leaps[stop]

@@ -1,5 +1,6 @@
 """Whether a mesh of triangles is this map's, in world units and with z up."""
 
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from .triangles import blocked_among
 
 WAIST, LEEWAY, ARM = 36.0, 32.0, 128.0  # world units: above the floor; about its height; out to a wall
 NUDGE = np.array([2.0, 3.0, 0.0])
-MOST_PROBES = 2000  # of each kind
-CLEARLY_MORE, LITTLE = 0.2, 0.3  # shares of the probes
+MOST_PROBES = 500  # of each kind
+CLEARLY_MORE, LITTLE, MOST = 0.2, 0.3, 0.5  # shares of the probes
 MOST_BLOCKED, FEW_MOVES = 0.05, 200  # a few moves may pass through a curtain or a door
 # Each takes a row of world coordinates to the file's.
 AXES = {
@@ -21,6 +22,11 @@ AXES = {
     "y up, left-handed": np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
 }
 UNITS = ("units", "metres", "centimetres", "millimetres", "feet")
+# Among so many, one may fit a few walls by chance. So these count only if most of the walls fit.
+TURNS = [
+    np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)
+]
+SCALES = (0.01, 0.1, 0.5, 2.0, 10.0, 100.0)
 
 
 class Fit(NamedTuple):
@@ -41,6 +47,10 @@ def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, 
     One that fits has floors under the cells' `feet` (cells, 3), walls where moves end, and nothing across a
     move. It need not have floors, nor all of its walls.
     """
+    low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
+    within = ((low[:2] <= feet[:, :2]) & (feet[:, :2] <= high[:2])).all(axis=1).mean()
+    if within > MOST and not ((low[2] - ARM <= feet[:, 2]) & (feet[:, 2] <= high[2] + LEEWAY)).any():
+        raise InputError(f"{source}: the triangles lie above or below the map. Export them at its height.")
     blocked, probes = blocked_among(triangles), _probes(game_map, feet)
 
     def fit(frame: np.ndarray) -> Fit:
@@ -49,10 +59,22 @@ def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, 
         hits = np.any(floors, axis=0), np.any(walls, axis=0), np.all(moves, axis=0)
         return Fit(*(one.sum() / max(len(one), 1) for one in hits))
 
+    def is_better(other: Fit) -> bool:
+        return other.score > max(given.score, 0) + CLEARLY_MORE and other.walls > given.walls + CLEARLY_MORE
+
     fits = {(axes, unit): fit(AXES[axes] / LENGTH_UNITS[unit]) for axes in AXES for unit in UNITS}
     given = fits["z up", "units"]
     (axes, unit), best = max(fits.items(), key=lambda item: item[1].score)
-    if best.score > max(given.score, 0) + CLEARLY_MORE and best.walls > given.walls + CLEARLY_MORE:
+    rare = [(turn, LENGTH_UNITS[unit]) for turn in TURNS for unit in UNITS[:3]]
+    rare += [(turn, scale) for turn in AXES.values() for scale in SCALES]
+    other, turn, factor = max(((fit(turn / by), turn, by) for turn, by in rare), key=lambda one: one[0].score)
+    if is_better(other) and other.walls > MOST and other.score > best.score:
+        names = ", ".join("-" * int(row.sum() < 0) + "xyz"[np.abs(row).argmax()] for row in turn)
+        raise InputError(
+            f"{source}: the triangles fit the map only with their axes taken as {names}, scaled by "
+            f"{factor:.4g}. Export them again like that."
+        )
+    if is_better(best):
         scale = f", scaled by {LENGTH_UNITS[unit]:.4g}" * (unit != "units")
         raise InputError(
             f"{source}: the triangles seem to be in {unit} with {axes}, since only then do they fit the "
@@ -62,10 +84,8 @@ def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, 
     has_floors = (
         np.abs(np.cross(sides[:, 0], sides[:, 1])[:, 2]).sum() / 2 > len(feet) * game_map.cell_size**2
     )
-    low, high = triangles[..., :2].min(axis=(0, 1)), triangles[..., :2].max(axis=(0, 1))
-    overlaps = any(given) or ((low <= feet[:, :2]) & (feet[:, :2] <= high)).all(axis=1).mean() >= 0.01
     if (
-        not overlaps
+        not (any(given) or within >= 0.01)
         or (has_floors and max(given.floors, given.walls) < LITTLE)
         or given.moves > max(MOST_BLOCKED, FEW_MOVES / max(len(game_map.moves), 1))
     ):

@@ -155,6 +155,10 @@ def test_an_obj_line_may_go_on_after_a_backslash(hairpin, tmp_path, line_end):
         (lambda corners: corners[:, [0, 2, 1]] * (1, 1, -1), "with y up"),
         (lambda corners: corners * 2.54, "in centimetres"),
         (lambda corners: corners[:, [0, 2, 1]] * 0.0254, "in metres with y up, left-handed"),
+        (lambda corners: corners[:, [1, 2, 0]], "axes taken as z, x, y, scaled by 1"),
+        (lambda corners: corners * (1, 1, -1), "axes taken as x, y, -z"),
+        (lambda corners: corners * 100, "scaled by 0.01"),
+        (lambda corners: corners + (0, 0, 500), "above or below"),
         (lambda corners: corners + (9000, 0, 0), "away from the map's floor"),
     ],
 )

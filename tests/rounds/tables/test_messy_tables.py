@@ -126,10 +126,11 @@ def test_an_odd_byte_in_one_name_garbles_no_other(clean, tmp_path, damage):
 
 
 @pytest.mark.parametrize("lost", [range(5, 8), range(5, 17), range(3), range(21, 25)], ids=str)
-def test_a_player_whom_the_logger_lost_is_not_at_the_origin(tmp_path, lost):
+@pytest.mark.parametrize("placeholder", ["0,0", "-9999,-9999"])
+def test_a_player_whom_the_logger_lost_is_not_at_its_placeholder(tmp_path, lost, placeholder):
     lines = ["round,time,player,side,x,y,yaw"]
     for frame, (name, side, y) in itertools.product(range(25), [("ana", "t", 2000), ("cy", "ct", 3000)]):
-        place = "0,0" if name == "cy" and frame in lost else f"{2000 + 100 * frame},{y}"
+        place = placeholder if name == "cy" and frame in lost else f"{2000 + 100 * frame},{y}"
         lines.append(f"1,{frame / 2},{name},{side},{place},0")
     (tmp_path / "t.csv").write_text("\n".join(lines))
     (one,) = read_rounds(tmp_path / "t.csv", keep_all=True)
