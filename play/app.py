@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -51,23 +51,27 @@ class Allowance:
         return allowed
 
 
-def make_app(lobby: Lobby, token: str, studies: Sequence[Study] = ()) -> ASGIApp:
+def make_app(lobby: Lobby, token: str, studies: Mapping[int, Study]) -> ASGIApp:
+    """`studies` are by the number in their links."""
     own_name = lobby.owner.name if lobby.owner else None
-    pages = [play_page(lobby.offer, [one.title for one in studies], own_name), *(one.page for one in studies)]
+    titles = {number: one.title for number, one in studies.items()}
+    pages = {0: play_page(lobby.offer, titles, own_name)} | {
+        number: one.page for number, one in studies.items()
+    }
     answering = Allowance(ANSWER_RATE)
 
     async def show(request: Request) -> Response:
         number = request.path_params.get("number", 0)
-        if number >= len(pages):
+        if number not in pages:
             return PlainTextResponse("There is no such study.", 404)
         return HTMLResponse(pages[number].html.encode(errors="replace"), headers=HEADERS)
 
     async def collect(request: Request) -> Response:
-        if not 1 <= request.path_params["number"] <= len(studies):
+        if request.path_params["number"] not in studies:
             return PlainTextResponse("There is no such study.", 404)
         if not answering.spend():
             return PlainTextResponse("Too many answers are coming in. Try again in a moment.", 429)
-        body, study = bytearray(), studies[request.path_params["number"] - 1]
+        body, study = bytearray(), studies[request.path_params["number"]]
         try:
             async for chunk in request.stream():
                 body += chunk

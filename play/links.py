@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import secrets
 import socket
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ import psutil
 from .._base.errors import InputError
 from .._base.files import atomic_path
 from .._base.progress import say
+from .studies import Study
 
 LOOPBACK = "127.0.0.1"
 LINK_FILE = ".link"
@@ -22,6 +24,7 @@ LINK_FILE = ".link"
 class Link(msgspec.Struct):
     token: Annotated[str, msgspec.Meta(pattern=r"^[\w-]{22,}\Z")]
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
+    studies: list[str] = []  # the ids of those that have been offered, in the order of their links
     version: int = 1
 
 
@@ -52,6 +55,11 @@ class LastingLink:
             return listener
         self._link.port = listener.getsockname()[1]
         return listener
+
+    def numbered(self, studies: Sequence[Study]) -> dict[int, Study]:
+        """By the number in their links, which each keeps, whichever others are offered with it."""
+        known = self._link.studies = list(dict.fromkeys([*self._link.studies, *(one.id for one in studies)]))
+        return {known.index(one.id) + 1: one for one in studies}
 
     def save(self) -> None:
         with atomic_path(self._file) as temporary:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..games.engine import actions as parts
@@ -13,8 +13,8 @@ from .messages import LONGEST_NAME
 from .offer import Offer
 
 
-def play_page(offer: Offer, studies: Sequence[str], own_name: str | None) -> Page:
-    """`studies` are titles. `own_name` is given on one person's own server."""
+def play_page(offer: Offer, studies: Mapping[int, str], own_name: str | None) -> Page:
+    """`studies` are titles by number. `own_name` is given on one person's own server."""
     game = offer.game
     data: dict[str, Any] = {
         **page_data(offer.plan),
@@ -30,7 +30,7 @@ def play_page(offer: Offer, studies: Sequence[str], own_name: str | None) -> Pag
         "turns": parts.TURNS.tolist(),
         "directions": parts.DIRECTIONS,
         "belief": offer.belief.name if offer.belief else None,
-        "studies": studies,
+        "studies": list(studies.items()),
         "ownName": own_name,
         "longestName": LONGEST_NAME,
     }

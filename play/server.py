@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import gc
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import uvicorn
 
@@ -21,13 +21,13 @@ def run_server(
     lobby: Lobby,
     listener: socket.socket,
     announce: Callable[[str], None],
-    studies: Sequence[Study] = (),
+    studies: Mapping[int, Study] | None = None,
     token: str | None = None,
 ) -> None:
     """Until it is interrupted, or the lobby is done. `announce` gets the link once it works."""
     token = token or new_token()
     config = uvicorn.Config(
-        make_app(lobby, token, studies),
+        make_app(lobby, token, studies or {}),
         lifespan="off",
         log_level="error",
         access_log=False,

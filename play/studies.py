@@ -61,6 +61,7 @@ class Study:
             self._tasks = [unpack_header(task) for task in data["tasks"]]
             squares = unpack_header(data["map"])["square"]
             self._cells, self._answer = (squares["to"] - squares["from"]) // 4, _ANSWERS[data["kind"]]
+            self.id = str(data["study"])
         except (ValueError, KeyError, TypeError, zlib.error):
             raise InputError(f"{path} is not a page from `study guess` or `study spot`. Give one.") from None
         self.title = html.unescape(found[1] if found else "")

@@ -92,7 +92,7 @@ def serving(tmp_path):
         kind, quota, links = game_named(game), Quota(stored), queue.Queue()
         offer = make_offer(kind, kind.rules_type(**dict(rules)), map, **{"speed": 10} | options)
         lobby = Lobby(offer, RoundFolder(tmp_path / "played", quota), most, seed=0)
-        offered = [Study(path, tmp_path / "answers", quota) for path in studies]
+        offered = dict(enumerate((Study(path, tmp_path / "answers", quota) for path in studies), 1))
         thread = threading.Thread(target=run_server, args=(lobby, bind("127.0.0.1", 0), links.put, offered))
         thread.start()
         running.append((lobby, thread))

@@ -74,7 +74,8 @@ def serve(
     for folder in folders:
         check_folder(folder)
     quota = Quota(int(min(max_stored, 1e12) * 1e6), *folders)
-    studies = [Study(path, answers, quota) for path in study or ()]
+    lasting = LastingLink(out)
+    studies = lasting.numbered([Study(path, answers, quota) for path in study or ()])
 
     def announce(link: str) -> None:
         output(as_json).print(
@@ -87,7 +88,6 @@ def serve(
         emit({"url": link}, as_json)
         sys.stdout.flush()
 
-    lasting = LastingLink(out)
     with lasting.bind(host, port) as listener:
         chosen = {"level": level, "role": role, "mates": mates, "belief": belief, "senses": senses}
         offer = _offer(game, rules, map_name, against, speed=speed, **chosen)

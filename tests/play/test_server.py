@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urljoin
 
 import numpy as np
@@ -122,6 +123,16 @@ def test_a_folder_keeps_its_link(tmp_path, capsys):
         with pytest.raises(InputError, match="Cannot listen"):
             link("a", port)
     assert link("a") == (port, token)
+
+
+def test_a_study_keeps_its_number_whichever_others_are_offered(tmp_path):
+    def numbers(*ids):
+        lasting = LastingLink(tmp_path)
+        numbered = lasting.numbered([SimpleNamespace(id=one) for one in ids])
+        lasting.save()
+        return list(numbered)
+
+    assert [numbers(*ids) for ids in ("ab", "b", "cba")] == [[1, 2], [2], [3, 2, 1]]
 
 
 def test_unticking_drops_the_round_though_it_is_ticked_again_at_once(serving, client):

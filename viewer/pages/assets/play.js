@@ -72,7 +72,7 @@ class Client {
     $("agree").checked = $("name").parentNode.hidden = Boolean(DATA.ownName);
     $("heat").hidden = !DATA.belief;
     $("studies").hidden = !DATA.studies.length;
-    $("study-links").append(...DATA.studies.map((title, index) => element("li", {}, element("a", { href: `study/${index + 1}` }, title))));
+    $("study-links").append(...DATA.studies.map(([number, title]) => element("li", {}, element("a", { href: `study/${number}` }, title))));
     ($("lobby").onchange = () => {
       setText("aim", `${aimOf($("side").selectedIndex)} You see from above, and know only what your side sees and hears.`);
       $("skill").disabled = Boolean($("game").value);
