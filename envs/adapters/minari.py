@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ import minari
 from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage.datasets_root_dir import get_dataset_path
 
+from ..._base.digests import file_digest
 from ..._base.errors import InputError
 from ..._base.files import scratch_folder
 from ...agents.bot import belief_name, cheats
@@ -25,7 +27,7 @@ from ...predictors.custom import Custom
 from .gym_env import GymEnv
 
 STORE = "MINARI_DATASETS_PATH"
-MAP_FILE, BELIEF_SUFFIX = "fogstrike.map", ".belief"
+BELIEF_FILE = re.compile(r"fogstrike-\w+\.belief")
 
 
 def store(
@@ -47,7 +49,7 @@ def store(
                     f"{refusal}: {error}. Give a new id such as people-v0, and metadata that Minari takes."
                 ) from None
         if dataset.env_spec is None:
-            spec = _env_spec(dataset_id, scratch / dataset_id / "data", options)
+            spec = _env_spec(scratch / dataset_id / "data", options)
             dataset.storage.update_metadata({"env_spec": spec.to_json()})
         if namespace and namespace not in list_local_namespaces():
             create_namespace(namespace)
@@ -65,44 +67,47 @@ def _storing_in(folder: Path) -> Iterator[None]:
         os.environ.update({STORE: before}) if before is not None else os.environ.pop(STORE)
 
 
-def _env_spec(
-    dataset_id: str, folder: Path, options: Mapping[str, Any]
-) -> gymnasium.envs.registration.EnvSpec:
+def _env_spec(folder: Path, options: Mapping[str, Any]) -> gymnasium.envs.registration.EnvSpec:
     """Store the map and the beliefs in `folder`. Of a user's own belief, only the name is kept."""
-    options["map"].save(folder / MAP_FILE)
     beliefs = {}
     for side, belief in options["belief"].items():
-        beliefs[side] = belief and belief_name(belief)
-        if belief and belief.name in MODELS and not isinstance(belief, Custom):
-            beliefs[side] = side + BELIEF_SUFFIX
-            belief.save(folder / beliefs[side])
-    reward = options["reward"] and {name: float(weight) for name, weight in options["reward"].items()}
-    plain = {name: options[name] for name in ("agent", "senses", "actions", "scenario")}
-    plain |= {
-        "dataset_id": dataset_id,
+        ours = belief and belief.name in MODELS and not isinstance(belief, Custom)
+        beliefs[side] = _stored(belief, folder, "belief") if ours else belief and belief_name(belief)
+    plain = {name: options[name] for name in ("agent", "senses", "actions", "scenario")} | {
+        "map_file": _stored(options["map"], folder, "map"),
         "beliefs": beliefs,
         "rules": options["rules"].to_dict(),
-        "reward": reward,
+        "reward": options["reward"] and {name: float(weight) for name, weight in options["reward"].items()},
     }
+    entry_point = f"{__name__}:recovered_env"
     return replace(
-        gymnasium.spec("Defuse-v0"),
-        entry_point=f"{__name__}:recovered_env",
-        vector_entry_point=None,
-        kwargs=plain,
+        gymnasium.spec("Defuse-v0"), entry_point=entry_point, vector_entry_point=None, kwargs=plain
     )
 
 
-def recovered_env(dataset_id: str, beliefs: Mapping[str, str | None], rules: Any, **options: Any) -> GymEnv:
+def _stored(content: Any, folder: Path, kind: str) -> str:
+    """A file is named by its hash, since Minari combines only datasets whose envs have equal arguments."""
+    content.save(folder / kind)
+    return (folder / kind).replace(folder / f"fogstrike-{file_digest(folder / kind)[:24]}.{kind}").name
+
+
+def _found(name: str) -> Path:
+    found = next(get_dataset_path().rglob(name), None)
+    if found is None:
+        raise InputError(f"Minari's store lacks {name}. Restore the dataset that this one was combined from.")
+    return found
+
+
+def recovered_env(map_file: str, beliefs: Mapping[str, str | None], rules: Any, **options: Any) -> GymEnv:
     """The env of a stored dataset, wherever its store now is. `options` replace its own."""
-    folder = get_dataset_path(dataset_id) / "data"
     if "belief" not in options:
-        for side, name in beliefs.items():
-            if name and not cheats(name) and name != side + BELIEF_SUFFIX:
-                raise InputError(
-                    f"{dataset_id} was made with the belief {name}, which is code, and stored files run "
-                    "none. Hand your own copy back: recover_environment(belief=...)."
-                )
-            if options["agent"].startswith(f"{side}_"):
-                options["belief"] = folder / name if name == side + BELIEF_SUFFIX else name
+        name = beliefs[options["agent"].partition("_")[0]]
+        is_file = bool(name and BELIEF_FILE.fullmatch(name))
+        if name and not is_file and not cheats(name):
+            raise InputError(
+                f"The dataset was made with the belief {name}, which is code, and stored files run none. "
+                "Hand your own copy back: recover_environment(belief=...)."
+            )
+        options["belief"] = _found(name) if name and is_file else name
     rules = rules_from(Rules, rules) if isinstance(rules, Mapping) else rules
-    return GymEnv(**{"map": folder / MAP_FILE, "rules": rules} | options)
+    return GymEnv(**{"map": options.pop("map", None) or _found(map_file), "rules": rules} | options)

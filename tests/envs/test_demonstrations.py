@@ -193,6 +193,9 @@ def test_minari_recovers_the_env_wherever_the_store_is_moved(tmp_path, monkeypat
     assert env.reset(seed=0)[0][env.unwrapped.observation_slices["threat"]].any()
     assert (env.unwrapped.agent, env.unwrapped.rules.round_seconds) == ("ct_0", 9)
     assert env.step(0)[0] in stored.observation_space
+    again = demonstration_dataset("tiny", played, "clock", "discrete", side="ct").to_minari("again-v0")
+    both = minari.combine_datasets([stored, again], "both-v0")
+    assert both.total_episodes == 2 and both.recover_environment().unwrapped.rules.round_seconds == 9
 
 
 @pytest.mark.slow
