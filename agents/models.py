@@ -92,12 +92,14 @@ class ModelPolicy:
 def _normaliser_of(model: Any, vector_keys: list[str]) -> Any:
     """The model's `VecNormalize`, or None if it was trained with none.
 
-    A saved model does not hold it, but holds its last observations, which then lie outside the env's range.
+    A saved model does not hold it. It holds its last observations, which then lie outside the env's range.
+    Loaded onto an env it forgets those, but an on-policy one has raw ones only if it had a normaliser.
     """
     normaliser = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
     last = getattr(model, "_last_obs", None)
+    raw = getattr(model, "_last_original_obs", None) if hasattr(model, "rollout_buffer") else None
     last = last[vector_keys[0]] if last is not None and vector_keys else last
-    if normaliser is None and last is not None and np.abs(last).max() > 1:
+    if normaliser is None and (raw is not None if last is None else np.abs(last).max() > 1):
         raise InputError(
             "The model was trained on normalised observations, and has been loaded without their statistics. "
             "Load it with them: PPO.load(path, env=VecNormalize.load(statistics, env))."

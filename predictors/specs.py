@@ -51,6 +51,8 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 
 def _value(node: ast.expr) -> Any:
+    if isinstance(node, ast.BinOp) and re.fullmatch(r"[a-z]\w*( - [a-z]\w*)+", words := ast.unparse(node)):
+        return words.replace(" ", "")
     return _WORDS.get(node.id, node.id) if isinstance(node, ast.Name) else ast.literal_eval(node)
 
 

@@ -38,6 +38,7 @@ from .worksites import Worksites
 if TYPE_CHECKING:
     from ...predictors.tracker.doubts import Doubts
 
+AFTERMATH = 15.0  # seconds for which a game may go on after a round has ended
 SPARSE_FRAMES = 2  # in a row; no player can be steered seconds apart
 
 
@@ -129,6 +130,7 @@ class Driver:
         state, team = self._game.state, self._game.teams[self._side]
         self._feed.reset()
         self._doubts.reset()
+        self._was_planted = False
         self._puppets = Puppets(state.scene.players[0, team], state.gear[0, team])
         self._bodies: dict[int, Body] = {}  # of the living whom the bot moves
         self._chose_at, self._bomb_then, self._told_of_bomb = -1.0, Bomb().state, False
@@ -163,8 +165,7 @@ class Driver:
             time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible
         )
         told = read_gear(gear, self._reader.team)
-        if last is None:
-            self._check_start(frame)
+        self._check_clock(frame, last is None)
         self._doubts.check(frame)
 
         self._told_of_bomb |= bomb is not None
@@ -182,16 +183,18 @@ class Driver:
                 self._running.sense()
         return self._commands(feed.frame or frame)
 
-    def _check_start(self, frame: Frame) -> None:
+    def _check_clock(self, frame: Frame, is_first: bool) -> None:
         """A round of defuse may be joined late, but bots who think that it is over do nothing."""
         rules = self._game.rules
         if isinstance(rules, Rules):
-            end = rules.round_seconds + rules.fuse_seconds * (frame.bomb.state == BombState.PLANTED)
-            if frame.time > end:
+            planted = self._was_planted or frame.bomb.state == BombState.PLANTED
+            end = rules.round_seconds + rules.fuse_seconds * planted
+            if frame.time > end + AFTERMATH * (not is_first):
                 raise InputError(
-                    f"The round begins at {frame.time:g} s, and by the rules it is over at {end:g} s. Give "
-                    "time in seconds since the round began, or rules with your game's round_seconds."
+                    f"time is {frame.time:g} s, and by the rules the round is over at {end:g} s. Give "
+                    "seconds since the round began, reset before each, and set round_seconds in rules."
                 )
+            self._was_planted = planted
 
     def _start(self, doubts: Doubts) -> None:
         self._doubts = doubts

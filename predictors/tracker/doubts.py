@@ -40,10 +40,10 @@ class Doubts:
             self._check_places(frame.poses[frame.alive, :3])
         last, self._last, self._first = self._last, frame, self._first or frame
         if last and (seconds := frame.time - last.time) > 0:
-            if self._doubts_clock:
-                self._check_clock(seconds)
             if self._doubts_pace:
                 self._check_pace(frame, last, self._first, seconds)
+            if self._doubts_clock and self._doubts_pace:  # a true pace shows that slow frames are just slow
+                self._check_clock(seconds)
 
     def _check_places(self, points: np.ndarray) -> None:
         """Positions in a larger unit huddle round the origin, which may well lie on the map."""

@@ -72,8 +72,19 @@ def test_it_observes_as_it_did_in_training(tmp_path):
     for policy in policies:
         legal = info["action_mask"][np.arange(64), 0, expected]
         assert legal.any() and (policy(rows[:, :1])[:, 0] == expected)[legal].all()
-    with pytest.raises(InputError, match="without their statistics"):
-        simulate(t=model.load(tmp_path / "model"), count=1, **DUEL)
+    on_policy = make("PPO", normalised, n_steps=32).learn(64)
+    on_policy.save(tmp_path / "ppo")
+    for bare in (model.load(tmp_path / "model"), on_policy.load(tmp_path / "ppo", training_env())):
+        with pytest.raises(InputError, match="without their statistics"):
+            simulate(t=bare, count=1, **DUEL)
+
+
+@pytest.mark.parametrize("name", ["PPO", "DQN"])
+def test_one_that_was_trained_without_a_normaliser_needs_none(name, tmp_path):
+    model = make(name, training_env(), **({"n_steps": 32} if name == "PPO" else {})).learn(64)
+    model.save(tmp_path / "model")
+    for onto in (None, training_env()):
+        assert len(simulate(t=model.load(tmp_path / "model", onto), count=1, **DUEL)) == 1
 
 
 def test_one_that_was_trained_through_gymnasium_with_masks_plays():

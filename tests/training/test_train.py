@@ -166,7 +166,7 @@ def test_likeness_is_not_judged_on_the_rounds_that_were_cloned(played, files, ca
     replace(load_map("tiny"), built_from=tuple(one.fingerprint for one in played)).save(files / "map")
     given = ["--map", files / "map", "--rounds", files / "train.parquet", "--settings", files / "small.json"]
     options = ["--belief", "none", "--count", 2, "--workers", 1, "-o", files / "run", "--json"]
-    assert main(["train", *given, *options, "--against", "hunter(belief='cheating-oracle')"]) == 0
+    assert main(["train", *given, *options, "--against", "hunter(belief=cheating-oracle)"]) == 0
     printed = capsys.readouterr()
     record = json.loads(printed.out)
     assert record["likeness"] is None and "Likeness is not judged" in printed.err

@@ -103,6 +103,21 @@ def test_a_clock_that_does_not_start_with_the_round_is_refused(tiny, spawned):
     assert late[0].velocity.any()
 
 
+@pytest.mark.parametrize(("bomb", "refused_at"), [(None, 131), ({"state": "planted", "site": "A"}, 172)])
+def test_so_is_a_round_that_goes_on_long_after_its_end(tiny, spawned, bomb, refused_at):
+    driver = Driver("scripted", tiny, "t")
+    with pytest.raises(InputError, match=f"time is {refused_at} s.*round_seconds"):
+        for time in range(100, 200):
+            driver.update(time, spawned(tiny, 0), bomb=bomb if time < 150 else {"state": "unknown"})
+
+
+def test_frames_may_be_seconds_apart(tiny, spawned):
+    tracker, poses = Tracker("uniform", tiny, "t"), spawned(tiny, 0)
+    for frame in range(70):
+        tracker.update(5 * frame, poses + (100 * (frame % 2), 0, 0, 0))
+    assert tracker.density().sum() == pytest.approx(5)
+
+
 def test_a_pause_and_standing_still_raise_no_doubt(tiny, spawned):
     driver = Driver("scripted", tiny, "t")
     times = [*np.arange(0, 20, 0.1), 40, 60, 60.1]
