@@ -158,6 +158,11 @@ def borrows_belief(bot: Bot) -> bool:
     return bot.belief is None and bot.reads_belief and not isinstance(bot, StoredBot)
 
 
+def is_borrowing_instance(given: object) -> bool:
+    """Such a bot is lent a belief, and not copied to hold one, since its user may look into it afterwards."""
+    return isinstance(given, Bot) and borrows_belief(given)
+
+
 def senses_less(bot: Bot) -> bool:
     """Whether it may take in less than its side senses."""
     return bot.skill < 1 or bot.senses == "sight"

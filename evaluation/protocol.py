@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.streams import game_seeds
-from ..agents.bot import Bot, BotLike, borrows_belief, cheats
+from ..agents.bot import Bot, BotLike, borrows_belief, cheats, is_borrowing_instance
 from ..agents.learned.bot import LearnedBot
 from ..agents.registry import load_bot
 from ..envs.batch import BatchEnv
@@ -55,8 +55,7 @@ def score_task(
     task = replace(task_named(task), split="test")
     game_map, beliefs = task.game_map(), by_name(belief, list(task.rules.sides()), "belief", "side")
     given = beliefs.get(task.side)
-    # A user's own bot is not copied without need, since they may look into it afterwards.
-    lent = isinstance(bot, Bot) and borrows_belief(bot)
+    lent = is_borrowing_instance(bot)
     player = load_bot(bot, game_map, belief=None if lent else given, senses=senses)
     if task.start is not None and isinstance(player, LearnedBot):
         refuse_overlap(

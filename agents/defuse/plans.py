@@ -85,17 +85,8 @@ def hold_post(
     action: np.ndarray, view: TeamView, game: int, mate: int, role: Record, ground: Ground, team: Team
 ) -> None:
     left = ground.travel[role.post, view.cell[game, mate]]
-    go_to(
-        action,
-        view,
-        game,
-        mate,
-        ground,
-        role.post,
-        RUN if left > 3 * ground.cell_size else WALK,
-        team.step,
-        team.top,
-    )
+    speed = RUN if left > 3 * ground.cell_size else WALK
+    go_to(action, view, game, mate, ground, role.post, speed, team.step, team.top)
     if left < 5 * ground.cell_size:
         look_at(action, view, game, mate, ground.centers[role.watch, 0], ground.centers[role.watch, 1])
 
@@ -118,17 +109,8 @@ def follow_approach(
     for place in range(role.progress + 1, min(role.progress + 2 * PATH_AHEAD, len(path))):
         if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
             role.progress = place
-    go_to(
-        action,
-        view,
-        game,
-        mate,
-        ground,
-        path[min(role.progress + PATH_AHEAD, stop)],
-        speed,
-        team.step,
-        team.top,
-    )
+    goal = path[min(role.progress + PATH_AHEAD, stop)]
+    go_to(action, view, game, mate, ground, goal, speed, team.step, team.top)
     ahead = path[min(role.progress + GAZE_AHEAD, len(path) - 1)]
     if ground.travel[ahead, cell] > 2 * ground.cell_size:
         look_at(action, view, game, mate, ground.centers[ahead, 0], ground.centers[ahead, 1])

@@ -28,7 +28,7 @@ from ...predictors.tracker.frames import Bomb, FrameReader, entries, side_index,
 from ...rounds.settings import WorldOptions
 from ...senses import BombState, Sound
 from ..believing import belief_for
-from ..bot import Bot, BotLike, borrows_belief
+from ..bot import BotLike, is_borrowing_instance
 from ..registry import load_bot
 from ..seating import BotAssignment, RunningBot
 from .bodies import Body, Command
@@ -87,8 +87,7 @@ class Driver:
         self._side = side = side_index(side, world.sides or tuple(rules.sides()))
         self._game = game = _make_game(self.game_map, rules, side, team, opponents)
         game.match_rounds = 0  # the user's game says when one ends
-        # A user's own bot is not copied without need, since they may look into it afterwards.
-        lent = isinstance(bot, Bot) and borrows_belief(bot)
+        lent = is_borrowing_instance(bot)
         loaded = load_bot(bot, self.game_map, game.name, belief=None if lent else belief)
         senses, slots = loaded.senses or "all", list(range(len(game.agents))[game.teams[side]])
         predictor = belief_for(belief if lent else loaded.belief, game, senses)
