@@ -81,14 +81,14 @@ def pinned(function: Function) -> Function:
     return cast(Function, call)
 
 
-def compile_ahead(function: Callable[..., Any], rehearsal: Callable[[], None]) -> None:
-    """Unless a kernel is cached, have another process compile it by a `rehearsal`, which calls it."""
+def compile_ahead(function: Callable[..., Any], first_call: Callable[[], None]) -> None:
+    """Unless a kernel is cached, have another process compile it by a `first_call`, which calls it."""
     cache = getattr(getattr(function, "dispatcher", function), "_cache", None)
     if isinstance(cache, _LazyCache) and not cache.expected:
         cache.expected = True
         with suppress(OSError, RuntimeError):  # there is no writable folder to share the result in
             if not cache.opened._cache_file._load_index():
-                run_aside(rehearsal)
+                run_aside(first_call)
 
 
 def _compile(function: Function, **options: Any) -> Function:

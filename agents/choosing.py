@@ -8,8 +8,8 @@ import numpy as np
 
 from .._base.errors import InputError
 from ..games.control.choices import check_layout, list_choices
-from ..games.control.controller import carry_out, offer
-from ..games.control.places import make_atlas
+from ..games.control.controller import carry_out, mask_choices
+from ..games.control.places import make_control_tables
 from ..games.engine.actions import SIZES
 from ..maps.game_map import ZONES
 from .bot import Bot, Policy, Seat
@@ -26,36 +26,36 @@ class Controlled:
 
     def __init__(self, bot: Bot, seat: Seat) -> None:
         self.name, self.seat, names = bot.name, seat, list(list_choices(seat.features))
-        self.atlas = make_atlas(seat.game_map, seat.rules, seat.features, seat.side)
-        self.offers = np.ones((*seat.view.alive.shape, len(names)), bool)
+        self.tables = make_control_tables(seat.game_map, seat.rules, seat.features, seat.side)
+        self.choice_mask = np.ones((*seat.view.alive.shape, len(names)), bool)
         self.mass = np.zeros((len(seat.seeds), ZONES), np.float32)
-        self.policy = bot.start(replace(seat, masks=self.offers, choices=names))
+        self.policy = bot.start(replace(seat, masks=self.choice_mask, choices=names))
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         seat, rows = self.seat, np.array(observations, np.float32)
-        offer(
-            self.atlas,
+        mask_choices(
+            self.tables,
             seat.view,
             seat.belief is not None,
             np.arange(len(rows)),
             0,
             rows,
             seat.masks,
-            self.offers,
+            self.choice_mask,
         )
-        offers, chosen = self.offers.copy(), np.asarray(self.policy(observations))
+        choice_mask, chosen = self.choice_mask.copy(), np.asarray(self.policy(observations))
         if (
             chosen.shape != rows.shape[:2]
             or chosen.dtype.kind not in "iu"
-            or not np.isin(chosen, range(offers.shape[2])).all()
+            or not np.isin(chosen, range(choice_mask.shape[2])).all()
         ):
             raise InputError(
                 f"The bot {self.name} returned {chosen.dtype} of shape {chosen.shape}; choices are integers "
-                f"from 0 to {offers.shape[2] - 1}, of shape {rows.shape[:2]}."
+                f"from 0 to {choice_mask.shape[2] - 1}, of shape {rows.shape[:2]}."
             )
         if seat.belief:
             seat.belief.zone_mass(self.mass)
         actions = np.zeros((*chosen.shape, len(SIZES)), np.int64)
-        carry_out(self.atlas, seat.view, self.mass, 0, rows, offers, chosen.astype(np.int64), actions)
+        carry_out(self.tables, seat.view, self.mass, 0, rows, choice_mask, chosen.astype(np.int64), actions)
         self.chosen = chosen
         return actions

@@ -11,7 +11,7 @@ DATA, VERSIONS = FOLDER / "data", FOLDER / "versions.json"
 
 
 def current_versions():
-    """Each part of the product whose behaviour has a version, such as "beliefs/tactical", with that version."""
+    """The version of each part of the product whose behaviour has one, such as "beliefs/tactical"."""
     return {part: entry["version"] for part, entry in json.loads(VERSIONS.read_text("utf-8")).items()}
 
 

@@ -350,9 +350,9 @@ class BatchEnv:
         The four are `damage_dealt`, `damage_taken`, `kills` and `deaths`. Each has a mean of 0 whatever the
         players do, so a learner may subtract any multiple of it to lower its noise. It is TRUE state.
         """
-        luck = np.concatenate([shard.game.state.fortune for shard in self.shards])
+        luck = np.concatenate([shard.game.state.control_variates for shard in self.shards])
         for shard in self.shards:
-            shard.game.state.fortune[:] = 0.0
+            shard.game.state.control_variates[:] = 0.0
         return luck
 
     def policy(self, bot: BotLike, side: str) -> BotPolicy:

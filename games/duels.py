@@ -124,7 +124,7 @@ def _duels(game_map: GameMap, one: Round, number: int, arms: Arms) -> Duels:
     look(optics, scene, steps)
     targets, aimed_at = np.zeros(players.shape, np.uint64), np.zeros(players.shape, np.int64)
     turns = np.full((*players.shape, AIM_TERMS + 3), np.nan)
-    _survey(state._replace(scene=scene._replace(players=before)), state, arms, targets, aimed_at, turns)
+    tables(state._replace(scene=scene._replace(players=before)), state, arms, targets, aimed_at, turns)
     targets[(players["weapon"] < Weapon.PISTOL) | (players["weapon"] > Weapon.SNIPER)] = 0
     pairs = np.ascontiguousarray(np.argwhere(_members(targets)))
     terms, (at, shooter, target) = np.empty((len(pairs), DUEL_TERMS)), pairs.T
@@ -203,7 +203,7 @@ def _members(sets: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _survey(
+def tables(
     began: State,
     state: State,
     arms: Arms,

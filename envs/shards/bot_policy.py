@@ -113,7 +113,7 @@ class ShardPolicy:
         chosen, policy = chooser.nearest(self.assigned.side, actions, self.shard.masses), self.running.policy
         if isinstance(policy, Controlled):
             offered = np.take_along_axis(
-                chooser.offers[:, self.assigned.slots], policy.chosen[..., None], axis=2
+                chooser.choice_mask[:, self.assigned.slots], policy.chosen[..., None], axis=2
             )
             chosen = np.where(offered[..., 0], policy.chosen, chosen)
         return chosen[:, rows]

@@ -19,7 +19,7 @@ from ...senses.sensing import check_senses
 from ..options import by_name, unobserved
 from ..setups import Setup
 from .beliefs import Fitter, PlayRounds
-from .rehearsals import rehearse
+from .precompiling import precompile
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: Pla
     seated = _seat_bots(game, setup)
     wanted = []
     for side, bots in enumerate(seated):
-        rehearse(game, [bot for bot, _ in bots], given[side])
+        precompile(game, [bot for bot, _ in bots], given[side])
         has_learners = sum(len(slots) for _, slots in bots) < game.sizes[side]
         wanted.append(has_learners or any(borrows_belief(bot) for bot, _ in bots))
     # A belief that no player would observe was asked for to be looked at, in the bots' observations.

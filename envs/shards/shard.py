@@ -253,8 +253,8 @@ class Shard:
             senses.update(games)
         self.fill(games, observation, mask)
         if self.chooser:
-            of_parts, mask = mask, np.empty((*shape, self.chooser.offers.shape[2]), bool)
-            self.chooser.offer(games, self.masses, observation, of_parts, mask)
+            of_parts, mask = mask, np.empty((*shape, self.chooser.choice_mask.shape[2]), bool)
+            self.chooser.mask_choices(games, self.masses, observation, of_parts, mask)
         played = games[self.ages[games] < ABANDONED]
         rounds = (
             [
@@ -280,7 +280,7 @@ class Shard:
                 side_belief.update()
         self.fill(game.every_game, observation, mask)
         if self.chooser:
-            self.chooser.offer(game.every_game, self.masses, observation, mask, legal)
+            self.chooser.mask_choices(game.every_game, self.masses, observation, mask, legal)
             self.chooser.keep(observation, legal)
         self.observations = [running.observe(observation, mask) for running in self.running]
         self.observed = True

@@ -32,15 +32,15 @@ from ..engine.routes import Pose, bearing_of, find_way
 from ..engine.state import SNIPER
 from . import choices
 from .choices import ENGAGE, FIRST_ROUTE, FIRST_USE, FOLLOW_ROUTE, GO, HOLD, STEP, TURN_BY, USE_ITEM, WATCH
-from .places import HEARD, Atlas, cell_of, corner_of, has_cover, pose_of, quarry
+from .places import HEARD, ControlTables, aim_target, cell_of, corner_of, has_cover, pose_of
 
 BEST_WEAPON, MATES_ALIVE = COMMON.column("self.best_weapon"), COMMON.column("counts.teammates_alive")
 GREATEST_THREAT = COMMON.column("threat.cos")
 
 
 @pinned
-def offer(
-    atlas: Atlas,
+def mask_choices(
+    tables: ControlTables,
     view: TeamView,
     believes: bool,
     games: np.ndarray,
@@ -52,43 +52,43 @@ def offer(
     """Fill `out[k, first:]` for game `games[k]`, from the observations and masks at the same indices."""
     for k, game in enumerate(games):
         for mate in range(view.alive.shape[1]):
-            row, mask, offers = rows[k, first + mate], masks[k, first + mate], out[k, first + mate]
+            row, mask, choice_mask = rows[k, first + mate], masks[k, first + mate], out[k, first + mate]
             if not view.alive[game, mate]:
-                for index in range(len(offers)):
-                    offers[index] = index == 0
+                for index in range(len(choice_mask)):
+                    choice_mask[index] = index == 0
                 continue
-            fought = quarry(atlas, view, game, mate)
+            fought = aim_target(tables, view, game, mate)
             known = (  # in the order of the targets, and then of `choices.FOUGHT` and `FREE`
                 view.last_sighting[game, 3] >= 0,
                 row[HEARD + 2] > 0,
                 row[GREATEST_THREAT + 2] > 0,
-                atlas.their_spawn >= 0,
+                tables.their_spawn >= 0,
                 believes and view.opponents_alive[game] > 0,
                 row[MATES_ALIVE] > 0,
-                fought >= 0 and has_cover(atlas, view, game, mate, fought),
+                fought >= 0 and has_cover(tables, view, game, mate, fought),
                 view.bomb_state[game] > CARRIED,
                 fought >= 0,
-                not _works(atlas, row),
+                not _works(tables, row),
             )
             facts = 0
             for fact in range(len(known)):
                 facts |= int(known[fact]) << fact
             for use in range(SIZES[USE]):
                 facts |= int(mask[USE_MASK + use]) << FIRST_USE + use
-            for route, at in enumerate(atlas.routes):
+            for route, at in enumerate(tables.routes):
                 facts |= int(row[at] != 0 or row[at + 1] != 0) << FIRST_ROUTE + route
-            for index in range(len(offers)):
-                offers[index] = atlas.needs[index] & facts == atlas.needs[index]
+            for index in range(len(choice_mask)):
+                choice_mask[index] = tables.needs[index] & facts == tables.needs[index]
 
 
 @pinned
 def carry_out(
-    atlas: Atlas,
+    tables: ControlTables,
     view: TeamView,
     mass: np.ndarray,
     first: int,
     rows: np.ndarray,
-    offers: np.ndarray,
+    choice_mask: np.ndarray,
     chosen: np.ndarray,
     actions: np.ndarray,
 ) -> None:
@@ -97,20 +97,20 @@ def carry_out(
         for mate in range(view.alive.shape[1]):
             if view.alive[game, mate]:
                 slot = first + mate
-                index = chosen[game, slot] * offers[game, slot, chosen[game, slot]]
-                put_action(actions[game, slot], index, atlas, view, game, mate, rows[game, slot], mass)
+                index = chosen[game, slot] * choice_mask[game, slot, chosen[game, slot]]
+                put_action(actions[game, slot], index, tables, view, game, mate, rows[game, slot], mass)
 
 
 @part
-def _works(atlas: Atlas, row: np.ndarray) -> bool:
-    return atlas.work >= 0 and row[atlas.work] > 0
+def _works(tables: ControlTables, row: np.ndarray) -> bool:
+    return tables.work >= 0 and row[tables.work] > 0
 
 
 @part
 def put_action(
     action: np.ndarray,
     index: int,
-    atlas: Atlas,
+    tables: ControlTables,
     view: TeamView,
     game: int,
     mate: int,
@@ -119,7 +119,7 @@ def put_action(
 ) -> int:
     """Returns the cell that the choice leads to, or -1."""
     choice, pose, weapon = (
-        atlas.choices[index],
+        tables.choices[index],
         pose_of(view, game, mate),
         int(row[BEST_WEAPON] * SNIPER + 0.5),
     )
@@ -132,25 +132,25 @@ def put_action(
     elif kind == USE_ITEM:
         action[USE] = target
     elif kind == HOLD:
-        action[USE] = INTERACT * _works(atlas, row)
+        action[USE] = INTERACT * _works(tables, row)
     elif kind == FOLLOW_ROUTE:
-        _follow_route(action, row, target, choice.speed, atlas.step, atlas.speeds[weapon])
+        _follow_route(action, row, target, choice.speed, tables.step, tables.speeds[weapon])
     elif kind == ENGAGE:
-        point = view.sighting_position[game, quarry(atlas, view, game, mate)]
+        point = view.sighting_position[game, aim_target(tables, view, game, mate)]
         _face(action, pose, point[0], point[1])
     elif kind == WATCH and target == choices.THREAT:
         action[TURN] = turn_choice(math.degrees(math.atan2(row[GREATEST_THREAT + 1], row[GREATEST_THREAT])))
     else:
-        goal = watched = cell_of(target, atlas, view, game, mate, row, mass)
+        goal = watched = cell_of(target, tables, view, game, mate, row, mass)
         if kind == GO and goal != pose[2]:
-            pose = _go(action, pose, goal, choice.speed, weapon, atlas)
+            pose = _go(action, pose, goal, choice.speed, weapon, tables)
         if target == choices.COVER:
-            watched = i64(view.sighting_cell[game, quarry(atlas, view, game, mate)])
-        elif goal == pose[2] and atlas.their_spawn >= 0:
-            watched = atlas.their_spawn
-        corner = corner_of(atlas, pose[2], watched)
+            watched = i64(view.sighting_cell[game, aim_target(tables, view, game, mate)])
+        elif goal == pose[2] and tables.their_spawn >= 0:
+            watched = tables.their_spawn
+        corner = corner_of(tables, pose[2], watched)
         if corner != pose[2]:
-            _face(action, pose, atlas.ground.centers[corner, 0], atlas.ground.centers[corner, 1])
+            _face(action, pose, tables.ground.centers[corner, 0], tables.ground.centers[corner, 1])
         return goal if kind == GO else -1
     return -1
 
@@ -161,15 +161,15 @@ def _face(action: np.ndarray, pose: Pose, x: float, y: float) -> None:
 
 
 @part
-def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, atlas: Atlas) -> Pose:
+def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, tables: ControlTables) -> Pose:
     """Returns about where the step will end."""
-    stride = f32(speed_of(speed, atlas.speeds[weapon]) * atlas.step)
-    way = find_way(atlas.ground, pose, goal, (stride, stride), True)
+    stride = f32(speed_of(speed, tables.speeds[weapon]) * tables.step)
+    way = find_way(tables.ground, pose, goal, (stride, stride), True)
     action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb
     if way.stops:
         action[SPEED] = min(
             speed,
-            speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / atlas.step, atlas.speeds[weapon]),
+            speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / tables.step, tables.speeds[weapon]),
         )
     return way.end
 

@@ -23,7 +23,7 @@ from ..engine.actions import (
 from ..engine.routes import Pose, take_step
 from .choices import ENGAGE
 from .controller import put_action
-from .places import Atlas, pose_of
+from .places import ControlTables, pose_of
 
 # Each is in world units by which the step's end is missed.
 PER_DEGREE = 0.7
@@ -35,31 +35,31 @@ PER_CHOICE = 0.01  # of equals, the first
 
 @kernel
 def explain(
-    atlas: Atlas,
+    tables: ControlTables,
     view: TeamView,
     mass: np.ndarray,
     rows: np.ndarray,
-    offers: np.ndarray,
+    choice_mask: np.ndarray,
     actions: np.ndarray,
     later: np.ndarray,
     scratch: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
     """Fill `chosen` (games, team). `later` has each player's cell some seconds on, or else now."""
-    travel = atlas.ground.travel
+    travel = tables.ground.travel
     for game in range(len(chosen)):
         for mate in range(chosen.shape[1]):
             done, pose, weapon = actions[game, mate], pose_of(view, game, mate), view.weapon[game, mate]
-            end, least = _move_of(done, pose, weapon, atlas), math.inf
+            end, least = _move_of(done, pose, weapon, tables), math.inf
             use = SMOKE_FAR if done[USE] == SMOKE_NEAR else done[USE]
             walked = float(travel[later[game, mate], pose[2]])
-            for index in range(offers.shape[2]):
-                if not offers[game, mate, index]:
+            for index in range(choice_mask.shape[2]):
+                if not choice_mask[game, mate, index]:
                     continue
                 for at in range(len(scratch)):
                     scratch[at] = 0
-                goal = put_action(scratch, index, atlas, view, game, mate, rows[game, mate], mass)
-                its = _move_of(scratch, pose, weapon, atlas)
+                goal = put_action(scratch, index, tables, view, game, mate, rows[game, mate], mass)
+                its = _move_of(scratch, pose, weapon, tables)
                 gained = (
                     float(travel[goal, pose[2]]) - travel[goal, later[game, mate]]
                     if goal >= 0
@@ -69,14 +69,14 @@ def explain(
                 miss += PER_DEGREE * abs(short_turn(TURNS[scratch[TURN]] - TURNS[done[TURN]]))
                 miss += ASTRAY * (walked - gained) + PER_CHOICE * index
                 miss += (
-                    PER_CHOICE * len(atlas.choices) * (index == 0 and use > 0)
+                    PER_CHOICE * len(tables.choices) * (index == 0 and use > 0)
                 )  # `interact` says it better
-                miss -= ENGAGING * (atlas.choices[index].kind == ENGAGE)
+                miss -= ENGAGING * (tables.choices[index].kind == ENGAGE)
                 if miss < least:
                     chosen[game, mate], least = index, miss
 
 
 @part
-def _move_of(action: np.ndarray, pose: Pose, weapon: int, atlas: Atlas) -> Pose:
-    length = f32(speed_of(action[SPEED], atlas.speeds[weapon]) * atlas.step)
-    return take_step(atlas.ground, pose, action[DIRECTION], length, action[CLIMB])[0]
+def _move_of(action: np.ndarray, pose: Pose, weapon: int, tables: ControlTables) -> Pose:
+    length = f32(speed_of(action[SPEED], tables.speeds[weapon]) * tables.step)
+    return take_step(tables.ground, pose, action[DIRECTION], length, action[CLIMB])[0]

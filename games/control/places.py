@@ -30,7 +30,7 @@ HEARD = COMMON.column("sound")
 NEARBY = 1000.0  # a zone this far off counts half, towards being the likeliest
 
 
-class Atlas(NamedTuple):
+class ControlTables(NamedTuple):
     """What one side's controller knows before any round."""
 
     choices: np.ndarray  # (choices,) CHOICE
@@ -49,7 +49,9 @@ class Atlas(NamedTuple):
     work: int  # the column of the progress of a plant or defuse, or -1
 
 
-def make_atlas(game_map: GameMap, rules: CommonRules, features: Sequence[str], side: int) -> Atlas:
+def make_control_tables(
+    game_map: GameMap, rules: CommonRules, features: Sequence[str], side: int
+) -> ControlTables:
     district, sites = game_map.district[game_map.zone], site_centres(game_map)
     middles = [middle_cell(game_map, np.flatnonzero(district == k)) for k in range(DISTRICTS)]
     theirs = (game_map.spawn_side >= 0) & (game_map.spawn_side != side)
@@ -58,7 +60,7 @@ def make_atlas(game_map: GameMap, rules: CommonRules, features: Sequence[str], s
         list(list_choices(features).values()),
     )
     routes = sorted({target for kind, target, _ in listed if kind == choices.FOLLOW_ROUTE})
-    return Atlas(
+    return ControlTables(
         choices=np.array(listed, CHOICE),
         needs=np.array([needs_of(kind, target, places, routes) for kind, target, _ in listed], np.int32),
         routes=np.array(routes, np.int64),
@@ -100,18 +102,18 @@ def pose_of(view: TeamView, game: int, mate: int) -> Pose:
 
 
 @part
-def corner_of(atlas: Atlas, cell: int, theirs: int) -> int:
+def corner_of(tables: ControlTables, cell: int, theirs: int) -> int:
     """The cell to watch, from `cell`, for somebody who is at `theirs`."""
-    return theirs if has_bit(atlas.sight[cell], theirs) else i64(atlas.corners[cell, atlas.area[theirs]])
+    return theirs if has_bit(tables.sight[cell], theirs) else i64(tables.corners[cell, tables.area[theirs]])
 
 
 @part
-def quarry(atlas: Atlas, view: TeamView, game: int, mate: int) -> int:
+def aim_target(tables: ControlTables, view: TeamView, game: int, mate: int) -> int:
     """The sighting to fight: one that the player sees, or else could by turning; nearest the crosshair."""
     best, least = -1, math.inf
     for slot in range(view.sightings[game]):
         own = view.sighting_viewers[game, slot] & bit(mate) != 0
-        if own or has_bit(atlas.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
+        if own or has_bit(tables.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
             point = view.sighting_position[game, slot]
             turn = abs(bearing_of(pose_of(view, game, mate), point[0], point[1])) + 360.0 * (not own)
             if turn < least:
@@ -134,9 +136,9 @@ def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) 
 
 
 @part
-def has_cover(atlas: Atlas, view: TeamView, game: int, mate: int, slot: int) -> bool:
+def has_cover(tables: ControlTables, view: TeamView, game: int, mate: int, slot: int) -> bool:
     """Whether `cover_from` would find any from the sighting `slot`."""
-    seen, exits = atlas.sight[view.sighting_cell[game, slot]], atlas.ground.exits
+    seen, exits = tables.sight[view.sighting_cell[game, slot]], tables.ground.exits
     for first in exits[view.cell[game, mate], LEVEL]:
         for way in range(exits.shape[2] if first >= 0 else 0):
             if exits[first, LEVEL, way] >= 0 and not has_bit(seen, exits[first, LEVEL, way]):
@@ -146,64 +148,70 @@ def has_cover(atlas: Atlas, view: TeamView, game: int, mate: int, slot: int) -> 
 
 @part
 def cell_of(
-    target: int, atlas: Atlas, view: TeamView, game: int, mate: int, row: np.ndarray, mass: np.ndarray
+    target: int,
+    tables: ControlTables,
+    view: TeamView,
+    game: int,
+    mate: int,
+    row: np.ndarray,
+    mass: np.ndarray,
 ) -> int:
     """The cell of a target that is on offer. `mass` is the belief's, by game and zone."""
     cell = i64(view.cell[game, mate])
     if target >= FIRST_PLACE:
-        return atlas.places[target - FIRST_PLACE]
+        return tables.places[target - FIRST_PLACE]
     if target == choices.BOMB:
         known = i64(view.bomb_cell[game])
-        return known if known >= 0 else atlas.places[FIRST_SITE - FIRST_PLACE + view.bomb_site[game]]
+        return known if known >= 0 else tables.places[FIRST_SITE - FIRST_PLACE + view.bomb_site[game]]
     if target == choices.THEIR_SPAWN:
-        return atlas.their_spawn
+        return tables.their_spawn
     if target == choices.COVER:
-        seen = atlas.sight[view.sighting_cell[game, quarry(atlas, view, game, mate)]]
+        seen = tables.sight[view.sighting_cell[game, aim_target(tables, view, game, mate)]]
         return cover_from(
-            atlas.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
+            tables.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
         )
     if target == choices.LIKELIEST:
-        return _likeliest(atlas, cell, mass[game])
+        return _likeliest(tables, cell, mass[game])
     if target == choices.TEAMMATE:
-        return _teammate(atlas, view, game, mate)
+        return _teammate(tables, view, game, mate)
     if target == choices.SIGHTING and view.sightings[game]:
-        return _nearest_sighting(atlas, view, game, cell)
+        return _nearest_sighting(tables, view, game, cell)
     x, y, z = view.last_sighting[game, 0], view.last_sighting[game, 1], view.last_sighting[game, 2]
     if target == choices.SOUND:
         bearing = math.radians(view.yaw[game, mate]) + math.atan2(row[HEARD + 1], row[HEARD])
         x = view.position[game, mate, 0] + distance_of(row[HEARD + 2]) * math.cos(bearing)
         y = view.position[game, mate, 1] + distance_of(row[HEARD + 2]) * math.sin(bearing)
         z = view.position[game, mate, 2]
-    grid, origin_x, origin_y, size = atlas.columns
+    grid, origin_x, origin_y, size = tables.columns
     return i64(
-        locate_point(grid, atlas.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
+        locate_point(grid, tables.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
     )
 
 
 @part
-def _likeliest(atlas: Atlas, cell: int, mass: np.ndarray) -> int:
+def _likeliest(tables: ControlTables, cell: int, mass: np.ndarray) -> int:
     best, most = cell, 0.0
-    for zone in range(len(atlas.zones)):
-        worth = mass[zone] / (NEARBY + atlas.ground.travel[atlas.zones[zone], cell])
+    for zone in range(len(tables.zones)):
+        worth = mass[zone] / (NEARBY + tables.ground.travel[tables.zones[zone], cell])
         if worth > most:
-            best, most = i64(atlas.zones[zone]), worth
+            best, most = i64(tables.zones[zone]), worth
     return best
 
 
 @part
-def _nearest_sighting(atlas: Atlas, view: TeamView, game: int, cell: int) -> int:
+def _nearest_sighting(tables: ControlTables, view: TeamView, game: int, cell: int) -> int:
     best = view.sighting_cell[game, 0]
     for theirs in view.sighting_cell[game, : view.sightings[game]]:
-        best = theirs if atlas.ground.travel[theirs, cell] < atlas.ground.travel[best, cell] else best
+        best = theirs if tables.ground.travel[theirs, cell] < tables.ground.travel[best, cell] else best
     return i64(best)
 
 
 @part
-def _teammate(atlas: Atlas, view: TeamView, game: int, mate: int) -> int:
+def _teammate(tables: ControlTables, view: TeamView, game: int, mate: int) -> int:
     """The one who has the bomb, or else the nearest."""
     best, least = i64(view.cell[game, mate]), math.inf
     for other in range(view.alive.shape[1]):
-        walk = atlas.ground.travel[view.cell[game, other], view.cell[game, mate]] * (
+        walk = tables.ground.travel[view.cell[game, other], view.cell[game, mate]] * (
             view.bomb_carrier[game] != other
         )
         if other != mate and view.alive[game, other] and walk < least:

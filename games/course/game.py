@@ -21,7 +21,7 @@ from ..engine.actions import COSINES, SINES
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, put_mask
 from ..engine.observation import COMMON, RAYS, observe_common
-from ..engine.points import POINT, ROUTE, Survey, put_point, put_route, unit
+from ..engine.points import POINT, ROUTE, ObservationTables, put_point, put_route, unit
 from ..engine.state import MELEE, State
 from .levels import NAME, level_map, named_level
 from .points import DOOR, HAZARD, KINDS, PACK, Points, cells_of, quickest_order, read_points
@@ -81,7 +81,7 @@ class Course(Game):
         self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
     ) -> None:
         _observe(
-            view, self.state, self.world, self.survey, self.points, self.progress.done, games, out, masks
+            view, self.state, self.world, self.tables, self.points, self.progress.done, games, out, masks
         )
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ def _observe(
     view: TeamView,
     state: State,
     world: World,
-    survey: Survey,
+    tables: ObservationTables,
     points: Points,
     done: np.ndarray,
     games: np.ndarray,
@@ -122,14 +122,14 @@ def _observe(
     for k, game in enumerate(games):
         me, gear, row = state.scene.players[game, 0], state.gear[game, 0], out[k, 0]
         able = usable(me.x, me.y, me.z, world.ground, points, done[game]) >= 0
-        observe_common(row, view, game, i64(0), me, gear, survey)
+        observe_common(row, view, game, i64(0), me, gear, tables)
         put_mask(masks[k, 0], me, gear, able, False)
         if me.alive:
             row[CLOCK], row[CAN_USE] = unit(1 - view.time[game] / world.rules[0].round_seconds), able
             _put_doors(row, points, done[game])
             _put_hazards(row, me, world, points)
             for kind in range(len(KINDS)):
-                _put_nearest(row, kind, me, world, survey, points, done[game])
+                _put_nearest(row, kind, me, world, tables, points, done[game])
 
 
 @part
@@ -159,7 +159,13 @@ def _put_hazards(row: np.ndarray, me: Record, world: World, points: Points) -> N
 
 @part
 def _put_nearest(
-    row: np.ndarray, kind: int, me: Record, world: World, survey: Survey, points: Points, done: np.ndarray
+    row: np.ndarray,
+    kind: int,
+    me: Record,
+    world: World,
+    tables: ObservationTables,
+    points: Points,
+    done: np.ndarray,
 ) -> None:
     """Of the points of a kind that remain: the nearest in sight, and the way to the nearest of all."""
     seen, nearest, least_seen, least = -1, -1, math.inf, math.inf
@@ -177,4 +183,4 @@ def _put_nearest(
         if kind == DOOR:
             row[DOOR_LOCKED] = points.keys[points.point_at[seen]] >= 0
     if nearest >= 0 and kind != HAZARD:
-        put_route(row, ROUTES + kind * len(ROUTE), me, world.ground, survey, nearest)
+        put_route(row, ROUTES + kind * len(ROUTE), me, world.ground, tables, nearest)

@@ -16,7 +16,7 @@ from ..engine.actions import WEAPON_CLASSES
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, put_mask
 from ..engine.observation import COMMON, observe_common
-from ..engine.points import ROUTE, Survey, put_route, unit
+from ..engine.points import ROUTE, ObservationTables, put_route, unit
 from ..engine.state import KILLS, State
 from .rules import MAX_PLAYERS, DeathmatchRules, Match, deal, empty_match, play
 from .spots import HEALTH, MAX_PICKUPS, PICKUP_KINDS, Spots, find_spots, pickup_names
@@ -63,7 +63,7 @@ class Deathmatch(Game):
         self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
     ) -> None:
         first = self.teams[side].start
-        _observe(view, self.state, first, self.world, self.survey, self.match, self.spots, games, out, masks)
+        _observe(view, self.state, first, self.world, self.tables, self.match, self.spots, games, out, masks)
 
     def follow(self, view: TeamView, side: int) -> None:
         """Every death among the opponents scores, and a pick-up that a player reaches is taken to be gone."""
@@ -105,7 +105,7 @@ def _observe(
     state: State,
     first: int,
     world: World,
-    survey: Survey,
+    tables: ObservationTables,
     match: Match,
     spots: Spots,
     games: np.ndarray,
@@ -117,7 +117,7 @@ def _observe(
         for mate in range(view.alive.shape[1]):
             index, time = first + mate, view.time[game]
             me, gear, row = state.scene.players[game, index], state.gear[game, index], out[k, index]
-            observe_common(row, view, game, mate, me, gear, survey)
+            observe_common(row, view, game, mate, me, gear, tables)
             put_mask(masks[k, index], me, gear, False, False)
             row[CLOCK] = unit(1 - time / rules.round_seconds)
             row[SCORE] = unit(match.score[game, me.side] / rules.score_limit)
@@ -130,7 +130,7 @@ def _observe(
                 for weapon in range(WEAPON_CLASSES):
                     row[CARRIES + weapon] = gear.weapons >> weapon & 1
                 _put_rival(row, view, game, mate)
-                _put_pickups(row, me, world, survey, spots, match.expected_at[game, me.side], time)
+                _put_pickups(row, me, world, tables, spots, match.expected_at[game, me.side], time)
             else:
                 waited = time - match.died_at[game, index]
                 row[RESPAWN] = unit(1 - waited / max(rules.respawn_seconds, rules.step))
@@ -155,7 +155,7 @@ def _put_pickups(
     row: np.ndarray,
     me: Record,
     world: World,
-    survey: Survey,
+    tables: ObservationTables,
     spots: Spots,
     expected_at: np.ndarray,
     time: float,
@@ -169,4 +169,4 @@ def _put_pickups(
                 if world.ground.travel[spots.cells[pickup], me.cell] < least:
                     goal, least = spots.cells[pickup], world.ground.travel[spots.cells[pickup], me.cell]
         if goal >= 0:
-            put_route(row, PICKUP_ROUTES + slot * len(ROUTE), me, world.ground, survey, goal)
+            put_route(row, PICKUP_ROUTES + slot * len(ROUTE), me, world.ground, tables, goal)

@@ -89,7 +89,7 @@ class Match(NamedTuple):
     score: np.ndarray  # (games, sides) kills
     conceded: np.ndarray  # (games, sides) deaths
     died_at: np.ndarray  # (games, players)
-    spawn_luck: np.ndarray  # (games, players) a stream each, so that a spawn tells nothing of the others
+    respawn_stream: np.ndarray  # (games, players) a stream each, so that a spawn tells nothing of the others
     back_at: np.ndarray  # (games, pick-ups) when each is there again
     expected_at: np.ndarray  # (games, sides, pick-ups) that time, as far as each side knows
 
@@ -99,7 +99,7 @@ def empty_match(games: int, sides: int, players: int, pickups: int) -> Match:
         score=np.zeros((games, sides), np.int32),
         conceded=np.zeros((games, sides), np.int32),
         died_at=np.zeros((games, players), np.float32),
-        spawn_luck=np.zeros((games, players), np.uint64),
+        respawn_stream=np.zeros((games, players), np.uint64),
         back_at=np.zeros((games, pickups), np.float32),
         expected_at=np.zeros((games, sides, pickups), np.float32),
     )
@@ -113,12 +113,12 @@ def deal(state: State, match: Match, spots: Spots, games: np.ndarray) -> None:
         taken = np.uint64(0)
         for index in range(state.gear.shape[1]):
             taken = taken if index % spawns else np.uint64(0)
-            spot = below(state.deal, game, spawns)
+            spot = below(state.spawn_stream, game, spawns)
             while taken & bit(spot):
-                spot = below(state.deal, game, spawns)
+                spot = below(state.spawn_stream, game, spawns)
             taken |= bit(spot)
             _enter(state, game, index, spots, spot)
-            match.spawn_luck[game, index] = random_bits(state.deal, game)
+            match.respawn_stream[game, index] = random_bits(state.spawn_stream, game)
 
 
 @part
@@ -147,7 +147,9 @@ def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record)
     for index in range(state.gear.shape[1]):
         player, waited = state.scene.players[game, index], state.scene.round[game].time + SLACK
         if not player.alive and waited - match.died_at[game, index] >= rules.respawn_seconds:
-            _enter(state, game, index, spots, below(match.spawn_luck[game], index, len(spots.spawn_cells)))
+            _enter(
+                state, game, index, spots, below(match.respawn_stream[game], index, len(spots.spawn_cells))
+            )
             # Their action was chosen while dead, and so must do nothing.
             player.respawned = state.gear[game, index].busy = True
 

@@ -109,7 +109,7 @@ def _pick_up(state: State, game: int, ground: Ground) -> None:
             break
         waited = now.time >= state.gear[game, index].dropped_at + PICK_UP_DELAY
         if player.alive and waited and in_reach(ground, player, now.bomb_cell):
-            distance = ground.travel[now.bomb_cell, player.cell] + uniform(state.luck, game)
+            distance = ground.travel[now.bomb_cell, player.cell] + uniform(state.play_stream, game)
             if distance < least:
                 taker, least = index, distance
     if taker >= 0:

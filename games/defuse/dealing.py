@@ -60,11 +60,11 @@ def make_deck(game_map: GameMap, rules: Rules) -> Deck:
 def deal(state: State, deck: Deck, games: np.ndarray) -> None:
     for game in games:
         begin_round(state, game)
-        pistol_round = uniform(state.deal, game) < PISTOL_ROUND
+        pistol_round = uniform(state.spawn_stream, game) < PISTOL_ROUND
         for side in range(2):
             _deal_team(state, game, deck, side, pistol_round)
         now = state.scene.round[game]
-        now.bomb_state, now.bomb_carrier = CARRIED, below(state.deal, game, deck.t_players)
+        now.bomb_state, now.bomb_carrier = CARRIED, below(state.spawn_stream, game, deck.t_players)
         now.bomb_cell = state.scene.players[game, now.bomb_carrier].cell
 
 
@@ -74,22 +74,22 @@ def _deal_team(state: State, game: int, deck: Deck, side: int, pistol_round: boo
     first_spawn, spawns = (
         (0, deck.t_spawns) if side == T else (deck.t_spawns, len(deck.cells) - deck.t_spawns)
     )
-    wealth = uniform(state.deal, game)
+    wealth = uniform(state.spawn_stream, game)
     weapon, sniper = deck.loadout, -1
     if deck.loadout == MIXED:
         weapon = PISTOL if pistol_round or wealth < SAVING else SMG if wealth < SAVING + LIGHT_BUY else RIFLE
-        if weapon == RIFLE and uniform(state.deal, game) < SNIPER_CHANCE:
-            sniper = first + below(state.deal, game, stop - first)
+        if weapon == RIFLE and uniform(state.spawn_stream, game) < SNIPER_CHANCE:
+            sniper = first + below(state.spawn_stream, game, stop - first)
     taken = np.uint64(0)
     for index in range(first, stop):
-        spot = below(state.deal, game, spawns)
+        spot = below(state.spawn_stream, game, spawns)
         while index - first < spawns and taken & bit(spot):
-            spot = below(state.deal, game, spawns)
+            spot = below(state.spawn_stream, game, spawns)
         taken |= bit(spot)
         spot += first_spawn
         gear = state.gear[game, index]
         primary = SNIPER if index == sniper else weapon
         spawn(state.scene.players[game, index], gear, deck.spawns, spot, deck.cells[spot], primary)
-        gear.kit = side == CT and weapon != PISTOL and uniform(state.deal, game) < KIT_CHANCE
+        gear.kit = side == CT and weapon != PISTOL and uniform(state.spawn_stream, game) < KIT_CHANCE
         gear.smokes = gear.flashes = deck.grenades and weapon != PISTOL
-        gear.grenades = gear.smokes and uniform(state.deal, game) < GRENADE_CHANCE
+        gear.grenades = gear.smokes and uniform(state.spawn_stream, game) < GRENADE_CHANCE

@@ -18,7 +18,7 @@ from ...senses.view import TeamView
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, advance, fight, put_mask
 from ..engine.observation import COMMON, observe_common
-from ..engine.points import ROUTE, SITES, Survey, put_route, put_site_route, unit
+from ..engine.points import ROUTE, SITES, ObservationTables, put_route, put_site_route, unit
 from ..engine.state import PROGRESS, State, begin_step
 from .bomb import Sites, advance_bomb, can_work, judge_round, work_on_bomb, work_seconds
 from .dealing import deal, make_deck
@@ -75,7 +75,7 @@ class Defuse(Game):
         self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
     ) -> None:
         first = self.teams[side].start
-        _observe(view, self.state, first, self.world, self.survey, self.sites, games, out, masks)
+        _observe(view, self.state, first, self.world, self.tables, self.sites, games, out, masks)
 
     def limit_teams(self, sizes: Sequence[int]) -> None:
         """Say how many of each side play, so that those who are left out do not count as killed."""
@@ -87,7 +87,7 @@ class Defuse(Game):
         return self.state.gear["potential"].copy()
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
-        now, frame = self.state.scene.round[games], self.survey.frame
+        now, frame = self.state.scene.round[games], self.tables.frame
         planted = now["bomb_state"] == PLANTED
         out = np.empty((len(games), 8), np.float32)
         out[:, 0] = ~planted * (1 - now["time"] / self.rules.round_seconds)
@@ -142,7 +142,7 @@ def _observe(
     state: State,
     first: int,
     world: World,
-    survey: Survey,
+    tables: ObservationTables,
     sites: Sites,
     games: np.ndarray,
     out: np.ndarray,
@@ -164,13 +164,13 @@ def _observe(
             prefetch_row(masks[min(k + 2, len(games) - 1), first + mate])
             carries = view.bomb_carrier[game] == mate
             able = can_work(me, carries, view.bomb_state[game], view.bomb_cell[game], world.ground, sites)
-            observe_common(row, view, game, mate, me, gear, survey)
+            observe_common(row, view, game, mate, me, gear, tables)
             put_mask(masks[k, first + mate], me, gear, able, carries)
             if me.alive:
                 _put_status(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
-                _put_routes(row, view, game, me, world, survey, sites)
+                _put_routes(row, view, game, me, world, tables, sites)
 
 
 @part
@@ -199,14 +199,14 @@ def _put_routes(
     game: int,
     me: Record,
     world: World,
-    survey: Survey,
+    tables: ObservationTables,
     sites: Sites,
 ) -> None:
     """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
     for site in range(len(sites.centres)):
         at = SITE_ROUTES + site * len(SITE)
-        put_site_route(row, at, me, survey, site, sites.of_cell[me.cell] == site)
+        put_site_route(row, at, me, tables, site, sites.of_cell[me.cell] == site)
         row[at + len(ROUTE)] = view.bomb_site[game] == site
     if view.bomb_state[game] > CARRIED:
         goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]
-        put_route(row, BOMB_ROUTE, me, world.ground, survey, goal)
+        put_route(row, BOMB_ROUTE, me, world.ground, tables, goal)

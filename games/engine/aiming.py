@@ -81,7 +81,7 @@ def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Reco
         angle = error_now(player, players[game, other])
         if angle > ON_TARGET and wanted <= min(angle, rules.field_of_view / 2):
             terms = aim_terms(state, game, index, other, arms, angle)
-            if uniform(state.nerves[game], index) < _notices(arms, terms, gear, rules):
+            if uniform(state.aim_stream[game], index) < _notices(arms, terms, gear, rules):
                 gear.noticed = other
             else:
                 gear.stalled = True
@@ -103,7 +103,7 @@ def take_aim(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Re
 @part
 def _settle(state: State, game: int, index: int, fires: bool, arms: Arms, rules: Record) -> bool:
     """Nobody ends nearer than their error. Whoever fires at an opponent they have noticed ends just there."""
-    players, nerves = state.scene.players, state.nerves[game]
+    players, aim_stream = state.scene.players, state.aim_stream[game]
     player, gear = players[game, index], state.gear[game, index]
     among = player.sees & ~gear.logged_aim
     other, error = nearest_to_facing(players, game, index, among, player.facing_x, player.facing_y)
@@ -112,9 +112,9 @@ def _settle(state: State, game: int, index: int, fires: bool, arms: Arms, rules:
     terms = aim_terms(state, game, index, other, arms, angle)
     noticed = angle <= ON_TARGET or gear.noticed == other
     if not (known or noticed):
-        noticed = uniform(nerves, index) < _notices(arms, terms, gear, rules)
+        noticed = uniform(aim_stream, index) < _notices(arms, terms, gear, rules)
     usual = _score(arms.aim, terms) + CLUMSINESS * gear.handicap
-    drawn = math.exp(usual + arms.aim_spread * normal(nerves, index)) - FINEST_AIM
+    drawn = math.exp(usual + arms.aim_spread * normal(aim_stream, index)) - FINEST_AIM
     drawn = min(max(drawn, 0.0), WIDEST_ERROR * rules.field_of_view)
     unturned = error_before(player, gear, target, state.gear[game, other], 0.0)
     turns_away = error > max(unturned + 0.5, ON_TARGET)

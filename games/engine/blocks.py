@@ -42,12 +42,12 @@ class Layout:
         return self.slices[name].start if name in self.slices else self.names.index(name)
 
     def kernel(self) -> Kernel:
-        """One kernel, `fill(row, view, game, mate, me, gear, survey)`, for all that `block` has declared."""
+        """One kernel, `fill(row, view, game, mate, me, gear, tables)`, for all that `block` has declared."""
         return reduce(_then, self._kernels, _nothing)
 
 
 @part
-def _nothing(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, survey: Any) -> None:
+def _nothing(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, tables: Any) -> None:
     pass
 
 
@@ -55,8 +55,8 @@ def _then(earlier: Kernel, declared: tuple[Kernel, int]) -> Kernel:
     fill, at = declared
 
     @part
-    def both(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, survey: Any) -> None:
-        earlier(row, view, game, mate, me, gear, survey)
-        fill(row, at, view, game, mate, me, gear, survey)
+    def both(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, tables: Any) -> None:
+        earlier(row, view, game, mate, me, gear, tables)
+        fill(row, at, view, game, mate, me, gear, tables)
 
     return both

@@ -121,8 +121,8 @@ def _stab(state: State, game: int, index: int, targets: np.uint64, step: float) 
     player, gear = players[game, index], state.gear[game, index]
     other = nearest_to_facing(players, game, index, targets, player.facing_x, player.facing_y)[0]
     near = distance_between(player, players[game, other]) <= MELEE_REACH
-    if near and uniform(state.luck, game) >= (1.0 - MELEE_CHANCE) ** (step / FITTED_STEP):
-        _add_hit(gear, other, MELEE_DAMAGE, uniform(state.luck, game))
+    if near and uniform(state.play_stream, game) >= (1.0 - MELEE_CHANCE) ** (step / FITTED_STEP):
+        _add_hit(gear, other, MELEE_DAMAGE, uniform(state.play_stream, game))
 
 
 @part
@@ -137,23 +137,30 @@ def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, 
         targets &= ~bit(other)
         terms = duel_terms(state, game, index, other, arms, step)
         if other == aimed_at:  # people hold their fire in many of the steps in which they do not hit
-            shooter.fired |= uniform(state.luck, game) < logistic(_score(arms.noise, gun, terms))
+            shooter.fired |= uniform(state.play_stream, game) < logistic(_score(arms.noise, gun, terms))
         chance, damage = within_step(_score(arms.hit, gun, terms) + handicap, step), 0.0
         usual, spread = _score(arms.damage, gun, terms), arms.damage_spread[gun]
-        if uniform(state.luck, game) < chance:
+        if uniform(state.play_stream, game) < chance:
             damage, shooter.fired = (
-                min(math.exp(usual + spread * normal(state.luck, game)), MOST_DAMAGE),
+                min(math.exp(usual + spread * normal(state.play_stream, game)), MOST_DAMAGE),
                 True,
             )
-            _add_hit(gear, other, math.ceil(damage), uniform(state.luck, game))
-        _note_fortune(
-            state.fortune[game], index, other, players[game, other].health, damage, chance, usual, spread
+            _add_hit(gear, other, math.ceil(damage), uniform(state.play_stream, game))
+        _note_control_variates(
+            state.control_variates[game],
+            index,
+            other,
+            players[game, other].health,
+            damage,
+            chance,
+            usual,
+            spread,
         )
 
 
 @part
-def _note_fortune(
-    fortune: np.ndarray,
+def _note_control_variates(
+    control_variates: np.ndarray,
     index: int,
     other: int,
     health: float,
@@ -171,10 +178,10 @@ def _note_fortune(
         min(damage, health) - chance * (wounds + kills * health),
         (damage >= health) - chance * kills,
     )
-    fortune[index, 0] += hurt
-    fortune[other, 1] += hurt
-    fortune[index, 2] += killed
-    fortune[other, 3] += killed
+    control_variates[index, 0] += hurt
+    control_variates[other, 1] += hurt
+    control_variates[index, 2] += killed
+    control_variates[other, 3] += killed
 
 
 @part

@@ -39,14 +39,14 @@ from .combat import resolve_fire
 from .grenades import Columns, burst_grenades, fade_grenades, make_columns, throw_grenades
 from .movement import move_players
 from .observation import COMMON
-from .points import make_survey
+from .points import make_observation_tables
 from .rules import CommonRules
 from .state import SNIPER, TALLIES, State, empty_state
 from .terms import Arms, make_arms
 from .threats import Threats, make_threats
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
-LUCK_STREAM, DEAL_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
+PLAY_STREAM, SPAWN_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
 AIM_STREAM, CHANGE_STREAM, ATTENTION_STREAM = 7, 8, 9
 APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
@@ -96,7 +96,7 @@ class Game(ABC):
             make_arms(game_map, rules.physics),
             rules.numbers(),
         )
-        self.survey = make_survey(game_map, self.world.ground, rules)
+        self.tables = make_observation_tables(game_map, self.world.ground, rules)
         self.every_game = np.arange(games)
         self.senses: list[Senses] = []
         self.labels: tuple[str, ...] = ()  # what `gear.event_label` indexes
@@ -115,8 +115,11 @@ class Game(ABC):
 
     def seed(self, seeds: Sequence[np.random.SeedSequence], senses: Sequence[str]) -> None:
         """Start every random stream afresh, and give each side its senses: "sight" or "all"."""
-        self.state.luck[:], self.state.deal[:] = streams(seeds, LUCK_STREAM), streams(seeds, DEAL_STREAM)
-        self.state.nerves[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(
+        self.state.play_stream[:], self.state.spawn_stream[:] = (
+            streams(seeds, PLAY_STREAM),
+            streams(seeds, SPAWN_STREAM),
+        )
+        self.state.aim_stream[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(
             len(self.agents), dtype=np.uint64
         )
         teams = [
@@ -154,7 +157,7 @@ class Game(ABC):
         """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""
         own = self.objective_state(games)
         out = np.empty((len(games), len(self.agents) * len(PLAYER_STATE) + own.shape[1]), np.float32)
-        _put_players(self.state.scene.players, self.survey.frame, self.rules.physics.top_speed, games, out)
+        _put_players(self.state.scene.players, self.tables.frame, self.rules.physics.top_speed, games, out)
         out[:, len(self.agents) * len(PLAYER_STATE) :] = own
         return np.clip(out, -1.0, 1.0, out=out)
 

@@ -19,7 +19,7 @@ from ...senses.scene import Record
 from ...senses.view import TeamView
 from .actions import COSINES, DIRECTIONS, SINES, WEAPON_CLASSES
 from .blocks import Layout
-from .points import HALF_FAR, POINT, RAY_CELLS, SITES, Survey, put_point, unit
+from .points import HALF_FAR, POINT, RAY_CELLS, SITES, ObservationTables, put_point, unit
 from .state import SNIPER
 
 OBSERVATION_VERSION = 1  # stored bots record it: raise it when a column changes
@@ -37,9 +37,16 @@ COMMON = Layout()
     *("melee", "pistol", "smg", "rifle", "sniper"),
 )
 def _self(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
-    best, frame = 0, survey.frame
+    best, frame = 0, tables.frame
     for weapon in range(WEAPON_CLASSES):
         best = weapon if gear.weapons >> weapon & 1 else best
     values = (
@@ -52,8 +59,8 @@ def _self(
         me.facing_x,
         me.facing_y,
         unit(me.health / f32(FULL_HEALTH)),
-        unit((gear.velocity_x * me.facing_x + gear.velocity_y * me.facing_y) / survey.top_speed),
-        unit((gear.velocity_y * me.facing_x - gear.velocity_x * me.facing_y) / survey.top_speed),
+        unit((gear.velocity_x * me.facing_x + gear.velocity_y * me.facing_y) / tables.top_speed),
+        unit((gear.velocity_y * me.facing_x - gear.velocity_x * me.facing_y) / tables.top_speed),
         unit(gear.turned / f32(180.0)),
         gear.still / (gear.still + LONG_STAND),
         f32(me.blind),
@@ -69,7 +76,14 @@ def _self(
 
 @COMMON.block("teammates", *(f"{name}_{k}" for k in range(MATES) for name in TEAMMATE))
 def _teammates(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     team = view.alive.shape[1]
     for k in range(min(team - 1, MATES)):
@@ -81,16 +95,30 @@ def _teammates(
 
 @COMMON.block("geometry", *(f"free_{k}" for k in range(RAYS)))
 def _geometry(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
-    facing, rays = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5)), survey.rays[u32(me.cell)]
+    facing, rays = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5)), tables.rays[u32(me.cell)]
     for ray in range(RAYS):
         row[at + ray] = f32(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / f32(RAY_CELLS)
 
 
 @COMMON.block("counts", "teammates_alive", "opponents_alive")
 def _counts(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     team, alive = view.alive.shape[1], 0
     for k in range(min(team - 1, MATES)):
@@ -101,7 +129,14 @@ def _counts(
 
 @COMMON.block("sightings", *(f"{name}_{k}" for k in range(SIGHTINGS) for name in SIGHTING))
 def _sightings(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     """Those that the player sees come first, then those that only teammates see; nearest first."""
     taken = np.uint64(0)
@@ -126,7 +161,14 @@ def _sightings(
 
 @COMMON.block("last_sighting", *POINT, "recency")
 def _last_sighting(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     if view.last_sighting[game, 3] >= 0:
         put_point(row, at, me, view.last_sighting[game, 0], view.last_sighting[game, 1])
@@ -135,7 +177,14 @@ def _last_sighting(
 
 @COMMON.block("sound", *POINT, "gunfire")
 def _sound(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     """The hit that the player took, or else the sound that seems to come from nearest."""
     least = f32(np.inf)
@@ -154,7 +203,14 @@ def _sound(
 
 @COMMON.block("smoke", *POINT)
 def _smoke(
-    row: np.ndarray, at: int, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray,
+    at: int,
+    view: TeamView,
+    game: int,
+    mate: int,
+    me: Record,
+    gear: Record,
+    tables: ObservationTables,
 ) -> None:
     if view.smokes[game]:
         smoke = _nearest(view.smoke_position, game, view.smokes[game], me)
@@ -182,11 +238,11 @@ BELIEF = slice(THREAT, len(COMMON.names))
 
 @part
 def observe_common(
-    row: np.ndarray, view: TeamView, game: int, mate: int, me: Record, gear: Record, survey: Survey
+    row: np.ndarray, view: TeamView, game: int, mate: int, me: Record, gear: Record, tables: ObservationTables
 ) -> None:
     """Fill the shared blocks of teammate `mate`'s row, and zero the rest. The dead get only their side."""
     for feature in range(len(row)):
         row[feature] = 0.0
     row[SIDE] = min(me.side, 1)
     if me.alive:
-        _fill_blocks(row, view, game, mate, me, gear, survey)
+        _fill_blocks(row, view, game, mate, me, gear, tables)

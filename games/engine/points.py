@@ -31,7 +31,7 @@ SITE_ROUTE = np.dtype(
 )
 
 
-class Survey(NamedTuple):
+class ObservationTables(NamedTuple):
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
     rays: np.ndarray  # (cells, DIRECTIONS) free cells in each direction
     routes: np.ndarray  # (cells, sites) SITE_ROUTE
@@ -45,7 +45,7 @@ def map_frame(game_map: GameMap) -> np.ndarray:
     return np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
 
 
-def make_survey(game_map: GameMap, ground: Ground, rules: CommonRules) -> Survey:
+def make_observation_tables(game_map: GameMap, ground: Ground, rules: CommonRules) -> ObservationTables:
     strides = np.array([strides_at(speed, rules.step) for speed in rules.physics.speeds], np.float32)
     lengths = np.unique([strides[:, 0].min(), strides.max(), strides.min()])
     centres, rays = site_centres(game_map), np.zeros((game_map.n_cells, DIRECTIONS), np.uint8)
@@ -53,12 +53,14 @@ def make_survey(game_map: GameMap, ground: Ground, rules: CommonRules) -> Survey
         ground_for_runners(ground, centres),
         np.zeros((game_map.n_cells, len(centres)), SITE_ROUTE),
     )
-    _survey_cells(ground, to_sites, centres, lengths, routes, rays)
-    return Survey(map_frame(game_map), rays, routes, strides, to_sites, f32(rules.physics.top_speed))
+    _fill_tables(ground, to_sites, centres, lengths, routes, rays)
+    return ObservationTables(
+        map_frame(game_map), rays, routes, strides, to_sites, f32(rules.physics.top_speed)
+    )
 
 
 @kernel
-def _survey_cells(
+def _fill_tables(
     ground: Ground,
     to_sites: Ground,
     centres: np.ndarray,
@@ -71,7 +73,7 @@ def _survey_cells(
             waypoint, climb = next_waypoint(to_sites, NO_DOORS, cell, site)
             route = routes[cell, site]
             route.x, route.y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-            route.farness, route.climb = _farness(f32(ground.travel[centre, cell])), _rise(climb)
+            route.farness, route.climb = normalised_distance(f32(ground.travel[centre, cell])), _rise(climb)
             route.unsure = unsure_patches(to_sites, cell, site, lengths)
         for direction in range(DIRECTIONS):
             dx = DIRECTION_COSINES[direction] * ground.cell_size
@@ -85,7 +87,7 @@ def _survey_cells(
 
 
 @part
-def _farness(distance: float) -> float:
+def normalised_distance(distance: float) -> float:
     return distance / (distance + HALF_FAR)
 
 
@@ -111,33 +113,37 @@ def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
     distance = math.sqrt(dx * dx + dy * dy) * f32(1.00001) + f32(1e-3)
     row[at] = (dx * me.facing_x + dy * me.facing_y) / distance
     row[at + 1] = (dy * me.facing_x - dx * me.facing_y) / distance
-    row[at + 2] = _farness(distance)
+    row[at + 2] = normalised_distance(distance)
 
 
 @part
-def put_route(row: np.ndarray, at: int, me: Record, ground: Ground, survey: Survey, goal: int) -> None:
+def put_route(
+    row: np.ndarray, at: int, me: Record, ground: Ground, tables: ObservationTables, goal: int
+) -> None:
     """The way to go to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
-    _put_way(row, at, me, ground, survey, i64(goal), True)
-    row[at + 2] = _farness(f32(ground.travel[goal, me.cell]))
+    _put_way(row, at, me, ground, tables, i64(goal), True)
+    row[at + 2] = normalised_distance(f32(ground.travel[goal, me.cell]))
 
 
 @part
 def _put_way(
-    row: np.ndarray, at: int, me: Record, ground: Ground, survey: Survey, goal: int, slows: bool
+    row: np.ndarray, at: int, me: Record, ground: Ground, tables: ObservationTables, goal: int, slows: bool
 ) -> None:
     pose = (me.x, me.y, i64(me.cell), me.facing_x, me.facing_y)
-    strides = (survey.strides[me.weapon, 0], survey.strides[me.weapon, 1])
+    strides = (tables.strides[me.weapon, 0], tables.strides[me.weapon, 1])
     way = find_way(ground, pose, goal, strides, slows)
     put_point(row, at, me, way.x, way.y)
     row[at + 3] = _rise(way.climb)
 
 
 @part
-def put_site_route(row: np.ndarray, at: int, me: Record, survey: Survey, site: int, on_site: bool) -> None:
+def put_site_route(
+    row: np.ndarray, at: int, me: Record, tables: ObservationTables, site: int, on_site: bool
+) -> None:
     """Like `put_route`, and much faster."""
-    route = survey.routes[u32(me.cell), site]
-    if route.unsure and route.unsure >> patch_of(survey.to_sites, u32(me.cell), me.x, me.y) & 1:
-        _put_way(row, at, me, survey.to_sites, survey, i64(site), on_site)
+    route = tables.routes[u32(me.cell), site]
+    if route.unsure and route.unsure >> patch_of(tables.to_sites, u32(me.cell), me.x, me.y) & 1:
+        _put_way(row, at, me, tables.to_sites, tables, i64(site), on_site)
     else:
         put_point(row, at, me, route.x, route.y)
         row[at + 3] = route.climb

@@ -74,7 +74,7 @@ OUTCOME = np.dtype([("steps", "i4"), ("done", "?"), ("winner", "i1"), ("reason",
 # What each player did or suffered in a step. A game reports as many of them as it has `rewards`.
 TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective", "progress")
 RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE, PROGRESS = range(len(TALLIES))
-FORTUNES = TALLIES[DAMAGE_DEALT : DEATHS + 1]
+CONTROL_VARIATES = TALLIES[DAMAGE_DEALT : DEATHS + 1]
 
 
 class State(NamedTuple):
@@ -83,11 +83,13 @@ class State(NamedTuple):
     watching: np.ndarray  # (games, players, players) seconds of unbroken sight, where `gear.saw` is set
     outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
     tally: np.ndarray  # (games, players, len(TALLIES))
-    fortune: np.ndarray  # (games, players, len(FORTUNES)) what shots did, less what they were expected to
+    control_variates: (
+        np.ndarray
+    )  # (games, players, len(CONTROL_VARIATES)) what shots did, less what they were expected to
     closed: np.ndarray  # (games, words) bits of cells that nobody may enter; no words if there are none
-    luck: np.ndarray  # (games,) the random stream of play
-    nerves: np.ndarray  # (games, players) those of noticing and aim
-    deal: np.ndarray  # (games,) that of spawns and loadouts, which therefore do not depend on play
+    play_stream: np.ndarray  # (games,) the random stream of play
+    aim_stream: np.ndarray  # (games, players) those of noticing and aim
+    spawn_stream: np.ndarray  # (games,) that of spawns and loadouts, which therefore do not depend on play
 
 
 def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> State:
@@ -100,11 +102,11 @@ def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> St
         watching=np.zeros((games, players, players), np.float32),
         outcome=np.zeros(games, OUTCOME),
         tally=np.zeros((games, players, len(TALLIES)), np.float32),
-        fortune=np.zeros((games, players, len(FORTUNES)), np.float32),
+        control_variates=np.zeros((games, players, len(CONTROL_VARIATES)), np.float32),
         closed=np.zeros((games, closed_words), np.uint64),
-        luck=np.zeros(games, np.uint64),
-        nerves=np.zeros((games, players), np.uint64),
-        deal=np.zeros(games, np.uint64),
+        play_stream=np.zeros(games, np.uint64),
+        aim_stream=np.zeros((games, players), np.uint64),
+        spawn_stream=np.zeros(games, np.uint64),
     )
 
 

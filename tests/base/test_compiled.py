@@ -114,18 +114,18 @@ def test_a_kernel_is_compiled_without_reference_counts():
         kernel(lambda size: np.zeros(size).sum())(3)
 
 
-REHEARSAL = """
-def rehearse():
+FIRST_CALL = """
+def precompile():
     scaled(1)
 """
 
 
 @pytest.mark.slow
-def test_a_kernel_that_is_rehearsed_aside_is_then_found_in_the_cache(tmp_path):
-    (tmp_path / "callee.py").write_text(CALLEE.format(decorator="kernel", entry=2, constant=0) + REHEARSAL)
+def test_a_kernel_that_is_precompiled_aside_is_then_found_in_the_cache(tmp_path):
+    (tmp_path / "callee.py").write_text(CALLEE.format(decorator="kernel", entry=2, constant=0) + FIRST_CALL)
     code = (
         "import glob, time, joblib, callee; from fogstrike._base.compiled import compile_ahead\n"
-        "joblib.cpu_count = lambda: 2; compile_ahead(callee.scaled, callee.rehearse)\n"
+        "joblib.cpu_count = lambda: 2; compile_ahead(callee.scaled, callee.precompile)\n"
         "while not glob.glob('**/*.nbi*', recursive=True): time.sleep(0.05)\n"
         "print(callee.scaled(10), sum(callee.scaled.stats.cache_hits.values()))"
     )

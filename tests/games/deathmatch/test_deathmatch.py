@@ -152,7 +152,7 @@ def test_the_scenery_of_a_side_hides_what_it_has_not_seen():
 def test_a_respawn_neither_depends_on_opponents_nor_shows_to_them():
     envs, places = [start(respawn_seconds=0.5) for _ in range(3)], []
     put(envs[1], 0, 13, SOUTH, 270)
-    envs[2].shards[0].game.match.spawn_luck[0, 1] += np.uint64(1)
+    envs[2].shards[0].game.match.respawn_stream[0, 1] += np.uint64(1)
     for env in envs[::2]:
         put(env, 0, 7, SOUTH, 270)
     for _ in range(12):

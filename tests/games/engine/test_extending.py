@@ -18,7 +18,7 @@ LAYOUT = Layout()
 
 
 @LAYOUT.block("pair", "game", "mate")
-def _pair(row, at, view, game, mate, me, gear, survey):
+def _pair(row, at, view, game, mate, me, gear, tables):
     row[at], row[at + 1] = game, mate
 
 
@@ -26,7 +26,7 @@ GAP = LAYOUT.add("gap", "left_alone")
 
 
 @LAYOUT.block("last", "me")
-def _last(row, at, view, game, mate, me, gear, survey):
+def _last(row, at, view, game, mate, me, gear, tables):
     row[at] = me
 
 

@@ -26,7 +26,7 @@ from ...predictors.tactical.step import update_games
 from ...predictors.wandering import wandering_rounds
 
 
-def rehearse(game: Game, bots: Sequence[Bot], belief: Any) -> None:
+def precompile(game: Game, bots: Sequence[Bot], belief: Any) -> None:
     if isinstance(game, Defuse):
         compile_ahead(play_step, _step)
     for bot in bots:
