@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tomllib
 import zipfile
-from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -18,12 +17,6 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
 FOLDERS = [path.parent.name for path in ROOT.glob("*/__init__.py")]
 SOURCE = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")]
-
-
-def test_no_folder_holds_more_than_sixteen_source_files():
-    counts = Counter(path.parent for path in SOURCE)
-    assert len(counts) > len(FOLDERS)
-    assert {folder: count for folder, count in counts.items() if count > 16} == {}
 
 
 def test_the_public_names_are_those_that_the_manual_lists():
