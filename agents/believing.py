@@ -63,17 +63,11 @@ def is_model_name(given: Any) -> bool:
 def _scripted_rounds(like: Game) -> Rounds:
     """What `simulate` gives for the game's default bot, which needs no belief, and so no env."""
     game = type(like)(like.game_map, like.rules, like.fitting_rounds)
-    bot, seeds, every = (
-        built_in(game.name)[game.default_bot](),
-        game_seeds(FITTING_SEED, game.games),
-        game.every_game,
-    )
+    bot = built_in(game.name)[game.default_bot]()
+    seeds, every = game_seeds(FITTING_SEED, game.games), game.every_game
     game.seed(seeds, ["all"] * len(game.sides))
-    slots, recorder, players = (
-        range(len(game.agents)),
-        Recorder(game),
-        name_players(game, [bot.name] * len(game.agents)),
-    )
+    slots, recorder = range(len(game.agents)), Recorder(game)
+    players = name_players(game, [bot.name] * len(game.agents))
     seated = [
         RunningBot(game, BotAssignment(bot, side, list(slots[team])), seeds, game.senses[side].view)
         for side, team in enumerate(game.teams)

@@ -16,7 +16,6 @@ from .._base.errors import InputError
 from .._base.files import PathLike
 from ..games.defuse.replay import SideLog
 from ..games.engine.actions import SIZES
-from ..games.engine.observation import OBSERVATION_VERSION
 from ..games.engine.rules import CommonRules
 from ..maps import GameMap
 from ..predictors.custom import Custom
@@ -25,7 +24,7 @@ from ..predictors.registry import MODELS
 from ..predictors.specs import is_import_path, parse_spec
 from ..senses import TeamView
 
-FILE_KIND, FILE_VERSION = "bot", 1
+FILE_KIND, FILE_VERSION = "bot", 2
 BELIEF_PREFIX = "belief."
 NO_BELIEF, CHEATING_ORACLE = "none", "cheating-oracle"
 ADAPTING = "fogstrike train --init BOT --map MAP --rounds ROUNDS"
@@ -102,6 +101,18 @@ class Bot(ABC):
         """
 
 
+class KernelPolicy:
+    """The policy of a compiled `kernel(observations, actions, *state)`, whose `actions` come zeroed."""
+
+    def __init__(self, kernel: Callable[..., None], *state: Any) -> None:
+        self.kernel, self.state = kernel, state
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
+        self.kernel(np.ascontiguousarray(observations, np.float32), actions, *self.state)
+        return actions
+
+
 class Model(Protocol):
     """A Stable-Baselines3 model, or anything else with its `predict`."""
 
@@ -136,8 +147,7 @@ class StoredBot(Bot):
     def save(self, path: PathLike) -> None:
         """Store the bot and its belief at `path`. Of a user's own belief only the name is kept."""
         own, arrays = self.to_arrays()
-        header = {key: getattr(self, key) for key in DESCRIPTION} | {"layout": layout(), "own": own}
-        header["skill"] = float(self.skill)
+        header = {key: getattr(self, key) for key in DESCRIPTION} | {"own": own, "skill": float(self.skill)}
         belief = self.belief
         if isinstance(belief, Predictor) and belief.name in MODELS and not isinstance(belief, Custom):
             belief_header, belief_arrays = belief.to_arrays()
@@ -192,23 +202,6 @@ def _import_path(belief: Any) -> str:
     belief = belief.model if isinstance(belief, Custom) else belief
     named = belief if hasattr(belief, "__qualname__") else type(belief)
     return re.sub(r"[<>]", "", f"{named.__module__}:{named.__qualname__}")
-
-
-def layout() -> dict[str, Any]:
-    """Names the observations and actions that a stored bot was made for."""
-    return {"observation": OBSERVATION_VERSION, "actions": SIZES.tolist()}
-
-
-def fits_layout(stored: Any) -> bool:
-    """Whether a bot made for the layout `stored` can play. New choices come at the end of their parts."""
-    sizes = stored.get("actions") if isinstance(stored, dict) else None
-    if (
-        not isinstance(sizes, list)
-        or len(sizes) != len(SIZES)
-        or stored.get("observation") != OBSERVATION_VERSION
-    ):
-        return False
-    return all(size in range(most + 1) for size, most in zip(sizes, SIZES, strict=True))
 
 
 def training_pool(record: Any) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
+
 from .._base.errors import InputError
 from .._base.files import PathLike
 from ..maps import load_map
@@ -10,7 +12,6 @@ from .bot import NO_BELIEF, Bot, BotLike
 from .custom import Factory, Plain
 from .kronis.bot import KronisBot
 from .learned.bot import LearnedBot
-from .learned.exporting import write_onnx
 from .registry import load_bot
 
 
@@ -25,6 +26,10 @@ def export_bot(bot: BotLike, map: MapLike, path: PathLike) -> None:
         )
     if loaded.skill < 1:
         raise InputError("A skill acts on senses and hands, which the network does not hold. Leave it out.")
+    if not find_spec("onnxscript"):
+        raise InputError("This needs onnxscript. Install fogstrike with its `onnx` extra: ./run setup onnx")
+    from .learned.onnx_export import write_onnx
+
     write_onnx(loaded, game_map, path)
 
 

@@ -1,26 +1,66 @@
-"""`Player`: a bot outside an env, which is given nothing but observations."""
+"""Bots that need nothing but observations, and `Player`, which runs one outside an env."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
-from .._base.streams import game_seeds
+from .._base.streams import game_seeds, streams
 from ..games.defuse.game import layout_on
 from ..games.defuse.rules import MAX_TEAM, Rules
 from ..games.engine.actions import SIZES
 from ..games.engine.points import map_frame
-from ..maps import GameMap
-from .bot import Bot, Policy, senses_less
-from .reading import ALIVE, CLOCK, FUSE, HEALTH, OPPONENTS, PLANTED, X
+from ..maps import GameMap, load_map
+from ..maps.loading import MapLike
+from .bot import Policy, Seat, StoredBot, senses_less
+from .perception.observed import ALIVE, CLOCK, FUSE, HEALTH, OPPONENTS, PLANTED, X, Y
 
 LEAP_STEPS = 3  # a move longer than this many steps of running is a new start
-# Takes each game's seed, and (games,) flags that will mark in place where a round begins.
-Start = Callable[[list[np.random.SeedSequence], np.ndarray], Policy]
+
+
+class ObservingBot(StoredBot):
+    """A bot of defuse that plays from observations, and so also as a `player`."""
+
+    reads_seen_cells = False
+    step: float | None = None  # the seconds in a step that it was made for
+
+    def start(self, seat: Seat) -> Policy:
+        return self._checked_policy(seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh, seat)
+
+    def player(self, map: MapLike, seed: int = 0, rules: Rules | None = None) -> Player:
+        """A function from one side's observations on `map` to its actions. Give the env `belief=bot.belief`.
+
+        `seed` is that of its choices, and `rules` are the env's.
+        """
+        game_map, chosen = load_map(map), rules or Rules()
+        self.check(game_map, self.game)
+        if senses_less(self):
+            raise InputError(
+                "A bot's skill and senses act on more than observations, which are all that a player has. "
+                "Give the bot to an env's `bots`, or to a `Driver`."
+            )
+        return Player(partial(self._checked_policy, game_map, chosen), game_map, chosen, seed)
+
+    def _checked_policy(
+        self, game_map: GameMap, rules: Rules, seeds: Any, fresh: np.ndarray, seat: Seat | None = None
+    ) -> Policy:
+        if self.step not in (None, rules.step):
+            raise InputError(
+                f"The bot {self.name} needs steps of {self.step:g} s, but the rules have {rules.step:g} s."
+            )
+        return self._policy(game_map, rules, streams(seeds), fresh, seat)
+
+    @abstractmethod
+    def _policy(
+        self, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Seat | None
+    ) -> Policy:
+        """For games with a random `stream` each. `fresh` (games,) will mark in place where a round begins."""
 
 
 class Player:
@@ -33,12 +73,7 @@ class Player:
         policy: what it has run since the first call.
     """
 
-    def __init__(self, bot: Bot, start: Start, game_map: GameMap, rules: Rules, seed: int) -> None:
-        if senses_less(bot):
-            raise InputError(
-                "A bot's skill and senses act on more than observations, which are all that a player has. "
-                "Give the bot to an env's `bots`, or to a `Driver`."
-            )
+    def __init__(self, start: Callable[..., Policy], game_map: GameMap, rules: Rules, seed: int) -> None:
         self._start, self._seed, self._scale = start, seed, map_frame(game_map)[1, :2]
         self._leap = LEAP_STEPS * rules.physics.top_speed * rules.step
         self._features = len(layout_on(game_map).names)
@@ -76,5 +111,5 @@ class Player:
         last, alive = self._last, rows[..., ALIVE] > 0
         rose = (rows[..., never_rise] > last[..., never_rise]).any(axis=2)
         fuse = (last[..., PLANTED] > 0) & ((rows[..., PLANTED] == 0) | (rows[..., FUSE] > last[..., FUSE]))
-        leapt = np.linalg.norm((rows - last)[..., X : X + 2] / self._scale, axis=2) > self._leap
+        leapt = np.linalg.norm((rows - last)[..., [X, Y]] / self._scale, axis=2) > self._leap
         return (alive & (rose | fuse | leapt | (rows[..., CLOCK] == 1))).any(axis=1)

@@ -32,7 +32,6 @@ from .bot import (
     StoredBot,
     belief_name,
     check_suits,
-    fits_layout,
 )
 from .course.reflex import Reflex, ReflexRandom
 from .course.runner import Runner
@@ -107,9 +106,8 @@ def load_bot(
     """
     game_map = load_map(map)
     asked = {"belief": belief, "senses": senses, "skill": skill}
-    bot, changes = _resolve(
-        given, game_map, game, {key: one for key, one in asked.items() if one is not None}
-    )
+    asked = {key: value for key, value in asked.items() if value is not None}
+    bot, changes = _resolve(given, game_map, game, asked)
     if isinstance(bot, StoredBot):
         bot.check(game_map, game)
     if changes := {key: value for key, value in changes.items() if value is not None}:
@@ -223,10 +221,8 @@ def _read(path: Path, game_map: GameMap, game: str, with_belief: bool) -> Bot:
 
 def _unpack(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredBot:
     """The bot, without its belief."""
-    if header.get("kind") not in STORED or not fits_layout(header.get("layout")):
-        raise InputError(
-            f"{path} holds a kind of bot, or a layout, that this fogstrike lacks. Upgrade fogstrike."
-        )
+    if header.get("kind") not in STORED:
+        raise InputError(f"{path} holds a kind of bot that this fogstrike lacks. Upgrade fogstrike.")
     try:
         own = {key: value for key, value in arrays.items() if not key.startswith(BELIEF_PREFIX)}
         # A file that does not list a bot's training rounds has those of the belief that was fitted with it.

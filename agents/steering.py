@@ -1,4 +1,4 @@
-"""From intentions to actions: going to a cell, and facing a point."""
+"""From intentions to actions: going to a cell by the engine's routes, and facing a point."""
 
 from __future__ import annotations
 
@@ -7,93 +7,76 @@ import math
 import numpy as np
 
 from .._base.compiled import f32, i64, part
-from ..games.engine.actions import (
-    CLIMB,
-    DIRECTION,
-    DIRECTIONS,
-    SPEED,
-    TURN,
-    direction_choice,
-    speed_choice,
-    speed_of,
-    turn_choice,
-)
+from ..games.engine import actions as parts
+from ..games.engine.actions import CLIMB, DIRECTION, SPEED, TURN, turn_choice
+from ..games.engine.map_tables import MapTables
 from ..games.engine.routes import NO_DOORS
-from ..maps.ground import Ground, next_hop, next_waypoint, walk
-from ..senses import TeamView
+from ..maps.ground import next_hop, next_waypoint, walk
+from .perception.sensed import Agent, bearing, distance_to
 
-ARRIVED = 12.0
-
-
-@part
-def angle_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
-    """Degrees anticlockwise from a teammate's facing to a point; any multiple of 360 may be added."""
-    dx, dy = x - view.position[game, mate, 0], y - view.position[game, mate, 1]
-    return math.degrees(math.atan2(dy, dx)) - view.yaw[game, mate]
+ARRIVED = 12.0  # world units
 
 
 @part
-def range_to(view: TeamView, game: int, mate: int, x: float, y: float) -> float:
-    return math.sqrt((x - view.position[game, mate, 0]) ** 2 + (y - view.position[game, mate, 1]) ** 2)
+def move(action: np.ndarray, angle: float, speed: float, top_speed: float) -> None:
+    """Choose the direction nearest to `angle`, in degrees from the facing, and the nearest `speed`."""
+    action[DIRECTION], action[SPEED] = parts.direction_choice(angle), parts.speed_choice(speed, top_speed)
 
 
 @part
-def foresee(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, step: float, top: float
+def waypoint_to(me: Agent, tables: MapTables, goal: int) -> tuple[int, int]:
+    """The cell to make for on the shortest way to `goal`, and the climb that reaches it."""
+    return next_waypoint(tables.ground, NO_DOORS, i64(me.cell), i64(goal))
+
+
+@part
+def walk_from(
+    tables: MapTables, start: tuple[float, float, int], dx: float, dy: float, climb: int
 ) -> tuple[float, float, int, bool]:
-    """Where an action's move would end, as `walk` gives it."""
-    heading = math.radians(view.yaw[game, mate]) + action[DIRECTION] * 2 * math.pi / DIRECTIONS
-    length = speed_of(action[SPEED], top) * step
-    dx, dy = f32(length * math.cos(heading)), f32(length * math.sin(heading))
-    start = (view.position[game, mate, 0], view.position[game, mate, 1], i64(view.cell[game, mate]))
-    return walk(ground, NO_DOORS, i64(-1), start, dx, dy, action[CLIMB])
+    """The x, y and cell in which a move from `start` ends, and whether it touches a wall."""
+    return walk(tables.ground, NO_DOORS, i64(-1), start, dx, dy, i64(climb))
 
 
 @part
-def go_to(
-    action: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    goal: int,
-    speed: int,
-    step: float,
-    top: float,
-) -> None:
-    """Set the move that leads to `goal` at no more than the choice `speed`, and face that way.
+def foresee(action: np.ndarray, me: Agent, tables: MapTables) -> tuple[float, float, int, bool]:
+    """`walk_from` for the move that `action` holds."""
+    heading = math.radians(me.yaw) + action[DIRECTION] * 2 * math.pi / parts.DIRECTIONS
+    length = parts.speed_of(action[SPEED], tables.top_speed) * tables.step
+    dx, dy = f32(length * math.cos(heading)), f32(length * math.sin(heading))
+    return walk_from(tables, (me.x, me.y, me.cell), dx, dy, action[CLIMB])
 
-    `top` is `Physics.top_speed`.
-    """
-    cell = i64(view.cell[game, mate])
-    far, climb = next_waypoint(ground, NO_DOORS, cell, i64(goal))
+
+@part
+def go_to(action: np.ndarray, me: Agent, tables: MapTables, goal: int, speed: int) -> None:
+    """Set the move that leads to the cell `goal` at no more than the choice `speed`, and face that way."""
+    ground, (far, climb) = tables.ground, waypoint_to(me, tables, goal)
     # From the edge of a cell, the straight line may pass on the wrong side of a thin wall.
-    near = next_hop(ground, cell, i64(goal))[0]
-    for waypoint, share in ((far, 1.0), (near, 1.0), (near, 0.75), (cell, 1.0)):
+    near, left = next_hop(ground, me.cell, i64(goal))[0], ground.travel[goal]
+    for waypoint, share in ((far, 1.0), (near, 1.0), (near, 0.75), (me.cell, 1.0)):
         x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-        distance, angle = range_to(view, game, mate, x, y), angle_to(view, game, mate, x, y)
-        action[CLIMB] = climb * (waypoint != cell)
-        action[SPEED] = min(speed, speed_choice(share * distance / step, top)) if distance > ARRIVED else 0
-        action[DIRECTION] = direction_choice(angle)
+        distance, angle = distance_to(me, x, y), bearing(me, x - me.x, y - me.y)
+        move(action, angle, share * distance / tables.step if distance > ARRIVED else 0.0, tables.top_speed)
+        action[SPEED], action[CLIMB] = min(speed, action[SPEED]), climb * (waypoint != me.cell)
         if waypoint == far and action[SPEED]:
             action[TURN] = turn_choice(angle)
-        _, _, reached, touched = foresee(action, view, game, mate, ground, step, top)
-        if ground.travel[goal, reached] < ground.travel[goal, cell] or (reached == cell and not touched):
+        _, _, reached, touched = foresee(action, me, tables)
+        if left[reached] < left[me.cell] or (reached == me.cell and not touched):
             return
 
 
 @part
-def look_at(action: np.ndarray, view: TeamView, game: int, mate: int, x: float, y: float) -> None:
-    action[TURN] = turn_choice(angle_to(view, game, mate, x, y))
+def turn_to(me: Agent, tables: MapTables, cell: int, x: float, y: float) -> float:
+    """The turn in degrees that faces `cell`, for a player whose move ends at (x, y)."""
+    return bearing(me, tables.ground.centers[cell, 0] - x, tables.ground.centers[cell, 1] - y)
 
 
 @part
-def nearest_in_sight(view: TeamView, game: int, mate: int) -> int:
-    """The nearest sighting that a teammate has in their own sight, or -1."""
-    nearest, least = -1, math.inf
-    for slot in range(view.sightings[game]):
-        x, y = view.sighting_position[game, slot, 0], view.sighting_position[game, slot, 1]
-        distance = range_to(view, game, mate, x, y)
-        if view.sighting_viewers[game, slot] >> np.uint64(mate) & np.uint64(1) and distance < least:
-            nearest, least = slot, distance
-    return nearest
+def look_at(action: np.ndarray, me: Agent, tables: MapTables, cell: int) -> None:
+    """Face a cell; or do nothing if it is -1."""
+    if cell >= 0:
+        action[TURN] = turn_choice(turn_to(me, tables, cell, me.x, me.y))
+
+
+@part
+def face_target(action: np.ndarray, me: Agent) -> None:
+    action[TURN] = turn_choice(bearing(me, me.target_x - me.x, me.target_y - me.y))

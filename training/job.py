@@ -95,12 +95,12 @@ def train(
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
         progress: the weight of the env's reward of that name, which hurries players to the objective.
-        anchor: what a step is charged for each nat of KL divergence from the corrected clone.
+        anchor: the KL coefficient: what a step costs for each nat of divergence from the corrected clone.
         correcting: the share of the updates that only correct the clone, in its games against itself.
         clone_epochs, width: passes over the logs, and units in a hidden layer.
         updates, games, steps: each of PPO's updates plays `steps` in each of `games`.
         epochs, batch, rate: PPO's passes, minibatch size and first learning rate.
-        discount, trace: gamma and lambda of the round's result.
+        discount, trace: gamma, and GAE's lambda, for the reward of the round's result.
         pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
             "logged" is the players of the training rounds.
 

@@ -90,7 +90,7 @@ class Run:
         """The finished bot. After Ctrl-C, the folder holds the bot so far and a checkpoint."""
         before = torch.get_num_threads()
         torch.set_num_threads(1)  # the other cores play, and a second thread would change the sums
-        torch.set_flush_denormal(True)  # the chances of unlikely choices would slow every sum down
+        torch.set_flush_denormal(True)  # the probabilities of unlikely choices would slow every sum down
         try:
             learner = self._begin(belief, device)
             with ThreadPoolExecutor(workers) if workers > 1 else nullcontext() as threads:

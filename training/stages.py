@@ -24,13 +24,13 @@ from .settings import SELF, Settings
 ADAPTED, CLONED, CORRECTED, IMPROVED = "initial", "cloned", "corrected", "improved"
 MOST_ROUNDS = 512  # that are cloned; more would take gigabytes
 PLACE_EPOCHS = 2
-CORRECTING_ANCHOR = 0.15  # the KL penalty while correcting, against the imitation reward at a weight of 1
+CORRECTING_ANCHOR = 0.15  # the KL coefficient while correcting, against the imitation reward at a weight of 1
 
 
 def begin(
     data: TrainingData, belief: Any, settings: Settings, init: LearnedBot | None, device: str, resumes: bool
 ) -> tuple[Learner, dict[str, float]]:
-    """A learner whose first stage is done, and facts of the clone. One that `resumes` is left untaught.
+    """A learner whose first stage is done, and facts of the clone. One that `resumes` is left untrained.
 
     A bot that is given as `init` goes on as it is, and a copy of it is cloned, to be its anchor. One that
     has been moved from another map first learns the places of this one by cloning, if it is to be like
@@ -40,7 +40,7 @@ def begin(
     bot.belief, bot.senses = belief, SENSES
     if init is None or data.has_rounds:
         bot.trained_on = tuple(sorted({*bot.trained_on, *(one.fingerprint for one in data.train)}))
-    start = anchor = bot.weights._asdict()
+    start = anchor = copy.copy(bot)
     people: Samples | None = None
     facts: dict[str, float] = {}
     if init is None or (data.has_rounds and not unfit_to_clone(data.train)):
@@ -50,7 +50,7 @@ def begin(
             if init and settings.likeness and not init.weights.places.any():
                 start = clone(start, people, PLACE_EPOCHS, settings.seed, blanks=True)[0]
             anchor, facts = clone(start, people, settings.clone_epochs, settings.seed)
-    bot.set_weights(start if init else anchor)
+    bot.weights = (start if init else anchor).weights
     torch.manual_seed(settings.seed)
     learner = Learner(bot, anchor, people, settings, device)
     learner.stages[ADAPTED if init else CLONED] = bot.weights._asdict()

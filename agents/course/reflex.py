@@ -10,29 +10,19 @@ import math
 
 import numpy as np
 
-from ..._base.compiled import kernel, part
+from ..._base.compiled import part, pinned
 from ..._base.errors import InputError
 from ..._base.streams import below, streams, uniform
 from ...games.course.game import CAN_USE, DOOR_LOCKED, HAZARD_RAYS, IN_SIGHT
 from ...games.course.points import DOOR, GOAL, PACK, SWITCH
-from ...games.engine.actions import (
-    DIRECTION,
-    DIRECTIONS,
-    INTERACT,
-    SIZES,
-    SPEED,
-    TURN,
-    USE,
-    direction_choice,
-    speed_choice,
-    turn_choice,
-)
-from ...games.engine.observation import COMMON, RAYS
-from ...games.engine.points import HALF_FAR, POINT
-from ..bot import Bot, Policy, Seat
+from ...games.engine.actions import DIRECTIONS, INTERACT, TURN, USE, turn_choice
+from ...games.engine.observation import RAYS
+from ...games.engine.points import POINT, distance_of
+from ..bot import Bot, KernelPolicy, Policy, Seat
+from ..perception.observed import DISTANCE, RAY, STOOD, angle_of
+from ..steering import move
 
 WANTS = (PACK, GOAL, SWITCH, DOOR)  # in order
-STILL, GEOMETRY = COMMON.column("self.still"), COMMON.column("geometry")
 RAY_ANGLE = 360.0 / RAYS
 TOO_CLOSE = 0.3  # of a hazard's closeness: within the next step
 
@@ -45,11 +35,12 @@ class Reflex(Bot):
     chance = 0.0
 
     def start(self, seat: Seat) -> Policy:
-        return _ReflexPolicy(seat, self.chance)
+        step, top = float(seat.rules.step), float(seat.rules.physics.top_speed)
+        return KernelPolicy(_react, streams(seat.seeds), self.chance, step, top)
 
 
 class ReflexRandom(Reflex):
-    """With nothing wanted in sight, or when stuck, it takes a random way with the given `chance`."""
+    """With nothing wanted in sight, or when stuck, it takes a random way with the probability `chance`."""
 
     name = "reflex-random"
 
@@ -59,38 +50,19 @@ class ReflexRandom(Reflex):
         self.chance = float(chance)
 
 
-class _ReflexPolicy:
-    def __init__(self, seat: Seat, chance: float) -> None:
-        self.chance, self.step, self.stream = chance, float(seat.rules.step), streams(seat.seeds)
-        self.top = seat.rules.physics.top_speed
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        actions = np.zeros((len(observations), 1, len(SIZES)), np.int64)
-        _react(
-            np.ascontiguousarray(observations, np.float32),
-            self.chance,
-            self.step,
-            self.top,
-            self.stream,
-            actions,
-        )
-        return actions
-
-
-@kernel
+@pinned
 def _react(
-    rows: np.ndarray, chance: float, step: float, top: float, stream: np.ndarray, actions: np.ndarray
+    rows: np.ndarray, actions: np.ndarray, stream: np.ndarray, p: float, step: float, top: float
 ) -> None:
     for game in range(len(rows)):
         row, action = rows[game, 0], actions[game, 0]
-        stuck, (angle, distance) = row[STILL] > 0, _wanted(row)
+        stuck, (angle, distance) = row[STOOD] > 0, _wanted(row)
         if stuck or distance == math.inf:
             angle, distance = _open_way(row, stuck), math.inf
-            if uniform(stream, game) < chance:
+            if uniform(stream, game) < p:
                 angle = below(stream, game, DIRECTIONS) * 360.0 / DIRECTIONS
         action[USE], action[TURN] = INTERACT * int(row[CAN_USE]), turn_choice(angle)
-        action[DIRECTION] = direction_choice(_round_hazards(row, angle))
-        action[SPEED] = speed_choice(min(distance / step, top), top)
+        move(action, _round_hazards(row, angle), min(distance / step, top), top)
 
 
 @part
@@ -98,21 +70,19 @@ def _wanted(row: np.ndarray) -> tuple[float, float]:
     """The angle and distance to the first thing in sight that it wants; an infinite distance if none."""
     for kind in WANTS:
         at = IN_SIGHT + kind * len(POINT)
-        if row[at + 2] > 0 and not (kind == DOOR and row[DOOR_LOCKED]):
-            return math.degrees(math.atan2(row[at + 1], row[at])), HALF_FAR * row[at + 2] / (
-                1.0 - row[at + 2]
-            )
+        if row[at + DISTANCE] > 0 and not (kind == DOOR and row[DOOR_LOCKED]):
+            return angle_of(row, at), distance_of(row[at + DISTANCE])
     return 0.0, math.inf
 
 
 @part
 def _open_way(row: np.ndarray, stuck: bool) -> float:
     """Straight on while that is free; then the longest free way, with turning back counted for less."""
-    if row[GEOMETRY] > 0 and not stuck:
+    if row[RAY] > 0 and not stuck:
         return 0.0
     best, most = RAYS // 2, 0.0
     for ray in range(1, RAYS):
-        free = row[GEOMETRY + ray] * (0.25 if ray == RAYS // 2 else 1.0)
+        free = row[RAY + ray] * (0.25 if ray == RAYS // 2 else 1.0)
         if free > most:
             best, most = ray, free
     return best * RAY_ANGLE
@@ -125,6 +95,6 @@ def _round_hazards(row: np.ndarray, angle: float) -> float:
     if row[HAZARD_RAYS + ray % RAYS] >= TOO_CLOSE:
         for swerve in (1, -1, 2, -2, 3, -3, 4):
             other = (ray + swerve) % RAYS
-            if row[HAZARD_RAYS + other] < TOO_CLOSE and row[GEOMETRY + other] > 0:
+            if row[HAZARD_RAYS + other] < TOO_CLOSE and row[RAY + other] > 0:
                 return other * RAY_ANGLE
     return angle

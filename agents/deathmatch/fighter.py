@@ -9,11 +9,10 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.streams import streams
 from ...games.deathmatch.spots import find_spots
-from ...games.engine.actions import SIZES
-from ...maps.ground import make_ground
+from ...games.engine.map_tables import make_map_tables
 from ...rounds.types import Weapon
-from ..bot import Bot, Policy, Seat
-from .fighter_tactics import MEMORY, USES, Arena, Character, fight
+from ..bot import Bot, KernelPolicy, Policy, Seat
+from .fighter_tactics import MEMORY, USES, Fighters, fight
 
 WEAPONS = tuple(weapon.name.lower() for weapon in Weapon if weapon != Weapon.OTHER)
 PREFERENCES = (0.1, 0.4, 0.7, 1.0, 0.8)  # by weapon class
@@ -25,8 +24,8 @@ class Fighter(Bot):
 
     Args:
         favourite: a weapon class that it prefers to all others, rightly or not.
-        aggression: from 0 to 1, its chance of chasing an equal opponent. It also flees less as this rises.
-        alertness: from 0 to 1, its chance of pulling the trigger in a step with an opponent in sight.
+        aggression: from 0 to 1, its probability of chasing an equal opponent. More also flees less.
+        alertness: from 0 to 1, its probability of pulling the trigger in a step with an opponent in sight.
     """
 
     name = "scripted"
@@ -49,27 +48,15 @@ class Fighter(Bot):
         return FighterPolicy(seat, self)
 
 
-class FighterPolicy:
-    """`success` (games, team, players, classes) holds the logarithms of success values: here, always 0."""
-
+class FighterPolicy(KernelPolicy):
     def __init__(self, seat: Seat, bot: Fighter) -> None:
-        game_map, shape, rules = seat.game_map, seat.view.alive.shape, seat.rules
-        self.seat, self.ground, self.stream = seat, make_ground(game_map), streams(seat.seeds)
-        self.arena = Arena(find_spots(game_map), game_map.sight, game_map.zone_centers)
-        pairs = zip(WEAPONS, PREFERENCES, strict=True)
-        liking = np.log([FAVOURITE if name == bot.favourite else usual for name, usual in pairs])
-        odds = np.clip(bot.aggression, 1e-6, 1 - 1e-6)
-        boldness, uses = float(np.log(odds / (1 - odds))), np.isin(USES, bot.uses)
-        self.character = Character(
-            liking, boldness, bot.alertness, float(rules.step), rules.physics.top_speed, uses
+        self.seat, shape, odds = seat, seat.view.alive.shape, np.clip(bot.aggression, 1e-6, 1 - 1e-6)
+        self.success, self.memory = (
+            np.zeros((*shape, len(seat.agents), len(WEAPONS))),
+            np.zeros(shape, MEMORY),
         )
-        self.memory = np.zeros(shape, MEMORY)
         self.memory["rival"] = -1
-        self.success = np.zeros((*shape, len(seat.agents), len(WEAPONS)))
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(observations, np.float32)
-        actions = np.zeros((*rows.shape[:2], len(SIZES)), np.int64)
-        view, ground, memory = self.seat.view, self.ground, self.memory
-        fight(rows, view, ground, self.arena, self.character, self.success, memory, self.stream, actions)
-        return actions
+        preferences = np.log(np.where([name == bot.favourite for name in WEAPONS], FAVOURITE, PREFERENCES))
+        world = seat.view, make_map_tables(seat.game_map, seat.rules), find_spots(seat.game_map)
+        character = preferences, float(np.log(odds / (1 - odds))), bot.alertness, np.isin(USES, bot.uses)
+        super().__init__(fight, Fighters(*world, *character, self.success, self.memory, streams(seat.seeds)))

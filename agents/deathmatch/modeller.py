@@ -21,8 +21,8 @@ class Modeller(Fighter, StoredBot):
 
     Args:
         favourite: a weapon class that it prefers to all others, such as "smg".
-        aggression: from 0 to 1, its chance of chasing an equal opponent. It also flees less as this rises.
-        alertness: from 0 to 1, its chance of pulling the trigger in a step with an opponent in sight.
+        aggression: from 0 to 1, its probability of chasing an equal opponent. More also flees less.
+        alertness: from 0 to 1, its probability of pulling the trigger in a step with an opponent in sight.
         models: what it knows at the start. To carry on from a match, give `models.learn(rounds, player)`.
         names: who plays each slot, such as {"blue_0": "Ann"}. A slot that is left out goes by its own name.
         uses: the decisions that draw on the models, among "hold", "seek" and "chase".

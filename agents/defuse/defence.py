@@ -9,148 +9,121 @@ import numpy as np
 from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, REACH, T
-from ...games.engine.actions import INTERACT, RUN, SPEED, USE
-from ...maps.ground import Ground
-from ...senses import TeamView
+from ...games.engine.actions import INTERACT, SPEED, USE
 from ...senses.hearing import FOOTSTEP, HIT, RANGE
 from ...senses.sensing import PLANTED
-from ..steering import go_to
-from .plans import RUNNING, Team, check_angles, hide_at, hold_post, living, nearest_to, take_post
-from .playbook import STAGING, Playbook
+from ..perception.sensed import Agent
+from ..steering import look_at
+from . import plans
+from .plans import RUNNING, Team, take_post, walk_length
+from .playbook import STAGING
 
 ALARM_MEMORY, ROTATION_SECONDS = 6.0, 25.0
 DEFUSE_SECONDS = 8.0  # to allow for, not knowing who will live to defuse
 
 
 @part
-def plan_defence(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
-    plan, now, tactics = team.plans[game], view.time[game], team.tactics
-    if view.fresh[game]:
+def plan_defence(team: Team, game: int) -> None:
+    plan, now, tactics = team.plans[game], team.sensed.time[game], team.tactics
+    if team.sensed.fresh[game]:
         plan.site, plan.alarm = -1, 0.0
-        _spread(view, game, book, team, tactics.forward)
-    if view.bomb_state[game] == PLANTED:
-        _plan_retake(view, game, ground, book, team)
+        _spread(team, game, tactics.forward)
+    if team.sensed.bomb_state[game] == PLANTED:
+        _plan_retake(team, game)
         return
-    site, evidence = _evidence(view, game, ground, book, team)
-    if len(team.site_threat):
-        likeliest = i64(np.argmax(team.site_threat[game]))
-        if team.site_threat[game, likeliest] > tactics.expected_attackers:
-            site, evidence = likeliest, evidence * (site == likeliest) + tactics.alarm * team.step
-    plan.alarm *= math.exp(-team.step / ALARM_MEMORY)
+    site, evidence = _evidence(team, game)
+    likeliest = i64(np.argmax(team.site_threat[game])) if len(team.site_threat) else -1
+    if likeliest >= 0 and team.site_threat[game, likeliest] > tactics.expected_attackers:
+        site, evidence = likeliest, evidence * (site == likeliest) + tactics.alarm * team.tables.step
+    plan.alarm *= math.exp(-team.tables.step / ALARM_MEMORY)
     if evidence > 0:
         plan.alarm += evidence if site == plan.site else -evidence
         if plan.alarm < 0:
             plan.site, plan.alarm, plan.going = site, -plan.alarm, False
     if plan.alarm > tactics.alarm:
-        plan.go_at = now + ROTATION_SECONDS
-        if not plan.going:
-            plan.going = True
-            for mate in range(view.alive.shape[1]):
-                role = team.roles[game, mate]
-                if role.site != plan.site:
-                    role.site, role.approach, role.fall_back_at = (
-                        plan.site,
-                        mate % book.approaches[T, plan.site],
-                        math.inf,
-                    )
-                    take_post(role, book.posts, T, team, game)
+        for mate, role in enumerate(team.roles[game]):
+            if not plan.going and role.site != plan.site:
+                plans.guard(role, mate, plan.site, T, team, game)
+        plan.going, plan.go_at = True, now + ROTATION_SECONDS
     elif plan.going and now > plan.go_at:
         plan.going = False
-        _spread(view, game, book, team, 0.0)
+        _spread(team, game, 0.0)
 
 
 @part
-def _spread(view: TeamView, game: int, book: Playbook, team: Team, forward: float) -> None:
-    sites, turn = len(book.sites), below(team.stream, game, 60)
-    for mate in range(view.alive.shape[1]):
-        if view.alive[game, mate]:
-            role, turn = team.roles[game, mate], turn + 1
+def _spread(team: Team, game: int, forward: float) -> None:
+    """Share the sites out among the living. Each takes an outpost with the probability `forward`."""
+    book, sites, turn = team.book, len(team.tables.sites), below(team.stream, game, 60)
+    for mate, role in enumerate(team.roles[game]):
+        if team.sensed.alive[game, mate]:
+            turn += 1
             role.site, role.fall_back_at = turn % sites, math.inf
             role.approach = turn // sites % book.approaches[T, role.site]
             if uniform(team.stream, game) < forward:
-                role.fall_back_at = (
-                    team.round_seconds * team.tactics.forward_until * (0.5 + uniform(team.stream, game))
-                )
-                take_post(role, book.outposts, T, team, game)
-            else:
-                take_post(role, book.posts, T, team, game)
+                usual = team.round_seconds * team.tactics.forward_until
+                role.fall_back_at = usual * (0.5 + uniform(team.stream, game))
+            take_post(role, book.outposts if role.fall_back_at < math.inf else book.posts, T, team, game)
 
 
 @part
-def _evidence(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> tuple[int, float]:
+def _evidence(team: Team, game: int) -> tuple[int, float]:
     """The site near which most was seen, heard or suffered in this step, and how much."""
-    best, most, near = 0, 0.0, team.tactics.alarm_range * book.scale
-    for site, centre in enumerate(book.sites):
+    view, best, most, near = team.sensed, 0, 0.0, team.tactics.alarm_range * team.book.scale
+    for site, centre in enumerate(team.tables.sites):
         weight = 0.0
         for slot in range(view.sightings[game]):
-            weight += ground.travel[centre, view.sighting_cell[game, slot]] < near
+            weight += walk_length(team, centre, view.sighting_cell[game, slot]) < near
         for slot in range(view.sounds[game]):
             listener = view.cell[game, view.sound_listener[game, slot]]
             close = view.sound_kind[game, slot] == HIT or view.sound_distance[game, slot] < RANGE[FOOTSTEP]
-            weight += team.tactics.sound_weight * (close and ground.travel[centre, listener] < near)
+            weight += team.tactics.sound_weight * (close and walk_length(team, centre, listener) < near)
         if weight > most:
             best, most = site, weight
     return best, most
 
 
 @part
-def _bomb_goal(view: TeamView, game: int, book: Playbook) -> int:
-    return view.bomb_cell[game] if view.bomb_cell[game] >= 0 else book.sites[view.bomb_site[game]]
+def _bomb_goal(team: Team, game: int) -> int:
+    known = team.sensed.bomb_cell[game]
+    return known if known >= 0 else team.tables.sites[team.sensed.bomb_site[game]]
 
 
 @part
-def _plan_retake(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
-    plan, goal = team.plans[game], _bomb_goal(view, game, book)
+def _plan_retake(team: Team, game: int) -> None:
+    view, plan, goal, furthest = team.sensed, team.plans[game], _bomb_goal(team, game), 0.0
     if not plan.planted:
         plan.planted, plan.going, plan.site = True, False, view.bomb_site[game]
-    furthest = 0.0
-    for mate in range(view.alive.shape[1]):
-        furthest = max(furthest, view.alive[game, mate] * float(ground.travel[goal, view.cell[game, mate]]))
-    nearest, ours, theirs = (
-        nearest_to(view, game, ground, goal, view.alive)[1],
-        living(view, game),
-        view.opponents_alive[game],
-    )
+    for mate, cell in enumerate(view.cell[game]):
+        furthest = max(furthest, view.alive[game, mate] * walk_length(team, goal, cell))
+    nearest, theirs = plans.nearest_to(team, game, goal, view.alive)[1], view.opponents_alive[game]
     spare = team.fuse_seconds - view.bomb_time[game] - nearest / RUNNING - DEFUSE_SECONDS
-    plan.going |= theirs == 0 or spare < team.tactics.retake_seconds or furthest < 1.2 * STAGING * book.scale
-    plan.saving = (
-        theirs > 0
-        and nearest > 3 * ground.cell_size
-        and (theirs > ours + team.tactics.retake_margin or spare < -4.0)
-    )
+    gathered = furthest < 1.2 * STAGING * team.book.scale
+    plan.going |= theirs == 0 or spare < team.tactics.retake_seconds or gathered
+    lost = theirs > plans.living(view, game) + team.tactics.retake_margin or spare < -4.0
+    plan.saving = theirs > 0 and nearest > 3 * team.tables.ground.cell_size and lost
 
 
 @part
-def defend(
-    action: np.ndarray,
-    row: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    book: Playbook,
-    team: Team,
-) -> None:
+def defend(action: np.ndarray, me: Agent, team: Team) -> None:
     """One player's move, before they react to what they see."""
-    plan, role, cell = team.plans[game], team.roles[game, mate], view.cell[game, mate]
+    plan, role, tables, book = team.plans[me.game], team.roles[me.game, me.mate], team.tables, team.book
     if not plan.planted:
-        if view.time[game] > role.fall_back_at or (plan.going and role.fall_back_at < math.inf):
+        if team.sensed.time[me.game] > role.fall_back_at or (plan.going and role.fall_back_at < math.inf):
             role.fall_back_at = math.inf
-            take_post(role, book.posts, T, team, game)
-        hold_post(action, view, game, mate, role, ground, team)
-        if plan.going and ground.travel[role.post, cell] > 5 * ground.cell_size:
-            check_angles(action, view, game, mate, ground, book.gaze[CT, role.site])
-        return
-    goal = _bomb_goal(view, game, book)
-    left = ground.travel[goal, cell]
-    if plan.saving:
-        hide_at(action, view, game, mate, ground, book.sites[(plan.site + 1) % len(book.sites)], team)
-        return
-    go_to(action, view, game, mate, ground, goal, RUN, team.step, team.top)
-    check_angles(action, view, game, mate, ground, book.gaze[CT, plan.site])
-    if not plan.going and left < STAGING * book.scale:
-        action[SPEED] = 0
-    elif left <= REACH * ground.cell_size and nearest_to(view, game, ground, goal, team.moves)[0] == mate:
-        action[USE] = INTERACT
-    elif left <= 3 * ground.cell_size and nearest_to(view, game, ground, goal, team.moves)[0] != mate:
-        hide_at(action, view, game, mate, ground, i64(cell), team)
+            take_post(role, book.posts, T, team, me.game)
+        plans.hold_post(action, me, team)
+        if plan.going and walk_length(team, role.post, me.cell) > 5 * tables.ground.cell_size:
+            look_at(action, me, tables, book.gaze[CT, role.site, me.cell])
+    elif plan.saving:
+        plans.hide_at(action, me, team, tables.sites[(plan.site + 1) % len(tables.sites)])
+    else:
+        goal = _bomb_goal(team, me.game)
+        left, defuses = walk_length(team, goal, me.cell), plans.is_nearest(me, team, goal)
+        plans.run_to(action, me, team, goal)
+        look_at(action, me, tables, book.gaze[CT, plan.site, me.cell])
+        if not plan.going and left < STAGING * book.scale:
+            action[SPEED] = 0
+        elif defuses and left <= REACH * tables.ground.cell_size:
+            action[USE] = INTERACT
+        elif not defuses and left <= 3 * tables.ground.cell_size:
+            plans.hide_at(action, me, team, me.cell)

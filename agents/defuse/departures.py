@@ -5,13 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.compiled import part
-from ...maps.ground import Ground
 from ...senses import TeamView
 from ...senses.scene import Record
 from ...senses.sensing import DROPPED, PLANTED
 from .attack import SPARE_SECONDS, seconds_to_plant
-from .plans import Team, living
-from .playbook import Playbook
+from .plans import Team, living, walk_length
 
 SAME_PLACE = 8.0  # units
 
@@ -34,11 +32,8 @@ def recognise(view: TeamView, game: int, known: Record) -> tuple[np.uint64, bool
 
 @part
 def score_differs(view: TeamView, game: int, known: Record) -> bool:
-    return (
-        view.opponents_alive[game] != known.opponents_alive
-        or living(view, game) != known.teammates_alive
-        or view.bomb_site[game] != known.bomb_site
-    )
+    alive = view.opponents_alive[game] != known.opponents_alive or living(view, game) != known.teammates_alive
+    return alive or view.bomb_site[game] != known.bomb_site
 
 
 @part
@@ -47,16 +42,12 @@ def _better_off(view: TeamView, game: int, known: Record) -> bool:
 
 
 @part
-def attack_stands(
-    view: TeamView, game: int, known: Record, ground: Ground, book: Playbook, team: Team
-) -> bool:
+def attack_stands(team: Team, game: int, known: Record) -> bool:
     """Tracks that lead to a plant always serve. The others do until it is time to go in after all."""
-    if known.plant_at < np.inf:
-        return True
-    if view.bomb_state[game] == PLANTED:
-        return False
-    needed = seconds_to_plant(view, game, ground, book.sites[known.site]) + 2 * SPARE_SECONDS
-    return view.time[game] + needed < team.round_seconds or not _better_off(view, game, known)
+    if known.plant_at < np.inf or team.sensed.bomb_state[game] == PLANTED:
+        return known.plant_at < np.inf
+    needed = seconds_to_plant(team, game, known.site) + 2 * SPARE_SECONDS
+    return team.sensed.time[game] + needed < team.round_seconds or not _better_off(team.sensed, game, known)
 
 
 @part
@@ -70,8 +61,9 @@ def defence_stands(view: TeamView, game: int, known: Record) -> bool:
 
 
 @part
-def bomb_is_astray(view: TeamView, game: int, known: Record, ground: Ground) -> bool:
+def bomb_is_astray(team: Team, game: int, known: Record) -> bool:
     """Whether it lies where no track will pick it up."""
-    return view.bomb_state[game] == DROPPED and (
-        known.bomb_state != DROPPED or ground.travel[known.bomb_cell, view.bomb_cell[game]] > ground.cell_size
+    return team.sensed.bomb_state[game] == DROPPED and (
+        known.bomb_state != DROPPED
+        or walk_length(team, known.bomb_cell, team.sensed.bomb_cell[game]) > team.tables.ground.cell_size
     )

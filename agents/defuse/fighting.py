@@ -2,37 +2,23 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ..._base.bits import has_bit
-from ..._base.compiled import i64, part
+from ..._base.compiled import part
 from ...games.defuse.bomb import T
-from ...games.engine.actions import (
-    AT_WILL,
-    FIRE,
-    INTERACT,
-    NOTHING,
-    RUN,
-    SPEED,
-    SPRAY,
-    TURN,
-    USE,
-    WALK,
-    WEAPON,
-    turn_choice,
-)
-from ...games.engine.state import PISTOL, SNIPER
-from ...maps.ground import Ground, next_hop
-from ...senses import TeamView
+from ...games.engine import actions as parts
+from ...games.engine.actions import AT_WILL, FIRE, INTERACT, NOTHING, SPEED, SPRAY, TURN, USE, WALK, WEAPON
+from ...games.engine.state import PISTOL
+from ...maps.ground import next_hop
 from ...senses.hearing import HIT
 from ...senses.sensing import PLANTED
-from ..steering import foresee, go_to, look_at, nearest_in_sight, range_to
+from ..perception import observed as seen
+from ..perception.sensed import Agent, distance_to
+from ..steering import face_target, foresee, turn_to
 from .attack import SPARE_SECONDS
 from .defence import DEFUSE_SECONDS
-from .plans import BEST_WEAPON, WAS_HIT, Team, source_of
-from .playbook import Playbook
+from .plans import Team, run_to, source_of, walk_length
 from .throwing import choose_throw
 
 HEARSAY = 1.5  # a sound counts as this many times as far off as a sighting
@@ -40,18 +26,14 @@ HURRY_FROM = 0.8  # of the round's clock
 
 
 @part
-def attend(view: TeamView, game: int, mate: int, ground: Ground, book: Playbook, team: Team) -> None:
+def attend(me: Agent, team: Team) -> None:
     """Keep in mind, for a few seconds, the nearest opponent that the team has just seen or heard."""
-    role, least, cell = team.roles[game, mate], team.tactics.attention_range, view.cell[game, mate]
+    view, game, role, least = team.sensed, me.game, team.roles[me.game, me.mate], team.tactics.attention_range
     for slot in range(view.sounds[game] + view.sightings[game]):
         heard = slot < view.sounds[game]
-        theirs = (
-            source_of(view, game, slot, ground, book)
-            if heard
-            else view.sighting_cell[game, slot - view.sounds[game]]
-        )
-        distance = ground.travel[cell, theirs] * (HEARSAY if heard else 1.0)
-        if heard and view.sound_kind[game, slot] == HIT and view.sound_listener[game, slot] == mate:
+        theirs = source_of(team, game, slot) if heard else view.sighting_cell[game, slot - view.sounds[game]]
+        distance = walk_length(team, me.cell, theirs) * (HEARSAY if heard else 1.0)
+        if heard and view.sound_kind[game, slot] == HIT and view.sound_listener[game, slot] == me.mate:
             distance = team.tactics.attention_range - 1.0
         if distance < least:
             least, role.attention = distance, theirs
@@ -59,84 +41,55 @@ def attend(view: TeamView, game: int, mate: int, ground: Ground, book: Playbook,
 
 
 @part
-def _corner(cell: int, theirs: int, ground: Ground, book: Playbook) -> int:
-    """Where somebody who walks from `theirs` to `cell` comes into its sight."""
-    for _ in range(len(book.sight)):
-        if has_bit(book.sight[cell], theirs):
-            break
-        theirs = next_hop(ground, theirs, cell)[0]
-    return theirs
-
-
-@part
-def _is_late(action: np.ndarray, view: TeamView, game: int, mate: int, team: Team) -> bool:
+def _is_late(action: np.ndarray, me: Agent, team: Team) -> bool:
     """Whether the bomb cannot wait for a fight."""
+    view, game = team.sensed, me.game
     if team.side == T:
-        return view.time[game] > team.round_seconds - SPARE_SECONDS and view.bomb_carrier[game] == mate
+        return view.time[game] > team.round_seconds - SPARE_SECONDS and view.bomb_carrier[game] == me.mate
     return view.bomb_time[game] > team.fuse_seconds - DEFUSE_SECONDS - 3.0 and action[USE] == INTERACT
 
 
 @part
-def react(
-    action: np.ndarray,
-    row: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    book: Playbook,
-    team: Team,
-) -> None:
+def react(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
     """Amend a player's move for the opponent in sight or in mind, and keep the best gun out."""
-    role, tactics, now = team.roles[game, mate], team.tactics, view.time[game]
-    best, enemy = int(row[BEST_WEAPON] * SNIPER + 0.5), nearest_in_sight(view, game, mate)
-    action[FIRE], action[WEAPON] = AT_WILL, (1 + best) * (view.weapon[game, mate] != best)
-    if enemy < 0 or row[WAS_HIT] > 0:
+    role, tactics, now = team.roles[me.game, me.mate], team.tactics, team.sensed.time[me.game]
+    best, late = seen.best_weapon(row), _is_late(action, me, team)
+    action[FIRE], action[WEAPON] = AT_WILL, (1 + best) * (team.sensed.weapon[me.game, me.mate] != best)
+    if me.target < 0 or row[seen.HIT] > 0:
         role.calm_at = now
-    late = _is_late(action, view, game, mate, team)
-    pressing = (team.side == T) != (view.bomb_state[game] == PLANTED)
-    if enemy >= 0:
-        x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
-        look_at(action, view, game, mate, x, y)
-        in_range = range_to(view, game, mate, x, y) < (
-            tactics.gun_range if best > PISTOL else tactics.pistol_range
-        )
+    if me.target >= 0:
+        face_target(action, me)
+        reach = tactics.gun_range if best > PISTOL else tactics.pistol_range
+        in_range = distance_to(me, me.target_x, me.target_y) < reach
         if not late:
             action[USE] *= action[USE] != INTERACT
             if in_range and now < role.calm_at + tactics.patience_seconds:
                 action[SPEED] = 0
     elif now < role.attention_until:
-        _watch(action, view, game, mate, pressing, ground, book, team)
+        _watch(action, me, team, role.attention)
     if not late and action[USE] == NOTHING and now < role.attention_until:
-        action[USE] = choose_throw(view, game, mate, ground, book, team)
+        action[USE] = choose_throw(me, team)
 
 
 @part
-def _watch(
-    action: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    pressing: bool,
-    ground: Ground,
-    book: Playbook,
-    team: Team,
-) -> None:
-    """Aim where the opponent in mind would appear, and wait for them, or close in unheard to help."""
-    role, tactics = team.roles[game, mate], team.tactics
-    apart = ground.travel[view.cell[game, mate], role.attention]
+def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
+    """Aim where an opponent in the cell `theirs` would appear, and wait, or close in unheard to help."""
+    view, game, tactics, apart = team.sensed, me.game, team.tactics, walk_length(team, me.cell, theirs)
+    pressing = (team.side == T) != (view.bomb_state[game] == PLANTED)
     hurried = pressing and (view.bomb_time[game] >= 0 or view.time[game] > HURRY_FROM * team.round_seconds)
-    free = view.bomb_carrier[game] != mate and action[USE] == NOTHING
+    free = view.bomb_carrier[game] != me.mate and action[USE] == NOTHING
     if view.sightings[game] and apart < tactics.help_range and free:
-        go_to(action, view, game, mate, ground, i64(role.attention), RUN, team.step, team.top)
+        run_to(action, me, team, theirs)
     elif apart < tactics.waiting_range and not pressing:
         action[SPEED] = 0
     if apart < tactics.careful_range and not hurried:
         action[SPEED] = min(action[SPEED], WALK)
-    x, y, cell, _ = foresee(action, view, game, mate, ground, team.step, team.top)
-    corner = _corner(cell, i64(role.attention), ground, book)
+    (x, y, cell, _), corner = foresee(action, me, team.tables), theirs
+    for _ in range(len(team.tables.sight)):  # along their way here, until they would be in sight
+        if has_bit(team.tables.sight[cell], corner):
+            break
+        corner = next_hop(team.tables.ground, corner, cell)[0]
     if corner != cell:
-        bearing = math.atan2(ground.centers[corner, 1] - y, ground.centers[corner, 0] - x)
-        action[TURN] = turn_choice(math.degrees(bearing) - view.yaw[game, mate])
-    if view.blind[game, mate] and corner == role.attention:
+        action[TURN] = parts.turn_choice(turn_to(me, team.tables, corner, x, y))
+    if view.blind[game, me.mate] and corner == theirs:
         action[FIRE], action[SPEED] = SPRAY, 0

@@ -6,14 +6,15 @@ from numbers import Real
 
 import numpy as np
 
-from ..._base.compiled import kernel
+from ..._base.compiled import pinned
 from ..._base.errors import InputError
 from ..._base.streams import below, streams, uniform
 from ...games.engine.actions import AT_WILL, FIRE, SIZES, SPEED, SPRAY, WALK
-from ...maps.ground import Ground, make_ground
+from ...games.engine.map_tables import MapTables, make_map_tables
 from ...senses import TeamView
-from ..bot import Bot, Policy, Seat
-from ..steering import go_to, look_at, nearest_in_sight
+from ..bot import Bot, KernelPolicy, Policy, Seat
+from ..perception.sensed import sense
+from ..steering import face_target, go_to
 
 HAUNT = np.dtype([("cell", "i8"), ("leave_at", "f8")])
 
@@ -49,46 +50,24 @@ class Lurker(Bot):
         self.rest, self.shots = float(rest), float(shots)
 
     def start(self, seat: Seat) -> Policy:
-        return _LurkerPolicy(self, seat)
+        tables, haunts = make_map_tables(seat.game_map, seat.rules), np.zeros(seat.view.alive.shape, HAUNT)
+        return KernelPolicy(_lurk, seat.view, tables, (haunts, streams(seat.seeds), self.rest, self.shots))
 
 
-class _LurkerPolicy:
-    def __init__(self, bot: Lurker, seat: Seat) -> None:
-        self.seat, self.stream, self.ground = seat, streams(seat.seeds), make_ground(seat.game_map)
-        self.haunts, self.habits = (
-            np.zeros(seat.view.alive.shape, HAUNT),
-            (bot.rest, bot.shots, float(seat.rules.step), seat.rules.physics.top_speed),
-        )
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        actions = _stand(observations)
-        _lurk(self.seat.view, self.ground, self.haunts, self.habits, self.stream, actions)
-        return actions
-
-
-@kernel
-def _lurk(
-    view: TeamView,
-    ground: Ground,
-    haunts: np.ndarray,
-    habits: tuple[float, float, float, float],
-    stream: np.ndarray,
-    actions: np.ndarray,
-) -> None:
-    rest, shots, step, top = habits
-    for game in range(len(actions)):
-        for mate in range(actions.shape[1]):
-            action, haunt, cell = actions[game, mate], haunts[game, mate], view.cell[game, mate]
-            if view.fresh[game]:
-                haunt.cell = cell
-            if view.fresh[game] or cell != haunt.cell:
-                haunt.leave_at = view.time[game] + rest * (0.5 + uniform(stream, game))
-            elif view.time[game] >= haunt.leave_at:
-                haunt.cell = below(stream, game, len(ground.centers))
-            if cell != haunt.cell:
-                go_to(action, view, game, mate, ground, haunt.cell, WALK, step, top)
-            action[FIRE] = SPRAY if uniform(stream, game) < shots * step else AT_WILL
-            enemy = nearest_in_sight(view, game, mate)
-            if enemy >= 0:
-                action[SPEED], point = 0, view.sighting_position[game, enemy]
-                look_at(action, view, game, mate, point[0], point[1])
+@pinned
+def _lurk(rows: np.ndarray, actions: np.ndarray, view: TeamView, tables: MapTables, own: tuple) -> None:
+    haunts, stream, rest, shots = own
+    for game, mate in np.ndindex(haunts.shape):
+        action, haunt, me = actions[game, mate], haunts[game, mate], sense(view, game, mate)
+        if view.fresh[game]:
+            haunt.cell = me.cell
+        if view.fresh[game] or me.cell != haunt.cell:
+            haunt.leave_at = view.time[game] + rest * (0.5 + uniform(stream, game))
+        elif view.time[game] >= haunt.leave_at:
+            haunt.cell = below(stream, game, len(tables.zone))
+        if me.cell != haunt.cell:
+            go_to(action, me, tables, haunt.cell, WALK)
+        action[FIRE] = SPRAY if uniform(stream, game) < shots * tables.step else AT_WILL
+        if me.target >= 0:
+            action[SPEED] = 0
+            face_target(action, me)

@@ -6,21 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.compiled import part
+from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
-from ...games.engine.observation import COMMON
+from ...games.engine.map_tables import MapTables
 from ...games.engine.points import HALF_FAR
-from ...maps.ground import Ground
 from ...maps.locating import locate_point
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from ...senses.scene import Record
+from ..perception.sensed import Agent
 from ..steering import go_to, look_at
 from .playbook import POSTS, Playbook
 from .tactics import Tactics
 
-BEST_WEAPON, SMOKES, WAS_HIT = (COMMON.column(f"self.{name}") for name in ("best_weapon", "smokes", "hit"))
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
 RUNNING = 210.0  # units a second, allowing for corners
 
@@ -56,9 +55,10 @@ ROLE = np.dtype(
 class Team(NamedTuple):
     """One side of a batch, as the scripted kernels take it."""
 
+    sensed: TeamView  # numba allows no field named "view"
+    tables: MapTables
+    book: Playbook
     side: int
-    step: float
-    top: float  # speed
     round_seconds: float
     fuse_seconds: float
     plans: np.ndarray  # (games,) PLAN
@@ -71,107 +71,104 @@ class Team(NamedTuple):
 
 
 @part
+def walk_length(team: Team, goal: int, start: int) -> float:
+    """The walking distance between two cells."""
+    return np.float64(team.tables.ground.travel[goal, start])
+
+
+@part
+def run_to(action: np.ndarray, me: Agent, team: Team, goal: int) -> None:
+    go_to(action, me, team.tables, i64(goal), i64(RUN))
+
+
+@part
 def take_post(role: Record, posts: np.ndarray, side: int, team: Team, game: int) -> None:
     """Choose one of the posts against `side` on the role's site and approach."""
-    post = below(team.stream, game, POSTS)
-    role.post, role.watch = (
-        posts[side, role.site, role.approach, post, 0],
-        posts[side, role.site, role.approach, post, 1],
-    )
+    post = posts[side, role.site, role.approach, below(team.stream, game, POSTS)]
+    role.post, role.watch = post[0], post[1]
 
 
 @part
-def hold_post(
-    action: np.ndarray, view: TeamView, game: int, mate: int, role: Record, ground: Ground, team: Team
-) -> None:
-    left = ground.travel[role.post, view.cell[game, mate]]
-    speed = RUN if left > 3 * ground.cell_size else WALK
-    go_to(action, view, game, mate, ground, role.post, speed, team.step, team.top)
-    if left < 5 * ground.cell_size:
-        look_at(action, view, game, mate, ground.centers[role.watch, 0], ground.centers[role.watch, 1])
+def guard(role: Record, mate: int, site: int, side: int, team: Team, game: int) -> None:
+    """Take a post at `site`, against the approach of `side` that falls to the teammate `mate`."""
+    role.site, role.approach, role.fall_back_at = site, mate % team.book.approaches[side, site], np.inf
+    take_post(role, team.book.posts, side, team, game)
 
 
 @part
-def follow_approach(
-    action: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    book: Playbook,
-    team: Team,
-    stop: int,
-    speed: int,
-) -> None:
+def hold_post(action: np.ndarray, me: Agent, team: Team) -> None:
+    role = team.roles[me.game, me.mate]
+    cells = walk_length(team, role.post, me.cell) / team.tables.ground.cell_size
+    go_to(action, me, team.tables, role.post, RUN if cells > 3 else WALK)
+    if cells < 5:
+        look_at(action, me, team.tables, role.watch)
+
+
+@part
+def follow_approach(action: np.ndarray, me: Agent, team: Team, stop: int, speed: int) -> None:
     """Go along the role's approach as far as place `stop` on its path, looking further along it."""
-    role, cell = team.roles[game, mate], view.cell[game, mate]
-    path = book.path[team.side, role.site, role.approach]
-    for place in range(role.progress + 1, min(role.progress + 2 * PATH_AHEAD, len(path))):
-        if ground.travel[path[place], cell] < ground.travel[path[role.progress], cell]:
-            role.progress = place
-    goal = path[min(role.progress + PATH_AHEAD, stop)]
-    go_to(action, view, game, mate, ground, goal, speed, team.step, team.top)
+    role = team.roles[me.game, me.mate]
+    path = team.book.path[team.side, role.site, role.approach]
+    catch_up(role, path, me.cell, min(role.progress + 2 * PATH_AHEAD, len(path)), team)
+    go_to(action, me, team.tables, path[min(role.progress + PATH_AHEAD, stop)], i64(speed))
     ahead = path[min(role.progress + GAZE_AHEAD, len(path) - 1)]
-    if ground.travel[ahead, cell] > 2 * ground.cell_size:
-        look_at(action, view, game, mate, ground.centers[ahead, 0], ground.centers[ahead, 1])
+    if walk_length(team, ahead, me.cell) > 2 * team.tables.ground.cell_size:
+        look_at(action, me, team.tables, ahead)
 
 
 @part
-def check_angles(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, gaze: np.ndarray
-) -> None:
-    cell = gaze[view.cell[game, mate]]
-    if cell >= 0:
-        look_at(action, view, game, mate, ground.centers[cell, 0], ground.centers[cell, 1])
+def catch_up(role: Record, path: np.ndarray, cell: int, stop: int, team: Team) -> None:
+    """Advance `role.progress` to the place on `path`, before `stop`, that is nearest to `cell`."""
+    for place in range(role.progress + 1, stop):
+        if walk_length(team, path[place], cell) < walk_length(team, path[role.progress], cell):
+            role.progress = place
 
 
 @part
-def dawdle(action: np.ndarray, view: TeamView, game: int, role: Record, team: Team) -> None:
+def dawdle(action: np.ndarray, me: Agent, team: Team) -> None:
     """Stop now and then to watch, so that timings vary."""
-    if view.time[game] < role.wait_until:
+    role, now = team.roles[me.game, me.mate], team.sensed.time[me.game]
+    if now < role.wait_until:
         action[SPEED] = 0
-    elif uniform(team.stream, game) < 0.1 * team.step:
-        role.wait_until = view.time[game] + 4.0 * uniform(team.stream, game)
+    elif uniform(team.stream, me.game) < 0.1 * team.tables.step:
+        role.wait_until = now + 4.0 * uniform(team.stream, me.game)
 
 
 @part
-def hide_at(
-    action: np.ndarray, view: TeamView, game: int, mate: int, ground: Ground, goal: int, team: Team
-) -> None:
+def hide_at(action: np.ndarray, me: Agent, team: Team, goal: int) -> None:
     """Go and stay at `goal`, sweeping the surroundings once there."""
-    go_to(action, view, game, mate, ground, goal, RUN, team.step, team.top)
+    run_to(action, me, team, goal)
     if action[SPEED] == 0:
-        action[TURN] = turn_choice(160.0 * team.step)
+        action[TURN] = turn_choice(160.0 * team.tables.step)
 
 
 @part
-def source_of(view: TeamView, game: int, slot: int, ground: Ground, book: Playbook) -> int:
+def source_of(team: Team, game: int, slot: int) -> int:
     """The cell from which a sound seems to come."""
+    view, (grid, origin_x, origin_y, cell_size) = team.sensed, team.tables.columns
     bearing, origin = np.radians(view.sound_bearing[game, slot]), view.sound_origin[game, slot]
     reach = HALF_FAR if view.sound_kind[game, slot] == HIT else view.sound_distance[game, slot]
-    grid, origin_x, origin_y, cell_size = book.columns
     u = (origin[0] + reach * np.cos(bearing) - origin_x) / cell_size
     v = (origin[1] + reach * np.sin(bearing) - origin_y) / cell_size
-    return locate_point(grid, ground.centers, u, v, origin[2], cell_size)
+    return locate_point(grid, team.tables.ground.centers, u, v, origin[2], cell_size)
 
 
 @part
 def living(view: TeamView, game: int) -> int:
-    count = 0
-    for mate in range(view.alive.shape[1]):
-        count += view.alive[game, mate]
-    return count
+    return view.alive[game].sum()
 
 
 @part
-def nearest_to(view: TeamView, game: int, ground: Ground, goal: int, among: np.ndarray) -> tuple[int, float]:
+def nearest_to(team: Team, game: int, goal: int, among: np.ndarray) -> tuple[int, float]:
     """The living teammate with the shortest walk to `goal`, of those that `among` marks, and its length."""
     nearest, least = -1, np.inf
-    for mate in range(view.alive.shape[1]):
-        if (
-            view.alive[game, mate]
-            and among[game, mate]
-            and ground.travel[goal, view.cell[game, mate]] < least
-        ):
-            nearest, least = mate, float(ground.travel[goal, view.cell[game, mate]])
+    for mate, cell in enumerate(team.sensed.cell[game]):
+        if team.sensed.alive[game, mate] and among[game, mate] and walk_length(team, goal, cell) < least:
+            nearest, least = mate, walk_length(team, goal, cell)
     return nearest, least
+
+
+@part
+def is_nearest(me: Agent, team: Team, goal: int) -> bool:
+    """Whether the player is the one to send to `goal`."""
+    return nearest_to(team, me.game, goal, team.moves)[0] == me.mate

@@ -9,9 +9,9 @@ import numpy as np
 from ..._base.bits import unpack
 from ..._base.compiled import kernel
 from ...games.defuse.bomb import CT, T
-from ...games.engine.grenades import Columns, make_columns
+from ...games.engine.map_tables import MapTables
 from ...maps import GameMap
-from ...maps.ground import Ground, make_ground, middle_cell, next_hop, site_centres
+from ...maps.ground import Ground, next_hop
 
 APPROACHES, POSTS = 3, 5  # at most: for each side and site, and for each approach
 LONGEST_DETOUR = 1.8
@@ -27,33 +27,25 @@ class Playbook(NamedTuple):
     path: np.ndarray  # (2, sites, APPROACHES, longest) cells, the last one repeated
     length: np.ndarray  # (2, sites, APPROACHES)
     staging: np.ndarray  # (2, sites, APPROACHES) the place on the path at which to gather unseen
-    posts: (
-        np.ndarray
-    )  # (2, sites, APPROACHES, POSTS, 2) a cell from which to meet that side, and the cell to watch
+    posts: np.ndarray  # (2, sites, APPROACHES, POSTS, 2) a cell from which to meet that side; one to watch
     outposts: np.ndarray  # likewise, but far forward, where both sides can first meet
     gaze: np.ndarray  # (2, sites, cells) the cell to look at while closing in on a site, or -1
-    sites: np.ndarray  # (sites,) cells
-    homes: np.ndarray  # (2,) a cell of each side's spawn
     scale: float  # the mean walk from the attackers' spawn to a site
-    sight: np.ndarray  # the map's
-    columns: Columns
 
 
 _PLAYBOOKS: dict[tuple[str, bytes], Playbook] = {}
 
 
-def playbook(game_map: GameMap) -> Playbook:
+def playbook(game_map: GameMap, tables: MapTables) -> Playbook:
     key = game_map.hash, game_map.spawns.tobytes()
     if key not in _PLAYBOOKS:
-        _PLAYBOOKS[key] = _Planner(game_map).plan()
+        _PLAYBOOKS[key] = _Planner(game_map, tables).plan()
     return _PLAYBOOKS[key]
 
 
 class _Planner:
-    def __init__(self, game_map: GameMap) -> None:
-        self.map, self.ground, self.sites = game_map, make_ground(game_map), site_centres(game_map)
-        spawns = [game_map.locate(game_map.spawns[game_map.spawn_side == side, :3]) for side in (T, CT)]
-        self.homes = np.array([middle_cell(game_map, cells) for cells in spawns])
+    def __init__(self, game_map: GameMap, tables: MapTables) -> None:
+        self.map, self.ground, self.sites, self.homes = game_map, tables.ground, tables.sites, tables.spawns
         self.scale = max(float(game_map.travel[self.sites, self.homes[T]].mean()), game_map.cell_size)
         self.openness = np.bitwise_count(game_map.sight).sum(axis=1)
 
@@ -69,11 +61,7 @@ class _Planner:
             posts=np.zeros((*shape, POSTS, 2), np.int64),
             outposts=np.zeros((*shape, POSTS, 2), np.int64),
             gaze=np.zeros((2, len(self.sites), self.map.n_cells), np.int64),
-            sites=self.sites.astype(np.int64),
-            homes=self.homes.astype(np.int64),
             scale=self.scale,
-            sight=self.map.sight,
-            columns=make_columns(self.map),
         )
         for side, site, approach in np.ndindex(shape):
             path, at = paths[side][site][approach % len(paths[side][site])], (side, site, approach)
@@ -91,9 +79,8 @@ class _Planner:
         onward = hops[np.arange(len(hops)), self.map.travel[site, hops].argmin(axis=1)]
         shows = unpack(self.map.sight[spots], self.map.n_cells)[:, onward[onward]].T
         offset = self.map.centers[spots, :2] - self.map.centers[:, None, :2]
-        way = (
-            offset / (np.linalg.norm(offset, axis=-1, keepdims=True) + self.map.cell_size) * shows[..., None]
-        )
+        length = np.linalg.norm(offset, axis=-1, keepdims=True) + self.map.cell_size
+        way = offset / length * shows[..., None]
         agreement = (way * way.sum(axis=1, keepdims=True)).sum(axis=-1)
         near = self.map.travel[site] < 2 * SITE_AREA * self.scale
         return np.where(near & (agreement.max(axis=1) > 0.5), spots[agreement.argmax(axis=1)], -1)
@@ -116,16 +103,11 @@ class _Planner:
             path = np.concatenate([there, on[1:]])
             turns_back = distance[before, after] < 0.7 * (float(distance[before, via]) + distance[via, after])
             trespasses = distance[np.ix_(avoided, path)].min() < 0.1 * self.scale
-            apart = min(
-                distance[np.ix_(path[len(path) // 2 :], approach)].min(axis=1).max()
-                for approach in approaches
-            )
-            if (
-                not (turns_back or trespasses)
-                and apart > APPROACHES_APART * self.scale
-                and len(approaches) < APPROACHES
-            ):
+            apart = min(distance[np.ix_(path[len(path) // 2 :], one)].min(axis=1).max() for one in approaches)
+            if not (turns_back or trespasses) and apart > APPROACHES_APART * self.scale:
                 approaches.append(path)
+            if len(approaches) == APPROACHES:
+                break
         return approaches
 
     def _posts(self, path: np.ndarray, area: np.ndarray) -> np.ndarray:

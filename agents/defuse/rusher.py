@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._base.compiled import kernel
-from ..._base.streams import below, streams
+from ..._base.compiled import pinned
+from ..._base.streams import below
 from ...games.defuse.bomb import T
-from ...games.engine.actions import FIRE, INTERACT, RUN, SIZES, SPEED, USE
-from ...maps.ground import Ground, make_ground
-from ...senses import TeamView
+from ...games.engine.actions import AT_WILL, FIRE, INTERACT, SPEED, USE
 from ...senses.sensing import DROPPED, PLANTED
-from ..bot import Bot, Policy, Seat
-from ..steering import go_to, look_at, nearest_in_sight
-from .playbook import Playbook, playbook
+from ..bot import Bot, KernelPolicy, Policy, Seat
+from ..perception.sensed import sense
+from ..steering import face_target, look_at
+from .plans import Team, run_to
+from .scripted import make_team
+from .tactics import Tactics
 
 
 class Rusher(Bot):
@@ -25,71 +26,29 @@ class Rusher(Bot):
     reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
-        return _RusherPolicy(seat)
+        team, centers = make_team(seat, Tactics()), seat.game_map.centers
+        # It watches where the opponents' shortest way to each site comes into view of its centre.
+        paths = team.book.path[1 - seat.side, :, 0]
+        visible = seat.game_map.can_see(centers[team.tables.sites, None], centers[paths])
+        return KernelPolicy(_rush, team, paths[np.arange(len(paths)), visible.argmax(axis=1)])
 
 
-class _RusherPolicy:
-    def __init__(self, seat: Seat) -> None:
-        self.seat, self.stream = seat, streams(seat.seeds)
-        self.ground, self.book = make_ground(seat.game_map), playbook(seat.game_map)
-        self.sites = np.zeros(len(seat.seeds), np.int64)
-        self.watch = _first_in_sight(seat, self.book)
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        seat, actions = self.seat, np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
-        _rush(
-            seat.view,
-            seat.side,
-            self.ground,
-            self.book,
-            self.watch,
-            self.sites,
-            self.stream,
-            seat.rules.step,
-            seat.rules.physics.top_speed,
-            actions,
-        )
-        return actions
-
-
-def _first_in_sight(seat: Seat, book: Playbook) -> np.ndarray:
-    """(sites,) where the opponents' shortest way to each site comes into view of its centre."""
-    centers, paths = seat.game_map.centers, book.path[1 - seat.side, :, 0]
-    visible = seat.game_map.can_see(centers[book.sites, None], centers[paths])
-    return paths[np.arange(len(paths)), visible.argmax(axis=1)]
-
-
-@kernel
-def _rush(
-    view: TeamView,
-    side: int,
-    ground: Ground,
-    book: Playbook,
-    watch: np.ndarray,
-    sites: np.ndarray,
-    stream: np.ndarray,
-    step: float,
-    top: float,
-    actions: np.ndarray,
-) -> None:
-    for game in range(len(actions)):
+@pinned
+def _rush(rows: np.ndarray, actions: np.ndarray, team: Team, watched: np.ndarray) -> None:
+    view, sites = team.sensed, team.tables.sites
+    for game, plan in enumerate(team.plans):
         if view.fresh[game]:
-            sites[game] = below(stream, game, len(book.sites))
+            plan.site = below(team.stream, game, len(sites))
         planted = view.bomb_state[game] == PLANTED
-        for mate in range(actions.shape[1]):
-            action = actions[game, mate]
-            site = view.bomb_site[game] if planted else (sites[game] + side * mate) % len(book.sites)
-            goal = book.sites[site]
-            if view.bomb_cell[game] >= 0 and (view.bomb_state[game] == DROPPED if side == T else planted):
-                goal = view.bomb_cell[game]
-            go_to(action, view, game, mate, ground, goal, RUN, step, top)
-            if view.cell[game, mate] == goal:
-                look_at(
-                    action, view, game, mate, ground.centers[watch[site], 0], ground.centers[watch[site], 1]
-                )
-            enemy = nearest_in_sight(view, game, mate)
-            action[FIRE], action[USE] = 1, INTERACT * (enemy < 0)
-            if enemy >= 0:
+        wanted = DROPPED if team.side == T else PLANTED
+        fetches = view.bomb_cell[game] >= 0 and view.bomb_state[game] == wanted
+        for mate, action in enumerate(actions[game]):
+            site = view.bomb_site[game] if planted else (plan.site + team.side * mate) % len(sites)
+            me, goal = sense(view, game, mate), view.bomb_cell[game] if fetches else sites[site]
+            run_to(action, me, team, goal)
+            if me.cell == goal:
+                look_at(action, me, team.tables, watched[site])
+            action[FIRE], action[USE] = AT_WILL, INTERACT * (me.target < 0)
+            if me.target >= 0:
                 action[SPEED] = 0
-                x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
-                look_at(action, view, game, mate, x, y)
+                face_target(action, me)

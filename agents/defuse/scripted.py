@@ -6,20 +6,19 @@ from typing import cast
 
 import numpy as np
 
-from ..._base.compiled import kernel, part
+from ..._base.compiled import part, pinned
 from ..._base.streams import streams
 from ...games.defuse.bomb import T
 from ...games.defuse.rules import Rules
-from ...games.engine.actions import SIZES
-from ...maps.ground import Ground, make_ground
-from ...senses import TeamView
-from ..bot import Bot, Policy, Seat
+from ...games.engine.map_tables import make_map_tables
+from ..bot import Bot, KernelPolicy, Policy, Seat
+from ..perception.sensed import Agent, sense
 from ..skill import retention
 from .attack import attack, plan_attack
 from .defence import defend, plan_defence
 from .fighting import attend, react
 from .plans import PLAN, ROLE, Team
-from .playbook import Playbook, playbook
+from .playbook import playbook
 from .tactics import Tactics
 
 
@@ -28,83 +27,57 @@ class Scripted(Bot):
     reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
-        return ScriptedPolicy(seat)
+        return KernelPolicy(play_scripted, make_team(seat, Tactics()))
 
 
-class ScriptedPolicy:
-    def __init__(self, seat: Seat, tactics: Tactics | None = None) -> None:
-        self.seat, self.ground, self.book = seat, make_ground(seat.game_map), playbook(seat.game_map)
-        rules, shape = cast(Rules, seat.rules), seat.view.alive.shape
-        tactics = tactics or Tactics()
-        self.team = Team(
-            side=seat.side,
-            step=float(rules.step),
-            top=rules.physics.top_speed,
-            round_seconds=float(rules.round_seconds),
-            fuse_seconds=float(rules.fuse_seconds),
-            plans=np.zeros(shape[0], PLAN),
-            roles=np.zeros(shape, ROLE),
-            stream=streams(seat.seeds),
-            masks=seat.masks,
-            moves=seat.moves,
-            tactics=tactics._replace(attention_seconds=tactics.attention_seconds * retention(seat.skill)),
-            site_threat=np.zeros((0, len(self.book.sites))),
-        )
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
-        rows = np.ascontiguousarray(observations, np.float32)
-        play_scripted(rows, self.seat.view, self.ground, self.book, self.team, actions)
-        return actions
+def make_team(seat: Seat, tactics: Tactics) -> Team:
+    rules, tables = cast(Rules, seat.rules), make_map_tables(seat.game_map, seat.rules)
+    return Team(
+        sensed=seat.view,
+        tables=tables,
+        book=playbook(seat.game_map, tables),
+        side=seat.side,
+        round_seconds=float(rules.round_seconds),
+        fuse_seconds=float(rules.fuse_seconds),
+        plans=np.zeros(len(seat.seeds), PLAN),
+        roles=np.zeros(seat.view.alive.shape, ROLE),
+        stream=streams(seat.seeds),
+        masks=seat.masks,
+        moves=seat.moves,
+        tactics=tactics._replace(attention_seconds=tactics.attention_seconds * float(retention(seat.skill))),
+        site_threat=np.zeros((0, len(tables.sites))),
+    )
 
 
-@kernel
-def play_scripted(
-    rows: np.ndarray, view: TeamView, ground: Ground, book: Playbook, team: Team, actions: np.ndarray
-) -> None:
+@pinned
+def play_scripted(rows: np.ndarray, actions: np.ndarray, team: Team) -> None:
     for game in range(len(actions)):
-        make_plans(view, game, ground, book, team)
+        make_plans(team, game)
         for mate in range(actions.shape[1]):
-            if view.alive[game, mate]:
-                action, row = actions[game, mate], rows[game, mate]
-                follow_plan(action, row, view, game, mate, ground, book, team)
-                attend(view, game, mate, ground, book, team)
-                react(action, row, view, game, mate, ground, book, team)
+            if team.sensed.alive[game, mate]:
+                action, row, me = actions[game, mate], rows[game, mate], sense(team.sensed, game, mate)
+                follow_plan(action, row, me, team)
+                attend(me, team)
+                react(action, row, me, team)
 
 
 @part
-def make_plans(view: TeamView, game: int, ground: Ground, book: Playbook, team: Team) -> None:
-    if view.fresh[game]:
-        _forget(team, game, view.time[game])
+def make_plans(team: Team, game: int) -> None:
+    if team.sensed.fresh[game]:
+        plan = team.plans[game]
+        plan.planted, plan.going, plan.saving, plan.flashed_until = False, False, False, 0.0
+        for role in team.roles[game]:
+            role.post, role.wait_until = -1, 0.0
+            role.attention_until, role.calm_at = 0.0, team.sensed.time[game]
     if team.side == T:
-        plan_attack(view, game, ground, book, team)
+        plan_attack(team, game)
     else:
-        plan_defence(view, game, ground, book, team)
+        plan_defence(team, game)
 
 
 @part
-def follow_plan(
-    action: np.ndarray,
-    row: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    book: Playbook,
-    team: Team,
-) -> None:
+def follow_plan(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
     if team.side == T:
-        attack(action, row, view, game, mate, ground, book, team)
+        attack(action, row, me, team)
     else:
-        defend(action, row, view, game, mate, ground, book, team)
-
-
-@part
-def _forget(team: Team, game: int, time: float) -> None:
-    plan = team.plans[game]
-    plan.planted = plan.going = plan.saving = False
-    plan.flashed_until = 0.0
-    for role in team.roles[game]:
-        role.post = -1
-        role.wait_until = role.attention_until = 0.0
-        role.calm_at = time
+        defend(action, me, team)

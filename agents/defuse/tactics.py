@@ -9,13 +9,13 @@ class Tactics(NamedTuple):
     # Attack
     earliest: float = 0.45  # the attack is set for a random time between these two
     latest: float = 0.75
-    together: float = 0.7  # the chance that a player takes the team's main approach
-    lurk: float = 0.4  # the chance that one of the others first probes another site
+    together: float = 0.7  # the probability that a player takes the team's main approach
+    lurk: float = 0.4  # the probability that one of the others first probes another site
     quiet_from: float = 0.6  # the share of the way to the staging point after which they walk
     calm_seconds: float = 2.0  # without a sighting, before the carrier dares to plant
     hopeless: float = 2.5  # outnumbered by more than this, they save
     # Defence
-    forward: float = 0.25  # the chance that a player starts at an outpost
+    forward: float = 0.25  # the probability that a player starts at an outpost
     forward_until: float = 0.4  # on average
     alarm_range: float = 0.36  # a sighting this near a site is evidence of an attack
     sound_weight: float = 0.9  # a sighting weighs 1

@@ -234,11 +234,8 @@ class Driver:
             mate in bodies and bodies[mate].action[USE] == INTERACT for mate in range(self._reader.team)
         ]
         puppets.pose(self._feed.players, seconds, np.array(working) & (frame.bomb.state == self._bomb_then))
-        view.weapon[0], self._chose_at, self._bomb_then = (
-            puppets.players["weapon"],
-            frame.time,
-            frame.bomb.state,
-        )
+        view.weapon[0] = puppets.players["weapon"]
+        self._chose_at, self._bomb_then = frame.time, frame.bomb.state
         game.follow(view, self._side)
         game.observe(view, self._side, game.every_game, self._rows, self._masks)
         actions = self._running.act(self._running.observe(self._rows, self._masks)).astype(np.int64)
@@ -297,8 +294,6 @@ def _make_game(
         if (team, opponents) != usual:
             raise InputError(f"The rules have {usual[0]} against {usual[1]}. Set their players and teams.")
         return Deathmatch(game_map, rules, 1)
-    sizes[side], sizes[1 - side] = (
-        whole("team", team, 1, MAX_TEAM),
-        whole("opponents", opponents, 1, MAX_TEAM),
-    )
+    sizes[side] = whole("team", team, 1, MAX_TEAM)
+    sizes[1 - side] = whole("opponents", opponents, 1, MAX_TEAM)
     return Defuse(game_map, replace(rules, t_players=sizes[0], ct_players=sizes[1]), 1)

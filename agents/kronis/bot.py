@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._base.compiled import i64, part, pinned
 from ..._base.streams import streams, uniform
-from ...games.engine.actions import (
-    AT_WILL,
-    FIRE,
-    INTERACT,
-    SIZES,
-    TURN,
-    USE,
-    WEAPON,
-    WEAPON_CLASSES,
-    speed_choice,
-    turn_choice,
-)
-from ...games.engine.game import USE_MASK, WEAPON_MASK
+from ...games.engine import actions as parts
+from ...games.engine.actions import AT_WILL, FIRE, INTERACT, TURN, USE, WEAPON, WEAPON_CLASSES
+from ...games.engine.map_tables import MapTables
 from ...maps.ground import Ground
 from ...senses import TeamView
 from ..bot import Policy, Seat, StoredBot
-from ..steering import go_to, look_at, nearest_in_sight
-from .features import ENEMY, IN_OWN_SIGHT, SECTORS, SHOOTER, TIME_ALIVE, Features
+from ..network import quantile_index
+from ..perception.sensed import sense
+from ..steering import face_target, go_to
+from .features import CERTAINTY, IN_OWN_SIGHT, SECTORS, SHOOTER, TIME_ALIVE, Features
 from .networks import Network
 
 OUTPUTS = {"move": 1 + SECTORS, "weapon": WEAPON_CLASSES, "shoot": 1}  # move 0 is to stand
@@ -43,6 +36,7 @@ class Habits(NamedTuple):
     trigger: float  # the share of steps with a shot: it fires when one is likelier than that
 
 
+@dataclass(eq=False, repr=False)
 class KronisBot(StoredBot):
     """Made by `fit_kronis_bot`.
 
@@ -54,16 +48,11 @@ class KronisBot(StoredBot):
     senses = "all"
     reads_seen_cells = False
 
-    def __init__(
-        self,
-        networks: dict[str, Network],
-        scale: np.ndarray,
-        habits: Habits,
-        training: dict[str, Any],
-        greedy: bool = False,
-    ) -> None:
-        self.networks, self.scale, self.habits = networks, scale, habits
-        self.training, self.greedy = training, greedy
+    networks: dict[str, Network]
+    scale: np.ndarray  # (2, features) their means and standard deviations
+    habits: Habits
+    training: dict[str, Any]
+    greedy: bool = False
 
     def start(self, seat: Seat) -> Policy:
         return _KronisPolicy(seat, self)
@@ -80,89 +69,62 @@ class KronisBot(StoredBot):
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> KronisBot:
         networks = {name: Network(arrays[f"{name}.hidden"], arrays[f"{name}.output"]) for name in OUTPUTS}
-        return cls(
-            networks, arrays["scale"], Habits(**header["habits"]), header["training"], header["greedy"]
-        )
+        habits = Habits(**header["habits"])
+        return cls(networks, arrays["scale"], habits, header["training"], header["greedy"])
 
 
 def standardised(features: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """`scale` (2, features) holds their means and standard deviations."""
     return np.clip((features - scale[0]) / scale[1], -MOST_DEVIATIONS, MOST_DEVIATIONS)
 
 
 class _KronisPolicy:
     def __init__(self, seat: Seat, bot: KronisBot) -> None:
         self.seat, self.bot, self.stream = seat, bot, streams(seat.seeds)
-        self.features = Features(seat.game_map, seat.game, seat.view.alive.shape, seat.rules.step)
-        self.trigger, self.moves = (
-            np.zeros(seat.view.alive.shape, bool),
-            np.zeros(seat.view.alive.shape, MOVE),
-        )
+        self.features = Features(seat.game_map, seat.game, seat.moves.shape, seat.rules)
+        self.trigger, self.moves = np.zeros(seat.moves.shape, bool), np.zeros(seat.moves.shape, MOVE)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        seat, bot, step = self.seat, self.bot, float(self.seat.rules.step)
+        seat, bot = self.seat, self.bot
         features = self.features.update(seat.view, seat.belief, self.trigger)
         inputs = standardised(features, bot.scale)
         move, weapon, shoot = (bot.networks[name](inputs) for name in OUTPUTS)
         if bot.greedy:
             move = (move == move.max(axis=-1, keepdims=True)).astype(np.float32)
-        actions = np.zeros((*observations.shape[:2], len(SIZES)), np.int64)
-        _move(
-            seat.view,
-            features,
-            move,
-            self.features.ground,
-            bot.habits,
-            step,
-            seat.rules.physics.top_speed,
-            self.moves,
-            self.stream,
-            actions,
-        )
+        actions = np.zeros((*observations.shape[:2], len(parts.SIZES)), np.int64)
+        _move(actions, seat.view, self.features.tables, bot.habits, (features, move, self.moves, self.stream))
         # Drawing a weapon costs a step, so a tie changes nothing.
         weapon += 1e-6 * (np.arange(WEAPON_CLASSES) == seat.view.weapon[..., None])
-        carried = seat.masks[..., WEAPON_MASK + 1 : WEAPON_MASK + 1 + WEAPON_CLASSES]
+        carried = seat.masks[..., parts.WEAPON_MASK + 1 : parts.USE_MASK]
         actions[..., WEAPON] = 1 + np.where(carried, weapon, -1.0).argmax(axis=-1)
         self.trigger = shoot[..., 0] > bot.habits.trigger
         actions[..., FIRE] = AT_WILL * self.trigger
         # No network decides on the bomb, so it is planted and defused wherever that is possible and safe.
-        calm = features[..., ENEMY + 1] < IN_OWN_SIGHT
-        actions[..., USE] = INTERACT * (calm & seat.masks[..., USE_MASK + INTERACT])
+        calm = features[..., CERTAINTY] < IN_OWN_SIGHT
+        actions[..., USE] = INTERACT * (calm & seat.masks[..., parts.USE_MASK + INTERACT])
         return actions
 
 
 @pinned
-def _move(
-    view: TeamView,
-    features: np.ndarray,
-    outputs: np.ndarray,
-    ground: Ground,
-    habits: Habits,
-    step: float,
-    top: float,
-    moves: np.ndarray,
-    stream: np.ndarray,
-    actions: np.ndarray,
-) -> None:
+def _move(actions: np.ndarray, view: TeamView, tables: MapTables, habits: Habits, state: tuple) -> None:
     """A move lasts `habits.horizon`, or one step in a fight. The bot faces trouble, or else its way."""
-    for game in range(len(actions)):
-        for mate in range(actions.shape[1]):
-            action, move, cell = actions[game, mate], moves[game, mate], view.cell[game, mate]
-            if not view.alive[game, mate]:
-                continue
-            enemy, born = nearest_in_sight(view, game, mate), features[game, mate, TIME_ALIVE] == 0
-            if born or enemy >= 0 or view.time[game] >= move.until or (move.sector and cell == move.goal):
-                seconds = step if enemy >= 0 else habits.horizon
-                move.sector = _draw(outputs[game, mate], uniform(stream, game))
-                move.goal = _furthest(ground, cell, move.sector, habits.speed * seconds)
-                move.until = view.time[game] + seconds
-            if move.sector:
-                go_to(action, view, game, mate, ground, move.goal, speed_choice(habits.speed, top), step, top)
-            if enemy >= 0:
-                x, y = view.sighting_position[game, enemy, 0], view.sighting_position[game, enemy, 1]
-                look_at(action, view, game, mate, x, y)
-            elif features[game, mate, SHOOTER]:
-                action[TURN] = turn_choice(_angle(features[game, mate, SHOOTER]) - view.yaw[game, mate])
+    features, outputs, moves, stream = state
+    for game, mate in np.ndindex(moves.shape):
+        action, move = actions[game, mate], moves[game, mate]
+        me, row = sense(view, game, mate), features[game, mate]
+        if not view.alive[game, mate]:
+            continue
+        lapsed = view.time[game] >= move.until or (move.sector and me.cell == move.goal)
+        if row[TIME_ALIVE] == 0 or me.target >= 0 or lapsed:
+            seconds, weights = tables.step if me.target >= 0 else habits.horizon, outputs[game, mate]
+            move.sector = quantile_index(weights, uniform(stream, game) * weights.sum())
+            move.goal = _furthest(tables.ground, me.cell, move.sector, habits.speed * seconds)
+            move.until = view.time[game] + seconds
+        if move.sector:
+            go_to(action, me, tables, move.goal, parts.speed_choice(habits.speed, tables.top_speed))
+        if me.target >= 0:
+            face_target(action, me)
+        elif row[SHOOTER]:
+            action[TURN] = parts.turn_choice(_angle(row[SHOOTER]) - me.yaw)
 
 
 @part
@@ -177,24 +139,9 @@ def _furthest(ground: Ground, cell: int, sector: int, reach: float) -> int:
     best, most = i64(cell), 0.0
     for other in range(len(ground.centers) if sector else 0):
         if ground.travel[other, cell] <= max(reach, 1.5 * ground.cell_size):
-            dx, dy = (
-                ground.centers[other, 0] - ground.centers[cell, 0],
-                ground.centers[other, 1] - ground.centers[cell, 1],
-            )
+            there, here = ground.centers[other], ground.centers[cell]
+            dx, dy = there[0] - here[0], there[1] - here[1]
             gain = dx * along_x + dy * along_y - SIDEWAYS * abs(dx * along_y - dy * along_x)
             if gain > most:
                 best, most = other, gain
     return best
-
-
-@part
-def _draw(weights: np.ndarray, luck: float) -> int:
-    total = 0.0
-    for weight in weights:
-        total += weight
-    left = luck * total
-    for choice, weight in enumerate(weights):
-        left -= weight
-        if left < 0:
-            return choice
-    return 0

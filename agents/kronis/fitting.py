@@ -12,6 +12,7 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.jobs import run_jobs
 from ..._base.progress import progress
+from ...games.defuse.rules import Rules
 from ...games.engine.movement import STANDING_SPEED
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
@@ -24,7 +25,7 @@ from ...rounds.types import TELEPORT_SPEED
 from ...senses.logs import LoggedViews
 from ...senses.staging import event_steps, player_slots, side_sizes
 from .bot import OUTPUTS, Habits, KronisBot, standardised
-from .features import ENEMY, IN_OWN_SIGHT, Features, sector_of
+from .features import CERTAINTY, IN_OWN_SIGHT, Features, sector_of
 from .networks import FOLDS, HIDDEN_SIZES, Network, cross_validate, fit_network
 
 GAMES = ("defuse", "deathmatch")
@@ -83,9 +84,8 @@ def fit_kronis_bot(
     if len(decisions.move) < max(LEAST_DECISIONS, folds):
         raise InputError(f"These rounds hold only {len(decisions.move)} decisions. Give more rounds.")
     spread = decisions.features.std(axis=0, dtype=np.float64)
-    scale = np.array(
-        [decisions.features.mean(axis=0, dtype=np.float64), np.where(spread > 1e-6, spread, 1)], "f4"
-    )
+    mean = decisions.features.mean(axis=0, dtype=np.float64)
+    scale = np.array([mean, np.where(spread > 1e-6, spread, 1)], np.float32)
     networks, table = {}, {}
     for name, (inputs, targets) in _examples(decisions, scale).items():
         networks[name], table[name] = _best_network(name, inputs, targets, hidden, folds, seed, workers)
@@ -111,11 +111,7 @@ def _check(rounds: Rounds, game: str | None, hidden: Sequence[int], folds: int, 
         raise InputError("There are no rounds to learn from. Give at least one.")
     if game is not None and game not in GAMES:
         raise InputError(f"game is {game!r}; this bot plays {' or '.join(GAMES)}.")
-    if (
-        not isinstance(hidden, Sequence)
-        or not hidden
-        or not all(isinstance(n, int) and n > 0 for n in hidden)
-    ):
+    if not (isinstance(hidden, Sequence) and hidden and all(isinstance(n, int) and n > 0 for n in hidden)):
         raise InputError(f"hidden is {hidden!r}; give a list of whole numbers of at least 1.")
     if not 0 < horizon <= 60:
         raise InputError(f"horizon is {horizon}; it must be above 0 and at most 60 seconds.")
@@ -178,7 +174,7 @@ def read_decisions(
         warnings.warn(
             "These rounds record no shots, so the bot learns to fire at whoever it sees.", stacklevel=3
         )
-        return decisions._replace(shoot=decisions.features[:, ENEMY + 1] == IN_OWN_SIGHT)
+        return decisions._replace(shoot=decisions.features[:, CERTAINTY] == IN_OWN_SIGHT)
     return decisions
 
 
@@ -199,7 +195,7 @@ def _read_side(
     """(rounds, steps, team, ...) features, presence, position, weapon and shots."""
     views = LoggedViews(game_map, rounds, side, "all", step)
     belief = predictor.start(game_map, side, views.opponents, views.seeds) if predictor else None
-    features, steps = Features(game_map, rounds[0].game, (views.games, views.team), step), []
+    features, steps = Features(game_map, rounds[0].game, (views.games, views.team), Rules(step=step)), []
     for index, (view, truth) in enumerate(views):
         if belief is not None:
             belief.update(view)
@@ -218,7 +214,7 @@ def _decisions(
     speed = np.linalg.norm(moves, axis=-1) / step
     kept = present[:, :-1] & present[:, 1:] & (speed < TELEPORT_SPEED) & teaches[:, : speed.shape[1]]
     offset, seconds, unbroken = np.zeros_like(moves), np.zeros_like(speed), kept.copy()
-    calm = rows[:, :-1, :, ENEMY + 1] < IN_OWN_SIGHT
+    calm = rows[:, :-1, :, CERTAINTY] < IN_OWN_SIGHT
     for later in range(min(ahead, kept.shape[1])):
         now = slice(kept.shape[1] - later)
         unbroken[:, now] &= kept[:, later:] & (calm[:, now] & calm[:, later:] | (later == 0))

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from ..._base.errors import InputError
-from ..._base.streams import streams
 from ...games.defuse.game import layout_on
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import SIZES
+from ...games.engine.map_tables import make_map_tables
+from ...games.engine.view_tables import make_view_tables
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
-from ..bot import Policy, Seat, StoredBot
-from ..player import Player
-from ..reading import ALIVE, SIDE
-from .fields import CUES
-from .inputs import LAYOUT, Inputs, empty_inputs
-from .memory import MEMORY
-from .network import Weights, fit_together, shapes, without_places
+from ..bot import Seat
+from ..perception.observed import ALIVE, SIDE
+from ..player import ObservingBot
+from .inputs import RECORD, InputLayout, Inputs, InputTables, empty_inputs
+from .network import NAMES, NETWORK, Weights, matched_weights, random_weights, version_1_names, without_places
 from .plans import TEMPOS, Plans, even_plans, read_plan
-from .playing import Playing, make_lookout, reread
-from .terrain import make_terrain
+from .playing import LearnedPolicy, reread
 
-INPUT_NAMES = [*LAYOUT.features, *LAYOUT.move_fields, *LAYOUT.turn_fields, *CUES]
+if TYPE_CHECKING:
+    from .torch_network import TorchNetwork
 
 
 class Episodes(Protocol):
@@ -44,7 +42,7 @@ class Episodes(Protocol):
     def rounds(self) -> np.ndarray: ...
 
 
-class LearnedBot(StoredBot):
+class LearnedBot(ObservingBot):
     """What `fogstrike train` makes. Open one with `load_bot`.
 
     A new one is untrained: it is for `map`, has `width` units in a layer, and weights that `seed` draws.
@@ -57,34 +55,34 @@ class LearnedBot(StoredBot):
     """
 
     kind, name = "learned", "learned"
-    reads_seen_cells = False
-    layout = LAYOUT
+    layout = InputLayout()
+    step: float
     weights: Weights
     trained_on: tuple[str, ...] = ()
 
     def __init__(self, map: MapLike, width: int = 128, seed: int = 0) -> None:
-        game_map, rng = load_map(map), np.random.default_rng(seed)
+        game_map = load_map(map)
         if not game_map.site_names:
             raise InputError(f"The map {game_map.name} has no bomb site, which a learned bot needs.")
-        arrays = {name: rng.normal(0, shape[0] ** -0.5, shape) for name, shape in shapes(width).items()}
-        for name in ("places", "plain", "move_out", "turn_out"):
-            arrays[name] *= 0.1
-        self.set_weights(arrays)
+        self.weights = matched_weights(random_weights(width, seed), NAMES)
         low, high = game_map.centers[:, :2].min(axis=0), game_map.centers[:, :2].max(axis=0)
-        self.square = np.array(
-            [*low - game_map.cell_size, max(high - low) + 2 * game_map.cell_size], np.float32
-        )
+        self.square = np.array([*low - game_map.cell_size, max(high - low) + 2 * game_map.cell_size], "f4")
         self.plans, self.step = even_plans(len(game_map.site_names)), Rules().step
         self.map_name, self.map_hash = game_map.name, game_map.hash
         self.training: dict[str, Any] = {}
 
     def set_weights(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take a copy of `arrays`, which have the names and shapes of `weights`."""
-        if not (arrays.keys() >= set(Weights._fields) and fit_together(arrays)):
-            raise InputError("The bot's network is damaged. Copy it or train it again.")
-        if hasattr(self, "weights") and np.shape(arrays["second"]) != self.weights.second.shape:
+        weights = matched_weights(arrays, NAMES)
+        if any(new.shape != old.shape for new, old in zip(weights, self.weights, strict=True)):
             raise InputError("These weights are of another width. Make a new bot for them.")
-        self.weights = Weights(*(np.array(arrays[name], np.float32, order="C") for name in Weights._fields))
+        self.weights = weights
+
+    def to_torch(self) -> TorchNetwork:
+        """A copy of the network as a torch module. Its `export()` gives what `set_weights` takes."""
+        from .torch_network import TorchNetwork
+
+        return TorchNetwork(self.weights._asdict())
 
     def moved_to(self, map: MapLike) -> LearnedBot:
         """A bot for another `map`, which keeps all that does not depend on a place or on the world's axes."""
@@ -94,30 +92,15 @@ class LearnedBot(StoredBot):
         bot.trained_on = self.trained_on
         return bot
 
-    def start(self, seat: Seat) -> Policy:
-        return self._playing(seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh)
-
-    def player(self, map: MapLike, seed: int = 0, rules: Rules | None = None) -> Player:
-        """A function from one side's observations on `map` to its actions. Give the env `belief=bot.belief`.
-
-        `seed` is that of its choices, and `rules` are the env's.
-        """
-        game_map, chosen = load_map(map), rules or Rules()
-        self.check(game_map, self.game)
-        return Player(self, partial(self._playing, game_map, chosen), game_map, chosen, seed)
-
-    def _playing(
-        self, game_map: GameMap, rules: Rules, seeds: list[np.random.SeedSequence], fresh: np.ndarray
-    ) -> Playing:
-        if rules.step != self.step:
-            raise InputError(
-                f"The bot {self.name} needs steps of {self.step:g} s, but the rules have {rules.step:g} s."
-            )
+    def _policy(
+        self, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Seat | None
+    ) -> LearnedPolicy:
         if self.plans.sites.shape[1] != len(game_map.site_names):
             raise InputError(f"The bot {self.name} was not made on the map {game_map.name}.")
-        return Playing(
-            self, make_lookout(make_terrain(game_map), self.square, self.step), streams(seeds), fresh
-        )
+        return LearnedPolicy(self, self._tables(game_map, rules), stream, fresh)
+
+    def _tables(self, game_map: GameMap, rules: Rules) -> InputTables:
+        return InputTables(make_map_tables(game_map, rules), make_view_tables(game_map), self.square)
 
     def study(self, map: MapLike, episodes: Episodes) -> tuple[Inputs, np.ndarray]:
         """The inputs and the actions, where `acted`, of the `episodes` of `demonstration_dataset` on `map`.
@@ -125,21 +108,16 @@ class LearnedBot(StoredBot):
         Each team's plan is read in hindsight, and from now on the bot draws its plans as often as these.
         """
         game_map = load_map(map)
-        lookout, sites = (
-            make_lookout(make_terrain(game_map), self.square, self.step),
-            len(game_map.site_names),
-        )
+        tables, sites = self._tables(game_map, Rules(step=self.step)), len(game_map.site_names)
         rows, starts = episodes.observations, np.cumsum(episodes.lengths) - episodes.lengths
-        if (
-            episodes.actions.shape[1:] != SIZES.shape
-            or ((episodes.actions < 0) | (episodes.actions >= SIZES)).any()
-        ):
+        actions = episodes.actions.astype(np.int64)
+        if actions.shape[1:] != SIZES.shape or ((actions < 0) | (actions >= SIZES)).any():
             raise InputError("A learned bot studies the env's seven-part actions, and these are others.")
         if rows.shape[1] != len(layout_on(game_map).names) or not -1 <= rows.min() <= rows.max() <= 1:
             raise InputError(f"These are not the env's observations on the map {game_map.name}.")
         lives = np.add.reduceat(rows[:, ALIVE] > 0, starts)
         spans = [slice(start, start + life) for start, life in zip(starts, lives, strict=True)]
-        sides, memory = (rows[starts, SIDE] > 0).astype(int), np.zeros(len(starts), MEMORY)
+        sides, memory = (rows[starts, SIDE] > 0).astype(int), np.zeros(len(starts), RECORD)
         teams, counts, tempos = np.where(lives > 0, 2 * episodes.rounds + sides, -1), np.ones((2, sites)), []
         rng = np.random.default_rng(0)
         for team in np.unique(teams[teams >= 0]):
@@ -150,34 +128,25 @@ class LearnedBot(StoredBot):
             tempos += [] if team % 2 else [tempo]
         quantiles = np.quantile(tempos or self.plans.tempos, np.linspace(0.02, 0.98, TEMPOS))
         self.plans = Plans((counts / counts.sum(axis=1, keepdims=True)).astype("f4"), quantiles.astype("f4"))
-        inputs, actions = empty_inputs(len(rows)), episodes.actions.astype(np.int64)
-        for index, span in enumerate(spans):
-            own = Inputs(*(part[span] for part in inputs))
-            reread(rows[span], actions[span], memory[index : index + 1], lookout, own)
+        inputs = empty_inputs(len(rows))
+        for me, span in zip(memory, spans, strict=True):
+            reread(rows[span], actions[span], me, tables, Inputs(*(part[span] for part in inputs)))
         return Inputs(*(part[episodes.acted] for part in inputs)), actions[episodes.acted]
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"inputs": INPUT_NAMES, "step": self.step, "training": self.training}
-        header["trained_on"] = self.trained_on
+        header = {"inputs": NETWORK.inputs, "outputs": NETWORK.outputs, "step": self.step}
+        header |= {"training": self.training, "trained_on": self.trained_on}
         return header, {**self.weights._asdict(), **self.plans._asdict(), "square": self.square}
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> LearnedBot:
-        if header["inputs"] != INPUT_NAMES:
-            raise InputError("The bot has inputs that this fogstrike lacks. Upgrade fogstrike.")
-        bot = cls.__new__(cls)
-        bot.set_weights(arrays)
+        bot, inputs = cls.__new__(cls), header["inputs"]
+        names = version_1_names(inputs, arrays) if isinstance(inputs, list) else inputs | header["outputs"]
+        bot.weights = matched_weights(arrays, names)
         sites, tempos, square = (np.array(arrays[name], np.float32) for name in (*Plans._fields, "square"))
-        whole = (sites.ndim, tempos.shape, square.shape) == (2, (TEMPOS,), (3,))
-        if not (
-            whole and len(sites) == 2 and np.isfinite([*square, *tempos, *sites.flat]).all() and square[2] > 0
-        ):
+        whole = (sites.shape[:-1], tempos.shape, square.shape) == ((2,), (TEMPOS,), (3,))
+        if not (whole and np.isfinite([*square, *tempos, *sites.flat]).all() and square[2] > 0):
             raise InputError("The bot's plans are damaged. Copy it or train it again.")
-        bot.plans, bot.square, bot.step, bot.training = (
-            Plans(sites, tempos),
-            square,
-            header["step"],
-            header["training"],
-        )
-        bot.trained_on = tuple(header.get("trained_on", ()))
+        bot.plans, bot.square, bot.step = Plans(sites, tempos), square, header["step"]
+        bot.training, bot.trained_on = header["training"], tuple(header.get("trained_on", ()))
         return bot

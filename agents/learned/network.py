@@ -1,164 +1,99 @@
-"""The network at play, a player at a time, so that the size of a batch changes no choice.
+"""The layers of a learned bot's network, and its weights.
 
-A trunk of two layers reads the features and a learned description of the place. It chooses speed, climb,
-fire, weapon and use. One more layer then chooses the direction, given the speed, and another the turn,
-given the move. Each of those gives a liking for every choice, a weight for every field, and waves.
+A trunk reads the features and an embedding of the place. Independent heads on it ("plain") choose speed,
+climb, fire, weapon and use. One more head then chooses the direction, given the speed, and another the turn,
+given the move. Each of those two gives b, a and w, from which the logit of its choice k is
+
+    b[k] + sum over n of a[n] * fourier[n](the bearing of k in the world) + sum over f of w[f] * field[f, k].
 """
 
 from __future__ import annotations
 
-import math
+from collections import namedtuple
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._base.compiled import f32, kernel, part, u32
-from ..._base.streams import uniform
-from ...games.engine.actions import DIRECTIONS, SPEEDS
-from .features import FEATURES, PLAIN, WORLD
+from ..._base.errors import InputError
+from ...games.engine.actions import ACTION_PARTS, DIRECTIONS, SPEEDS, TURNS
+from ..network import DAMAGED, NEVER, Layer, Names, Network
+from .features import FEATURES
 from .fields import CUES, MOVE_FIELDS, TURN_FIELDS
-from .inputs import CORNERS, CORNERS_AT, FIELD_UNIT, GRID_STARTS, HARMONICS, SHARES_AT, WAVES, WAVES_AT
+from .inputs import GRID_STARTS, HARMONICS, PLAIN_PARTS
 
-PLACE = 24  # numbers that describe a place
-
-
-class Weights(NamedTuple):
-    """A layer is (inputs + 1, outputs) float32, with its biases in the last row."""
-
-    places: np.ndarray  # (points of the grids, PLACE)
-    first: np.ndarray  # takes the place, then the features
-    second: np.ndarray
-    plain: np.ndarray
-    move: np.ndarray  # takes the place, the trunk, then the speed
-    move_out: np.ndarray
-    turn: np.ndarray  # takes the place, the trunk, then the cues
-    turn_out: np.ndarray
-
-
-def shapes(width: int) -> dict[str, tuple[int, int]]:
-    head, outputs = (width + 1) // 2, DIRECTIONS + 2 * HARMONICS
-    return {
-        "places": (int(GRID_STARTS[-1]), PLACE),
-        "first": (PLACE + len(FEATURES) + 1, width),
-        "second": (width + 1, width),
-        "plain": (width + 1, PLAIN),
-        "move": (PLACE + width + len(SPEEDS) + 1, head),
-        "move_out": (head + 1, outputs + len(MOVE_FIELDS)),
-        "turn": (PLACE + width + len(CUES) + 1, head),
-        "turn_out": (head + 1, outputs + len(TURN_FIELDS)),
-    }
+# Stored bots know a choice by its name here, so a name never changes.
+CHOICE_NAMES: dict[str, list[str] | list[float]] = {
+    "direction": (np.arange(DIRECTIONS) * 360 / DIRECTIONS).tolist(),
+    "speed": SPEEDS.tolist(),
+    "turn": TURNS.tolist(),
+    "climb": ["level", "up", "down"],
+    "fire": ["hold", "at_will", "spray"],
+    "weapon": ["keep", "melee", "pistol", "smg", "rifle", "sniper"],
+    "use": ["nothing", "interact", "drop", "smoke_near", "smoke_far", "flash", "grenade"],
+}
+PLACE = 24  # numbers in the embedding of a place
+PLACES = (int(GRID_STARTS[-1]), PLACE)
+PLAIN_NAMES = [ACTION_PARTS[part] for part in PLAIN_PARTS]
+FIELD_WEIGHTS_AT = DIRECTIONS + 2 * HARMONICS  # among the outputs of the direction's head, and of the turn's
 
 
-def fit_together(arrays: Mapping[str, np.ndarray]) -> bool:
-    width = np.shape(arrays["second"])[-1:] or (0,)
-    return all(
-        np.shape(arrays[name]) == shape and np.isfinite(arrays[name]).all()
-        for name, shape in shapes(*width).items()
-    )
+def _choices(*parts: str) -> list[str]:
+    return [f"{part}.{choice}" for part in parts for choice in CHOICE_NAMES[part]]
+
+
+def _head(part: str, fields: list[str]) -> list[str]:
+    fourier = [f"world.{wave}_{n + 1}" for wave in ("cos", "sin") for n in range(HARMONICS)]
+    return [*_choices(part), *fourier, *fields]
+
+
+NETWORK = Network(
+    # The first three lie as they do in `Inputs.values`.
+    {"features": FEATURES.names, "speed": _choices("speed"), "cues": CUES.names, "place": range(PLACE)},
+    first=Layer(("place", "features"), dropout=0.5),
+    second=Layer(("first",)),
+    plain=Layer(("second",), _choices(*PLAIN_NAMES), absent=NEVER),
+    move=Layer(("place", "second", "speed"), width=0.5),
+    move_out=Layer(("move",), _head("direction", MOVE_FIELDS.names)),
+    turn=Layer(("place", "second", "cues"), width=0.5),
+    turn_out=Layer(("turn",), _head("turn", TURN_FIELDS.names)),
+)
+NAMES = NETWORK.inputs | NETWORK.outputs
+Weights: Any = namedtuple("Weights", ["places", *NETWORK.layers])  # type: ignore[misc]
+
+
+def random_weights(width: int, seed: int) -> dict[str, np.ndarray]:
+    """The embeddings and the outputs start small, so that all choices are about equally probable."""
+    rng, shapes = np.random.default_rng(seed), {"places": PLACES} | NETWORK.shapes(width)
+    scales = dict.fromkeys(("places", *NETWORK.outputs), 0.1)
+    return {name: rng.normal(0, one[0] ** -0.5, one) * scales.get(name, 1) for name, one in shapes.items()}
+
+
+def matched_weights(arrays: Mapping[str, np.ndarray], names: Names) -> Weights:
+    """A copy of `arrays`, whose inputs and outputs had these `names`, for today's network."""
+    places = np.array(arrays.get("places", ()), np.float32, order="C")
+    if places.shape != PLACES or not np.isfinite(places).all():
+        raise InputError(DAMAGED)
+    return Weights(places, **NETWORK.match(arrays, names))
+
+
+def version_1_names(inputs: list[str], arrays: Mapping[str, np.ndarray]) -> Names:
+    """Such a file lists its features, fields and cues together, and has the first choices of each part."""
+    features = sum("." in name for name in inputs)
+    moves, turns = (np.shape(arrays[name])[-1] - FIELD_WEIGHTS_AT for name in ("move_out", "turn_out"))
+    own = [one.tolist() for one in np.split(np.array(inputs), np.cumsum([features, moves, turns]))]
+    choices = [_choices(part)[:size] for part, size in zip(PLAIN_NAMES, (14, 3, 3, 6, 7), strict=True)]
+    heads = {"move_out": _head("direction", own[1]), "turn_out": _head("turn", own[2])}
+    inputs_then = {"features": own[0], "speed": choices[0], "cues": own[3], "place": range(PLACE)}
+    return {**inputs_then, **heads, "plain": sum(choices, [])}
 
 
 def without_places(weights: Weights) -> dict[str, np.ndarray]:
+    """A copy, with zeros for the embeddings, and for every input and output in the world's axes."""
     arrays = {name: layer.copy() for name, layer in weights._asdict().items()}
-    arrays["places"][:] = arrays["first"][PLACE + WORLD : -1] = 0.0
-    for name in ("move_out", "turn_out"):
-        arrays[name][:, DIRECTIONS : DIRECTIONS + 2 * HARMONICS] = 0.0
+    arrays["places"][:] = 0.0
+    units = NAMES | {name: range(arrays[name].shape[1]) for name in NETWORK.layers if name not in NAMES}
+    for name in NETWORK.layers:
+        arrays[name][[str(unit).startswith("world.") for _, unit in NETWORK.rows(name, units)]] = 0.0
+        arrays[name][:, [str(unit).startswith("world.") for unit in units[name]]] = 0.0
     return arrays
-
-
-def workspace(weights: Weights) -> np.ndarray:
-    """Rows for the inputs of a layer, for three outputs, and for `_apply`."""
-    return np.zeros((5, max(max(layer.shape) for layer in weights[1:])), np.float32)
-
-
-@kernel
-def _apply(layer: np.ndarray, values: np.ndarray, least: float, out: np.ndarray, live: np.ndarray) -> None:
-    """`out` = max(values @ weights + biases, least). Most values are 0, and the others go four at a time."""
-    sources, units, count = len(layer) - 1, layer.shape[1], 0
-    for source in range(sources):
-        live[count] = source
-        count += values[source] != 0
-    for unit in range(units):
-        out[unit] = layer[sources, unit]
-    for at in range(0, count - 3, 4):
-        i, j, k, m = u32(live[at]), u32(live[at + 1]), u32(live[at + 2]), u32(live[at + 3])
-        a, b, c, d, p, q, r, s = (
-            values[i],
-            values[j],
-            values[k],
-            values[m],
-            layer[i],
-            layer[j],
-            layer[k],
-            layer[m],
-        )
-        for unit in range(units):
-            out[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
-    for at in range(count - count % 4, count):
-        a, p = values[u32(live[at])], layer[u32(live[at])]
-        for unit in range(units):
-            out[unit] += a * p[unit]
-    for unit in range(units):
-        out[unit] = max(out[unit], f32(least))
-
-
-@part
-def run_trunk(weights: Weights, values: np.ndarray, space: np.ndarray) -> None:
-    """It leaves the place and the trunk in `space[0]`, and the plain parts' logits in `space[2]`."""
-    for index in range(PLACE):
-        space[0, index] = 0.0
-    for corner in range(CORNERS):
-        place, share = weights.places[u32(values[CORNERS_AT + corner])], values[SHARES_AT + corner]
-        for index in range(PLACE):
-            space[0, index] += share * place[index]
-    for index in range(len(FEATURES)):
-        space[0, PLACE + index] = values[index]
-    _apply(weights.first, space[0], 0.0, space[1], space[4])
-    _apply(weights.second, space[1], 0.0, space[0, PLACE:], space[4])
-    _apply(weights.plain, space[0, PLACE:], -math.inf, space[2], space[4])
-
-
-@kernel
-def run_head(
-    hidden: np.ndarray,
-    last: np.ndarray,
-    kind: int,
-    cues: np.ndarray,
-    values: np.ndarray,
-    fields: np.ndarray,
-    space: np.ndarray,
-) -> None:
-    """After `run_trunk`. It leaves the logits of the directions or the turns in `space[2]`."""
-    for index in range(len(cues)):
-        space[0, len(hidden) - 1 - len(cues) + index] = cues[index]
-    _apply(hidden, space[0], 0.0, space[1], space[4])
-    _apply(last, space[1], -math.inf, space[3], space[4])
-    out, logits = space[3], space[2]
-    for choice in range(DIRECTIONS):
-        logits[choice] = out[choice]
-    for at in range(HARMONICS):  # turn the world's waves into the player's frame
-        a, b = out[DIRECTIONS + at], out[DIRECTIONS + HARMONICS + at]
-        cosine, sine = values[WAVES_AT + at], values[WAVES_AT + HARMONICS + at]
-        a, b = a * cosine + b * sine, b * cosine - a * sine
-        for choice in range(DIRECTIONS):
-            logits[choice] += a * WAVES[kind, at, choice] + b * WAVES[kind, HARMONICS + at, choice]
-    for field in range(len(fields)):
-        weight = out[DIRECTIONS + 2 * HARMONICS + field] * f32(1 / FIELD_UNIT)
-        for choice in range(DIRECTIONS):
-            logits[choice] += weight * f32(fields[field, choice])
-
-
-@kernel
-def draw(logits: np.ndarray, stream: np.ndarray, game: int) -> tuple[int, float]:
-    """A choice by the softmax of `logits`, which are overwritten, and its chance."""
-    top, total, chosen = logits[0], f32(0.0), 0
-    for choice in range(len(logits)):
-        top = max(top, logits[choice])
-    for choice in range(len(logits)):
-        logits[choice] = math.exp(logits[choice] - top)
-        total += logits[choice]
-    left = uniform(stream, game) * total
-    for choice in range(len(logits)):
-        chosen = choice if left >= 0 and logits[choice] > 0 else chosen
-        left -= logits[choice]
-    return chosen, logits[chosen] / total

@@ -11,21 +11,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.compiled import part
+from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
+from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES
 from ...games.engine.points import HALF_FAR
-from .. import reading as seen
-from .memory import ROLES
+from ...senses.scene import Record
+from ..network import quantile_index
+from ..perception import observed as seen
+from ..perception.memory import fields
 
 SETTLED = 40  # steps, by when the players have taken their places
 AT_SITE = 700.0
-TEMPOS = 11
+TEMPOS, ROLES = 11, MATES + 1
+# In a player's record. Role 0 keeps nearest to the site, and the tempo is when T are to be there, as a share
+# of the clock. `first` is the planted site, or else the player's own, and `other` the nearest of the rest.
+PLAN = [*fields("i4", "site role first other"), ("tempo", "f4")]
 
 
 class Plans(NamedTuple):
-    sites: np.ndarray  # (2, sites) each side's chance of each
-    tempos: np.ndarray  # (TEMPOS,) quantiles of when T get there, as a share of the clock
+    sites: np.ndarray  # (2, sites) each side's probability of each
+    tempos: np.ndarray  # (TEMPOS,) quantiles
 
 
 def even_plans(sites: int) -> Plans:
@@ -34,17 +40,37 @@ def even_plans(sites: int) -> Plans:
 
 @part
 def draw_plan(plans: Plans, rows: np.ndarray, team: np.ndarray, stream: np.ndarray, game: int) -> None:
-    side, luck, site = 0, uniform(stream, game), 0
-    for mate in range(len(rows)):
-        side |= int(rows[mate, seen.SIDE] > 0)
-    while site < plans.sites.shape[1] - 1 and luck >= plans.sites[side, site]:
-        luck, site = luck - plans.sites[side, site], site + 1
+    """Give each record of `team` its `PLAN`. `rows` (players, features) are their observations."""
+    side = 0
+    for row in rows:
+        side |= int(row[seen.SIDE] > 0)
+    site = quantile_index(plans.sites[side], uniform(stream, game))
     place, first_role = uniform(stream, game) * (TEMPOS - 1), below(stream, game, ROLES)
     low, high = plans.tempos[int(place)], plans.tempos[int(place) + 1]
-    for mate in range(len(team)):
-        me = team[mate]
+    for mate, me in enumerate(team):
         me.site, me.tempo = site, low + (high - low) * (place - int(place))
         me.role = (first_role + int(abs(rows[mate, seen.SLOT]) * MATES + 0.5)) % ROLES
+
+
+@part
+def pick_sites(row: np.ndarray, me: Record, tables: MapTables) -> None:
+    """Set `first` and `other`. Defenders of the last two roles take a site that the plan does not name."""
+    me.first = me.site
+    if row[seen.SIDE] > 0 and me.role > ROLES // 2:
+        me.first = _nearest_other(me, tables)
+    for site in range(len(tables.sites)):
+        if row[seen.SITE_0 + site * seen.SITE_WIDTH + seen.SITE_PLANTED] > 0:
+            me.first = site
+    me.other = _nearest_other(me, tables)
+
+
+@part
+def _nearest_other(me: Record, tables: MapTables) -> int:
+    best, least = i64(me.first), np.inf
+    for site, centre in enumerate(tables.sites):
+        if site != me.first and tables.ground.travel[centre, me.cell] < least:
+            best, least = site, float(tables.ground.travel[centre, me.cell])
+    return best
 
 
 def read_plan(
@@ -55,8 +81,8 @@ def read_plan(
     A smaller team has some of the roles, drawn at random, so that the network meets them all.
     """
     columns = seen.SITE_0 + seen.SITE_WIDTH * np.arange(sites)
-    farness = [track[:, columns + seen.FARNESS] for track in tracks]
-    walks = [HALF_FAR * one / np.maximum(1 - one, 1e-3) for one in farness]
+    observed = [track[:, columns + seen.DISTANCE] for track in tracks]
+    walks = [HALF_FAR * one / np.maximum(1 - one, 1e-3) for one in observed]
     settled = np.array([one[min(SETTLED, len(one) - 1)] for one in walks])
     # How much nearer each is to each site than to the others.
     lean = (settled.sum(axis=1, keepdims=True) - settled) / max(sites - 1, 1) - settled

@@ -3,151 +3,142 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
-from ..._base.compiled import kernel, pinned
-from ...games.engine.actions import DIRECTION, DIRECTIONS, SIZES, SPEED, SPEEDS, TURN
-from ...games.engine.observation import MATES
+from ..._base.compiled import f32, i64, kernel, part, pinned, u32
+from ...games.engine.actions import DIRECTION, DIRECTIONS, SIZES, SPEED, TURN
 from ...senses.scene import Record
-from ..reading import ALIVE
-from ..watching import BINS
-from .features import PLAIN, PLAIN_PARTS, PLAIN_STARTS, put_features, put_offers
-from .fields import MOVES, TURN_AT, TURNING, put_aim_fields, put_move_fields, put_turn_fields
-from .inputs import CUES_AT, OFFERS_AT, SPEED_AT, WAVES_AT, Inputs, empty_inputs, put_place
-from .memory import MEMORY, forget, note_action, recall
-from .network import Weights, draw, run_head, run_trunk, workspace
+from ..network import Executor, run_layers, sample_softmax
+from ..perception.memory import forget
+from ..perception.observed import ALIVE
+from . import inputs as layout
+from .fields import MOVING, TURNING
+from .inputs import FOURIER, FOURIER_AT, HARMONICS, MASK_AT, PLAIN_PARTS, PLAIN_STARTS, Inputs, InputTables
+from .network import FIELD_WEIGHTS_AT, NETWORK, PLACE
 from .plans import Plans, draw_plan
-from .terrain import Terrain
+
+TRUNK, DIRECTION_HEAD, TURN_HEAD = NETWORK.stages
+Layers = tuple[np.ndarray, ...]
 
 
-class Lookout(NamedTuple):
-    """What turns observations into inputs, for one thread."""
-
-    terrain: Terrain
-    square: np.ndarray  # as `put_place` takes it
-    step: float
-    mates: np.ndarray  # scratch
-    bins: np.ndarray  # scratch
-
-
-def make_lookout(terrain: Terrain, square: np.ndarray, step: float) -> Lookout:
-    return Lookout(terrain, square, float(step), np.zeros(MATES, np.int64), np.zeros(BINS, np.float32))
-
-
-class Brain(Protocol):
-    weights: Weights
-    plans: Plans
-
-
-class Playing:
+class LearnedPolicy:
     """A learned bot at play in a batch of games. `fresh` (games,) marks, in place, where a round begins.
 
     Attributes:
         inputs: (games, players, ...) what the network took in at the last call; stale for the dead.
-        log_chances: (games, players) of the actions that it then drew.
+        log_chances: (games, players) the log-probabilities of the actions that it then drew.
     """
 
-    def __init__(self, bot: Brain, lookout: Lookout, stream: np.ndarray, fresh: np.ndarray) -> None:
-        self.bot, self.lookout, self.stream, self.fresh = bot, lookout, stream, fresh
-        self.memory: np.ndarray = np.zeros((0, 0), MEMORY)
+    def __init__(self, bot: Any, tables: InputTables, stream: np.ndarray, fresh: np.ndarray) -> None:
+        self.bot, self.tables, self.stream, self.fresh = bot, tables, stream, fresh
+        self.executor, self.memory = NETWORK.executor(bot.weights[1:]), np.zeros((0, 0), layout.RECORD)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows, shape, bot = np.ascontiguousarray(observations, np.float32), observations.shape[:2], self.bot
         if self.memory.shape != shape:
-            self.memory, self.inputs = np.zeros(shape, MEMORY), empty_inputs(*shape)
-            self.log_chances, self.space = np.zeros(shape, np.float32), workspace(bot.weights)
-        actions = np.zeros((*shape, len(SIZES)), np.int64)
-        state = (self.fresh, self.memory, self.stream, self.space)
-        play_learned(
-            rows, bot.weights, bot.plans, self.lookout, *state, self.inputs, actions, self.log_chances
-        )
+            self.memory, self.inputs = np.zeros(shape, layout.RECORD), layout.empty_inputs(*shape)
+            self.log_chances = np.zeros(shape, np.float32)
+        actions, network = np.zeros((*shape, len(SIZES)), np.int64), (bot.weights[1:], self.executor)
+        state, out = (self.fresh, self.memory, self.stream), (self.inputs, actions, self.log_chances)
+        play_learned(rows, bot.weights.places, *network, bot.plans, self.tables, *state, *out)
         return actions
-
-
-@kernel
-def _take_in(row: np.ndarray, me: Record, lookout: Lookout, values: np.ndarray, fields: np.ndarray) -> None:
-    recall(row, me, lookout.terrain, lookout.step)
-    put_features(values, row, me, lookout.terrain, lookout.mates)
-    put_place(values, me, lookout.square)
-    put_offers(values[OFFERS_AT:], row, me, lookout.terrain)
-    put_move_fields(fields, row, values, me, lookout.terrain, lookout.mates)
-
-
-@kernel
-def _take_in_speed(speed: int, me: Record, lookout: Lookout, values: np.ndarray, fields: np.ndarray) -> None:
-    for choice in range(len(SPEEDS)):
-        values[SPEED_AT + choice] = choice == speed
-    put_aim_fields(fields, speed, me, lookout.terrain, lookout.step)
-
-
-@kernel
-def _take_in_move(
-    row: np.ndarray, action: np.ndarray, me: Record, lookout: Lookout, values: np.ndarray, fields: np.ndarray
-) -> None:
-    terrain, step = lookout.terrain, lookout.step
-    put_turn_fields(fields[TURN_AT:], values[CUES_AT:], row, action, me, terrain, step, lookout.bins)
-    note_action(action, me, step)
 
 
 @pinned
 def play_learned(
     rows: np.ndarray,
-    weights: Weights,
+    places: np.ndarray,
+    layers: Layers,
+    executor: Executor,
     plans: Plans,
-    lookout: Lookout,
+    tables: InputTables,
     fresh: np.ndarray,
     memory: np.ndarray,
     stream: np.ndarray,
-    space: np.ndarray,
     inputs: Inputs,
     actions: np.ndarray,
-    log_chances: np.ndarray,
+    log_probs: np.ndarray,
 ) -> None:
     for game in range(len(rows)):
         if fresh[game]:
             draw_plan(plans, rows[game], memory[game], stream, game)
         for mate in range(rows.shape[1]):
             row, me, action = rows[game, mate], memory[game, mate], actions[game, mate]
-            values, fields, chance = inputs.values[game, mate], inputs.fields[game, mate], 1.0
+            own, probability = Inputs(inputs.values[game, mate], inputs.fields[game, mate]), 1.0
             if fresh[game]:
-                forget(me)
+                _begin_round(me)
             if row[ALIVE] <= 0:
                 continue
-            _take_in(row, me, lookout, values, fields)
-            run_trunk(weights, values, space)
-            for choice in range(PLAIN):
-                space[2, choice] = space[2, choice] if values[OFFERS_AT + choice] else -math.inf
-            for index in range(len(PLAIN_PARTS)):
-                logits = space[2, PLAIN_STARTS[index] : PLAIN_STARTS[index + 1]]
-                action[PLAIN_PARTS[index]], its = draw(logits, stream, game)
-                chance *= its
-            _take_in_speed(action[SPEED], me, lookout, values, fields)
+            layout.put_situation(row, me, tables, own.values)
+            _embed_place(places, own.values, executor.signals[FOURIER_AT:])
+            logits = executor.signals[_run(layers, executor, i64(TRUNK), own.values) :]
+            for choice in range(layout.PLAIN):
+                logits[choice] = logits[choice] if own.values[MASK_AT + choice] else -math.inf
+            for index, chosen in enumerate(PLAIN_PARTS):
+                first, stop = PLAIN_STARTS[index], PLAIN_STARTS[index + 1]
+                action[chosen], p = sample_softmax(logits[first:stop], stream, game)
+                probability *= p
+            layout.put_speed(row, action, me, tables, own)
             if action[SPEED]:
-                cues = values[SPEED_AT:CUES_AT]
-                run_head(weights.move, weights.move_out, int(MOVES), cues, values, fields[:TURN_AT], space)
-                action[DIRECTION], its = draw(space[2, :DIRECTIONS], stream, game)
-                chance *= its
-            _take_in_move(row, action, me, lookout, values, fields)
-            cues = values[CUES_AT:WAVES_AT]
-            run_head(weights.turn, weights.turn_out, int(TURNING), cues, values, fields[TURN_AT:], space)
-            action[TURN], its = draw(space[2, :DIRECTIONS], stream, game)
-            log_chances[game, mate] = math.log(chance * its)
+                logits = executor.signals[_run(layers, executor, i64(DIRECTION_HEAD), own.values) :]
+                _add_terms(logits, i64(MOVING), own.values, own.fields[: layout.TURN_AT])
+                action[DIRECTION], p = sample_softmax(logits[:DIRECTIONS], stream, game)
+                probability *= p
+            layout.put_move(row, action, me, tables, own)
+            logits = executor.signals[_run(layers, executor, i64(TURN_HEAD), own.values) :]
+            _add_terms(logits, i64(TURNING), own.values, own.fields[layout.TURN_AT :])
+            action[TURN], p = sample_softmax(logits[:DIRECTIONS], stream, game)
+            log_probs[game, mate] = math.log(probability * p)
+
+
+@part
+def _begin_round(me: Record) -> None:
+    forget(me)
+    me.entry = -1
+
+
+@part
+def _embed_place(places: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for index in range(PLACE):
+        out[index] = 0.0
+    for corner in range(layout.CORNERS):
+        place, share = places[u32(values[layout.CORNERS_AT + corner])], values[layout.SHARES_AT + corner]
+        for index in range(PLACE):
+            out[index] += share * place[index]
+
+
+@part
+def _run(layers: Layers, executor: Executor, first: int, values: np.ndarray) -> int:
+    for index in range(FOURIER_AT):
+        executor.signals[index] = values[index]
+    return run_layers(layers, executor, first)
 
 
 @kernel
-def reread(
-    rows: np.ndarray, actions: np.ndarray, memory: np.ndarray, lookout: Lookout, inputs: Inputs
-) -> None:
-    """Fill `inputs` along one living player's steps. A choice that is not on offer becomes 0."""
-    me = memory[0]
-    forget(me)
+def _add_terms(out: np.ndarray, kind: int, values: np.ndarray, fields: np.ndarray) -> None:
+    """Make logits of the first of a head's outputs, by the formula in `network.py`."""
+    for n in range(HARMONICS):  # turn the world's Fourier coefficients into the player's frame
+        a, b = out[DIRECTIONS + n], out[DIRECTIONS + HARMONICS + n]
+        cosine, sine = values[FOURIER_AT + n], values[FOURIER_AT + HARMONICS + n]
+        a, b = a * cosine + b * sine, b * cosine - a * sine
+        for choice in range(DIRECTIONS):
+            out[choice] += a * FOURIER[kind, n, choice] + b * FOURIER[kind, HARMONICS + n, choice]
+    for field in range(len(fields)):
+        weight = out[FIELD_WEIGHTS_AT + field] * f32(1 / layout.FIELD_UNIT)
+        for choice in range(DIRECTIONS):
+            out[choice] += weight * f32(fields[field, choice])
+
+
+@kernel
+def reread(rows: np.ndarray, actions: np.ndarray, me: Record, tables: InputTables, inputs: Inputs) -> None:
+    """Fill `inputs` along one living player's steps. A choice that is masked becomes 0."""
+    _begin_round(me)
     for at in range(len(rows)):
-        action, values, fields = actions[at], inputs.values[at], inputs.fields[at]
-        _take_in(rows[at], me, lookout, values, fields)
-        for index in range(len(PLAIN_PARTS)):
-            part = PLAIN_PARTS[index]
-            action[part] *= values[OFFERS_AT + PLAIN_STARTS[index] + action[part]] > 0
-        _take_in_speed(action[SPEED], me, lookout, values, fields)
-        _take_in_move(rows[at], action, me, lookout, values, fields)
+        action, own = actions[at], Inputs(inputs.values[at], inputs.fields[at])
+        layout.put_situation(rows[at], me, tables, own.values)
+        for index, chosen in enumerate(PLAIN_PARTS):
+            action[chosen] *= own.values[MASK_AT + PLAIN_STARTS[index] + action[chosen]] > 0
+        layout.put_speed(rows[at], action, me, tables, own)
+        layout.put_move(rows[at], action, me, tables, own)

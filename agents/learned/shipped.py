@@ -20,7 +20,7 @@ from ...predictors.protocol import BeliefLike
 from .bot import LearnedBot
 
 SHIPPED, MAPS = ("humanlike", "strong"), ("dust2", "mirage")
-FOLDER, KIND, VERSION = Path(__file__).with_name("weights"), "weights", 1
+FOLDER, KIND, VERSION = Path(__file__).with_name("weights"), "weights", 2
 BELIEF, SENSES = "tactical", "all"
 NEAR = 600.0  # units, by which builds of one map may differ in where a landmark lies
 
@@ -36,9 +36,8 @@ def save_shipped(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
     """The weights are halved in size, and so rounded to three digits."""
     header, arrays = bot.to_arrays()
     halved = {name: arrays[name].astype(np.float16) for name in bot.weights._fields}
-    save_arrays(
-        path, KIND, VERSION, header | {"landmarks": landmarks(game_map).round().tolist()}, arrays | halved
-    )
+    header["landmarks"] = landmarks(game_map).round().tolist()
+    save_arrays(path, KIND, VERSION, header, arrays | halved)
 
 
 def open_shipped(name: str, game_map: GameMap) -> tuple[LearnedBot, str | None]:

@@ -12,32 +12,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.compiled import kernel, part
+from ..._base.compiled import part, pinned
 from ..._base.errors import InputError
 from ..._base.streams import below, streams, uniform
-from ...games.engine.actions import (
-    CLIMB,
-    DIRECTION,
-    RUN,
-    SPEED,
-    TURN,
-    USE,
-    direction_choice,
-    speed_choice,
-    turn_choice,
-)
+from ...games.engine.actions import CLIMB, TURN, USE, turn_choice
 from ...maps import load_map
-from ...maps.ground import Ground, make_ground
 from ...maps.heights import on_floor
 from ...maps.loading import MapLike
 from ...rounds import Rounds, read_rounds
 from ...rounds.draft import DEFUSE_SIDES
 from ...rounds.reading import RoundsLike
 from ...rounds.types import FULL_HEALTH
-from ...senses import TeamView
-from ..bot import Policy, Seat, StoredBot
-from ..defuse.scripted import Scripted
-from ..steering import angle_to, go_to, nearest_in_sight, range_to
+from ..bot import KernelPolicy, Policy, Seat, StoredBot
+from ..defuse.plans import Team, run_to
+from ..defuse.scripted import make_team, play_scripted
+from ..defuse.tactics import Tactics
+from ..network import quantile_index
+from ..perception.sensed import Agent, bearing, distance_to, sense
+from ..steering import move
 from .models import BOOK_SIZE, Catalogue, catalogue
 from .trajectories import LOST, POINTS, SPACING, WON, read_openings
 
@@ -52,44 +44,45 @@ _OWN_STREAM = 1  # apart from scripted's
 class Book(NamedTuple):
     """One side's openings, with the tracks of each one next to each other."""
 
-    chance: np.ndarray  # (openings,)
+    chance: np.ndarray  # (openings,) the probability of each
     first: np.ndarray  # (openings + 1,) where each opening's tracks begin
     track: np.ndarray  # (tracks, frames, 3) x, y and yaw
     cell: np.ndarray  # (tracks, frames)
 
 
-class _Plans(NamedTuple):
+class _Opening(NamedTuple):
+    """How one side of a batch plays its book."""
+
+    book: Book
+    stream: np.ndarray
     track: np.ndarray  # (games, players)
     pace: np.ndarray  # (games, players)
     over: np.ndarray  # (games,) the opening has ended
 
 
 class BookBot(StoredBot):
-    kind = "book"
-    name = "book"
+    name = kind = "book"
     reads_belief = reads_seen_cells = False
 
     def __init__(self, books: dict[str, Book]) -> None:
         self.books = books  # by side; a side without one plays as `scripted` throughout
-        self._scripted = Scripted()
 
     def start(self, seat: Seat) -> Policy:
-        scripted, book = self._scripted.start(seat), self.books.get(DEFUSE_SIDES[seat.side])
-        return scripted if book is None else _BookPolicy(seat, book, scripted)
+        team = make_team(seat, Tactics())
+        book, shape = self.books.get(DEFUSE_SIDES[seat.side]), seat.moves.shape
+        if book is None:
+            return KernelPolicy(play_scripted, team)
+        state = np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape[0], bool)
+        return KernelPolicy(_play, team, _Opening(book, streams(seat.seeds, _OWN_STREAM), *state))
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {
-            f"{side}.{key}": array
-            for side, book in self.books.items()
-            for key, array in book._asdict().items()
-        }
+        books = self.books.items()
+        arrays = {f"{side}.{key}": getattr(book, key) for side, book in books for key in Book._fields}
         return {"sides": list(self.books)}, arrays
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> BookBot:
-        return cls(
-            {side: Book(*(arrays[f"{side}.{key}"] for key in Book._fields)) for side in header["sides"]}
-        )
+        return cls({one: Book(*(arrays[f"{one}.{key}"] for key in Book._fields)) for one in header["sides"]})
 
 
 def fit_book_bot(
@@ -145,7 +138,7 @@ def fit_book_bot(
         yaw = np.array([one.yaw[:, player] for one, player in chosen])
         tracks = np.bincount(filed.category[rows], minlength=len(filed.book.prototypes))
         books[name] = Book(
-            chance=_chances(filed, tracks > 0, draw, seed),
+            chance=_probabilities(filed, tracks > 0, draw, seed),
             first=np.cumsum([0, *tracks]),
             track=np.dstack([position[..., :2], yaw]),
             cell=game_map.locate(position),
@@ -160,107 +153,61 @@ def fit_book_bot(
     return bot
 
 
-def _chances(filed: Catalogue, playable: np.ndarray, draw: str, seed: int) -> np.ndarray:
+def _probabilities(filed: Catalogue, playable: np.ndarray, draw: str, seed: int) -> np.ndarray:
+    """For "win-rate", by Thompson sampling: each opening's rate is Beta(1 + wins, 1 + losses)."""
     size = len(playable)
     counts = np.bincount(filed.category, minlength=size)
     if draw == "win-rate":
-        wins, losses = (
-            np.bincount(filed.category, filed.openings.outcome == one, size) for one in (WON, LOST)
-        )
+        wins, losses = (np.bincount(filed.category, filed.openings.outcome == k, size) for k in (WON, LOST))
         rates = np.random.default_rng(seed).beta(1 + wins, 1 + losses, (POSTERIOR_SAMPLES, size))
         counts = np.bincount((rates * playable).argmax(axis=1), minlength=size)
     return counts * playable / counts[playable].sum()
 
 
-class _BookPolicy:
-    def __init__(self, seat: Seat, book: Book, scripted: Policy) -> None:
-        self.seat, self.book, self.scripted = seat, book, scripted
-        self.ground, self.stream = make_ground(seat.game_map), streams(seat.seeds, _OWN_STREAM)
-        shape = seat.view.alive.shape
-        self.plans = _Plans(np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape[0], bool))
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        actions = self.scripted(observations)
-        step, top = self.seat.rules.step, self.seat.rules.physics.top_speed
-        _open(self.seat.view, self.ground, self.book, self.plans, self.stream, step, top, actions)
-        return actions
+def _play(rows: np.ndarray, actions: np.ndarray, team: Team, opening: _Opening) -> None:
+    play_scripted(rows, actions, team)
+    _open(actions, team, opening)
 
 
-@kernel
-def _open(
-    view: TeamView,
-    ground: Ground,
-    book: Book,
-    plans: _Plans,
-    stream: np.ndarray,
-    step: float,
-    top: float,
-    actions: np.ndarray,
-) -> None:
+@pinned
+def _open(actions: np.ndarray, team: Team, opening: _Opening) -> None:
     """Overwrite the moves of those who are still in their opening."""
-    last = book.cell.shape[1] - 1
+    view, last = team.sensed, opening.book.cell.shape[1] - 1
     for game in range(len(actions)):
-        if view.fresh[game]:
-            plans.over[game] = False
-        for mate in range(actions.shape[1]):
+        # The first damage ends an opening (definition 6.1.1), as far as the team can tell.
+        opening.over[game] = view.deaths[game] > 0 or (opening.over[game] and not view.fresh[game])
+        for health in view.health[game]:
+            opening.over[game] |= health < FULL_HEALTH
+        for mate, action in enumerate(actions[game]):
+            me = sense(view, game, mate)
             if view.fresh[game]:
-                plans.track[game, mate] = _draw_track(view, game, mate, book, stream)
-                plans.pace[game, mate] = 1 + PACE_SPREAD * (2 * uniform(stream, game) - 1)
-            # The first damage ends an opening (definition 6.1.1), as far as the team can tell.
-            plans.over[game] |= view.health[game, mate] < FULL_HEALTH or view.deaths[game] > 0
-        for mate in range(actions.shape[1]):
-            frame = (view.time[game] + step) * plans.pace[game, mate] / FRAME
-            if not plans.over[game] and frame < last and nearest_in_sight(view, game, mate) < 0:
-                _follow(
-                    actions[game, mate],
-                    view,
-                    game,
-                    mate,
-                    ground,
-                    book,
-                    plans.track[game, mate],
-                    frame,
-                    step,
-                    top,
-                )
+                opening.track[game, mate] = _draw_track(me, opening.book, opening.stream)
+                opening.pace[game, mate] = 1 + PACE_SPREAD * (2 * uniform(opening.stream, game) - 1)
+            frame = (view.time[game] + team.tables.step) * opening.pace[game, mate] / FRAME
+            if not opening.over[game] and frame < last and me.target < 0:
+                _follow(action, me, team, opening.book, opening.track[game, mate], frame)
 
 
 @part
-def _draw_track(view: TeamView, game: int, mate: int, book: Book, stream: np.ndarray) -> int:
-    opening, left = 0, uniform(stream, game)
-    for index in range(len(book.chance)):
-        if book.chance[index] > 0 and left >= 0:
-            opening, left = index, left - book.chance[index]
-    nearest, least = 0, math.inf
+def _draw_track(me: Agent, book: Book, stream: np.ndarray) -> int:
+    opening, nearest, least = quantile_index(book.chance, uniform(stream, me.game)), 0, math.inf
     for _ in range(CANDIDATES):
-        track = book.first[opening] + below(stream, game, book.first[opening + 1] - book.first[opening])
-        distance = range_to(view, game, mate, book.track[track, 0, 0], book.track[track, 0, 1])
+        track = book.first[opening] + below(stream, me.game, book.first[opening + 1] - book.first[opening])
+        distance = distance_to(me, book.track[track, 0, 0], book.track[track, 0, 1])
         if distance < least:
             nearest, least = track, distance
     return nearest
 
 
 @part
-def _follow(
-    action: np.ndarray,
-    view: TeamView,
-    game: int,
-    mate: int,
-    ground: Ground,
-    book: Book,
-    track: int,
-    frame: float,
-    step: float,
-    top: float,
-) -> None:
-    before, share = int(frame), frame % 1
-    x = (1 - share) * book.track[track, before, 0] + share * book.track[track, before + 1, 0]
-    y = (1 - share) * book.track[track, before, 1] + share * book.track[track, before + 1, 1]
-    nearest = before + (share > 0.5)
-    goal = book.cell[track, nearest]
-    if goal == view.cell[game, mate]:
-        action[DIRECTION], action[CLIMB] = direction_choice(angle_to(view, game, mate, x, y)), 0
-        action[SPEED] = speed_choice(range_to(view, game, mate, x, y) / step, top)
+def _follow(action: np.ndarray, me: Agent, team: Team, book: Book, track: int, frame: float) -> None:
+    points, before, share = book.track[track], int(frame), frame % 1
+    x = (1 - share) * points[before, 0] + share * points[before + 1, 0]
+    y = (1 - share) * points[before, 1] + share * points[before + 1, 1]
+    nearest, tables = before + (share > 0.5), team.tables
+    if book.cell[track, nearest] == me.cell:
+        move(action, bearing(me, x - me.x, y - me.y), distance_to(me, x, y) / tables.step, tables.top_speed)
+        action[CLIMB] = 0
     else:
-        go_to(action, view, game, mate, ground, goal, RUN, step, top)
-    action[TURN], action[USE] = turn_choice(book.track[track, nearest, 2] - view.yaw[game, mate]), 0
+        run_to(action, me, team, book.cell[track, nearest])
+    action[TURN], action[USE] = turn_choice(points[nearest, 2] - me.yaw), 0

@@ -73,7 +73,7 @@ class OpeningBook(OpeningModel):
 
 
 class MarkovModel(OpeningModel):
-    """States for each time index, and the chances of going from one to the next (5.2)."""
+    """States for each time index, and the transition probabilities between them (5.2)."""
 
     def __init__(self, examples: np.ndarray, size: int, game_map: GameMap | None, seed: int) -> None:
         self._map, self.shape = game_map, examples.shape[1:]
@@ -95,11 +95,11 @@ class MarkovModel(OpeningModel):
     def _continue(self, starts: np.ndarray) -> np.ndarray:
         """Algorithm 5.2.3."""
         now = starts.shape[1] - 1
-        chance = np.eye(len(self.states[now]))[self._nearest(starts, now)]
+        occupancy = np.eye(len(self.states[now]))[self._nearest(starts, now)]
         points = []
         for counts, states in zip(self.counts[now:], self.states[now + 1 :], strict=True):
-            chance = chance @ (counts / counts.sum(axis=1, keepdims=True))
-            points.append(chance @ states)
+            occupancy = occupancy @ (counts / counts.sum(axis=1, keepdims=True))
+            points.append(occupancy @ states)
         return np.stack(points, axis=1)
 
     def log_likelihood(self, trajectories: np.ndarray) -> np.ndarray:

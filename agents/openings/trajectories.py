@@ -174,12 +174,7 @@ def read_openings(
     parts = [_round_openings(one, index, spacing, points) for index, one in enumerate(read_rounds(rounds))]
     if not any(parts):
         raise InputError("The rounds hold no living player at their start, so there are no openings.")
-    found = Openings(
-        **{
-            item.name: np.concatenate([getattr(part, item.name) for part in parts])
-            for item in fields(Openings)
-        }
-    )
+    found = Openings(*(np.concatenate([getattr(one, key.name) for one in parts]) for key in fields(Openings)))
     if side is not None:
         found = _keep(found, "side", side, re.escape(side))
     if team is not None:

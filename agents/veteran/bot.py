@@ -2,76 +2,68 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from ..._base.errors import InputError
-from ..._base.streams import streams
-from ...games.defuse.rules import Rules
+from ...games.defuse.rules import MAX_TEAM, Rules
 from ...games.engine.actions import SIZES
+from ...games.engine.map_tables import entry_cells, make_map_tables
 from ...games.engine.points import SITES
-from ...maps import GameMap, load_map
-from ...maps.loading import MapLike
+from ...games.engine.terms import make_arms
+from ...maps import GameMap
 from ...predictors import as_predictor
 from ...predictors.protocol import BeliefLike
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
-from ..bot import Policy, Seat, StoredBot
-from ..player import Player
-from ..watching import make_watch
+from ..bot import Policy, Seat
+from ..perception.watching import make_watch
+from ..player import ObservingBot
 from .actions import carry_out
+from .deciding import NETWORK, decide, prepare
 from .drill import drill
 from .guides import FRAME, frames_from_columns, index_guides
-from .inputs import INPUTS, make_squad, no_watch, perceive
-from .intents import HEADS
-from .memory import make_chart
-from .network import Weights, decide
+from .inputs import INPUTS
+from .intents import CHOICES, HEADS, choice_names
 from .splicing import cut_frames
+from .squad import BODY, PLAN, Squad
 
 GUIDE_PREFIX = "guides."
 
 
-class Veteran(StoredBot):
-    """A stored one may have `weights`: a network that was taught the drill, and chooses in its place."""
+class Veteran(ObservingBot):
+    """A stored one may have `weights`: a network that was taught the drill, and chooses in its place.
+
+    As a `player` it lacks the whole belief, to aim by.
+    """
 
     kind, name = "policy", "veteran"
-    reads_seen_cells = False
 
     def __init__(self, belief: BeliefLike | None = "tactical") -> None:
         self.belief, self.frames = belief, np.zeros(0, FRAME)
-        self.weights: Weights | None = None
+        self.weights: dict[str, np.ndarray] | None = None
         self.cells: int | None = None  # of the map that the frames lie on
-        self.step: float | None = None  # that they or the weights were made for
         self.training: dict[str, Any] = {}
 
-    def start(self, seat: Seat) -> Policy:
-        return Controller(self, seat.game_map, cast(Rules, seat.rules), seat.seeds, seat.view.fresh, seat)
-
-    def player(self, map: MapLike, seed: int = 0, rules: Rules | None = None) -> Player:
-        """A function from one side's observations to its actions. It lacks the whole belief, to aim by."""
-        game_map, chosen = load_map(map), rules or Rules()
-        self.check(game_map, self.game)
-        return Player(self, partial(Controller, self, game_map, chosen), game_map, chosen, seed)
+    def _policy(
+        self, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Seat | None
+    ) -> Policy:
+        if self.cells not in (None, game_map.n_cells):
+            raise InputError(f"The bot {self.name} was not made on the map {game_map.name}.")
+        _check_sites(game_map)
+        return _VeteranPolicy(self, game_map, rules, stream, fresh, seat)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header = {key: getattr(self, key) for key in ("cells", "step", "training")}
+        header |= {"inputs": INPUTS.names, "heads": HEADS, "drills": not self.weights}
         guides = {GUIDE_PREFIX + name: self.frames[name] for name in FRAME.names or ()}
-        weights = self.weights._asdict() if self.weights else {}
-        return header | _layout() | {"drills": not weights}, weights | guides
+        return header, guides | (self.weights or {})
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Veteran:
-        if any(header[key] != value for key, value in _layout().items()):
-            raise InputError("The bot has inputs or choices that this fogstrike lacks. Upgrade fogstrike.")
-        bot = cls()
-        if not header.get("drills"):
-            bot.weights = Weights(
-                *(np.array(arrays[name], np.float32, order="C") for name in Weights._fields)
-            )
-            if not bot.weights.fit_together():
-                raise InputError("The bot's network is damaged. Copy it or train it again.")
+        bot, names = cls(), {"inputs": header["inputs"], "last": choice_names(header["heads"])}
+        bot.weights = None if header.get("drills") else NETWORK.match(arrays, names)
         bot.cells, bot.step, bot.training = header["cells"], header["step"], header["training"]
         columns = {name: arrays[GUIDE_PREFIX + name] for name in FRAME.names or ()}
         bot.frames = frames_from_columns(columns, bot.cells or 0)
@@ -102,49 +94,47 @@ def _check_sites(game_map: GameMap) -> None:
         )
 
 
-def _layout() -> dict[str, Any]:
-    return {"inputs": list(INPUTS), "heads": {head: list(choices) for head, choices in HEADS.items()}}
-
-
-class Controller:
-    """A `Veteran` at play in a batch of games. `fresh` (games,) marks, in place, where a round begins."""
-
+class _VeteranPolicy:
     def __init__(
-        self,
-        bot: Veteran,
-        game_map: GameMap,
-        rules: Rules,
-        seeds: list[np.random.SeedSequence],
-        fresh: np.ndarray,
-        seat: Seat | None = None,
+        self, bot: Veteran, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Any
     ) -> None:
-        if bot.step not in (None, rules.step):
-            raise InputError(
-                f"The bot {bot.name} needs steps of {bot.step:g} s, but the rules have {rules.step:g} s."
-            )
-        if bot.cells not in (None, game_map.n_cells):
-            raise InputError(f"The bot {bot.name} was not made on the map {game_map.name}.")
-        _check_sites(game_map)
-        self.weights, self.guides = bot.weights, index_guides(bot.frames, game_map.n_cells)
-        self.chart, self.fresh = make_chart(game_map, rules), fresh
-        self.belief = seat.belief if seat else None
-        watch = no_watch() if self.belief is None else make_watch(game_map, len(seeds))
-        self.squad = make_squad(streams(seeds), seat.moves.shape[1] if seat else 0, watch)
-        if seat:
-            self.squad = self.squad._replace(moves=seat.moves)
+        self.fresh, self.belief, self.layers = (
+            fresh,
+            seat and seat.belief,
+            tuple((bot.weights or {}).values()),
+        )
+        self.executor = NETWORK.executor(self.layers) if self.layers else None
+        tables, shape = make_map_tables(game_map, rules), (len(stream), MAX_TEAM)
+        self.squad = Squad(
+            tables._replace(sites=np.resize(tables.sites, SITES)),
+            entry_cells(game_map, tables.spawns),
+            make_arms(game_map, rules.physics),
+            float(rules.round_seconds),
+            float(rules.fuse_seconds),
+            float(rules.flash_seconds),
+            guides=index_guides(bot.frames, game_map.n_cells),
+            watch=make_watch(game_map, len(stream) if self.belief else 0),
+            stream=stream,
+            plans=np.zeros(len(stream), PLAN),
+            scratch=np.zeros(2, BODY),
+            moves=seat.moves if seat else np.ones(shape, bool),
+            bodies=np.zeros((0, 0), BODY),
+            inputs=np.zeros((*shape, len(INPUTS.names)), np.float32),
+            masks=np.zeros((*shape, CHOICES), bool),
+        )
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(observations, np.float32)
-        if self.squad.due.shape != rows.shape[:2]:
-            self.squad = make_squad(self.squad.stream, rows.shape[1], self.squad.watch)
-        squad, actions = self.squad, np.zeros((*rows.shape[:2], len(SIZES)), np.int64)
-        if self.belief is not None:
+        rows, shape = np.ascontiguousarray(observations, np.float32), observations.shape[:2]
+        if self.squad.bodies.shape != shape:  # a `player` learns the size of its team only now
+            self.squad = self.squad._replace(bodies=np.zeros(shape, BODY))
+        squad, actions = self.squad, np.zeros((*shape, len(SIZES)), np.int64)
+        if self.belief:
             squad.watch.density[:] = self.belief.density()
-        perceive(rows, self.fresh, squad, self.chart, self.guides)
-        if self.weights:
-            decide(self.weights, self.weights.workspace(), squad)
+        prepare(rows, self.fresh, squad)
+        if self.executor:
+            decide(self.layers, self.executor, squad)
         else:
-            due, guided = squad.due, bool(len(self.guides.order))
-            squad.bodies["intent"][due] = drill(squad.inputs[due], squad.offers[due], guided)
-        carry_out(rows, squad, self.chart, self.guides, actions)
+            due, guided = squad.bodies["due"].nonzero(), len(squad.guides.order) > 0
+            squad.bodies["intent"][due] = drill(squad.inputs[due], squad.masks[due], guided)
+        carry_out(rows, squad, actions)
         return actions

@@ -10,28 +10,23 @@ from .intents import FOLLOW_AT, GO_AT, HEAD_STARTS, ITEM_AT, LOOK_AT, PACE_AT
 
 # Thresholds on the `INPUTS`.
 RECENT = 0.7  # of those that fade after a contact or a sound: about a second
-WORTH_WATCHING, WORTH_HEEDING, WORTH_WAITING, WORTH_A_LOOK, WORTH_A_FLASH = (
-    0.2,
-    0.27,
-    0.5,
-    0.6,
-    0.7,
-)  # `danger`
+WORTH_WATCHING, WORTH_HEEDING, WORTH_WAITING = 0.2, 0.27, 0.5  # of `danger`
+WORTH_A_LOOK, WORTH_A_FLASH = 0.6, 0.7  # likewise
 AIMED, NEARLY_AIMED = 0.4, 0.55  # of the angles to a target: 15 and 27 degrees
-NEAREST_SMOKE = 0.3  # farnesses: a smoke lands short of an opponent
+NEAREST_SMOKE = 0.3  # normalised distances: a smoke lands short of an opponent
 NEAREST_FLASH, FURTHEST_FLASH = 0.38, 0.66  # and so does a flash, near enough to blind
 CLOSE, FAR, DISTANT = 0.4, 0.6, 0.68  # beyond the last, a guided player walks on, as people do
-GUARDING = 0.4  # the farness of the bomb
+GUARDING = 0.4  # the normalised distance to the bomb
 FACING = 0.8  # a cosine
 UNHURRIED = 0.55  # of `slack`: 12 s
 LATE = 0.4  # of the clock: 46 s left
 
 
-def drill(inputs: np.ndarray, offers: np.ndarray, guided: bool) -> np.ndarray:
+def drill(inputs: np.ndarray, mask: np.ndarray, guided: bool) -> np.ndarray:
     """(players, heads): duel whoever is in line; watch the threats; move abreast; see to the bomb."""
-    steps = _Steps(inputs, offers, guided)
+    steps = _Steps(inputs, mask, guided)
     go, pace, look, item = steps.go(), steps.pace(), steps.look(), steps.item()
-    led = offers[:, FOLLOW_AT + 1] & (item != ITEM_AT + intents.WORK_ON_BOMB)
+    led = mask[:, FOLLOW_AT + 1] & (item != ITEM_AT + intents.WORK_ON_BOMB)
     follows, gazes = led & ~steps.own_way(), led & ~steps.own_gaze()
     go, look = np.where(follows, GO_AT, go), np.where(gazes, LOOK_AT, look)
     pace[(go == GO_AT + intents.HOLD) | (go == GO_AT + intents.DUEL)] = PACE_AT
@@ -40,8 +35,8 @@ def drill(inputs: np.ndarray, offers: np.ndarray, guided: bool) -> np.ndarray:
 
 
 class _Steps:
-    def __init__(self, inputs: np.ndarray, offers: np.ndarray, guided: bool) -> None:
-        self.inputs, self.offers, self.guided = inputs, offers, guided
+    def __init__(self, inputs: np.ndarray, mask: np.ndarray, guided: bool) -> None:
+        self.inputs, self.mask, self.guided = inputs, mask, guided
         self.is_ct, self.planted = self["self.side"] > 0, self["objectives.planted"] > 0
         self.exposed, self.danger = self["exposed"] > 0, self["danger"]
         self.fights = self.exposed | (self["contact"] > RECENT)
@@ -54,11 +49,11 @@ class _Steps:
             self.waits = (self.is_ct != self.planted) & (self.danger > WORTH_WAITING)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.inputs[:, INPUTS.index(name)]
+        return self.inputs[:, INPUTS.column(name)]
 
     def _first(self, *rules: tuple[np.ndarray | bool, int], otherwise: np.ndarray | int) -> np.ndarray:
-        """The choice of the first rule that applies and is on offer."""
-        applies = [when & self.offers[:, choice] for when, choice in rules]
+        """The choice of the first rule that applies and is not masked."""
+        applies = [when & self.mask[:, choice] for when, choice in rules]
         return np.select(applies, [choice for _, choice in rules], otherwise)
 
     def go(self) -> np.ndarray:
@@ -84,7 +79,7 @@ class _Steps:
 
     def look(self) -> np.ndarray:
         # A belief has already taken sounds in, and places them better than one bearing does.
-        unbelieving = ~self.offers[:, LOOK_AT + intents.AT_THREAT]
+        unbelieving = ~self.mask[:, LOOK_AT + intents.AT_THREAT]
         listens = (self["self.hit"] > 0) | (unbelieving & (self["alert"] > RECENT))
         return self._first(
             (self.exposed, LOOK_AT + intents.AT_SIGHTING),
@@ -95,14 +90,14 @@ class _Steps:
         )
 
     def item(self) -> np.ndarray:
-        farness, aimed = self["quarry_farness"], self["off_sighting"] < NEARLY_AIMED
+        distance, aimed = self["quarry_farness"], self["off_sighting"] < NEARLY_AIMED
         outnumbered = self["foes"] > self["allies"] + 1.25  # both count halves
-        screens = (outnumbered | (self.faced & (farness > FAR) & self.guided)) & ~(self.is_ct & self.planted)
-        dazzles = (farness > NEAREST_FLASH) & (farness < FURTHEST_FLASH) & self.faced
+        screens = (outnumbered | (self.faced & (distance > FAR) & self.guided)) & ~(self.is_ct & self.planted)
+        dazzles = (distance > NEAREST_FLASH) & (distance < FURTHEST_FLASH) & self.faced
         peeks = (self.is_ct == self.planted) & (self.danger > WORTH_A_FLASH) & (self["off_watch"] < AIMED)
         return self._first(
             (~self.exposed, ITEM_AT + intents.WORK_ON_BOMB),
-            (screens & aimed & (farness > NEAREST_SMOKE), ITEM_AT + intents.NEAR_SMOKE),
+            (screens & aimed & (distance > NEAREST_SMOKE), ITEM_AT + intents.NEAR_SMOKE),
             ((dazzles & aimed) | (peeks & ~self.exposed & (not self.guided)), ITEM_AT + intents.FLASHBANG),
             otherwise=ITEM_AT,
         )

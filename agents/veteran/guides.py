@@ -1,4 +1,4 @@
-"""Guides: logged tracks, on offer as a way to move and to look.
+"""Guides: logged tracks that a player may take as a way to move and to look.
 
 A player follows a few seconds of a track that was in the same place and situation, and then one from
 another round. Character animation calls this motion matching.
@@ -17,7 +17,7 @@ from ..._base.errors import InputError
 from ..._base.streams import uniform
 from ...games.engine.actions import WEAPON_CLASSES, short_turn
 from ...senses.scene import Record
-from .memory import BODY, PLAN
+from .squad import BODY, PLAN
 
 # A frame is a moment of a logged player, as `BODY` would have had it. A track's frames are consecutive.
 REMEMBERED = (
@@ -62,9 +62,8 @@ def index_guides(frames: np.ndarray, cells: int) -> Guides:
     place = np.arange(len(first)) - np.searchsorted(team[by_team], team[by_team])
     starts = np.full((2, played.max(initial=-1) + 1, place.max(initial=0) + 1), -1, np.int64)
     starts[side[by_team], played[by_team], place] = first[by_team]
-    return Guides(
-        frames, joinable[order], np.searchsorted(key[order], np.arange(2 * PHASES * cells + 1)), starts
-    )
+    bounds = np.searchsorted(key[order], np.arange(2 * PHASES * cells + 1))
+    return Guides(frames, joinable[order], bounds, starts)
 
 
 def frames_from_columns(columns: Mapping[str, np.ndarray], cells: int) -> np.ndarray:
@@ -131,8 +130,7 @@ def step_along(guides: Guides, team: np.ndarray, mate: int, goal: Record) -> Non
         _carry_offset(me, before)
     kept = max(1.0 - math.hypot(frame.x - before.x, frame.y - before.y) / FADE_DISTANCE, 0.0)
     x, y = frame.x + me.offset_x * kept, frame.y + me.offset_y * kept
-    for index in range(len(team)):  # the env lets players stand in each other, but people cannot
-        other = team[index]
+    for index, other in enumerate(team):  # the env lets players stand in each other, but people cannot
         apart = math.hypot(x - other.after_x, y - other.after_y) + 1e-3
         if other.alive and index != mate and apart < ELBOW_ROOM:
             x = other.after_x + (x - other.after_x) * ELBOW_ROOM / apart

@@ -16,20 +16,22 @@ from ...games.engine.actions import short_turn
 from ...games.engine.points import HALF_FAR
 from ...maps.game_map import LEVEL, STAY
 from ...senses.scene import Record
-from .guides import AHEAD, PHASES, Guides, join, later, still_guides
-from .memory import CLOSE_RANGE, Chart
+from ..perception.memory import CLOSE_RANGE
+from .guides import AHEAD, PHASES, join, later, still_guides
+from .squad import Squad
 
 CANDIDATES = 64  # of a cell, at most
 GOOD_MATCH, WORST_MATCH, WORST_STEERED = 5.0, 40.0, 12.0  # costs
 IMPATIENCE = 1.5  # the cost that each second adds to a good match, once a change of guide is due
-CHANCE = 0.5  # the scale of the noise on a cost
+NOISE = 0.5  # the mean of the exponential noise on a cost
 HOLDING = 30.0  # units a second; one who is slower keeps their guide, or long holds would be cut short
 OFF_PACE = 0.5  # the share of the wanted speed by which a guide may miss it, and still be kept
 
 
 @part
-def begin_together(guides: Guides, team: np.ndarray, plan: Record, stream: np.ndarray, game: int) -> None:
+def begin_together(squad: Squad, game: int) -> None:
     """Draw the round's plan, and deal one logged round's tracks: the carrier's first, then by nearness."""
+    guides, team, plan, stream = squad.guides, squad.bodies[game], squad.plans[game], squad.stream
     plan.target, plan.strike = below(stream, game, 2), 0.0
     if not guides.starts.shape[1]:
         return
@@ -52,55 +54,42 @@ def begin_together(guides: Guides, team: np.ndarray, plan: Record, stream: np.nd
 
 
 @part
-def _near(me: Record, way: int, chart: Chart) -> int:
-    return me.cell if way == STAY else chart.ground.exits[me.cell, LEVEL, way]
-
-
-@part
-def _sample(guides: Guides, key: int, most: int, stream: np.ndarray, game: int) -> range:
-    """Places in `guides.order` of one side, phase and cell."""
-    first, stop = guides.bounds[key], guides.bounds[key + 1]
+def _candidates(squad: Squad, game: int, me: Record, way: int, kind: int, most: int) -> range:
+    """Some of the places in `guides.order` of one `kind` (side and phase), in a cell by the player."""
+    cell = me.cell if way == STAY else squad.tables.ground.exits[me.cell, LEVEL, way]
+    if cell < 0:
+        return range(0)
+    key = kind * len(squad.tables.district) + cell
+    first, stop = squad.guides.bounds[key], squad.guides.bounds[key + 1]
     stride = (stop - first) // most + 1
-    return range(first + below(stream, game, stride), stop, stride)
+    return range(first + below(squad.stream, game, stride), stop, stride)
 
 
 @part
-def seek_guide(
-    guides: Guides,
-    team: np.ndarray,
-    mate: int,
-    guided: bool,
-    plan: Record,
-    chart: Chart,
-    stream: np.ndarray,
-    game: int,
-) -> None:
+def seek_guide(squad: Squad, game: int, mate: int) -> None:
     """Join the best match among other rounds' frames in the cells around, if there is a fair one.
 
     One who still has a guide waits for a good match, and grows less choosy with time.
     """
-    me = team[mate]
-    if guided and math.hypot(me.velocity_x, me.velocity_y) < HOLDING:
+    guides, team, me = squad.guides, squad.bodies[game], squad.bodies[game, mate]
+    if me.guided and math.hypot(me.velocity_x, me.velocity_y) < HOLDING:
         return
-    cells, leaving = len(chart.district), guides.frames[me.frame].round if me.frame >= 0 else -1
-    best, least = -1, min(GOOD_MATCH - IMPATIENCE * me.switch_in, WORST_MATCH) if guided else WORST_MATCH
+    leaving = guides.frames[me.frame].round if me.frame >= 0 else -1
+    best, least = -1, min(GOOD_MATCH - IMPATIENCE * me.switch_in, WORST_MATCH) if me.guided else WORST_MATCH
     for way in range(9):
-        cell = _near(me, way, chart)
-        if cell < 0:
-            continue
-        for place in _sample(guides, (me.side * PHASES + me.phase) * cells + cell, CANDIDATES, stream, game):
+        for place in _candidates(squad, game, me, way, me.side * PHASES + me.phase, CANDIDATES):
             index = guides.order[place]
             frame = guides.frames[index]
             cost = _jolt(me, frame)
             if cost < least and frame.round != leaving:
-                cost += _other_situation(me, plan, frame) + 3.0 * (frame.left < AHEAD)
+                cost += _other_situation(me, squad.plans[game], frame) + 3.0 * (frame.left < AHEAD)
                 if cost < least:
                     cost += _other_company(team, mate, later(guides, index))
-                    cost -= CHANCE * math.log(1.0 - uniform(stream, game))
+                    cost -= NOISE * math.log(1.0 - uniform(squad.stream, game))
                     if cost < least:
                         best, least = index, cost
     if best >= 0:
-        join(me, guides, best, stream, game)
+        join(me, guides, best, squad.stream, game)
         me.next_x, me.next_y = later(guides, best).x, later(guides, best).y
 
 
@@ -127,8 +116,7 @@ def _other_situation(me: Record, plan: Record, frame: Record) -> float:
 def _other_company(team: np.ndarray, mate: int, frame: Record) -> float:
     """How far teammates will be from standing around a future frame as its own teammates did."""
     nearest, close, count, total_x, total_y = math.inf, 0.0, 1.0, 1.0 * frame.x, 1.0 * frame.y
-    for index in range(len(team)):
-        other = team[index]
+    for index, other in enumerate(team):
         if other.alive and index != mate:
             apart = math.hypot(other.next_x - frame.x, other.next_y - frame.y)
             nearest, close, count = min(nearest, apart), close + (apart < CLOSE_RANGE), count + 1
@@ -139,34 +127,29 @@ def _other_company(team: np.ndarray, mate: int, frame: Record) -> float:
 
 
 @part
-def steer(guides: Guides, me: Record, speed: float, chart: Chart, stream: np.ndarray, game: int) -> bool:
+def steer(squad: Squad, game: int, me: Record, speed: float) -> bool:
     """Keep or find a track, of any side and phase, that nears the player's goal at about this speed."""
-    if (
-        still_guides(guides, me)
-        and abs(_progress(guides, me.frame, 3, me.goal, chart) / speed - 1) < OFF_PACE
-    ):
+    guides, best, least = squad.guides, -1, WORST_STEERED
+    if still_guides(guides, me) and abs(_progress(squad, me.frame, 3, me.goal) / speed - 1) < OFF_PACE:
         return True
-    cells, best, least = len(chart.district), -1, WORST_STEERED
-    for way in range(9):
-        cell = _near(me, way, chart)
-        for kind in range(2 * PHASES if cell >= 0 else 0):
-            for place in _sample(guides, kind * cells + cell, CANDIDATES // 2, stream, game):
-                index = guides.order[place]
-                frame = guides.frames[index]
-                cost = _jolt(me, frame) / 2 + (frame.side != me.side)
+    for way, kind in np.ndindex(9, 2 * PHASES):
+        for place in _candidates(squad, game, me, way, kind, CANDIDATES // 2):
+            index = guides.order[place]
+            cost = _jolt(me, guides.frames[index]) / 2 + (guides.frames[index].side != me.side)
+            if cost < least:
+                for frames in (2, AHEAD):
+                    cost += ((_progress(squad, index, frames, me.goal) / speed - 1) / 0.35) ** 2
                 if cost < least:
-                    for frames in (2, AHEAD):
-                        cost += ((_progress(guides, index, frames, me.goal, chart) / speed - 1) / 0.35) ** 2
-                    if cost < least:
-                        best, least = index, cost
+                    best, least = index, cost
     if best >= 0:
-        join(me, guides, best, stream, game)
+        join(me, guides, best, squad.stream, game)
     return best >= 0
 
 
 @part
-def _progress(guides: Guides, index: int, frames: int, goal: int, chart: Chart) -> float:
+def _progress(squad: Squad, index: int, frames: int, goal: int) -> float:
     """The speed at which a track nears `goal` over its next frames."""
-    left, now = chart.ground.travel[goal], guides.frames[index]
+    left, now = squad.tables.ground.travel[goal], squad.guides.frames[index]
     frames = min(frames, now.left)
-    return (1.0 * left[now.cell] - left[guides.frames[index + frames].cell]) / (frames * chart.step)
+    gained = 1.0 * left[now.cell] - left[squad.guides.frames[index + frames].cell]
+    return gained / (frames * squad.tables.step)

@@ -20,9 +20,9 @@ from ...senses.logs import LoggedViews
 from ...senses.sensing import CARRIED, PLANTED
 from ...senses.staging import side_sizes, stage
 from ...senses.vision import FIELD_OF_VIEW, look, make_optics
-from ..watching import Watch, greatest_threat, list_likely, make_watch
+from ..perception.memory import CLOSE_RANGE
+from ..perception.watching import Watch, greatest_threat, list_likely, make_watch
 from .guides import FRAME
-from .memory import CLOSE_RANGE
 
 SIZES, STEP = (MAX_TEAM, MAX_TEAM), Rules().step
 BATCH_ROUNDS, MOST_ROUNDS = 128, 512
@@ -72,10 +72,8 @@ def _frames(game_map: GameMap, one: Round) -> tuple[np.ndarray, np.ndarray]:
     plants = one.events[one.events["kind"] == Event.PLANT]
     places = plants["position"][:1] if len(plants) else one.position[-1, one.side == T]
     walks = game_map.distance[np.ix_(site_centres(game_map)[:2], game_map.locate(places))].sum(axis=1)
-    frames["target"], frames["strike"] = (
-        walks.argmin(),
-        one.clock_start + (plants["time"][0] if len(plants) else one.duration),
-    )
+    frames["target"] = walks.argmin()
+    frames["strike"] = one.clock_start + (plants["time"][0] if len(plants) else one.duration)
     valid = stage(game_map, one, STEP, SIZES)[1].reshape(shape)
     return frames, np.logical_and.accumulate(alive & valid)
 

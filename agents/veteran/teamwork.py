@@ -10,15 +10,16 @@ from ..._base.compiled import i64, part
 from ...games.defuse.bomb import CT, T
 from ...games.engine.observation import RAYS, SECTORS
 from ...games.engine.points import HALF_FAR, distance_of
+from ...games.engine.view_tables import BINS
 from ...senses.scene import Record
-from ..reading import BOMB, DROPPED, FARNESS, HIT, RAY, SECTOR, THREAT, cell_at
-from ..watching import BINS, Watch, greatest_threat, list_likely
-from .memory import Chart
+from ..perception.observed import BOMB, DISTANCE, DROPPED, HIT, RAY, SECTOR, THREAT_MASS, cell_at
+from ..perception.watching import Watch, greatest_threat, list_likely
+from .squad import Squad
 
 BESIDE = 300.0  # teammates this near share their angles
 SECTOR_DEGREES, WATCHED = 360.0 / SECTORS, 40.0
 LEAST_DANGER = 0.002
-SUMMARY_SCALE = 0.3 / HALF_FAR  # the observation's threat is squashed like a farness, and reaches further
+SUMMARY_SCALE = 0.3 / HALF_FAR  # the observation's threat is normalised like a distance, and reaches further
 OPEN_WEIGHT, COVERED_WEIGHT, HABIT = 0.01, 0.03, 1.3
 RUNNING = 200.0  # units a second, allowing for corners
 PLANT_MARGIN, BOMB_NEARBY = 15.0, 500.0
@@ -26,72 +27,64 @@ SAME_FIGHT = 1200.0
 
 
 @part
-def share_duties(rows: np.ndarray, team: np.ndarray, moves: np.ndarray, chart: Chart) -> None:
+def share_duties(rows: np.ndarray, squad: Squad, game: int) -> None:
     """Name the leader, who is the bomb's carrier or else the first alive, and whom the bomb needs."""
-    leader = nearest = -1
-    for mate in range(len(team)):
-        if team[mate].alive and (leader < 0 or team[mate].carries):
+    team, travel = squad.bodies[game], squad.tables.ground.travel
+    sites, leader, nearest = squad.tables.sites, -1, -1
+    for mate, me in enumerate(team):
+        if me.alive and (leader < 0 or me.carries):
             leader = mate
-        nearer = nearest < 0 or rows[mate, BOMB + FARNESS] < rows[nearest, BOMB + FARNESS]
-        if team[mate].alive and moves[mate] and nearer:
+        nearer = nearest < 0 or rows[mate, BOMB + DISTANCE] < rows[nearest, BOMB + DISTANCE]
+        if me.alive and squad.moves[game, mate] and nearer:
             nearest = mate
-    for mate in range(len(team)):
-        me, row = team[mate], rows[mate]
+    for mate, me in enumerate(team):
         me.leader = team[leader].cell if leader >= 0 and leader != mate else -1
-        to_bomb = distance_of(row[BOMB + FARNESS])
+        to_bomb = distance_of(rows[mate, BOMB + DISTANCE])
         if me.phase:
-            me.slack = chart.fuse_seconds - me.clock - to_bomb / RUNNING
+            me.slack = squad.fuse_seconds - me.clock - to_bomb / RUNNING
             me.on_duty = me.side == CT and (to_bomb < BOMB_NEARBY or me.opponents == 0)
         else:
-            to_site = min(
-                chart.ground.travel[chart.sites[0], me.cell], chart.ground.travel[chart.sites[1], me.cell]
-            )
-            me.slack = chart.round_seconds - me.clock - to_site / RUNNING
-            fetches = row[DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
+            to_site = min(travel[sites[0], me.cell], travel[sites[1], me.cell])
+            me.slack = squad.round_seconds - me.clock - to_site / RUNNING
+            fetches = rows[mate, DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
             me.on_duty = fetches or (me.carries and me.slack < PLANT_MARGIN)
+
+
+@part
+def _apart(me: Record, other: Record) -> float:
+    return math.hypot(other.x - me.x, other.y - me.y)
 
 
 @part
 def count_allies(team: np.ndarray) -> None:
     """How many teammates are in each player's fight."""
-    for mate in range(len(team)):
-        me = team[mate]
+    for mate, me in enumerate(team):
         me.allies = 0
-        for index in range(len(team) * me.alive):
-            other = team[index]
-            if index != mate and other.alive:
-                me.allies += other.exposed and math.hypot(other.x - me.x, other.y - me.y) < SAME_FIGHT
+        for index, other in enumerate(team):
+            me.allies += index != mate and other.alive and other.has_target and _apart(me, other) < SAME_FIGHT
 
 
 @part
-def share_angles(rows: np.ndarray, team: np.ndarray, chart: Chart, watch: Watch, game: int) -> None:
+def share_angles(rows: np.ndarray, squad: Squad, game: int) -> None:
     """Pass on the direction of a hit, and find the threats that earlier neighbours leave unwatched."""
+    team, watch, step = squad.bodies[game], squad.watch, squad.tables.step
     likely, surveyed, target, danger = list_likely(watch, game) if len(watch.density) else 0, -1, -1, 0.0
-    for mate in range(len(team)):
-        me, row, covered = team[mate], rows[mate], 0
-        me.covering = 0
-        for index in range(len(team) * me.alive):
-            other = team[index]
-            if index == mate or not other.alive or math.hypot(other.x - me.x, other.y - me.y) > BESIDE:
+    for mate, me in enumerate(team):
+        row, covered, me.covering = rows[mate], 0, 0
+        for index, other in enumerate(team):
+            if index == mate or not (me.alive and other.alive) or _apart(me, other) > BESIDE:
                 continue
             if rows[index, HIT] > 0 and row[HIT] == 0:
-                me.sound_x, me.sound_y, me.since_sound, me.since_alert = (
-                    other.sound_x,
-                    other.sound_y,
-                    0.0,
-                    0.0,
-                )
+                me.sound_x, me.sound_y, me.since_sound, me.since_alert = other.sound_x, other.sound_y, 0, 0
             if index < mate:
                 me.covering += 1
-                middle = (other.yaw - me.yaw + 720.0) / SECTOR_DEGREES
-                reach = WATCHED / SECTOR_DEGREES
+                middle, reach = (other.yaw - me.yaw + 720.0) / SECTOR_DEGREES, WATCHED / SECTOR_DEGREES
                 for sector in range(int(middle - reach) + 1, int(middle + reach) + 1):
                     covered |= 1 << sector % SECTORS
         _find_uncovered(row, me, covered)
-        me.danger, me.threat_cell, me.uncovered_cell = distance_of(row[THREAT + 2]) * SUMMARY_SCALE, -1, -1
+        me.danger, me.threat_cell, me.uncovered_cell = distance_of(row[THREAT_MASS]) * SUMMARY_SCALE, -1, -1
         if likely and me.alive:
-            x, y = me.x + me.velocity_x * chart.step, me.y + me.velocity_y * chart.step
-            cell = cell_at(chart, x, y, me.z, me.cell)
+            cell = cell_at(squad.tables, me, me.x + me.velocity_x * step, me.y + me.velocity_y * step)
             if cell != surveyed:
                 surveyed, (target, danger) = cell, greatest_threat(watch, game, likely, cell)
             me.danger, me.threat_cell = danger, target
@@ -131,11 +124,11 @@ def _find_uncovered(row: np.ndarray, me: Record, covered: int) -> None:
 
 
 @part
-def claim_flash(team: np.ndarray, me: Record, chart: Chart) -> bool:
+def claim_flash(team: np.ndarray, me: Record, flash_seconds: float) -> bool:
     """Whether the player may throw one now. Neighbours take turns, since two at once do no more than one."""
-    if me.since_flash < chart.flash_seconds:
+    if me.since_flash < flash_seconds:
         return False
     for other in team:
-        if math.hypot(other.x - me.x, other.y - me.y) <= BESIDE:
+        if _apart(me, other) <= BESIDE:
             other.since_flash = 0.0
     return True

@@ -1,62 +1,84 @@
-"""`Layout`: an observation as named blocks of named features, whose columns nobody counts by hand."""
+"""`Layout`: a vector of named features, each declared once beside the kernel that computes it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import reduce
-from typing import Any
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from ..._base.compiled import part
 
-Kernel = Callable[..., None]
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+OBSERVATION_CONTEXT = ("view", "game", "mate", "me", "gear", "tables")
 
 
 class Layout:
-    """Blocks in the order of their declaration. It begins with a copy of those of `after`."""
+    """Features in the order of their declaration, so that nobody counts a column by hand.
 
-    def __init__(self, after: Layout | None = None) -> None:
+    Args:
+        after: a layout whose features come first. Its kernels are not taken over.
+        context: the names of what the kernels may read. Each takes those that its parameters name.
+    """
+
+    def __init__(self, after: Layout | None = None, context: Sequence[str] = OBSERVATION_CONTEXT) -> None:
         self.names: list[str] = [*after.names] if after else []  # such as "self.health"
         self.slices: dict[str, slice] = {**after.slices} if after else {}
-        self._kernels: list[tuple[Kernel, int]] = []
+        self._context = context
+        self._statements: list[str] = []
+        self._kernels: dict[str, Any] = {}
 
     def add(self, block: str, *features: str) -> int:
-        """Put features at the end of the last block, or in a new one. Returns the first one's column."""
+        """Put features at the end of the last block, in a new one, or in none (""). Returns their column."""
         first = len(self.names)
         if block in self.slices and self.slices[block].stop != first:
             raise ValueError(f"The block {block} is closed: another has been declared after it.")
-        self.names += [f"{block}.{feature}" for feature in features]
-        self.slices[block] = slice(self.slices.get(block, slice(first, first)).start, len(self.names))
+        self.names += [f"{block}.{feature}" if block else feature for feature in features]
+        if block:
+            self.slices[block] = slice(self.slices.get(block, slice(first, first)).start, len(self.names))
         return first
 
     def block(self, name: str, *features: str) -> Callable[[Kernel], Kernel]:
         """Declare a block, as the decorator of `fill(row, at, ...)`, which fills it from column `at`."""
+        return lambda fill: self._call("", fill, ["out", str(self.add(name, *features))])
 
-        def declare(fill: Kernel) -> Kernel:
-            self._kernels.append((part(fill), self.add(name, *features)))
-            return fill
+    def values(self, block: str, features: str) -> Callable[[Kernel], Kernel]:
+        """Declare `features`, apart by spaces, as the decorator of a kernel that returns their values."""
+
+        def declare(compute: Kernel) -> Kernel:
+            columns = range(self.add(block, *features.split()), len(self.names))
+            return self._call(", ".join(f"out[{column}]" for column in columns) + " = ", compute, [])
 
         return declare
+
+    def rows(self, fill: Kernel) -> Kernel:
+        """Declare features that are rows of a matrix: those parameters of `fill` that are not context."""
+        features = [name for name in inspect.signature(fill).parameters if name not in self._context]
+        return self._call(
+            "", fill, [f"out[{row}]" for row in range(self.add("", *features), len(self.names))]
+        )
+
+    def _call(self, targets: str, function: Kernel, outputs: list[str]) -> Kernel:
+        name, reads = (
+            f"kernel_{len(self._kernels)}",
+            list(inspect.signature(function).parameters)[len(outputs) :],
+        )
+        if unknown := [one for one in reads if one not in self._context]:
+            raise ValueError(
+                f"{function.__name__} takes {unknown[0]}; choose from {', '.join(self._context)}."
+            )
+        self._kernels[name] = part(function)
+        self._statements.append(f"{targets}{name}({', '.join(outputs + reads)})")
+        return function
 
     def column(self, name: str) -> int:
         """The column of a feature, such as "self.health", or the first one of a block."""
         return self.slices[name].start if name in self.slices else self.names.index(name)
 
-    def kernel(self) -> Kernel:
-        """One kernel, `fill(row, view, game, mate, me, gear, tables)`, for all that `block` has declared."""
-        return reduce(_then, self._kernels, _nothing)
+    def kernel(self) -> Callable[..., None]:
+        """One kernel, `fill(out, *context)`, that calls all of those declared.
 
-
-@part
-def _nothing(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, tables: Any) -> None:
-    pass
-
-
-def _then(earlier: Kernel, declared: tuple[Kernel, int]) -> Kernel:
-    fill, at = declared
-
-    @part
-    def both(row: Any, view: Any, game: int, mate: int, me: Any, gear: Any, tables: Any) -> None:
-        earlier(row, view, game, mate, me, gear, tables)
-        fill(row, at, view, game, mate, me, gear, tables)
-
-    return both
+        It is written out as source, since numba cannot loop over functions.
+        """
+        scope = {"__name__": __name__, **self._kernels}
+        exec("\n    ".join([f"def fill(out, {', '.join(self._context)}):", *self._statements, "pass"]), scope)
+        return part(scope["fill"])

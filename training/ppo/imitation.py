@@ -1,4 +1,4 @@
-"""The imitation reward: the log odds that a step is a person's, by a network that learns to tell.
+"""The imitation reward: the log odds that a step is a person's, by a discriminator that learns to tell.
 
 It is told only what the bot's own network takes in and does (Ho and Ermon, "Generative Adversarial
 Imitation Learning"), and nothing that the measures of likeness compute.
@@ -14,7 +14,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..networks import BLOCKS, LAYOUT, MOVE_FIELDS, SIZES, STARTS, Samples, place_of
+from ...agents.learned.torch_network import embed_place
+from ..networks import BLOCKS, LAYOUT, MOVE_FIELDS, SIZES, STARTS, Samples
 
 PLACE, CHOICE, UNITS = 8, 16, 20  # numbers for a place and for an action, and in a layer of an aspect
 NOISE = 0.1  # on every input
@@ -53,6 +54,8 @@ ASPECTS = {
 
 
 class Discriminator(nn.Module):
+    """D(step), a logit. It minimises E_people[softplus(-D)] + E_bots[softplus(D)], and the reward is D."""
+
     def __init__(self, places: int) -> None:
         super().__init__()
         seen = torch.tensor(
@@ -72,10 +75,10 @@ class Discriminator(nn.Module):
     def forward(self, samples: Samples, noise: float = 0.0) -> torch.Tensor:
         values, rows = samples.values, torch.arange(len(samples.values), device=samples.values.device)
         direction, turn = (samples.choices[:, part] - int(STARTS[part]) for part in (-2, -1))
-        moved = samples.fields[rows, :MOVE_FIELDS, direction] * (samples.choices[:, :1] > 0)
+        moved = samples.fields[rows, :MOVE_FIELDS, direction] * samples.moves
         chosen = torch.cat([moved, samples.fields[rows, MOVE_FIELDS:, turn]], dim=1) / 128.0
         choice = functional.embedding_bag(samples.choices, self.choices, mode="sum")
-        place = place_of(values, self.places)
+        place = embed_place(values, self.places)
         hidden = torch.cat([samples.features, values[:, BLOCKS["cues"]], chosen, place, choice], dim=1)
         if noise:
             hidden = hidden + (torch.rand_like(hidden) - 0.5) * (noise * 12**0.5)

@@ -13,17 +13,21 @@ from torch import nn
 
 from ...agents import LearnedBot
 from ..data import TrainingData
-from ..networks import LAYOUT, Actor, Samples, divergence, log_chance, perceptron
+from ..networks import LAYOUT, Samples, action_log_prob, all_log_probs, kl_divergence, mlp
 from ..settings import PAST, SELF, SIDES, Settings
-from .critic import LIKENESS_DISCOUNT, SECRETS, advantages, secrets
+from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, advantages, privileged_features
 from .imitation import Discriminator
 from .rollouts import Pool, Rollout
 
-CLIP, LONGEST_GRADIENT = 0.2, 1.0
-WARM_UP, LAST_RATE = 5, 0.05  # updates; and the share of the first rate that is left at a stage's end
-CRITIC_RATE, JUDGE_RATE, JUDGE_DECAY = 2e-3, 1e-3, 0.1
-JUDGE_STEPS, JUDGE_BATCH = 4, 768  # in each update
-LIKENESS_SCALE = 4 * (1 - LIKENESS_DISCOUNT)  # makes that reward's value about as large as the others'
+CLIP_RANGE, MAX_GRAD_NORM = 0.2, 1.0
+WARM_UP, LAST_RATE = (
+    5,
+    0.05,
+)  # updates; and the share of the first learning rate that is left at a stage's end
+CRITIC_LEARNING_RATE = 2e-3
+DISCRIMINATOR_LEARNING_RATE, DISCRIMINATOR_WEIGHT_DECAY = 1e-3, 0.1
+DISCRIMINATOR_STEPS, DISCRIMINATOR_BATCH = 4, 768  # in each update
+LIKENESS_SCALE = 4 * (1 - LIKENESS_GAMMA)  # makes that reward's value about as large as the others'
 # A round is won or lost in the few steps with an opponent in line, so likeness counts for less in those.
 IN_LINE, IN_FIGHTS = LAYOUT.features.index("quarry.in_line"), 0.1
 SNAPSHOTS = 8  # of past selves, evenly over a stage
@@ -40,31 +44,35 @@ class Stage(NamedTuple):
     updates: int
     pool: Mapping[str, float]
     winning: float  # the weight of the game's rewards
-    likeness: float
-    anchor: float
+    likeness: float  # and of the imitation reward
+    anchor: float  # the KL coefficient
 
 
 class Learner(nn.Module):
-    """The networks. `people` are the logged steps for the imitation reward."""
+    """The actor, its anchor, the critic and the discriminator. `people` are the steps to imitate."""
 
     def __init__(
-        self, bot: LearnedBot, anchor: Weights, people: Samples | None, settings: Settings, device: str
+        self, bot: LearnedBot, anchor: LearnedBot, people: Samples | None, settings: Settings, device: str
     ) -> None:
         super().__init__()
         self.bot, self.people, self.settings, self.device = bot, people, settings, device
-        self.actor, self.anchor = Actor(bot.weights._asdict()), Actor(anchor).requires_grad_(False)
-        self.critic = perceptron(len(LAYOUT.features) + SECRETS, CRITIC_WIDTH, 3)
-        self.judge = Discriminator(len(bot.weights.places))
+        self.actor, self.anchor = bot.to_torch(), anchor.to_torch().requires_grad_(False)
+        self.critic = mlp(len(LAYOUT.features) + PRIVILEGED_FEATURES, CRITIC_WIDTH, 3)
+        self.discriminator = Discriminator(len(bot.weights.places))
         self.to(self.device)
         groups = [
             {"params": self.actor.parameters()},
-            {"params": self.critic.parameters(), "lr": CRITIC_RATE},
+            {"params": self.critic.parameters(), "lr": CRITIC_LEARNING_RATE},
         ]
         self.optimizer = torch.optim.Adam(groups, settings.rate, betas=(0.9, 0.99), eps=1e-6, fused=True)
-        self.judging = torch.optim.AdamW(
-            self.judge.parameters(), JUDGE_RATE, betas=(0.5, 0.99), weight_decay=JUDGE_DECAY, fused=True
+        self.discriminator_optimizer = torch.optim.AdamW(
+            self.discriminator.parameters(),
+            DISCRIMINATOR_LEARNING_RATE,
+            betas=(0.5, 0.99),
+            weight_decay=DISCRIMINATOR_WEIGHT_DECAY,
+            fused=True,
         )
-        self.optimizers = {"learning": self.optimizer, "judging": self.judging}
+        self.optimizers = {"actor_critic": self.optimizer, "discriminator": self.discriminator_optimizer}
         self.past: list[Weights] = [self.actor.export()]
         self.stages: dict[str, Weights] = {}  # the bot after each that is done
 
@@ -98,23 +106,29 @@ class Learner(nn.Module):
             yield {"stage": stage.name, "wins": _wins(rollouts), **figures}
 
     def update(self, rollouts: Sequence[Rollout], stage: Stage) -> dict[str, float]:
+        """One PPO update. With the probability ratio r and the advantage A, each minibatch minimises
+
+        (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A) + (V - return)^2.
+        """
         settings, device = self.settings, self.device
         parts = [Samples.of(one.inputs, one.actions, device) for one in rollouts]
         samples = Samples(*map(torch.cat, zip(*parts, strict=True)))
-        known = torch.cat([samples.features, torch.cat([secrets(one, device) for one in rollouts])], dim=1)
-        old = self._tensor(np.concatenate([one.log_chances for one in rollouts]))
+        critic_inputs = torch.cat(
+            [samples.features, torch.cat([privileged_features(one, device) for one in rollouts])], dim=1
+        )
+        old_log_probs = self._tensor(np.concatenate([one.log_probs for one in rollouts]))
         played = self._rows(rollouts, lambda one: np.nonzero(one.alive)[0] < len(one.ended))
 
-        figures, likeness = {}, torch.zeros_like(old)
+        figures, likeness = {}, torch.zeros_like(old_log_probs)
         if stage.likeness and self.people:
-            figures["judge_loss"] = self._teach_judge(rollouts, samples, self.people, stage)
+            figures["discriminator_loss"] = self._train_discriminator(rollouts, samples, self.people, stage)
             with torch.no_grad():
                 chunks = zip(*(part.split(CHUNK) for part in samples), strict=True)
-                likeness = torch.cat([self.judge.reward(Samples(*chunk)) for chunk in chunks])
+                likeness = torch.cat([self.discriminator.reward(Samples(*chunk)) for chunk in chunks])
             likeness = (likeness - likeness.mean()) * LIKENESS_SCALE  # or it would pay to die, or to hide
             likeness *= 1 - stage.winning * (1 - IN_FIGHTS) * samples.features[:, IN_LINE]
         with torch.no_grad():
-            values = torch.cat([self.critic(chunk) for chunk in known.split(CHUNK)])
+            values = torch.cat([self.critic(chunk) for chunk in critic_inputs.split(CHUNK)])
         estimates = advantages(
             rollouts, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
         )
@@ -122,46 +136,50 @@ class Learner(nn.Module):
         advantage = by_reward @ by_reward.new_tensor(
             [stage.winning * RESULT_WEIGHT, stage.winning, stage.likeness / LIKENESS_SCALE]
         )
-        advantage, spread = advantage - advantage[played].mean(), advantage[played].std() + 1e-6
+        advantage, std = advantage - advantage[played].mean(), advantage[played].std() + 1e-6
 
         for _ in range(settings.epochs):
             shuffled = played[torch.randperm(len(played)).to(device)]
             for rows in shuffled.tensor_split(max(len(played) // settings.batch, 1)):
-                batch, better = samples.take(rows), advantage[rows]
-                log_chances = self.actor(batch)
-                ratio = (log_chance(log_chances, batch) - old[rows]).clamp(max=2.0).exp()
-                gain = torch.minimum(ratio * better, ratio.clamp(1 - CLIP, 1 + CLIP) * better).mean()
-                drift = divergence(log_chances, self.anchor(batch)).mean() if stage.anchor else 0.0
-                value_loss = (self.critic(known[rows]) - returns[rows]).square().mean()
-                loss = (stage.anchor * drift - gain) / spread + value_loss
+                batch, batch_advantage = samples.take(rows), advantage[rows]
+                log_probs = all_log_probs(self.actor, batch)
+                ratio = (action_log_prob(log_probs, batch) - old_log_probs[rows]).clamp(max=2.0).exp()
+                clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
+                surrogate = torch.minimum(ratio * batch_advantage, clipped * batch_advantage).mean()
+                kl = self._kl(log_probs, batch) if stage.anchor else 0.0
+                value_loss = (self.critic(critic_inputs[rows]) - returns[rows]).square().mean()
+                loss = (stage.anchor * kl - surrogate) / std + value_loss
 
                 self.optimizer.zero_grad()
                 loss.backward()
-                nn.utils.clip_grad_norm_(self.actor.parameters(), LONGEST_GRADIENT, foreach=True)
+                nn.utils.clip_grad_norm_(self.actor.parameters(), MAX_GRAD_NORM, foreach=True)
                 self.optimizer.step()
         return figures | {  # of the last minibatch
-            "kl": divergence(log_chances, self.anchor(batch)).mean().item(),
+            "kl": self._kl(log_probs, batch).item(),
             "value_loss": value_loss.item(),
-            "clipped": ((ratio - 1).abs() > CLIP).float().mean().item(),
+            "clipped": ((ratio - 1).abs() > CLIP_RANGE).float().mean().item(),
             "decisions": len(played),
         }
 
-    def _teach_judge(
+    def _kl(self, log_probs: torch.Tensor, batch: Samples) -> torch.Tensor:
+        return kl_divergence(log_probs, all_log_probs(self.anchor, batch)).mean()
+
+    def _train_discriminator(
         self, rollouts: Sequence[Rollout], samples: Samples, people: Samples, stage: Stage
     ) -> float:
         """People played people, so the bot's games against itself are the fair ones to set beside theirs."""
         rows = self._rows(
             rollouts, lambda one: np.full(len(one.actions), one.opponent == SELF or SELF not in stage.pool)
         )
-        for _ in range(JUDGE_STEPS):
+        for _ in range(DISCRIMINATOR_STEPS):
             theirs, ours = (
-                torch.randint(count, (JUDGE_BATCH,)).to(self.device)
+                torch.randint(count, (DISCRIMINATOR_BATCH,)).to(self.device)
                 for count in (len(people.values), len(rows))
             )
-            loss = self.judge.loss(people.take(theirs), samples.take(rows[ours]))
-            self.judging.zero_grad()
+            loss = self.discriminator.loss(people.take(theirs), samples.take(rows[ours]))
+            self.discriminator_optimizer.zero_grad()
             loss.backward()
-            self.judging.step()
+            self.discriminator_optimizer.step()
         return loss.item()
 
     def _rows(self, rollouts: Sequence[Rollout], chosen: Callable[[Rollout], np.ndarray]) -> torch.Tensor:

@@ -35,12 +35,12 @@ class Rollout(NamedTuple):
     states: np.ndarray  # (steps + 1, teams, features) the TRUE ones, for the critic
     results: np.ndarray  # (steps, teams) 1, -1 or 0
     rewards: np.ndarray  # (steps, teams, players) their own
-    luck: np.ndarray  # (steps, teams, players, 4) as the env gives it
+    control_variates: np.ndarray  # (steps, teams, players, 4) as `take_luck` gives them
     ended: np.ndarray  # (steps, teams)
     # A row for each of the living, in the order of `alive`.
     inputs: Inputs
     actions: np.ndarray
-    log_chances: np.ndarray
+    log_probs: np.ndarray
 
 
 class Arena:
@@ -90,21 +90,21 @@ class Arena:
         result, progress = map(env.event_names.index, ("result", "progress"))
         alive, ended = np.empty((steps + 1, games, agents), bool), np.zeros((steps, games), bool)
         terms = np.empty((steps, games, agents, len(env.event_names)), np.float32)
-        notes, states, luck = {side: self._notebook(side, steps) for side in self.learners}, [], []
+        buffers, states, variates = {side: self._buffers(side, steps) for side in self.learners}, [], []
         for step in range(steps + 1):
             alive[step] = self.alive
             states.append(env.state())
-            for side, columns in notes.items():
-                self._note(side, columns, int(alive[:step, :, self.teams[side]].sum()))
+            for side, columns in buffers.items():
+                self._store(side, columns, int(alive[:step, :, self.teams[side]].sum()))
             if step < steps:
                 observations, *_, info = env.step(self.actions)
                 terms[step], ended[step, info["ended"]] = env.reward_terms(), True
-                luck.append(env.take_luck())
+                variates.append(env.take_luck())
                 self._choose(observations, info["alive"], ended[step])
         # The potential is taken back at a round's end, which would pay those who outlive a loss.
         terms[ended, :, progress] = 0.0
         own, rollouts = terms.sum(axis=3) - terms[..., result], []
-        for side, columns in notes.items():
+        for side, columns in buffers.items():
             team = self.teams[side]
             values, fields, *chosen = (column[: np.count_nonzero(alive[..., team])] for column in columns)
             by_step = (
@@ -112,7 +112,7 @@ class Arena:
                 np.array(states),
                 terms[:, :, team.start, result],
                 own[..., team],
-                np.array(luck)[:, :, team],
+                np.array(variates)[:, :, team],
                 ended,
             )
             rollouts.append(Rollout(self.opponent, side, *by_step, Inputs(values, fields), *chosen))
@@ -122,11 +122,11 @@ class Arena:
         policy = self.players[side].policy
         return (*policy.inputs, self.actions[:, self.teams[side]], policy.log_chances)
 
-    def _notebook(self, side: int, steps: int) -> list[np.ndarray]:
+    def _buffers(self, side: int, steps: int) -> list[np.ndarray]:
         latest = self._latest(side)
         return [np.empty(((steps + 1) * latest[-1].size, *one.shape[2:]), one.dtype) for one in latest]
 
-    def _note(self, side: int, columns: Sequence[np.ndarray], first: int) -> None:
+    def _store(self, side: int, columns: Sequence[np.ndarray], first: int) -> None:
         rows = np.flatnonzero(self.alive[:, self.teams[side]])
         for column, latest in zip(columns, self._latest(side), strict=True):
             flat = latest.reshape(-1, *latest.shape[2:])

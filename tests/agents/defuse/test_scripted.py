@@ -5,13 +5,14 @@ import pytest
 
 from fogstrike._base.compiled import kernel
 from fogstrike.agents import load_bot
+from fogstrike.agents.perception.sensed import sense
 from fogstrike.agents.steering import go_to
 from fogstrike.cli import main
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.envs.simulation import summarise
 from fogstrike.games import Rules
+from fogstrike.games.engine.map_tables import make_map_tables
 from fogstrike.maps import load_map
-from fogstrike.maps.ground import make_ground
 from fogstrike.rounds import InputError, read_rounds
 
 
@@ -45,21 +46,21 @@ def test_a_good_belief_makes_a_better_hunter():
 
 
 @kernel
-def _steer(view, ground, goals, actions):
+def _steer(view, tables, goals, actions):
     for game in range(len(goals)):
         for mate in range(5):
-            go_to(actions[game, mate], view, game, mate, ground, goals[game, mate], 13, 0.5, 250.0)
+            go_to(actions[game, mate], sense(view, game, mate), tables, goals[game, mate], 13)
 
 
 def test_steering_reaches_any_cell_at_nearly_full_speed(game_map):
-    env, ground = defuse_v0.batch_env(60, game_map), make_ground(game_map)
+    env, tables = defuse_v0.batch_env(60, game_map), make_map_tables(game_map, Rules())
     env.reset(seed=0)
     goals = np.random.default_rng(0).integers(game_map.n_cells, size=(60, 5))
     length, steps = game_map.travel[goals, env.view("t").cell], np.full(goals.shape, np.inf)
     for step in range(120):
         view, actions = env.view("t"), np.zeros((60, 10, 7), int)
         steps[np.isinf(steps) & (view.cell == goals)] = step
-        _steer(view, ground, goals, actions)
+        _steer(view, tables, goals, actions)
         env.step(actions)
     assert (steps <= 1.25 * length / 110 + 5).all()
 

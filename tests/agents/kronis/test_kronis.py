@@ -14,7 +14,7 @@ from fogstrike.agents.kronis.fitting import read_decisions
 from fogstrike.agents.kronis.networks import cross_validate, loss_and_gradient
 from fogstrike.envs import simulate
 from fogstrike.envs.batch import play_rounds
-from fogstrike.games import DeathmatchRules
+from fogstrike.games import DeathmatchRules, Rules
 from fogstrike.games.deathmatch.game import Deathmatch
 from fogstrike.maps import load_map
 from fogstrike.rounds import Player, Round, Rounds, Weapon
@@ -59,7 +59,7 @@ def test_the_features_of_a_known_scene():
     view, here = empty_view(1, 1, 2, arena.n_cells), np.array([800.0, 900.0, 0.0])
     view.fresh[0] = view.alive[0] = True
     view.position[0], view.cell[0], view.health[0], view.weapon[0] = here, arena.locate(here), 70, Weapon.SMG
-    features, pulled = Features(arena, "deathmatch", (1, 1), 0.5), np.ones((1, 1), bool)
+    features, pulled = Features(arena, "deathmatch", (1, 1), Rules()), np.ones((1, 1), bool)
     features.update(view, None, pulled)
     view.fresh[0], view.time[0], view.position[0, 0, 0] = False, 0.5, 850
     view.sightings[0], view.sighting_viewers[0], view.sighting_weapon[0] = 2, 1, (Weapon.RIFLE, Weapon.SNIPER)
@@ -71,7 +71,7 @@ def test_the_features_of_a_known_scene():
         265,
     )
     view.deaths[0], view.death_cell[0, 0] = 1, 5
-    found = dict(zip(FEATURES, features.update(view, None, pulled)[0, 0].tolist(), strict=True))
+    found = dict(zip(FEATURES.names, features.update(view, None, pulled)[0, 0].tolist(), strict=True))
     expected = {"x": 850, "y": 900, "health": 70, "weapon": 2, "heading": 90, "speed": 100, "points": 1}
     expected |= {
         "time_alive": 0.5,
@@ -94,7 +94,7 @@ def test_a_log_gives_the_features_that_the_bot_had_in_play(examples, monkeypatch
     rows = np.array(live)[:, 0, 0][one.alive[:-1, 0] & one.alive[1:, 0]]
     logged = read_decisions(load_map("arena"), Rounds([one]), None).features[: len(rows)]
     # The noise in a felt hit's bearing is drawn anew, and a log does not show a pull that fired nothing.
-    exact = [k for k, name in enumerate(FEATURES) if not name.startswith(("shoot", "points"))]
+    exact = [k for k, name in enumerate(FEATURES.names) if not name.startswith(("shoot", "points"))]
     np.testing.assert_allclose(logged[:, exact], rows[:, exact], atol=0.01)
 
 

@@ -33,14 +33,14 @@ def check_same_choices(bot, game_map, path):
             for name in ("features", "offers", "chosen_speed", "cues")
         }
         inputs["move_fields"], inputs["turn_fields"] = np.split(fields, [len(facts["move_fields"])], axis=1)
-        chances = dict(zip(ACTION_PARTS, session.run(list(ACTION_PARTS), inputs), strict=True))
+        probabilities = dict(zip(ACTION_PARTS, session.run(list(ACTION_PARTS), inputs), strict=True))
         for mate in np.flatnonzero(observations[0, :5, 0]):
             taken = dict(zip(ACTION_PARTS, actions[0, mate], strict=True))
             for name in sum(facts["order"], []):
-                assert chances[name].shape[1] == len(facts["actions"][name])
+                assert probabilities[name].shape[1] == len(facts["actions"][name])
                 if name != "direction" or taken["speed"]:
                     same.append(
-                        np.searchsorted(chances[name][mate].cumsum(), uniform(stream, 0)) == taken[name]
+                        np.searchsorted(probabilities[name][mate].cumsum(), uniform(stream, 0)) == taken[name]
                     )
         observations = env.step(actions)[0]
     assert len(same) > 3000 and np.mean(same) > 0.9995

@@ -9,6 +9,7 @@ import pytest
 from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike.agents import LearnedBot, adapt_bot, load_bot
 from fogstrike.agents.learned.fields import MOVE_FIELDS, TURN_FIELDS
+from fogstrike.agents.learned.network import FIELD_WEIGHTS_AT
 from fogstrike.agents.learned.plans import read_plan
 from fogstrike.envs import Logs, defuse_v0, demonstration_dataset, simulate
 from fogstrike.games import Rules, Scenario, Start
@@ -17,7 +18,6 @@ from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "learned-v1.bot"
-FIELD_WEIGHTS = 48  # where they begin among a head's outputs
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def weighing(game_map, speed, move=None, turn=None):
     weights = {name: 0 * layer for name, layer in bot.weights._asdict().items()}
     starts = np.array(bot.layout.plain_starts[:-1])
     weights["plain"][-1, starts + [speed, 0, 0, 0, 0]] = 50.0
-    weights["turn_out"][-1, FIELD_WEIGHTS + TURN_FIELDS.index(turn) if turn else 0] = 200.0
-    weights["move_out"][-1, FIELD_WEIGHTS + MOVE_FIELDS.index(move) if move else 0] = 200.0
+    weights["turn_out"][-1, FIELD_WEIGHTS_AT + TURN_FIELDS.column(turn) if turn else 0] = 200.0
+    weights["move_out"][-1, FIELD_WEIGHTS_AT + MOVE_FIELDS.column(move) if move else 0] = 200.0
     bot.set_weights(weights)
     return bot
 
@@ -54,7 +54,7 @@ def test_observations_alone_give_the_very_actions_that_it_takes_as_an_envs_bot(b
     logs = logged and Logs(simulate("tiny", count=12), start=lambda one: one.duration * one.number / 14)
     env = defuse_v0.batch_env(6, "tiny", bot.belief, bots={"ct": "scripted"}, logs=logs or None)
     seated, (rows, _), player, ends = env.policy(bot, "t"), env.reset(seed=0), bot.player("tiny"), 0
-    # The same luck: the player's own seed would draw other choices.
+    # The same random numbers: the player's own seed would draw other choices.
     seeds, start = seated._parts[0].running.seat.seeds, player._start
     player._start = lambda _, fresh: start(seeds, fresh)
     actions = np.zeros((6, 10, 7), int)

@@ -4,8 +4,7 @@ import pytest
 from fogstrike.agents import load_bot
 from fogstrike.agents.veteran import intents
 from fogstrike.agents.veteran.bot import Veteran
-from fogstrike.agents.veteran.inputs import INPUTS
-from fogstrike.agents.veteran.network import Weights
+from fogstrike.agents.veteran.deciding import NETWORK
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.evaluation import compare
 from fogstrike.games import Rules
@@ -31,13 +30,14 @@ def spliced(tiny, tmp_path_factory):
 
 
 def preferring(tiny, *choices, frames=None):
-    """A bot that takes the highest of these choices that is on offer, and otherwise does nothing."""
-    blank, shapes = Veteran(None), ((len(INPUTS) + 1, 1), (2, 1), (2, intents.CHOICES))
-    blank.weights = Weights(*(np.zeros(shape, np.float32) for shape in shapes))
-    blank.weights.last[-1] = -20.0
-    blank.weights.last[-1, intents.HEAD_STARTS] = -5.0
+    """A bot that takes the highest of these choices that is not masked, and otherwise does nothing."""
+    blank = Veteran(None)
+    blank.weights = {name: np.zeros(shape, np.float32) for name, shape in NETWORK.shapes(1).items()}
+    biases = blank.weights["last"][-1]
+    biases[:] = -20.0
+    biases[intents.HEAD_STARTS] = -5.0
     for choice, logit in choices:
-        blank.weights.last[-1, choice] = logit
+        biases[choice] = logit
     blank.frames = blank.frames if frames is None else frames
     return blank
 
@@ -71,7 +71,7 @@ def test_cover_is_out_of_the_opponents_sight(tiny):
         theirs = env.view("ct").position[:, 0]
         env.step(np.zeros((90, 2, 7), int))
         me = env.shards[0].running[0].policy.squad.bodies[:, 0]
-        found = me["alive"] & me["exposed"] & (me["cover"] >= 0)
+        found = me["alive"] & me["has_target"] & (me["cover"] >= 0)
         checked += tiny.can_see(theirs[found], tiny.centers[me["cover"][found]]).tolist()
     assert len(checked) > 20 and np.mean(checked) < 0.05
 

@@ -10,7 +10,7 @@ from fogstrike.agents import LearnedBot
 from fogstrike.envs import demonstration_dataset
 from fogstrike.training.cloning import clone
 from fogstrike.training.judging import win_rates
-from fogstrike.training.networks import Actor, Samples, divergence, log_chance
+from fogstrike.training.networks import Samples, action_log_prob, all_log_probs, kl_divergence
 from fogstrike.training.ppo import critic
 from fogstrike.training.ppo.learner import Learner, Stage
 from fogstrike.training.ppo.rollouts import Arena, Rollout, share_out
@@ -28,14 +28,14 @@ def opinionated(game_map, seed=0):
     return bot
 
 
-def test_torch_gives_the_chances_with_which_the_bot_drew_its_actions(data):
+def test_torch_gives_the_probabilities_with_which_the_bot_drew_its_actions(data):
     bot = opinionated(data.game_map)
     for rollout in Arena(data, bot, "self", 0, 4, 0, 1.0).play(60):
         samples = Samples.of(rollout.inputs, rollout.actions, "cpu")
-        chances = Actor(bot.weights._asdict())(samples).detach()
-        assert rollout.log_chances.std() > 1
-        np.testing.assert_allclose(log_chance(chances, samples), rollout.log_chances, atol=2e-3)
-    for name, layer in Actor(bot.weights._asdict()).export().items():
+        log_probs = all_log_probs(bot.to_torch(), samples).detach()
+        assert rollout.log_probs.std() > 1
+        np.testing.assert_allclose(action_log_prob(log_probs, samples), rollout.log_probs, atol=2e-3)
+    for name, layer in bot.to_torch().export().items():
         np.testing.assert_array_equal(layer, getattr(bot.weights, name))
 
 
@@ -44,7 +44,7 @@ def test_choices_are_drawn_as_often_as_torch_says(data):
     (rollout,) = Arena(data, bot, "idle", 0, 30, 0, 1.0).play(60)
     samples = Samples.of(rollout.inputs, rollout.actions, "cpu")
     samples = samples.take((samples.choices[:, 0] > 0).nonzero()[:, 0])
-    expected = Actor(bot.weights._asdict())(samples).detach().exp().sum(dim=0).numpy()[14:]
+    expected = all_log_probs(bot.to_torch(), samples).detach().exp().sum(dim=0).numpy()[14:]
     drawn = np.bincount(samples.choices.numpy().ravel(), minlength=97)[14:]
     assert (np.abs(drawn - expected) <= 4.5 * np.sqrt(expected) + 1).all()
 
@@ -52,7 +52,7 @@ def test_choices_are_drawn_as_often_as_torch_says(data):
 def test_the_divergence_is_that_of_torchs_own_distributions():
     ours, anchor = torch.randn(2, 5, 9).log_softmax(dim=2)
     kinds = [torch.distributions.Categorical(logits=one) for one in (anchor, ours)]
-    torch.testing.assert_close(divergence(ours, anchor), torch.distributions.kl_divergence(*kinds))
+    torch.testing.assert_close(kl_divergence(ours, anchor), torch.distributions.kl_divergence(*kinds))
 
 
 def test_advantages_are_the_sums_that_define_them():
@@ -81,8 +81,8 @@ def test_advantages_are_the_sums_that_define_them():
         reward = (one.results[step, team], one.rewards[step, team, mate], likeness[own])[kind]
         if one.ended[step, team] or (kind and not one.alive[step + 1, team, mate]):
             return reward - value(step)
-        discount = (0.9, critic.OWN_DISCOUNT, critic.LIKENESS_DISCOUNT)[kind]
-        trace = critic.SHORT_TRACE if kind else 0.7 if one.alive[step + 1, team].any() else 1.0
+        discount = (0.9, critic.OWN_GAMMA, critic.LIKENESS_GAMMA)[kind]
+        trace = critic.SHORT_LAMBDA if kind else 0.7 if one.alive[step + 1, team].any() else 1.0
         return (
             reward
             + discount * (value(step + 1) + trace * estimate(one, step + 1, team, mate, kind))
@@ -120,23 +120,22 @@ def test_every_opponent_gets_games_on_both_sides():
 def cloned(data):
     bot = LearnedBot(data.game_map, 32)
     people = Samples.of(*bot.study(data.game_map, demonstration_dataset(data.game_map, data.train)), "cpu")
-    bot.set_weights(clone(bot.weights._asdict(), people, 3, 0)[0])
-    return bot, people
+    return clone(bot, people, 3, 0)[0], people
 
 
 def test_a_clone_foretells_its_teacher_in_held_out_matches(data, cloned):
     shown = demonstration_dataset(data.game_map, data.test)
     held = Samples.of(*LearnedBot(data.game_map).study(data.game_map, shown), "cpu")
-    chances = Actor(cloned[0].weights._asdict())(held).detach()
+    log_probs = all_log_probs(cloned[0].to_torch(), held).detach()
     # A guess that knows how often each choice is made, but nothing of the situation.
     shares = np.bincount(held.choices.numpy().ravel()) / len(held.choices)
-    assert -log_chance(chances, held).mean() < 0.6 * -np.log(shares[held.choices]).sum(axis=1).mean()
+    assert -action_log_prob(log_probs, held).mean() < 0.6 * -np.log(shares[held.choices]).sum(axis=1).mean()
 
 
 def learn(data, cloned, stage, **changes):
     bot = LearnedBot(data.game_map, 32)
     bot.set_weights(cloned[0].weights._asdict())
-    learner = Learner(bot, bot.weights._asdict(), cloned[1], Settings(games=32, batch=512, **changes), "cpu")
+    learner = Learner(bot, bot, cloned[1], Settings(games=32, batch=512, **changes), "cpu")
     return bot, list(learner.learn(data, stage, 0, 0, None))
 
 
@@ -163,9 +162,10 @@ def test_the_imitation_reward_alone_cures_a_habit_that_the_logs_lack(data, clone
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="This machine has no GPU.")
-def test_a_gpu_gives_the_same_chances(cloned):
-    actor, people = Actor(cloned[0].weights._asdict()), cloned[1]
-    here, there = actor(people), actor.cuda()(Samples(*(part.cuda() for part in people)))
+def test_a_gpu_gives_the_same_probabilities(cloned):
+    actor, people = cloned[0].to_torch(), cloned[1]
+    here = all_log_probs(actor, people)
+    there = all_log_probs(actor.cuda(), Samples(*(part.cuda() for part in people)))
     torch.testing.assert_close(there.cpu().exp(), here.exp(), atol=1e-3, rtol=0)
 
 

@@ -1,4 +1,4 @@
-"""Tables of a map's geometry, from which a learned bot's inputs are looked up. None is stored with it."""
+"""What can be seen and walked from each cell, and where opponents would come into its view."""
 
 from __future__ import annotations
 
@@ -10,32 +10,26 @@ import numpy as np
 
 from ..._base.bits import has_bit
 from ..._base.compiled import i64, kernel
-from ...games.engine.actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
-from ...games.engine.grenades import Columns, make_columns
-from ...games.engine.points import map_frame
-from ...games.engine.routes import NO_DOORS
-from ...games.engine.threats import find_entries, site_weights
 from ...maps import GameMap
 from ...maps.game_map import DISTRICTS, LEVEL
-from ...maps.ground import Ground, make_ground, middle_cell, site_centres, walk
-from ..watching import BINS, make_watch
+from ...maps.ground import Ground, make_ground, walk
+from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
+from .map_tables import entry_cells
+from .routes import NO_DOORS
+from .threats import site_weights
 
+BINS = 64  # of a bearing
+APPROACH = 250.0  # an opponent counts 1/e if they must walk this far to come into view
+HALF_THREAT = 900.0  # and half, if they would appear this far off
+SIGHTLINE = np.dtype([("entry", "u2"), ("bin", "u1"), ("weight", "u1")], align=True)
 PROBE, PROBES, STRIDE_PROBES = 32.0, 12, 4  # a ray is walked in such lengths; so many make a stride
 STRIDE = PROBE * STRIDE_PROBES
 FULL = 255  # a table of bytes holds this for 1
 DEEPEST_VIEW, WIDEST_VIEW = 2500.0, 1500.0**2  # units, and square units
 
 
-class Terrain(NamedTuple):
-    frame: np.ndarray  # as in `Survey`
-    columns: Columns
-    ground: Ground
-    closed: np.ndarray  # no doors
-    sight: np.ndarray
-    sites: np.ndarray  # cells
-    middles: np.ndarray  # (DISTRICTS,) cells
+class ViewTables(NamedTuple):
     by_site: np.ndarray  # (sites, DISTRICTS) how much an opponent in each district counts as being there
-    zone: np.ndarray  # (cells,)
     corners: np.ndarray  # (cells, zones) where somebody who walks from the zone comes into the cell's sight
     stacked: np.ndarray  # (cells,) whether a climb may matter within a stride
     # By cell and direction in the world.
@@ -52,38 +46,40 @@ class Terrain(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def make_terrain(game_map: GameMap) -> Terrain:
+def sightlines(game_map: GameMap) -> np.ndarray:
+    """(cells, cells) SIGHTLINE: for [mine, theirs], where, which way and how soon they would appear."""
+    cells = np.arange(game_map.n_cells)
+    entries = entry_cells(game_map, cells)
+    table = np.zeros(entries.shape, SIGHTLINE)
+    for cell, (row, entry) in enumerate(zip(table, entries, strict=True)):
+        x, y, _ = (game_map.centers - game_map.centers[cell]).T
+        bins = np.rint(np.arctan2(y, x) * BINS / (2 * np.pi)) % BINS
+        nearness = 1 / (1 + np.hypot(x, y) / HALF_THREAT)
+        soon = np.exp(game_map.travel[entry, cells] * np.float32(-1 / APPROACH))
+        row["entry"], row["bin"] = entry, bins[entry]
+        row["weight"] = 255 * soon * nearness[entry] * (entry != cell)
+    return table
+
+
+@lru_cache(maxsize=2)
+def make_view_tables(game_map: GameMap) -> ViewTables:
     ground, cells, district = make_ground(game_map), game_map.n_cells, game_map.district[game_map.zone]
     members = np.equal.outer(district, np.arange(DISTRICTS))
     shares = (members / np.maximum(members.sum(axis=0), 1)).astype(np.float32)
-    corners = np.empty((cells, len(game_map.zone_centers)), np.int32)
-    find_entries(ground, game_map.sight, game_map.zone_centers, corners, np.empty((2, cells), np.int32))
     ends, probes = np.zeros((2, cells, DIRECTIONS), np.int32)
+    _walk_rays(ground, ends, probes)
     depth, area = np.zeros((2, cells, BINS), np.float32)
-    approach = np.zeros((cells, DISTRICTS, BINS), np.float32)
-    _walk_rays(ground, NO_DOORS, ends, probes)
-    lines, weights = make_watch(game_map, 0).sightlines, shares.sum(axis=1)
-    _look_around(ground, game_map.sight, lines, district, weights, depth, area, approach)
-    approach, exposure = (
-        2 * approach + np.roll(approach, 1, axis=2) + np.roll(approach, -1, axis=2),
-        approach.sum(axis=2),
-    )
+    sharp, lines = np.zeros((cells, DISTRICTS, BINS), np.float32), sightlines(game_map)
+    _look_around(ground, game_map.sight, lines, district, shares.sum(axis=1), depth, area, sharp)
+    approach = 2 * sharp + np.roll(sharp, 1, axis=2) + np.roll(sharp, -1, axis=2)
     entries = np.zeros((cells, DISTRICTS), np.int32)
     _find_peaks(lines, district, approach.argmax(axis=2), entries, np.zeros(DISTRICTS, np.int32))
     free = _bytes(np.log1p(probes) / math.log1p(PROBES))
     breadth = sum(np.roll(area, shift, axis=1) for shift in range(-BINS // 8, BINS // 8 + 1))
     climbs = (game_map.exits != game_map.exits[:, LEVEL, None]).any(axis=(1, 2))
-    return Terrain(
-        frame=map_frame(game_map),
-        columns=make_columns(game_map),
-        ground=ground,
-        closed=NO_DOORS,
-        sight=game_map.sight,
-        sites=site_centres(game_map),
-        middles=np.array([max(middle_cell(game_map, np.flatnonzero(one)), 0) for one in members.T], np.int32),
+    return ViewTables(
         by_site=np.einsum("sc,cd->sd", site_weights(game_map), shares),
-        zone=game_map.zone,
-        corners=corners,
+        corners=entry_cells(game_map, game_map.zone_centers),
         stacked=((game_map.distance <= STRIDE + game_map.cell_size) & climbs).any(axis=1),
         ends=ends,
         free=free,
@@ -91,7 +87,7 @@ def make_terrain(game_map: GameMap) -> Terrain:
         depth=_bytes(np.log1p(depth / PROBE) / math.log1p(DEEPEST_VIEW / PROBE)),
         breadth=_bytes((breadth / WIDEST_VIEW) ** 0.3),
         approach=_bytes(approach),
-        exposure=exposure,
+        exposure=sharp.sum(axis=2),
         entries=entries,
         peaks=approach.max(axis=2),
     )
@@ -102,14 +98,14 @@ def _bytes(values: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _walk_rays(ground: Ground, closed: np.ndarray, ends: np.ndarray, probes: np.ndarray) -> None:
+def _walk_rays(ground: Ground, ends: np.ndarray, probes: np.ndarray) -> None:
     """A stride slides along walls; the probes stop at the first."""
     for cell in range(len(ends)):
         for way in range(DIRECTIONS):
             dx, dy = DIRECTION_COSINES[way] * PROBE, DIRECTION_SINES[way] * PROBE
             x, y, at, is_open = ground.centers[cell, 0], ground.centers[cell, 1], i64(cell), True
             for probe in range(PROBES):
-                x, y, at, touched = walk(ground, closed, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
+                x, y, at, touched = walk(ground, NO_DOORS, i64(-1), (x, y, at), dx, dy, i64(LEVEL))
                 is_open &= not touched
                 probes[cell, way] += is_open
                 if probe < STRIDE_PROBES:

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.compiled import part
-from ..games.engine.threats import find_entries
-from ..maps import GameMap
-from ..maps.ground import make_ground
+from ..._base.compiled import part
+from ...games.engine.view_tables import BINS, SIGHTLINE, sightlines
+from ...maps import GameMap
 
-BINS = 64
-APPROACH = 250.0  # an opponent counts 1/e if they must walk this far to come into view
-HALF_THREAT = 900.0  # and half, if they would appear this far off
 NEGLIGIBLE = 1e-3  # expected opponents in a cell
 SPREAD = np.array([1.0, 0.7, 0.5, 0.35, 0.25, 0.15], np.float32)  # what an aim is worth, by bins of error
-SIGHTLINE = np.dtype([("entry", "u2"), ("bin", "u1"), ("weight", "u1")], align=True)
 
 
 class Watch(NamedTuple):
@@ -28,33 +22,15 @@ class Watch(NamedTuple):
 
 
 def make_watch(game_map: GameMap, games: int) -> Watch:
-    table, density = _sightlines(game_map), np.zeros((games, game_map.n_cells), np.float32)
+    """For a belief in so many `games`; with 0, for none."""
+    table = sightlines(game_map) if games else np.zeros((0, 0), SIGHTLINE)
+    density = np.zeros((games, len(table)), np.float32)
     return Watch(density, table, np.zeros(len(table), np.int64), np.zeros((3, BINS), np.float32))
-
-
-@lru_cache(maxsize=2)
-def _sightlines(game_map: GameMap) -> np.ndarray:
-    cells = np.arange(game_map.n_cells, dtype=np.int32)
-    entries, scratch = np.empty((len(cells), len(cells)), np.int32), np.empty((2, len(cells)), np.int32)
-    find_entries(make_ground(game_map), game_map.sight, cells, entries, scratch)
-    table = np.zeros(entries.shape, SIGHTLINE)
-    for cell, (row, entry) in enumerate(zip(table, entries, strict=True)):
-        x, y, _ = (game_map.centers - game_map.centers[cell]).T
-        bins, nearness = (
-            np.rint(np.arctan2(y, x) * BINS / (2 * np.pi)) % BINS,
-            1 / (1 + np.hypot(x, y) / HALF_THREAT),
-        )
-        soon = np.exp(game_map.travel[entry, cells] * np.float32(-1 / APPROACH))
-        row["entry"], row["bin"], row["weight"] = (
-            entry,
-            bins[entry],
-            255 * soon * nearness[entry] * (entry != cell),
-        )
-    return table
 
 
 @part
 def list_likely(watch: Watch, game: int) -> int:
+    """Fill `watch.likely` for a game, and give its length."""
     count = 0
     for cell in range(watch.density.shape[1]):
         watch.likely[count] = cell

@@ -1,0 +1,84 @@
+"""A learned bot's network as an ONNX file, for many players at once."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ..._base.files import PathLike, atomic_path
+from ...games.engine.actions import ACTION_PARTS, DIRECTIONS
+from ...games.engine.points import map_frame
+from ...maps import GameMap
+from .bot import LearnedBot
+from .inputs import BLOCKS, DIVISIONS, GRID_STARTS, HARMONICS
+from .network import CHOICE_NAMES, PLACE, PLAIN_NAMES
+
+VERSION, OPSET = 1, 18
+LAYOUT = LearnedBot.layout
+POSITION = [LAYOUT.features.index(f"world.{name}") for name in ("x", "y")]
+FACING_X, FACING_Y = (LAYOUT.features.index(f"world.facing_{axis}") for axis in "xy")
+
+
+class _Exported(nn.Module):
+    """It works out the place and the Fourier features itself, so that an engine need not."""
+
+    def __init__(self, bot: LearnedBot, game_map: GameMap) -> None:
+        super().__init__()
+        (middle, scale), corner, side = map_frame(game_map)[:, :2], bot.square[:2], bot.square[2]
+        self.network = bot.to_torch()
+        self.scale = torch.tensor(2 / (scale * side))
+        self.shift = torch.tensor(2 * (middle - corner) / side - 1)
+
+    def forward(self, *inputs: torch.Tensor) -> list[torch.Tensor]:
+        features, mask, speed, moves, cues, turns = inputs
+        points, place = (features[:, POSITION] * self.scale + self.shift).view(1, -1, 1, 2), 0
+        for size, first in zip(DIVISIONS.tolist(), GRID_STARTS.tolist(), strict=False):
+            grid = self.network.places[first : first + (size + 1) ** 2].view(1, size + 1, size + 1, PLACE)
+            samples = functional.grid_sample(grid.permute(0, 3, 2, 1), points, "bilinear", "border", True)
+            place = place + samples[0, ..., 0].T
+        facing = torch.atan2(features[:, FACING_Y, None], features[:, FACING_X, None] + 1e-20)
+        multiples = facing * torch.arange(1, HARMONICS + 1)
+        signals = {"features": features, "offers": mask, "speed": speed, "cues": cues, "place": place}
+        signals["waves"] = torch.cat([multiples.cos(), multiples.sin()], dim=1)
+        logits = self.network.logits(signals, moves, turns)
+        return [logits[name].softmax(dim=1) for name in ACTION_PARTS]
+
+
+def write_onnx(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
+    width = {name: (block.stop - block.start,) for name, block in BLOCKS.items()}
+    shapes = {"features": width["features"], "offers": width["offers"], "chosen_speed": width["speed"]}
+    shapes |= {"move_fields": (len(LAYOUT.move_fields), DIRECTIONS), "cues": width["cues"]}
+    shapes |= {"turn_fields": (len(LAYOUT.turn_fields), DIRECTIONS)}
+    program = torch.onnx.export(
+        _Exported(bot, game_map).eval(),
+        tuple(torch.zeros(2, *shape) for shape in shapes.values()),
+        input_names=list(shapes),
+        output_names=list(ACTION_PARTS),
+        dynamic_shapes=[tuple({0: torch.export.Dim("players")} for _ in shapes)],
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    for key, value in _describe(bot, game_map).items():
+        program.model.metadata_props[key] = json.dumps(value)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(program.model_proto.SerializeToString())
+
+
+def _describe(bot: LearnedBot, game_map: GameMap) -> dict[str, Any]:
+    frame = dict(zip(("middle", "scale"), map_frame(game_map)[:, :2].tolist(), strict=True))
+    return {
+        "version": VERSION,
+        "map": {"name": game_map.name, "hash": game_map.hash, "sites": game_map.site_names, **frame},
+        "step": bot.step,
+        **{name: getattr(LAYOUT, name) for name in ("features", "move_fields", "cues", "turn_fields")},
+        "offers": dict(zip(PLAIN_NAMES, LAYOUT.plain_starts, strict=False)),
+        "actions": CHOICE_NAMES,
+        "order": [PLAIN_NAMES, ["direction"], ["turn"]],
+        "memory": [name for name in LAYOUT.features if name.startswith(("past.", "news.", "plan."))],
+        "plans": {name: array.tolist() for name, array in bot.plans._asdict().items()},
+    }

@@ -1,0 +1,158 @@
+"""Policy networks as a table of layers, and their executor, which needs no torch.
+
+The executor takes one player at a time, so that the size of a batch changes no choice.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.compiled import f32, kernel, part, u32
+from .._base.errors import InputError
+from .._base.streams import uniform
+
+NEVER = -1e4  # the logit of a choice that is masked
+BIAS = ("bias", 0)
+DAMAGED = "The bot's network is damaged. Copy it or train it again."
+Names = Mapping[str, Sequence[Any]]  # of the units of each signal
+
+
+class Layer(NamedTuple):
+    """y = [x, 1] @ W, where x joins the `inputs`, and W is (len(x) + 1, len(y)) float32."""
+
+    inputs: tuple[str, ...]  # the network's inputs, or earlier layers
+    outputs: Sequence[str] = ()  # their names. A hidden layer has none, and a ReLU
+    width: float = 1.0  # of a hidden layer, as a share of the network's
+    dropout: float = 0.0  # on its outputs in cloning, as a share of the rate
+    absent: float = 0.0  # the value of an output that a stored bot lacks
+
+
+class Executor(NamedTuple):
+    """One thread's workspace for `run_layers`."""
+
+    signals: np.ndarray  # the network's inputs, in order, and then each layer's outputs
+    sources: np.ndarray  # (layers, inputs) where in `signals` each layer's inputs lie
+    starts: np.ndarray  # (layers,) and where its outputs begin
+    floors: np.ndarray  # (layers,) 0 for a ReLU, and else minus infinity
+    live: np.ndarray  # scratch
+
+
+class Network:
+    """The one definition of a network, from which its shapes, executor, torch module and file all follow.
+
+    Attributes:
+        inputs, outputs: the names of the units of each input, and of each layer that is not hidden.
+        stages: for each of `outputs`, the first of the layers that `run_layers` has to run for it.
+    """
+
+    def __init__(self, inputs: Names, **layers: Layer) -> None:
+        self.inputs, self.layers = {name: list(units) for name, units in inputs.items()}, layers
+        self.outputs = {name: list(layer.outputs) for name, layer in layers.items() if layer.outputs}
+        self.stages = [0, *(list(layers).index(name) + 1 for name in self.outputs)][:-1]
+
+    def shapes(self, width: int) -> dict[str, tuple[int, int]]:
+        """Of each layer's weights, with `width` units in a whole hidden layer."""
+        units = {name: range(math.ceil(layer.width * width)) for name, layer in self.layers.items()}
+        named: Names = units | self.inputs | self.outputs
+        return {name: (len(self.rows(name, named)), len(named[name])) for name in self.layers}
+
+    def rows(self, name: str, units: Names) -> list[tuple[str, Any]]:
+        """The signal and the unit that each row of a layer's weights multiplies."""
+        return [(one, unit) for one in self.layers[name].inputs for unit in units.get(one, ())] + [BIAS]
+
+    def match(self, arrays: Mapping[str, np.ndarray], stored: Names) -> dict[str, np.ndarray]:
+        """Each layer's weights, from `arrays` whose inputs and outputs had the names `stored`.
+
+        An input that they lack weighs nothing, and an output that they lack is its layer's `absent`.
+        """
+        if any(np.ndim(arrays.get(key, 0)) != 2 or ~np.isfinite(arrays[key]).all() for key in self.layers):
+            raise InputError(DAMAGED)
+        hidden = {name: range(np.shape(arrays[name])[1]) for name in self.layers if name not in self.outputs}
+        now, then, matched = {**self.inputs, **self.outputs, **hidden}, {**stored, **hidden}, {}
+        if unknown := [unit for name in stored for unit in stored[name] if unit not in now.get(name, ())]:
+            raise InputError(f"The bot uses {unknown[0]}, which this fogstrike lacks. Upgrade fogstrike.")
+        for name, layer in self.layers.items():
+            places = {row: index for index, row in enumerate(self.rows(name, now))}
+            rows = [places[row] for row in self.rows(name, then)]
+            columns = [now[name].index(unit) for unit in then.get(name, ())]
+            if np.shape(arrays[name]) != (len(rows), len(columns)):
+                raise InputError(DAMAGED)
+            matched[name] = weights = np.zeros((len(places), len(now[name])), np.float32)
+            weights[-1] = layer.absent
+            weights[np.ix_(rows, columns)] = arrays[name]
+        return matched
+
+    def executor(self, layers: Sequence[np.ndarray]) -> Executor:
+        """For weights of the shapes of `layers`."""
+        sizes = [*map(len, self.inputs.values()), *(weights.shape[1] for weights in layers)]
+        starts = np.cumsum(sizes) - sizes
+        spans = dict(zip([*self.inputs, *self.layers], map(range, starts, starts + sizes), strict=True))
+        sources = np.zeros((len(layers), max(map(len, layers))), np.uint32)
+        for own, name in zip(sources, self.layers, strict=True):
+            places = [place for _, place in self.rows(name, spans)]
+            own[: len(places)] = places
+        floors = np.array([-math.inf if layer.outputs else 0 for layer in self.layers.values()], np.float32)
+        return Executor(np.zeros(sum(sizes), "f4"), sources, starts[-len(layers) :], floors, sources[0] * 0)
+
+
+@kernel
+def run_layers(layers: tuple[np.ndarray, ...], executor: Executor, first: int) -> int:
+    """Run the layers from `first` to the next that is not hidden. Returns where its outputs begin."""
+    for index in range(first, len(layers)):
+        out = executor.signals[executor.starts[index] :]
+        _multiply(layers[index], executor.signals, executor.sources[index], out, executor.live)
+        for unit in range(layers[index].shape[1]):
+            out[unit] = max(out[unit], executor.floors[index])
+        if executor.floors[index] < 0:
+            break
+    return executor.starts[index]
+
+
+@part
+def _multiply(
+    w: np.ndarray, signals: np.ndarray, sources: np.ndarray, out: np.ndarray, live: np.ndarray
+) -> None:
+    """out = [signals[sources], 1] @ w. Most signals are 0, and the others go four at a time."""
+    inputs, units, count = len(w) - 1, w.shape[1], 0
+    for row in range(inputs):
+        live[count] = row
+        count += signals[sources[row]] != 0
+    for unit in range(units):
+        out[unit] = w[inputs, unit]
+    for at in range(0, count - 3, 4):
+        i, j, k, m = live[u32(at)], live[u32(at + 1)], live[u32(at + 2)], live[u32(at + 3)]
+        a, b, c, d = signals[sources[i]], signals[sources[j]], signals[sources[k]], signals[sources[m]]
+        p, q, r, s = w[i], w[j], w[k], w[m]
+        for unit in range(units):
+            out[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
+    for at in range(count - count % 4, count):
+        a, p = signals[sources[live[at]]], w[live[at]]
+        for unit in range(units):
+            out[unit] += a * p[unit]
+
+
+@kernel
+def sample_softmax(logits: np.ndarray, stream: np.ndarray, game: int) -> tuple[int, float]:
+    """A choice k, drawn with p = exp(logits[k]) / sum(exp(logits)), and p. It overwrites `logits`."""
+    top, total = logits[0], f32(0.0)
+    for logit in logits:
+        top = max(top, logit)
+    for choice in range(len(logits)):
+        logits[choice] = math.exp(logits[choice] - top)
+        total += logits[choice]
+    chosen = quantile_index(logits, uniform(stream, game) * total)
+    return chosen, logits[chosen] / total
+
+
+@part
+def quantile_index(weights: np.ndarray, level: float) -> int:
+    """The index at which the running sum of `weights` passes `level`, or the last of positive weight."""
+    chosen = 0
+    for index in range(len(weights)):
+        chosen = index if level >= 0 and weights[index] > 0 else chosen
+        level -= weights[index]
+    return chosen
