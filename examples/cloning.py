@@ -1,4 +1,4 @@
-"""Clone a policy from logged rounds, and let it play.
+"""Behaviour cloning: fit a policy to logged rounds, and let it play.
 
 python examples/cloning.py [MAP ROUNDS [epochs]]
 """
@@ -43,7 +43,7 @@ def main(map="tiny", rounds=None, epochs=20):
             nn.functional.cross_entropy(logits, torch.as_tensor(fit.actions[rows])).backward()
             optimiser.step()
     guesses = clone.logits(held_out.observations, held_out.masks).argmax(dim=1).numpy()
-    print(f"It names {np.mean((guesses == held_out.actions)[held_out.acted]):.0%} of held-out choices.")
+    print(f"It predicts {np.mean((guesses == held_out.actions)[held_out.acted]):.0%} of held-out choices.")
     for name, bot in (("random", "random(actions=discrete)"), ("clone", clone)):
         print(f"{name} wins {sum(one.winner == 0 for one in simulate(map, t=bot, count=200, seed=1))} of 200")
 

@@ -16,7 +16,7 @@ from fogstrike.envs import defuse_v0
 
 TASK, SIDE, ROUNDS, SEED = "skirmish-v0", "t", 200, 0
 GAMES, STEPS, EPOCHS = 64, 16, 4
-DISCOUNT, TRACE, CLIP, ENTROPY = 0.97, 0.9, 0.2, 0.01
+GAMMA, GAE_LAMBDA, CLIP_RANGE, ENTROPY_COEF = 0.97, 0.9, 0.2, 0.01
 
 
 def network(inputs, outputs):
@@ -31,8 +31,8 @@ class Learner(nn.Module):
         for weights in self.actor[-1].parameters():
             nn.init.zeros_(weights)  # so it begins as random legal play
 
-    def policy(self, seen, mask):
-        return Categorical(logits=self.actor(seen).masked_fill(~mask, -1e9), validate_args=False)
+    def policy(self, obs, mask):
+        return Categorical(logits=self.actor(obs).masked_fill(~mask, -1e9), validate_args=False)
 
     def value(self, state):
         return self.critic(torch.as_tensor(state))[..., 0]
@@ -41,41 +41,41 @@ class Learner(nn.Module):
 def act(env, learner, observation):
     """Actions for every agent, of which the bots' are ignored, and what PPO must remember of the team's."""
     team = env.teams[SIDE]
-    seen, mask = torch.tensor(observation[:, team]), torch.tensor(env.action_masks()[:, team])
-    policy, everybody = learner.policy(seen, mask), np.zeros(observation.shape[:2], np.int64)
+    obs, mask = torch.tensor(observation[:, team]), torch.tensor(env.action_masks()[:, team])
+    policy, everybody = learner.policy(obs, mask), np.zeros(observation.shape[:2], np.int64)
     everybody[:, team] = actions = policy.sample()
-    return everybody, (seen, mask, actions, policy.log_prob(actions))
+    return everybody, (obs, mask, actions, policy.log_prob(actions))
 
 
 @torch.no_grad()
 def collect(env, learner, observation):
-    """STEPS steps of every game, with generalised advantages of the team's mean reward."""
+    """STEPS steps of every game, with generalised advantage estimates (GAE) of the team's mean reward."""
     steps = []
     for _ in range(STEPS):
         state = torch.tensor(env.state())
         actions, choice = act(env, learner, observation)
         observation, rewards, terminated, truncated, info = env.step(actions)
-        following = env.state()
-        following[info["ended"]] = info["terminal_state"]  # those games have already begun again
+        next_state = env.state()
+        next_state[info["ended"]] = info["terminal_state"]  # those games have already been reset
         reward = torch.tensor(rewards[:, env.teams[SIDE]]).mean(dim=1)
-        ahead = learner.value(following) * torch.tensor(~terminated[:, 0])
-        surprise = reward + DISCOUNT * ahead - learner.value(state)
-        steps.append((*choice, state, surprise, torch.tensor(~(terminated | truncated)[:, 0])))
-    *rollout, advantage, goes_on = map(torch.stack, zip(*steps, strict=True))
+        next_value = learner.value(next_state) * torch.tensor(~terminated[:, 0])
+        td_error = reward + GAMMA * next_value - learner.value(state)
+        steps.append((*choice, state, td_error, torch.tensor(~(terminated | truncated)[:, 0])))
+    *rollout, advantage, not_done = map(torch.stack, zip(*steps, strict=True))
     for step in reversed(range(STEPS - 1)):
-        advantage[step] += DISCOUNT * TRACE * goes_on[step] * advantage[step + 1]
+        advantage[step] += GAMMA * GAE_LAMBDA * not_done[step] * advantage[step + 1]
     return observation, (*rollout, advantage, advantage + learner.value(rollout[-1]))
 
 
-def improve(learner, optimiser, seen, mask, actions, log_chance, state, advantage, target):
+def update(learner, optimiser, obs, mask, actions, old_log_probs, state, advantage, returns):
     advantage = ((advantage - advantage.mean()) / (advantage.std() + 1e-8))[..., None]
     for _ in range(EPOCHS):
-        policy = learner.policy(seen, mask)
-        ratio = (policy.log_prob(actions) - log_chance).exp()
-        gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
-        error = (learner.value(state) - target).square()
+        policy = learner.policy(obs, mask)
+        ratio = (policy.log_prob(actions) - old_log_probs).exp()
+        surrogate = torch.min(ratio * advantage, ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE) * advantage)
+        value_loss = (learner.value(state) - returns).square()
         optimiser.zero_grad()
-        (error.mean() - (gain + ENTROPY * policy.entropy()).mean()).backward()
+        (value_loss.mean() - (surrogate + ENTROPY_COEF * policy.entropy()).mean()).backward()
         optimiser.step()
 
 
@@ -99,7 +99,7 @@ def main(updates=100):
     print(f"before: won {wins(learner)} of {ROUNDS}")
     for _ in range(int(updates)):
         observation, rollout = collect(env, learner, observation)
-        improve(learner, optimiser, *rollout)
+        update(learner, optimiser, *rollout)
     print(f"after: won {wins(learner)} of {ROUNDS}")
 
 

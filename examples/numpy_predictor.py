@@ -23,13 +23,13 @@ class Drift:
 
     def reset(self, game_map, side, opponents, rng):
         self.source, self.target = game_map.moves.T
-        appeal = np.sqrt(self.visits[side, self.target])
-        self.chance = appeal / np.bincount(self.source, appeal)[self.source]
+        weights = np.sqrt(self.visits[side, self.target])
+        self.transition = weights / np.bincount(self.source, weights)[self.source]
         self.mass = self.starts[side] / self.starts[side].sum() * opponents
 
     def update(self, view):
         for _ in range(self.moves_per_step):
-            self.mass = np.bincount(self.target, self.mass[self.source] * self.chance, len(self.mass))
+            self.mass = np.bincount(self.target, self.mass[self.source] * self.transition, len(self.mass))
         seen = np.unpackbits(view.seen.view(np.uint8), bitorder="little")[: len(self.mass)]
         hidden = self.mass * (1 - seen) + 1e-9  # never all zeros, whatever is seen
         self.mass = hidden / hidden.sum() * (view.opponents_alive - view.sightings)

@@ -1,4 +1,4 @@
-"""Learn a task with Stable-Baselines3, with no wrapper, and then seat the model as a bot.
+"""Learn a task with Stable-Baselines3, with no wrapper, and then score the model as a bot.
 
 python examples/sb3_training.py [ppo | maskable | recurrent | cnn] [samples]
 """
@@ -25,10 +25,10 @@ ALGORITHMS = {
 def wins(model, env):
     """How many of the slots win their first round."""
     env.seed(SEED + 1)
-    observation, memory, won = env.reset(), None, {}
+    observation, lstm_state, won = env.reset(), None, {}
     while len(won) < env.num_envs:
         masks = {"action_masks": env.action_masks()} if isinstance(model, MaskablePPO) else {}
-        actions, memory = model.predict(observation, memory, **masks)
+        actions, lstm_state = model.predict(observation, lstm_state, **masks)
         observation, _, ended, infos = env.step(actions)
         for slot in np.flatnonzero(ended):
             won.setdefault(slot, infos[slot]["is_success"])

@@ -31,11 +31,11 @@ def features(game_map, view):
 class Network(torch.nn.Module):
     def __init__(self, width):
         super().__init__()
-        self.memory = torch.nn.GRU(3 * ZONES + 4, width, batch_first=True)
+        self.gru = torch.nn.GRU(3 * ZONES + 4, width, batch_first=True)
         self.head = torch.nn.Linear(width, ZONES)
 
     def forward(self, inputs, state=None):
-        outputs, state = self.memory(inputs, state)
+        outputs, state = self.gru(inputs, state)
         return self.head(outputs).log_softmax(dim=-1), state
 
 
@@ -71,12 +71,12 @@ class Recurrent:
 class RecurrentBelief:
     def __init__(self, game_map, network, share_of_zone, games):
         self.game_map, self.network, self.share_of_zone = game_map, network, share_of_zone
-        self.state = torch.zeros(1, games, network.memory.hidden_size)
+        self.state = torch.zeros(1, games, network.gru.hidden_size)
 
     def update(self, view):
         self.state[0, torch.tensor(view.fresh)] = 0
-        log_chances, self.state = self.network(features(self.game_map, view)[:, None], self.state)
-        hidden = log_chances[:, 0].exp().numpy()[:, self.game_map.zone] * self.share_of_zone
+        log_probs, self.state = self.network(features(self.game_map, view)[:, None], self.state)
+        hidden = log_probs[:, 0].exp().numpy()[:, self.game_map.zone] * self.share_of_zone
         self.mass = (
             hidden / hidden.sum(axis=1, keepdims=True) * (view.opponents_alive - view.sightings)[:, None]
         )

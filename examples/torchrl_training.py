@@ -23,8 +23,8 @@ from fogstrike.envs import TASKS, defuse_v0
 PLAYERS, ROUNDS, SEED = 2, 40, 0
 TASK = replace(TASKS["plant-v0"], rules=replace(TASKS["plant-v0"].rules, t_players=PLAYERS))
 STEPS, EPOCHS, REPLAYS = 250, 8, 40  # in an iteration
-DISCOUNT = 0.7  # progress is paid at every step, so a short horizon will do, and it steadies QMIX
-SEEN, MASK, ACTION = ("agents", "observation"), ("agents", "action_mask"), ("agents", "action")
+GAMMA = 0.7  # progress is paid at every step, so a short horizon will do, and it steadies QMIX
+OBSERVATION, MASK, ACTION = ("agents", "observation"), ("agents", "action_mask"), ("agents", "action")
 
 
 def make_env(seed):
@@ -43,7 +43,7 @@ def mappo(env):
     """The policy, how it explores, and a function that learns from a batch of its steps."""
     logits, value = ("agents", "logits"), ("agents", "state_value")
     actor = ProbabilisticActor(
-        network(env, SEEN, env.action_spec[ACTION].n, logits),
+        network(env, OBSERVATION, env.action_spec[ACTION].n, logits),
         in_keys={"logits": logits, "mask": MASK},
         out_keys=[ACTION],
         distribution_class=MaskedCategorical,
@@ -55,7 +55,7 @@ def mappo(env):
     )
     loss = MAPPOLoss(actor, critic)
     loss.set_keys(action=ACTION, value=value, sample_log_prob=actor.log_prob_key)
-    loss.make_value_estimator(gamma=DISCOUNT, lmbda=0.8)
+    loss.make_value_estimator(gamma=GAMMA, lmbda=0.8)
     optimiser = torch.optim.Adam(loss.parameters(), lr=3e-3)
 
     def learn(steps):
@@ -74,7 +74,7 @@ def qmix(env):
     """The same three. The mixer adds the players' values up, with weights that follow from the true state."""
     values, chosen = ("agents", "action_value"), ("agents", "chosen_action_value")
     greedy = TensorDictSequential(
-        network(env, SEEN, env.action_spec[ACTION].n, values),
+        network(env, OBSERVATION, env.action_spec[ACTION].n, values),
         QValueModule("categorical", values, MASK, out_keys=[ACTION, values, chosen]),
     )
     explore = EGreedyModule(
@@ -83,16 +83,16 @@ def qmix(env):
     mixer = QMixer(env.observation_spec["state"].shape, mixing_embed_dim=16, n_agents=PLAYERS, device="cpu")
     mixer = TensorDictModule(mixer, [chosen, "state"], ["chosen_action_value"])
     loss = QMixerLoss(greedy, mixer, action_space="categorical")
-    loss.make_value_estimator(gamma=DISCOUNT)
+    loss.make_value_estimator(gamma=GAMMA)
     optimiser, target = torch.optim.Adam(loss.parameters(), lr=1e-3), SoftUpdate(loss, tau=0.02)
-    memory = ReplayBuffer(storage=LazyTensorStorage(20_000), batch_size=128)
+    replay_buffer = ReplayBuffer(storage=LazyTensorStorage(20_000), batch_size=128)
 
     def learn(steps):
-        memory.extend(steps)
+        replay_buffer.extend(steps)
         explore.step(STEPS)
         for _ in range(REPLAYS):
             optimiser.zero_grad()
-            loss(memory.sample())["loss"].backward()
+            loss(replay_buffer.sample())["loss"].backward()
             optimiser.step()
             target.step()
 

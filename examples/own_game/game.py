@@ -82,7 +82,7 @@ class Round:
             for player, command in self.random.sample(list(zip(self.players, commands, strict=True)), 6):
                 if player.health > 0:
                     self.act(player, command)
-            self.judge()
+            self.decide_winner()
             for one in self.players if self.ticks % 15 == 0 or self.winner else ():
                 self.rows.append([self.time, one.name, one.side, one.x, 0, one.z, one.yaw, one.health])
             self.ticks, self.time = self.ticks + 1, (self.ticks + 1) * FRAME
@@ -154,7 +154,7 @@ class Round:
                         self.carrier, self.bomb = None, [other.x, 0, other.z]
                 return
 
-    def judge(self):
+    def decide_winner(self):
         if not self.living("guards") or (self.planted_at and self.time > self.planted_at + FUSE):
             self.winner = self.winner or "raiders"
         elif not self.planted_at and (self.time > ROUND or not self.living("raiders")):

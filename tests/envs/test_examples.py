@@ -80,5 +80,5 @@ def test_torchrl_learns(run, name, iterations):
 def test_a_clone_plays_better_than_chance(run):
     out = run("cloning")
     random, clone = map(int, re.findall(r"wins (\d+) of 200", out))
-    assert int(re.search(r"names (\d+)%", out)[1]) > 50 and clone > random + 10
+    assert int(re.search(r"predicts (\d+)%", out)[1]) > 50 and clone > random + 10
     assert len((EXAMPLES / "cloning.py").read_text(encoding="utf-8").splitlines()) < 60
