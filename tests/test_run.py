@@ -91,6 +91,15 @@ def test_each_system_sets_up_once_and_finds_its_programs(machine, tmp_path, syst
     assert run.commands[-1][-2:] == ["-m", "slow"]
 
 
+def test_docs_sets_up_its_extra_and_builds_in_the_checkout(machine, tmp_path, monkeypatch):
+    run = machine("linux", {None: "+cpu"})
+    monkeypatch.chdir(tmp_path.parent)
+    assert run("docs", "--quiet") == 0
+    assert f"{tmp_path}[docs]" in run.commands[-2]
+    assert run.commands[-1] == [str(tmp_path / ".venv" / "bin" / "mkdocs"), "build", "--quiet"]
+    assert Path.cwd() == tmp_path
+
+
 def test_a_cpu_build_on_offer_needs_no_other_index(machine):
     run = machine("linux", {None: "+cpu"})
     assert run("setup") == 0
