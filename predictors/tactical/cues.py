@@ -1,9 +1,16 @@
 """Circumstantial evidence: what the run of a round says about zones where nobody has been sensed.
 
 A smoke comes before an attack, teammates gather where they expect one, and opponents keep together
-or apart. The filter's chain knows none of that. Here each cue leaves a fading trace by zone, the
-traces spread over the map, and a weighted sum of them tilts the filter's answer. Those weights belong
-to no place, so few rounds are enough to fit them. A table by place adds what more rounds can teach.
+or apart. The filter's chain knows none of that. Here a log-linear model gives each zone z a factor, the
+tilt, that multiplies each hidden opponent's posterior:
+
+    trace_c(z) = max(fading_c trace_c(z), sqrt(cue_c(z)))
+    logit(z) = sum_r,c (shared[r, c] . gates) (trace_c @ spreads[r])(z) + (traces[PLACED], 1) . placed[:, z]
+    x(z) = logit(z) - the mean logit under the hidden opponents' posterior
+    tilt(z) = exp(x / sqrt(1 + (x / MAX_LOG_TILT)^2))
+
+The shared weights belong to no place, so few rounds are enough to fit them. The weights by place add
+what more rounds can teach.
 """
 
 from __future__ import annotations
@@ -22,7 +29,7 @@ from ...maps.game_map import ZONES
 load_zones, store_zones, splat_zones = accessors(ZONES)
 
 # What is noted by zone at each step: teammates who are there, flashed or just killed; opponents who
-# are sighted or just killed; and the filter's own opinion, which the weights may sharpen or temper.
+# are sighted or just killed; and the filter's own posterior, which the weights may sharpen or temper.
 MATE, BLINDED, LOST, SEEN, SIGHTED, KILLED, SMOKE, PLANTED, DROPPED = range(9)
 HIDDEN, HIDDEN_LOG, ENGAGED, USUAL = range(9, 13)
 CUES = 13
@@ -41,21 +48,21 @@ PLACED = np.array([HIDDEN_TRACE, TRACES.index((SEEN, 12.0))])  # the traces with
 SPREADS = 4  # not at all, near, far, and along lines of sight
 GATES = 8  # numbers that sum up the round, on which every weight depends linearly
 FAINT = 1e-3  # a fainter trace is dropped
-STEEPEST = 3.0  # nats; the tilt levels off here, so that unusual play cannot overrule the filter
+MAX_LOG_TILT = 3.0  # nats; the tilt levels off here, so that unusual play cannot overrule the filter
 
-BATCH, BATCHES = 256, 160
+BATCH_SIZE, ADAM_STEPS = 256, 160
 # Of the weights that all places share, and of those by place.
 LEARNING_RATES = 0.02, 0.01
-CAUTIONS = 0.2, 10.0  # the penalty on their squares, per round
+L2_PENALTIES = 0.2, 10.0  # divided by the number of rounds
 
 
 class Weights(NamedTuple):
-    shared: np.ndarray  # (SPREADS, traces, GATES) f4
-    placed: np.ndarray  # (PLACED * ZONES + 1, ZONES) f4; the last row is a constant
+    shared: np.ndarray  # (SPREADS, traces, GATES) f4, the same at every place
+    placed: np.ndarray  # (PLACED * ZONES + 1, ZONES) f4; the last row is the bias
 
 
 class Examples(NamedTuple):
-    """Steps of rounds that the filter was not fitted on."""
+    """Training examples for the cues: steps of rounds that the filter was not fitted on."""
 
     traces: np.ndarray  # (steps, traces, ZONES)
     gates: np.ndarray  # (steps, GATES)
@@ -64,7 +71,7 @@ class Examples(NamedTuple):
 
 
 def spread_tables(game_map: GameMap) -> np.ndarray:
-    """(SPREADS, ZONES, ZONES) how much of a trace in one zone reaches each other."""
+    """Return (SPREADS, ZONES, ZONES) smoothing kernels: how much of one zone's trace reaches each other."""
     zones = len(game_map.zone_centers)
     walk = game_map.distance[np.ix_(game_map.zone_centers, game_map.zone_centers)].astype(np.float32)
     walk /= max(np.sort(walk, axis=1)[:, :5].mean(), 1.0)
@@ -85,7 +92,7 @@ def spread_tables(game_map: GameMap) -> np.ndarray:
 
 
 def trace_fading(step: float) -> np.ndarray:
-    """(traces,) the share of each trace that outlasts a step."""
+    """Return (traces,) the share of each trace that outlasts `step` seconds: 0.5^(step / half-life)."""
     return np.array([0.5 ** (step / life) if life else 0.0 for _, life in TRACES], np.float32)
 
 
@@ -93,7 +100,7 @@ def trace_fading(step: float) -> np.ndarray:
 def set_gates(
     gates: np.ndarray, time: float, planted: bool, mates: float, opponents: float, engaged: float
 ) -> None:
-    """`mates` and `opponents` are the shares still alive."""
+    """Fill `gates`, (GATES,). `time` is in seconds, and `mates` and `opponents` are the shares alive."""
     time = max(time, 0.0)
     gates[0], gates[1], gates[2], gates[3] = (
         1.0,
@@ -121,7 +128,7 @@ def leave_traces(cues: np.ndarray, fading: np.ndarray, steps: int, traces: np.nd
 def weigh_traces(
     weights: Weights, spreads: np.ndarray, gates: np.ndarray, traces: np.ndarray, tilt: np.ndarray
 ) -> None:
-    """Fill `tilt`, (ZONES,), with the factor that one game's traces give each zone."""
+    """Fill `tilt`, (ZONES,), from one game's `traces`, (traces, ZONES), by the module's equations."""
     logit = load_zones(weights.placed, len(PLACED) * ZONES)
     for index in range(len(PLACED)):
         row = traces[PLACED[index]]
@@ -146,7 +153,7 @@ def weigh_traces(
         total += hidden
     for zone in range(ZONES):
         lead = tilt[zone] - middle / total
-        tilt[zone] = math.exp(lead / np.sqrt(np.float32(1) + lead * lead / np.float32(STEEPEST**2)))
+        tilt[zone] = math.exp(lead / np.sqrt(np.float32(1) + lead * lead / np.float32(MAX_LOG_TILT**2)))
 
 
 def no_weights() -> Weights:
@@ -155,11 +162,11 @@ def no_weights() -> Weights:
 
 
 def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> Weights:
-    """The weights under which the true zones are likeliest, by Adam on standardised, smoothed features."""
+    """Maximise the L2-penalised likelihood of the true zones, by Adam on standardised, smoothed features."""
     if not len(examples.truth):
         return no_weights()
     generator = np.random.default_rng(0)
-    some = examples.traces[generator.integers(len(examples.traces), size=BATCH)]
+    some = examples.traces[generator.integers(len(examples.traces), size=BATCH_SIZE)]
     scale = np.stack([(some @ table).std(axis=(0, 2)) for table in spreads])[..., None] + np.float32(0.05)
     centring = np.eye(GATES, dtype=np.float32)
     centring[0, 1:] = -examples.gates[:, 1:].mean(axis=0)
@@ -169,32 +176,34 @@ def fit_weights(examples: Examples, spreads: np.ndarray, rounds: int) -> Weights
     def expand(shared: np.ndarray, placed: np.ndarray) -> Weights:
         return Weights(shared @ centring.T / scale, inward @ placed @ outward)
 
-    values, momenta, energies = ([no_weights().shared, no_weights().placed[:-1]] for _ in range(3))
-    for count in range(1, BATCHES + 1):
-        chosen = generator.integers(len(examples.traces), size=BATCH)
+    values, first_moments, second_moments = (
+        [no_weights().shared, no_weights().placed[:-1]] for _ in range(3)
+    )
+    for count in range(1, ADAM_STEPS + 1):
+        chosen = generator.integers(len(examples.traces), size=BATCH_SIZE)
         by = loss_gradient(expand(*values), spreads, Examples(*(array[chosen] for array in examples)))
-        slopes = by.shared @ centring / scale, inward.T @ by.placed @ outward.T
-        pace = (1 - count / BATCHES) * math.sqrt(1 - 0.99**count) / (1 - 0.9**count)
-        for value, slope, momentum, energy, rate, caution in zip(
-            values, slopes, momenta, energies, LEARNING_RATES, CAUTIONS, strict=True
+        gradients = by.shared @ centring / scale, inward.T @ by.placed @ outward.T
+        schedule = (1 - count / ADAM_STEPS) * math.sqrt(1 - 0.99**count) / (1 - 0.9**count)
+        for value, gradient, first, second, learning_rate, penalty in zip(
+            values, gradients, first_moments, second_moments, LEARNING_RATES, L2_PENALTIES, strict=True
         ):
-            slope += 2 * caution / rounds * value
-            momentum += 0.1 * (slope - momentum)
-            energy += 0.01 * (slope**2 - energy)
-            value -= rate * pace * momentum / (np.sqrt(energy) + 1e-6)
+            gradient += 2 * penalty / rounds * value
+            first += 0.1 * (gradient - first)
+            second += 0.01 * (gradient**2 - second)
+            value -= learning_rate * schedule * first / (np.sqrt(second) + 1e-6)
     return expand(*values)
 
 
 def loss_gradient(weights: Weights, spreads: np.ndarray, batch: Examples) -> Weights:
-    """The gradient of the mean negative log of the tilted density at the true zones."""
+    """Return the gradient of -sum truth(z) log density(z) / sum truth(z), for the tilted density."""
     steps, flat = len(batch.gates), spreads.reshape(-1, ZONES)
     gated = (batch.gates @ weights.shared.reshape(-1, GATES).T).reshape(steps, SPREADS, -1)
     placed = np.pad(batch.traces[:, PLACED].reshape(steps, -1), ((0, 0), (0, 1)), constant_values=1)
     logit = (gated @ batch.traces).reshape(steps, -1) @ flat + placed @ weights.placed
     tilted, by_lead = tilt_beliefs(logit, batch)
     density = tilted.sum(axis=1)
-    surprise = batch.truth / (density + 1e-5)
-    by_lead *= ((tilted @ surprise[..., None]) * tilted).sum(axis=1) - surprise * density
+    ratio = batch.truth / (density + 1e-5)
+    by_lead *= ((tilted @ ratio[..., None]) * tilted).sum(axis=1) - ratio * density
     by_logit = (by_lead - _hidden_shares(batch) * by_lead.sum(axis=1, keepdims=True)) / batch.truth.sum()
     by_gated = (by_logit @ flat.T).reshape(steps, SPREADS, ZONES) @ batch.traces.transpose(0, 2, 1)
     by_shared = by_gated.reshape(steps, -1).T @ batch.gates
@@ -202,9 +211,12 @@ def loss_gradient(weights: Weights, spreads: np.ndarray, batch: Examples) -> Wei
 
 
 def tilt_beliefs(logit: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """The hidden opponents' beliefs under (steps, ZONES) logits, and the slope of the levelling off."""
+    """Tilt the hidden opponents' beliefs by (steps, ZONES) logits.
+
+    Returns the beliefs, (steps, slots, ZONES), and the derivative d log tilt / dx, (steps, ZONES).
+    """
     lead = logit - (logit * _hidden_shares(batch)).sum(axis=1, keepdims=True)
-    easing = 1 / np.sqrt(1 + (lead / STEEPEST) ** 2)
+    easing = 1 / np.sqrt(1 + (lead / MAX_LOG_TILT) ** 2)
     tilted = batch.hidden * np.exp(lead * easing)[:, None]
     return tilted / (tilted.sum(axis=2, keepdims=True) + 1e-20), easing * easing * easing
 

@@ -1,8 +1,8 @@
 """How opponents move: a Markov chain over patches of floor and gaits, learned from rounds.
 
 A patch is a few neighbouring cells of one zone. A gait says what a player is about to do there: hold
-still, drift, or head one way. A state is a patch and a gait. The chain has a table for each phase
-of the round, and every table leans on broader ones where its own data is thin.
+still, drift, or head one way. A state is a patch and a gait. The chain has a transition matrix for
+each phase of the round, and each is shrunk towards broader estimates where its own data is thin.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from ...maps import GameMap
 from ...senses.hearing import RUNNING_SPEED
 from ..clock import spread_visits
 from ..decoding import spread_cells
-from .phases import count_phases, kinship
+from .phases import count_phases, phase_weights
 
 PATCHES, MOST_STATES = 160, 448  # a step's time grows with both, and the error hardly falls
 DRIFT, HOLD, FIRST_HEADING = 0, 1, 2  # gaits; every patch has a DRIFT state, which is its first
@@ -24,10 +24,10 @@ GAITS = FIRST_HEADING + 2 * HEADINGS  # each heading walking, and running
 HEADING_SECONDS, HEADING_REACH = 1.5, 90.0  # a player heads somewhere who will get this far in this time
 HOLD_SECONDS, HOLD_REACH = 5.0, 70.0  # and holds who will not
 STATE_SECONDS = 16.0  # a gait seen for less time than this in a patch counts there as drifting
-LEAST_CHANCE = 0.015  # a rarer move is pruned
+LEAST_PROBABILITY = 0.015  # a rarer move is pruned
 # How many steps of data it takes to outweigh the broader estimate.
-GUESS_CAUTION, ZONE_CAUTION, MOVE_CAUTION = 5.0, 6.0, 2.0
-KINSHIPS = (0.7, 0.25)  # the weight of the next phase's data, in a broad pass and then a narrow one
+MAP_PSEUDOCOUNT, ZONE_PSEUDOCOUNT, MOVE_PSEUDOCOUNT = 5.0, 6.0, 2.0
+PHASE_DECAYS = (0.7, 0.25)  # the weight of the next phase's data, in a broad pass and then a narrow one
 
 
 class Detail(NamedTuple):
@@ -52,25 +52,31 @@ class Tracks(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """States are in order of patch, patches in order of zone, and moves in order of the state entered."""
+    """The Markov chain. A move is a non-zero entry of its transition matrices.
+
+    States are in order of patch, patches in order of zone, and moves in order of the state entered.
+    """
 
     patch: np.ndarray  # (cells,) u2
     share: np.ndarray  # (cells,) f4, of the time spent in the cell's patch
     center: np.ndarray  # (patches,) i4 cells
     first_state: np.ndarray  # (patches + 1,) u4
     holds: np.ndarray  # (states,) u1, 1 for the gait HOLD
-    runs: np.ndarray  # (states,) f4, the chance of making footsteps
+    runs: np.ndarray  # (states,) f4, the probability of making footsteps
     first_move: np.ndarray  # (states + 1,) u4
     source: np.ndarray  # (moves,) u2 states
-    chance: np.ndarray  # (phases, moves) f4
+    probability: np.ndarray  # (phases, moves) f4, the transition matrices' entries: P(state entered | source)
     usual: np.ndarray  # (phases, states) f4, where opponents tend to be
-    spawn: np.ndarray  # (states,) f4
+    spawn: np.ndarray  # (states,) f4, the initial distribution
+
+
+STORED_KEYS = tuple("chance" if field == "probability" else field for field in Motion._fields)
 
 
 def fit_motion(
     game_map: GameMap, center: np.ndarray, patch: np.ndarray, tracks: Tracks, step: float, detail: Detail
 ) -> Motion:
-    """Learn the chain over the given patches."""
+    """Learn the chain over the patches of `lay_patches`, from counts of the tracks' states and moves."""
     known, sites = tracks.known, len(game_map.site_names)
     running = _length(np.diff(tracks.position, axis=1, prepend=tracks.position[:, :1])) > RUNNING_SPEED * step
     gait, place = _gaits(tracks, running, step, detail), patch[tracks.cell]
@@ -87,15 +93,15 @@ def fit_motion(
     visits = _count((count_phases(sites), states), phase[known], state[known])
     linked = known[:, :-1] & known[:, 1:]
     steps = phase[:, 1:][linked], state[:, :-1][linked], state[:, 1:][linked]
-    guesses = _guess_moves(game_map, center, patch, index, state_patch, state_gait)
-    source, target, overall, counts = _learn_moves(steps, guesses, len(visits))
+    prior = _prior_transitions(game_map, center, patch, index, state_patch, state_gait)
+    source, target, overall, counts = _learn_transitions(steps, prior, len(visits))
     courses = game_map.zone[center[state_patch[source]]].astype(np.intp) * GAITS + state_gait[target]
-    kinships = [kinship(sites, fall) for fall in KINSHIPS] if detail.phases else []
+    poolings = [phase_weights(sites, decay) for decay in PHASE_DECAYS] if detail.phases else []
 
     arrived = known & ~np.pad(known, ((0, 0), (1, 0), (0, 0)))[:, :-1]
     anywhere = np.bincount(index[patch, DRIFT], minlength=states) / game_map.n_cells
     unexplored = max(4 / (4 + len(known)), 0.1)  # few rounds leave much of the map untrodden
-    lately = kinships[0] @ visits if kinships else 0 * visits
+    lately = poolings[0] @ visits if poolings else 0 * visits
     cell_visits = spread_visits(game_map, np.bincount(tracks.cell[known], minlength=len(patch)), 0.2) + 2
     ran = np.bincount(state[known], running[known], states)
     return Motion(
@@ -107,7 +113,7 @@ def fit_motion(
         runs=((ran + 0.5) / (visits.sum(axis=0) + 2)).astype(np.float32),
         first_move=np.searchsorted(target, np.arange(states + 1)).astype(np.uint32),
         source=source.astype(np.uint16),
-        chance=_fit_phases(counts, overall, source, courses, kinships).astype(np.float32),
+        probability=_fit_phases(counts, overall, source, courses, poolings).astype(np.float32),
         usual=_blend(lately, _blend(visits.sum(axis=0), anywhere, unexplored), 0.1).astype(np.float32),
         spawn=_blend(np.bincount(state[arrived], minlength=states), anywhere, 0).astype(np.float32),
     )
@@ -119,7 +125,7 @@ def check_motion(motion: Motion) -> None:
         len(motion.center),
         len(motion.holds),
         len(motion.source),
-        len(motion.chance),
+        len(motion.probability),
     )
     shapes = (
         motion.patch.shape,
@@ -130,7 +136,7 @@ def check_motion(motion: Motion) -> None:
         (states,),
         (states + 1,),
     )
-    sound = (
+    consistent = (
         [table.shape for table in motion] == [*shapes, (moves,), (phases, moves), (phases, states), (states,)]
         and all(np.isfinite(table).all() and table.min() >= 0 for table in motion)
         and (motion.patch.max(), motion.first_state[-1], motion.first_move[-1])
@@ -139,12 +145,15 @@ def check_motion(motion: Motion) -> None:
         and motion.source.max() < states
         and motion.holds.max() <= 1
     )
-    if not sound:
+    if not consistent:
         raise ValueError("the chain's tables do not fit together")
 
 
 def lay_patches(game_map: GameMap, tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
-    """About PATCHES central cells, and each cell's patch: k-medoids by zone, finer where players go."""
+    """Cluster each zone's cells by k-medoids, more finely where players go, into about PATCHES patches.
+
+    Returns each patch's central cell, (patches,), and each cell's patch, (cells,).
+    """
     visits = np.bincount(tracks.cell[tracks.known], minlength=game_map.n_cells)
     weight = 0.5 + np.sqrt(visits / max(visits.mean(), 1.0))
     centers: list[int] = []
@@ -171,7 +180,7 @@ def _length(vectors: np.ndarray) -> np.ndarray:
 
 
 def _blend(counts: np.ndarray, broader: np.ndarray, share: float) -> np.ndarray:
-    """Counts as distributions, with `share` and one more visit's worth taken from a broader one."""
+    """Smooth counts c into (1 - share) (c + broader) / (sum c + 1) + share broader, along the last axis."""
     total = counts.sum(axis=-1, keepdims=True)
     return (1 - share) * (counts + broader) / (total + 1) + share * broader
 
@@ -194,7 +203,7 @@ def _gaits(tracks: Tracks, running: np.ndarray, step: float, detail: Detail) -> 
     return np.where((strays < HOLD_REACH) & detail.holds, HOLD, gait)
 
 
-def _guess_moves(
+def _prior_transitions(
     game_map: GameMap,
     center: np.ndarray,
     patch: np.ndarray,
@@ -202,7 +211,7 @@ def _guess_moves(
     state_patch: np.ndarray,
     state_gait: np.ndarray,
 ) -> np.ndarray:
-    """(states, states) what the map alone suggests: keep the gait, and go the way that it points."""
+    """Return the (states, states) transition matrix of the map alone: keep the gait, and follow it."""
     touches = np.eye(len(center), dtype=bool)
     touches[*patch[game_map.moves].T] = True
     state, entered = np.nonzero(touches[state_patch])
@@ -214,25 +223,28 @@ def _guess_moves(
         [np.where(stays, 1.0, 0.01), np.where(stays, 1.0, 0.15)],
         np.where(stays, 1.0, 0.6 * np.maximum(ahead, 0)),
     )
-    guesses = np.zeros((len(state_patch),) * 2)
-    guesses[state, index[entered, gait]] = weight
-    guesses += 0.05 * (state_patch[:, None] == state_patch)
-    return guesses / guesses.sum(axis=1, keepdims=True)
+    prior = np.zeros((len(state_patch),) * 2)
+    prior[state, index[entered, gait]] = weight
+    prior += 0.05 * (state_patch[:, None] == state_patch)
+    return prior / prior.sum(axis=1, keepdims=True)
 
 
-def _learn_moves(
-    steps: tuple[np.ndarray, ...], guesses: np.ndarray, phases: int
+def _learn_transitions(
+    steps: tuple[np.ndarray, ...], prior: np.ndarray, phases: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The moves worth keeping: their two states, their chance overall, and their counts by phase."""
+    """Estimate T[s, t] in proportion to count[s, t] + MAP_PSEUDOCOUNT prior[s, t], and prune it.
+
+    Returns each move's source, target and probability, all (moves,), and its counts, (phases, moves).
+    """
     phase, left, entered = steps
-    chance = _count(guesses.shape, left, entered) + GUESS_CAUTION * guesses
-    chance /= chance.sum(axis=1, keepdims=True)
-    target, source = np.nonzero(chance.T >= LEAST_CHANCE)
-    move = np.full(chance.shape, -1)
+    probability = _count(prior.shape, left, entered) + MAP_PSEUDOCOUNT * prior
+    probability /= probability.sum(axis=1, keepdims=True)
+    target, source = np.nonzero(probability.T >= LEAST_PROBABILITY)
+    move = np.full(probability.shape, -1)
     move[source, target] = np.arange(len(source))
     taken = move[left, entered]
     counts = _count((phases, len(source)), phase[taken >= 0], taken[taken >= 0])
-    return source, target, chance[source, target], counts
+    return source, target, probability[source, target], counts
 
 
 def _fit_phases(
@@ -240,9 +252,9 @@ def _fit_phases(
     overall: np.ndarray,
     source: np.ndarray,
     courses: np.ndarray,
-    kinships: list[np.ndarray],
+    poolings: list[np.ndarray],
 ) -> np.ndarray:
-    """Scale the overall chances to each phase's counts, from broad groups to narrow ones.
+    """Scale the overall probabilities to each phase's counts, and return (phases, moves).
 
     A factor is (seen + k) / (expected + k), the mean of a gamma posterior: near 1 on little data.
     Moves share it first with all that take up the same gait in the same zone, and then with none.
@@ -251,13 +263,16 @@ def _fit_phases(
     def pooled(values: np.ndarray, group: np.ndarray) -> np.ndarray:
         return np.stack([np.bincount(group, row)[group] for row in values])
 
-    chance = np.tile(overall, (len(counts), 1))
-    chance /= pooled(chance, source)
+    probability = np.tile(overall, (len(counts), 1))
+    probability /= pooled(probability, source)
     departures = pooled(counts, source)
-    groups = (courses, ZONE_CAUTION), (np.arange(len(source)), MOVE_CAUTION)
-    for kin in kinships:
-        for group, caution in groups:
-            seen, expected = kin @ pooled(counts, group), kin @ pooled(departures * chance, group)
-            chance *= (seen + caution) / (expected + caution)
-            chance /= pooled(chance, source)
-    return chance
+    groups = (courses, ZONE_PSEUDOCOUNT), (np.arange(len(source)), MOVE_PSEUDOCOUNT)
+    for weights in poolings:
+        for group, pseudocount in groups:
+            seen, expected = (
+                weights @ pooled(counts, group),
+                weights @ pooled(departures * probability, group),
+            )
+            probability *= (seen + pseudocount) / (expected + pseudocount)
+            probability /= pooled(probability, source)
+    return probability

@@ -15,13 +15,13 @@ def count_phases(sites: int) -> int:
 
 
 def phase_at(time: np.ndarray, site: np.ndarray, since_plant: np.ndarray) -> np.ndarray:
-    """The index of the phase at each time. `site` is -1 before a plant."""
+    """Return the index of the phase at each `time`, in seconds. `site` is -1 before a plant."""
     planted = CLOCK_PHASES + site * FUSE_PHASES + FUSE_ENDS.searchsorted(since_plant, "right")
     return np.where(site >= 0, planted, CLOCK_ENDS.searchsorted(time, "right"))
 
 
-def kinship(sites: int, fall: float) -> np.ndarray:
-    """(phases, phases) how much each borrows from each other: `fall` times less for each phase between."""
+def phase_weights(sites: int, decay: float) -> np.ndarray:
+    """Return (phases, phases) weights for pooling counts: decay^|i - j| within the clock or one fuse."""
     series = np.repeat(np.arange(1 + sites), [CLOCK_PHASES] + [FUSE_PHASES] * sites)
     phase = np.arange(len(series))
-    return (series == series[:, None]) * fall ** np.abs(phase - phase[:, None])
+    return (series == series[:, None]) * decay ** np.abs(phase - phase[:, None])

@@ -14,9 +14,10 @@ from ...maps.game_map import ZONES
 from ...senses.logs import LoggedViews
 from ..clock import check_step, observing_sides
 from ..protocol import DEFAULT_STEP, Predictor
+from . import lanes
 from .belief import Model, TacticalBelief
 from .cues import Examples, Weights, fit_weights, no_weights, spread_tables
-from .motion import Detail, Motion, Tracks, check_motion, fit_motion, lay_patches
+from .motion import STORED_KEYS, Detail, Motion, Tracks, check_motion, fit_motion, lay_patches
 from .phases import count_phases, phase_at
 from .step import Evidence
 
@@ -28,7 +29,7 @@ MOST_EXAMPLES = 8000  # steps that the cues are fitted on
 
 
 class Tactical(Predictor):
-    """A filter over patches and gaits, tilted by cues; a model for each observing side."""
+    """A Bayes filter over patches and gaits, reweighted by cues. Each observing side has its own model."""
 
     name = "tactical"
 
@@ -57,7 +58,7 @@ class Tactical(Predictor):
     ) -> TacticalBelief:
         self.check_map(game_map)
         model = self.models[side % len(self.models)]
-        if len(model.motion.patch) != game_map.n_cells or len(model.motion.chance) != count_phases(
+        if len(model.motion.patch) != game_map.n_cells or len(model.motion.probability) != count_phases(
             len(game_map.site_names)
         ):
             raise InputError(f"This belief's tables do not suit the map {game_map.name}. Fit it again.")
@@ -70,7 +71,7 @@ class Tactical(Predictor):
             f"{side}.{key}": array
             for side, model in enumerate(self.models)
             for key, array in {
-                **model.motion._asdict(),
+                **dict(zip(STORED_KEYS, model.motion, strict=True)),
                 "weights": model.weights.shared,
                 "placed": model.weights.placed,
             }.items()
@@ -86,7 +87,7 @@ class Tactical(Predictor):
         if period not in range(1, 100) or samples not in range(1, 4097):
             raise ValueError("its period or its samples are out of range")
         for side in range(max(header["sides"], 1)):
-            motion = Motion(*(np.array(arrays[f"{side}.{key}"]) for key in Motion._fields))
+            motion = Motion(*(np.array(arrays[f"{side}.{key}"]) for key in STORED_KEYS))
             check_motion(motion)
             stored = arrays[f"{side}.weights"], arrays.get(f"{side}.placed", blank.placed)
             weights = (
@@ -97,7 +98,7 @@ class Tactical(Predictor):
 
 
 def split(rounds: Sequence[Round]) -> np.ndarray:
-    """(rounds,) a fold for each round: by match, unless there are too few matches."""
+    """Return (rounds,) cross-validation folds: by match, unless there are too few matches."""
     match = np.unique([one.match for one in rounds], return_inverse=True)[1]
     return (match if match.max() + 1 >= FOLDS else np.arange(len(rounds))) % FOLDS
 
@@ -105,7 +106,7 @@ def split(rounds: Sequence[Round]) -> np.ndarray:
 def fit_model(
     game_map: GameMap, views: LoggedViews, fold: np.ndarray, step: float, detail: Detail, evidence: Evidence
 ) -> tuple[Model, Examples | None]:
-    """Fit the chain on all rounds, and the cues on what chains made of rounds that were new to them.
+    """Fit the Markov chain on all rounds, and the cues on out-of-fold posteriors, as in stacking.
 
     On its own training rounds a chain is too good, and cues fitted there would trust it too far.
     """
@@ -145,7 +146,7 @@ def collect_examples(
         for held_out, belief in enumerate(beliefs):
             belief.update(view, truth.active & (fold == held_out))
             games, filters = np.flatnonzero(due & (fold == held_out)), belief.filters
-            zones = filters.zones[games].transpose(0, 1, 3, 2).reshape(-1, filters.living.shape[1], ZONES)
+            zones = lanes.from_lanes(filters.zones[games])
             hidden = (zones * (filters.sighted[games] < 0)[..., None])[:, : views.opponents]
             there = (game_map.zone[truth.cell[games, :, None]] == np.arange(ZONES)) & wanted[games, :, None]
             cues = belief.cues

@@ -9,14 +9,15 @@ import numpy as np
 
 from ..._base.bits import bit
 from ..._base.compiled import kernel, part, pinned
-from ..._base.intrinsics import prefetch
 from ...maps.game_map import ZONES
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from . import cues as cue
-from . import filter as bayes
-from .filter import LINE, SIMD_WIDTH, UNCLAIMED, Chain, Filters, Terrain, Work, fill, load, splat, store
+from . import lanes, likelihoods
+from .filter import UNCLAIMED, associate_position, associate_sound, condition, predict
+from .lanes import Filters, Transitions, Work, fill
 from .motion import Motion
+from .patches import PatchTables
 
 LATE = 1.0  # seconds; a round that is first met later than this has left its spawns
 ENGAGEMENT_KEPT = 0.9  # at each step
@@ -35,7 +36,7 @@ class Cues(NamedTuple):
     """The tables of cues.py, and its state in each game."""
 
     weights: cue.Weights
-    period: int  # they are weighed at every so many steps, and whenever there is news
+    period: int  # the tilt is worked out at every so many steps, and whenever there is news
     spreads: np.ndarray  # (SPREADS, ZONES, ZONES) f4
     fading: np.ndarray  # (traces,) f4
     usual: np.ndarray  # (phases, ZONES) f4
@@ -43,14 +44,14 @@ class Cues(NamedTuple):
     traces: np.ndarray  # (games, traces, ZONES) f4
     gates: np.ndarray  # (games, GATES) f4
     tilt: np.ndarray  # (games, ZONES) f4
-    zone_mass: np.ndarray  # (games, ZONES) f4, the answer
+    zone_mass: np.ndarray  # (games, ZONES) f4, the result: expected opponents in each zone
 
 
 @pinned
 def update_games(
     motion: Motion,
-    chain: Chain,
-    terrain: Terrain,
+    transitions: Transitions,
+    tables: PatchTables,
     evidence: Evidence,
     view: TeamView,
     smoke_cell: np.ndarray,
@@ -61,7 +62,11 @@ def update_games(
     cues: Cues,
     work: Work,
 ) -> None:
-    """Move each game on by its number of `steps` and take in the view; skip games with -1."""
+    """Predict each game forward by its number of `steps`, and condition on the view.
+
+    `phase`, `steps` and `ticks` (the steps since the round began) are (games,); a game whose `steps` is -1 is
+    skipped. `smoke_cell` is (games, smokes). The results are left in `filters` and `cues`.
+    """
     for game in range(len(steps)):
         mass, living = filters.mass[game], filters.living[game]
         if steps[game] < 0 or not (view.fresh[game] or view.opponents_alive[game] or _count(living)):
@@ -69,20 +74,20 @@ def update_games(
         if view.fresh[game]:
             _restart(filters, cues, game)
         fill(cues.noted, 0.0)
-        bayes.advance(chain, phase[game], steps[game], living, mass, work.moved)
+        predict(transitions, phase[game], steps[game], living, mass, work.prior)
         _admit_arrivals(motion, view, game, phase[game], living, work)
         if evidence.sounds and evidence.silence:
-            bayes.note_earshot(terrain, view.hears[game], view.alive[game], view.position[game], work)
-        bayes.weigh_unseen(motion, terrain, view.seen[game], filters.unseen[game], work)
-        _fetch(cues.traces[game])
-        bayes.condition(work, mass)
-        _fetch(filters.zones[game])
-        _take_finds(motion, terrain, evidence, view, game, filters, cues.noted, work)
-        _take_signs(motion, terrain, evidence, view, game, filters, work)
-        bayes.sum_zones(terrain, mass, filters.zones[game])
+            likelihoods.mark_earshot(tables, view.hears[game], view.alive[game], view.position[game], work)
+        likelihoods.of_nothing(motion, tables, view.seen[game], filters.unseen[game], work)
+        lanes.fetch(cues.traces[game])
+        condition(work.prior, work.likelihood, work.marginal, mass)
+        lanes.fetch(filters.zones[game])
+        _observe_positions(motion, tables, evidence, view, game, filters, cues.noted, work)
+        _observe_sounds(motion, tables, evidence, view, game, filters, work)
+        lanes.sum_zones(mass, tables.zone_first_state, filters.zones[game])
 
-        _note_view(terrain, view, game, smoke_cell[game], filters, cues)
-        _note_seen(terrain, filters.unseen[game], cues.noted)
+        _note_view(tables, view, game, smoke_cell[game], filters, cues)
+        _note_seen(tables, filters.unseen[game], cues.noted)
         news = view.fresh[game] or view.sightings[game] or view.deaths[game] or view.respawns[game]
         due = news or steps[game] != 1 or ticks[game] % cues.period == 0
         if due:
@@ -90,13 +95,7 @@ def update_games(
         cue.leave_traces(cues.noted, cues.fading, steps[game], cues.traces[game])
         if due:
             cue.weigh_traces(cues.weights, cues.spreads, cues.gates[game], cues.traces[game], cues.tilt[game])
-        _tilt_zones(filters.zones[game], cues.tilt[game], filters.scale[game], cues.zone_mass[game])
-
-
-@part
-def _fetch(array: np.ndarray) -> None:
-    for line in range(array.size // LINE):
-        prefetch(array, line)
+        lanes.tilt_zones(filters.zones[game], cues.tilt[game], filters.scale[game], cues.zone_mass[game])
 
 
 @part
@@ -126,15 +125,15 @@ def _admit_arrivals(
     belief = motion.usual[phase] if view.fresh[game] and view.time[game] > LATE else motion.spawn
     for slot in range(view.sighting_cell.shape[1]):
         if arrivals > 0 and not living[slot]:
-            bayes.place(belief, work.moved, slot)
+            lanes.set_slot(belief, slot, work.prior)
             living[slot] = 1
             arrivals -= 1
 
 
 @part
-def _take_finds(
+def _observe_positions(
     motion: Motion,
-    terrain: Terrain,
+    tables: PatchTables,
     evidence: Evidence,
     view: TeamView,
     game: int,
@@ -142,7 +141,7 @@ def _take_finds(
     noted: np.ndarray,
     work: Work,
 ) -> None:
-    """The sightings, and then as many deaths as leave the right number alive."""
+    """Take in the sightings, and then as many deaths as leave the right number of opponents alive."""
     mass, living, sightings = filters.mass[game], filters.living[game], view.sightings[game]
     for slot in range(len(living)):
         filters.sighted[game, slot], work.claim[slot] = -1, UNCLAIMED
@@ -150,38 +149,41 @@ def _take_finds(
         death, cell = index - sightings, -1
         if death < view.deaths[game]:
             cell = view.sighting_cell[game, index] if death < 0 else view.death_cell[game, death]
-        slot = bayes.find(motion, terrain, work, mass, living, cell, death >= 0, evidence.soft_matching)
+        likelihoods.of_position(motion, tables, cell, work)
+        slot = associate_position(motion, work, mass, living, cell, death >= 0, evidence.soft_matching)
         if slot >= 0 and death < 0:
             filters.sighted[game, slot] = cell
         if cell >= 0:
-            noted[cue.SIGHTED if death < 0 else cue.KILLED, terrain.zone[cell]] += 1
+            noted[cue.SIGHTED if death < 0 else cue.KILLED, tables.zone[cell]] += 1
 
 
 @part
-def _take_signs(
+def _observe_sounds(
     motion: Motion,
-    terrain: Terrain,
+    tables: PatchTables,
     evidence: Evidence,
     view: TeamView,
     game: int,
     filters: Filters,
     work: Work,
 ) -> None:
-    """The sounds, which include hits. With sight alone, the teammates' deaths stand in for them."""
+    """Take in the sounds, which include hits. With sight alone, teammates' deaths stand in for them."""
     living, engaged = filters.living[game], filters.engaged[game]
     listens = evidence.sounds and (view.hears[game] or view.sounds[game] > 0)
-    for sign in range(view.sounds[game] if listens else view.alive.shape[1]):
-        kind, mate = HIT, sign
+    for index in range(view.sounds[game] if listens else view.alive.shape[1]):
+        kind, mate = HIT, index
         if listens:
-            kind, mate = view.sound_kind[game, sign], view.sound_listener[game, sign]
+            kind, mate = view.sound_kind[game, index], view.sound_listener[game, index]
         elif view.alive[game, mate] or not filters.mates[game] & bit(mate) or not evidence.killers:
             continue
         if kind == HIT:
-            bayes.weigh_shooter(motion, terrain, view.cell[game, mate], work)
+            likelihoods.of_hit(motion, tables, view.cell[game, mate], work)
         if listens:
-            bearing, distance = view.sound_bearing[game, sign], view.sound_distance[game, sign]
-            bayes.weigh_sound(motion, terrain, kind, view.sound_origin[game, sign], bearing, distance, work)
-        bayes.infer(work, filters.mass[game], living, engaged, kind, evidence.soft_matching)
+            bearing, distance = view.sound_bearing[game, index], view.sound_distance[game, index]
+            likelihoods.of_sound(
+                motion, tables, kind, view.sound_origin[game, index], bearing, distance, work
+            )
+        associate_sound(work, filters.mass[game], living, engaged, kind, evidence.soft_matching)
     for slot in range(len(living)):
         faded = engaged[slot] * ENGAGEMENT_KEPT if engaged[slot] > cue.FAINT else 0.0
         engaged[slot] = living[slot] * (faded if work.claim[slot] == UNCLAIMED else 1.0)
@@ -189,13 +191,13 @@ def _take_signs(
 
 @part
 def _note_view(
-    terrain: Terrain, view: TeamView, game: int, smoke_cell: np.ndarray, filters: Filters, cues: Cues
+    tables: PatchTables, view: TeamView, game: int, smoke_cell: np.ndarray, filters: Filters, cues: Cues
 ) -> None:
-    """The cues from teammates, smokes and the bomb, and the gates."""
+    """Record the cues from teammates, smokes and the bomb, and set the gates."""
     team, were_alive, mates = view.alive.shape[1], filters.mates[game], 0
     filters.mates[game] = 0
     for mate in range(team):
-        zone = terrain.zone[view.cell[game, mate]]
+        zone = tables.zone[view.cell[game, mate]]
         if view.alive[game, mate]:
             mates += 1
             filters.mates[game] |= bit(mate)
@@ -205,11 +207,11 @@ def _note_view(
             cues.noted[cue.LOST, zone] += 1
     planted, bomb = view.bomb_time[game] >= 0, view.bomb_cell[game]
     if bomb < 0 and view.bomb_site[game] >= 0:
-        bomb = terrain.site_cell[view.bomb_site[game]]
+        bomb = tables.site_cell[view.bomb_site[game]]
     if bomb >= 0 and view.bomb_carrier[game] < 0:
-        cues.noted[cue.PLANTED if planted else cue.DROPPED, terrain.zone[bomb]] = 1
+        cues.noted[cue.PLANTED if planted else cue.DROPPED, tables.zone[bomb]] = 1
     for smoke in range(view.smokes[game]):
-        cues.noted[cue.SMOKE, terrain.zone[smoke_cell[smoke]]] = 1
+        cues.noted[cue.SMOKE, tables.zone[smoke_cell[smoke]]] = 1
     engaged = 0.0
     for slot in range(filters.engaged.shape[1]):
         engaged = max(engaged, filters.engaged[game, slot])
@@ -218,23 +220,23 @@ def _note_view(
 
 
 @part
-def _note_seen(terrain: Terrain, unseen: np.ndarray, noted: np.ndarray) -> None:
-    for patch in range(np.uint64(len(terrain.patch_zone))):
+def _note_seen(tables: PatchTables, unseen: np.ndarray, noted: np.ndarray) -> None:
+    for patch in range(np.uint64(len(tables.patch_zone))):
         seen = max(np.float32(1) - unseen[patch], np.float32(0))
-        noted[cue.SEEN, terrain.patch_zone[patch]] += seen * terrain.patch_area[patch]
+        noted[cue.SEEN, tables.patch_zone[patch]] += seen * tables.patch_area[patch]
 
 
 @part
 def _note_belief(filters: Filters, game: int, usual: np.ndarray, noted: np.ndarray) -> None:
-    """The cues that the filter has worked out."""
+    """Record the cues that come from the filter's own posterior."""
     hidden = 0
     for slot in range(filters.living.shape[1]):
         if filters.living[game, slot] and filters.sighted[game, slot] < 0:
             hidden += 1
-            zones, lane = filters.zones[game, slot // SIMD_WIDTH], np.uint64(slot % SIMD_WIDTH)
+            zones = filters.zones[game]
             for zone in range(ZONES):
-                noted[cue.HIDDEN, zone] += zones[zone, lane]
-                noted[cue.ENGAGED, zone] += zones[zone, lane] * filters.engaged[game, slot]
+                noted[cue.HIDDEN, zone] += lanes.get(zones, slot, zone)
+                noted[cue.ENGAGED, zone] += lanes.get(zones, slot, zone) * filters.engaged[game, slot]
     per_mille = np.float32(1000 / max(hidden, 1))
     for zone in range(ZONES):
         noted[cue.USUAL, zone] = usual[zone] * hidden
@@ -244,21 +246,6 @@ def _note_belief(filters: Filters, game: int, usual: np.ndarray, noted: np.ndarr
 
 @kernel
 def tilt_games(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mass: np.ndarray) -> None:
+    """Apply `lanes.tilt_zones` to each game of a batch."""
     for game in range(len(zones)):
-        _tilt_zones(zones[game], tilt[game], scale[game], zone_mass[game])
-
-
-@part
-def _tilt_zones(zones: np.ndarray, tilt: np.ndarray, scale: np.ndarray, zone_mass: np.ndarray) -> None:
-    """Sum the slots' tilted beliefs, and leave in `scale` what makes each of them sum to 1."""
-    fill(zone_mass, 0.0)
-    for block in range(len(zones)):
-        total = splat(1e-20)
-        for zone in range(ZONES):
-            total = total + load(zones[block], zone) * splat(tilt[zone])
-        store(scale, block, splat(1.0) / total)
-        for zone in range(ZONES):
-            present = np.float32(0)
-            for lane in range(SIMD_WIDTH):
-                present += zones[block, zone, lane] * scale[block * SIMD_WIDTH + lane]
-            zone_mass[zone] += present * tilt[zone]
+        lanes.tilt_zones(zones[game], tilt[game], scale[game], zone_mass[game])

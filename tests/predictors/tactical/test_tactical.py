@@ -16,7 +16,8 @@ from fogstrike.maps import build_map, load_map
 from fogstrike.predictors import check_predictor, fit_predictor, load_predictor
 from fogstrike.predictors.registry import predictor_from_arrays
 from fogstrike.predictors.tactical import cues
-from fogstrike.predictors.tactical.filter import STRAY, THROUGH_COVER
+from fogstrike.predictors.tactical.filter import STRAY
+from fogstrike.predictors.tactical.likelihoods import THROUGH_COVER
 from fogstrike.predictors.wandering import wandering_rounds
 from fogstrike.rounds import Player, Round, Rounds, read_rounds
 from fogstrike.senses import Sound
@@ -55,7 +56,7 @@ def blindfolded(predictor, game_map, opponents, side=1):
 def dense_chain(motion, phase):
     states = len(motion.holds)
     chain = np.zeros((states, states))
-    chain[motion.source, np.repeat(np.arange(states), np.diff(motion.first_move))] = motion.chance[phase]
+    chain[motion.source, np.repeat(np.arange(states), np.diff(motion.first_move))] = motion.probability[phase]
     return (1 - STRAY) * chain + STRAY * motion.usual[phase]
 
 
@@ -97,7 +98,7 @@ def test_soft_matching_gives_the_density_of_the_exact_joint_posterior(tiny, fitt
 
     in_view = np.bincount(motion.patch, motion.share * tiny.can_see(tiny.centers, tiny.centers[0]))
     shot = np.minimum(2 * in_view, 1) + THROUGH_COVER
-    patch = belief.terrain.state_patch
+    patch = belief.tables.state_patch
     a, b, c = (np.bincount(patch, (1 - STRAY) * prior + STRAY * motion.usual[0]) for prior in priors)
     joint = np.einsum("i,j,k->ijk", a, b, c) * (shot[:, None, None] + shot[:, None] + shot)
     expected = (joint.sum(axis=(1, 2)) + joint.sum(axis=(0, 2)) + joint.sum(axis=(0, 1))) / joint.sum()
