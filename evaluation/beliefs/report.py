@@ -49,8 +49,8 @@ def belief_report(scores: ScoreTables, animation: bool = True) -> Document:
     page.summary([*_findings(scores), _hearing(scores), describe_test(scores)])
     page.table(*scores.table()).terms(_terms(scores))
     if len(scores.rounds.matches) < 2:
-        page.note("Intervals come from resampling matches, so they need two matches or more.")
-    page.charts(_overview(scores), "Means over the sides, with 95% intervals from resampling matches.")
+        page.note("Intervals come from a bootstrap of matches, so they need two matches or more.")
+    page.charts(_overview(scores), "Means over the sides, with 95% intervals from a bootstrap of matches.")
     page.charts(
         _breakdown(scores),
         "PAE by how long ago the opponent was last seen, and by the round's phase. "
@@ -124,8 +124,7 @@ def _terms(scores: ScoreTables) -> dict[str, str]:
     terms["PAE"] = f"{PAE} A side's column is for predicting that side."
     terms["World units"] = f"The map's own lengths. A cell is {scores.game_map.cell_size:g} wide."
     terms["95% interval"] = "The range in which the figure for many more such matches plausibly lies."
-    if CONTROL in scores.models:
-        terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
+    terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
     terms["Hidden only"] = "The PAE of opponents who are out of sight."
     terms["NLL"] = (
         "Negative log-likelihood, in nats: how surprised a belief is by an opponent's true cell, with "
@@ -135,7 +134,7 @@ def _terms(scores: ScoreTables) -> dict[str, str]:
         "How often an opponent is in the likeliest cells that hold that much of the belief. "
         "A belief that is neither too sure nor too vague scores 50% and 90%."
     )
-    return terms | ({"HSE": HSE} if scores.people() else {})
+    return terms | {"HSE": HSE}
 
 
 def describe_test(scores: ScoreTables) -> str:

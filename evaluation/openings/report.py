@@ -112,7 +112,7 @@ def openings_report(result: OpeningFigures) -> Document:
             "How often the rounds' openings are told from the bots', each set counting alike. 0.5 is "
             "guessing."
         )
-        report.terms({"Accuracy": meaning} | ({} if result.prediction else _MODEL_TERMS))
+        report.terms({"Accuracy": meaning} | _MODEL_TERMS)
     return report
 
 

@@ -7,7 +7,7 @@ import io
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from numbers import Integral, Real
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..._base.files import atomic_path
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 STYLE = Path(__file__).with_name("document.css")
 FIGURE_DPI = 150
@@ -25,6 +26,9 @@ PIXELS_PER_INCH = 100  # of a figure on the page
 #: On a phone, a table of more columns than this shows each row as a list.
 MOST_NARROW_COLUMNS = 3
 _STARTS_AS_NUMBER = re.compile(r"[-+−±]?\d|[-–]?$")
+# The term for intervals. A page uses it by showing one, as in "52% (47% to 57%)".
+_INTERVAL_TERM = "Brackets"
+_INTERVAL = re.compile(r"\(\S*\d\S* to \S*\d\S*\)")
 
 TextTable = tuple[list[str], list[list[str]]]  # the header and the rows
 
@@ -34,36 +38,44 @@ class Document:
 
     def __init__(self, title: str) -> None:
         self.title = title
-        self.findings: list[str] = []  # the sentences of `summary`
-        self._parts: list[str] = []
+        self.findings: list[str] = []  # the sentences of `summary` or `points`
+        self._parts: list[str | dict[str, str]] = []  # HTML, or terms with their meanings
+        self._texts: list[str] = []  # all that the reader meets, but for definitions and code
 
     def heading(self, text: str, level: int = 2) -> Document:
         """Start a section (level 2) or a subsection (level 3)."""
-        return self._add(f"<h{level:d}>{escape(text)}</h{level:d}>")
+        return self._add(f"<h{level:d}>{self._shown(text)}</h{level:d}>")
 
     def summary(self, sentences: Iterable[str]) -> Document:
         """Add what came out, in plain sentences, the main one first. Empty ones are left out."""
         self.findings = [sentence for sentence in sentences if sentence]
-        return self._add(f'<p class="summary">{escape(" ".join(self.findings))}</p>')
+        return self._add(f'<p class="summary">{self._shown(" ".join(self.findings))}</p>')
+
+    def points(self, findings: Mapping[str, str]) -> Document:
+        """Add what came out as a list, with one point under each subject's name."""
+        self.findings = list(findings.values())
+        lines = (f"<li><b>{escape(name)}.</b> {self._shown(text)}</li>" for name, text in findings.items())
+        return self._add(f'<ul class="summary">{"".join(lines)}</ul>')
 
     def terms(self, meanings: Mapping[str, str]) -> Document:
-        """Define the terms of the table or charts just added."""
-        lines = (
-            f"<div><dt>{escape(term)}</dt> <dd>{escape(text)}</dd></div>" for term, text in meanings.items()
-        )
-        return self._add(f"<dl>{''.join(lines)}</dl>")
+        """Define the terms of the table or charts just added. "T, CT" defines two at once.
+
+        The finished page keeps only the terms that its text, tables or charts use, and defines each once.
+        """
+        self._parts.append(dict(meanings))
+        return self
 
     def paragraph(self, text: str) -> Document:
         """Add plain text."""
-        return self._add(f"<p>{escape(text)}</p>")
+        return self._add(f"<p>{self._shown(text)}</p>")
 
     def note(self, text: str) -> Document:
         """Add text that must not be missed, such as a warning."""
-        return self._add(f'<p class="note">{escape(text)}</p>')
+        return self._add(f'<p class="note">{self._shown(text)}</p>')
 
     def bullets(self, items: Iterable[str]) -> Document:
         """Add a list."""
-        return self._add("<ul>" + "".join(f"<li>{escape(item)}</li>" for item in items) + "</ul>")
+        return self._add("<ul>" + "".join(f"<li>{self._shown(item)}</li>" for item in items) + "</ul>")
 
     def code(self, text: str) -> Document:
         """Add a command or settings, in fixed width."""
@@ -77,11 +89,11 @@ class Document:
             for column in range(len(header))
         ]
 
-        names = [escape(str(name)) for name in header]
+        names = [self._shown(str(name)) for name in header]
         kinds = [' class="number"' if right else "" for right in numeric]
 
         def line(texts: Sequence[str]) -> str:
-            cells = zip(kinds, names, map(escape, texts), strict=False)
+            cells = zip(kinds, names, map(self._shown, texts), strict=False)
             return "".join(f'<td{kind} data-column="{name}">{text}</td>' for kind, name, text in cells)
 
         head = "".join(f"<th{kind}>{name}</th>" for kind, name in zip(kinds, names, strict=True))
@@ -91,16 +103,16 @@ class Document:
 
     def figure(self, figure: Figure, caption: str = "") -> Document:
         """Add a matplotlib figure, as it looks now."""
+        self._texts += [label.get_text() for label in _labels(figure)]
         return self._add_pictures([_figure_tag(figure, caption)], caption)
 
     def charts(self, charts: Iterable[Axes], caption: str = "") -> Document:
         """Add those of `new_charts`, side by side as far as the page allows. No label is a formula."""
-        from matplotlib.text import Text
-
         pictures = []
         for ax in charts:
-            for text in ax.figure.findobj(Text):
-                text.set_parse_math(False)
+            for label in _labels(ax.figure):
+                label.set_parse_math(False)
+                self._texts.append(label.get_text())
             pictures.append(_figure_tag(ax.figure, ax.get_title() or caption))
         return self._add_pictures(pictures, caption)
 
@@ -110,13 +122,14 @@ class Document:
 
     def extend(self, other: Document) -> Document:
         """Add all of another report but its title."""
-        self._parts.extend(other._parts)
+        self._parts += other._parts
+        self._texts += other._texts
         return self
 
     def to_html(self) -> str:
-        """The whole page."""
+        """Return the whole page."""
         style = STYLE.read_text(encoding="utf-8")
-        title, body = escape(self.title), "\n".join(self._parts)
+        title, body = escape(self.title), "\n".join(self._body())
         return (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -129,9 +142,28 @@ class Document:
         with atomic_path(path) as temporary:
             temporary.write_text(self.to_html(), encoding="utf-8", errors="replace")
 
+    def _body(self) -> Iterator[str]:
+        text, defined = " | ".join(" ".join(one.split()) for one in (self.title, *self._texts)), set()
+        if _INTERVAL.search(text):
+            text += f" {_INTERVAL_TERM}"
+        for part in self._parts:
+            if isinstance(part, str):
+                yield part
+                continue
+            used = [(_used_names(term, text), meaning) for term, meaning in part.items()]
+            new = [entry for entry in used if entry[0] and entry not in defined]
+            defined.update(new)
+            if lines := [f"<div><dt>{escape(term)}</dt> <dd>{escape(said)}</dd></div>" for term, said in new]:
+                yield f"<dl>{''.join(lines)}</dl>"
+
+    def _shown(self, text: str) -> str:
+        """Record that the reader meets `text`, and return it as HTML."""
+        self._texts.append(text)
+        return escape(text)
+
     def _add_pictures(self, tags: Sequence[str], caption: str) -> Document:
         pictures = f'<div class="pictures">{"".join(tags)}</div>'
-        return self._add(f"<figure>{pictures}<figcaption>{escape(caption)}</figcaption></figure>")
+        return self._add(f"<figure>{pictures}<figcaption>{self._shown(caption)}</figcaption></figure>")
 
     def _add(self, html: str) -> Document:
         self._parts.append(html)
@@ -141,6 +173,21 @@ class Document:
 def listed(names: Sequence[str]) -> str:
     """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _used_names(term: str, text: str) -> str:
+    """Return `term` if the text has it, in any case or as a plural; else those of its parts that it has."""
+
+    def is_used(name: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(' '.join(name.split()))}s?(?!\w)", text, re.IGNORECASE))
+
+    return term if is_used(term) else ", ".join(filter(is_used, term.split(", ")))
+
+
+def _labels(figure: Any) -> list[Text]:
+    from matplotlib.text import Text
+
+    return list(figure.findobj(Text))
 
 
 def _figure_tag(figure: Any, description: str) -> str:

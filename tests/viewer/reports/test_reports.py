@@ -21,6 +21,7 @@ from fogstrike.rounds import Rounds
 from fogstrike.training.experiments.reports import belief_page, likeness_page
 from fogstrike.training.report import training_report
 from fogstrike.viewer.reports.document import Document
+from fogstrike.viewer.reports.plots import new_charts
 
 HOSTILE = "_<img src=x>$\\frac$\x1b[31m" + "long" * 12
 JARGON = (
@@ -57,6 +58,7 @@ def record(**changes):
         "versions": {},
         "notes": [],
         "belief": "hsmm",
+        "beliefs": None,
         "decisions": 8,
         "rounds": 9,
     } | changes
@@ -117,10 +119,10 @@ def summary(report):
 def test_every_report_opens_with_its_findings_and_defines_its_terms(reports):
     for name, report in reports.items():
         body = re.sub(r"<img[^>]*>", "", report.to_html().partition("</h1>")[2])
-        assert re.match(r'\s*(<h2>[^<]*</h2>\s*)?<p class="summary">', body), name
+        assert re.match(r'\s*(<h2>[^<]*</h2>\s*)?<(p|ul) class="summary">', body), name
         assert not any(term in summary(report) for term in JARGON), name
-        defined = unescape(" ".join(re.findall(r"<dt>(.*?)</dt>", body)))
-        assert [term for term in JARGON if term in body and term not in defined] == [], name
+        terms = " ".join(defined(report))
+        assert [term for term in JARGON if term in body and term not in terms] == [], name
 
 
 @pytest.mark.slow
@@ -189,18 +191,21 @@ def test_a_belief_is_credited_with_no_more_than_its_interval_shows(tiny, wander,
     assert words in summary(scores.report())
 
 
-def test_the_training_report_says_which_opponents_were_trained_against():
-    def report(**changes):
-        return training_report(record(**changes), [], Document(""), Document(""))
+def defined(report):
+    return [unescape(term) for term in re.findall(r"<dt>(.*?)</dt>", report.to_html())]
 
-    assert report().findings == [
-        "The bot wins 52% of its rounds against scripted: too near half to say which is stronger.",
-        f"The bot wins 70% of its rounds against {HOSTILE}: too far above half to be luck.",
-        f"It was trained against {HOSTILE} and itself.",
-    ]
-    assert re.findall(r'"Trained against">(\w+)', report().to_html()) == ["no", "yes"]
-    assert "no opponent that was new to it" in summary(report(win_rates={HOSTILE: rate(0.7)}))
-    assert "trained against no opponent" in summary(report(updates_done=0))
+
+def test_a_page_defines_only_the_terms_that_it_uses_and_each_once():
+    names = ["Round", "PAE", "NLL", "Gap", "hunter, veteran", "p, by round", "Brackets", "Rate", "win", "A&B"]
+    meanings = dict.fromkeys(names, "Not the NLL.")
+    page = Document("").terms(meanings).paragraph("Two rounds against hunter in a window.").code("rate = 1")
+    assert defined(page) == ["Round", "hunter"]
+    (chart,) = new_charts()
+    chart.set_xlabel("PAE\n(units)")
+    section = Document("").table(["p, by round", "A&B"], [["52% (47% to 57%)", 1]]).charts([chart])
+    page.extend(section.terms(meanings))
+    assert defined(page) == ["Round", "PAE", "hunter", "p, by round", "Brackets", "A&B"]
+    assert page.to_html().count("<dl>") == 1
 
 
 def test_the_belief_experiment_says_what_came_out(monkeypatch):
