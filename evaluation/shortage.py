@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 from .._base.errors import InputError
 
+# What messages call the set that bots are compared with, which may be simulated too.
+REFERENCE = "reference players"
+
 
 class TooFew(InputError):
     """A measure lacks data. The message says how much it needs."""

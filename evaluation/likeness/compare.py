@@ -17,7 +17,7 @@ from ...viewer.reports.document import Document
 from ..discretisation import Discretisation, matches_of
 from ..folds import Tracks, halves
 from ..runs import course_runs, match_runs, quickest_wins
-from ..shortage import TooFew, noting, require
+from ..shortage import REFERENCE, TooFew, noting, require
 from .consistency import measure_consistency
 from .detector import LEAST_TRACKS, Detector
 from .distributions import QUANTITIES, matched_draws, measure_distribution, measure_occupancy
@@ -162,7 +162,9 @@ class _Bench:
 
     def copies(self, rng: np.random.Generator) -> None:
         require("The copy check", "matches", 2, {"training rounds": len(matches_of(self.train))})
-        require("The copy check", "rounds", LEAST_ROUNDS, {"humans": len(self.train), "bots": len(self.bots)})
+        require(
+            "The copy check", "rounds", LEAST_ROUNDS, {REFERENCE: len(self.train), "bots": len(self.bots)}
+        )
         found = check_copies(self.train, self.bots, self.discretisation, rng)
         self.result.copies = replace(found, searched_training=self.train is not self.humans)
         if self.result.copies.replays is None:
@@ -171,13 +173,13 @@ class _Bench:
             )
 
     def consistency(self, rng: np.random.Generator) -> None:
-        self._require_rounds("Human consistency", 2, 1)
+        self._require_rounds("The consistency measure", 2, 1)
         ideal = quickest_wins(self.humans, self.discretisation)
         humans, bots = (match_runs(plays, self.discretisation, ideal) for plays in (self.humans, self.bots))
         self.result.consistency = measure_consistency(humans, bots, MATCH_RUNS, rng)
 
     def _require_rounds(self, measure: str, human_matches: int, bot_matches: int) -> None:
-        sets = {"humans": (self.humans, human_matches), "bots": (self.bots, bot_matches)}
+        sets = {REFERENCE: (self.humans, human_matches), "bots": (self.bots, bot_matches)}
         short = [
             f"{LEAST_ROUNDS} rounds from {needed} {'match' if needed == 1 else 'matches'} of the {name}, "
             f"who have {len(plays)} from {len(matches_of(plays))}"
@@ -189,15 +191,15 @@ class _Bench:
 
     def _require_tracks(self, measure: str, what: str, least: int, humans: Tracks, bots: Tracks) -> None:
         self._require_rounds(measure, LEAST_MATCHES, LEAST_MATCHES)
-        require(measure, what, least, {"humans": len(humans), "bots": len(bots)})
-        matches = {"humans": len(humans.matches), "bots": len(bots.matches)}
+        require(measure, what, least, {REFERENCE: len(humans), "bots": len(bots)})
+        matches = {REFERENCE: len(humans.matches), "bots": len(bots.matches)}
         require(measure, f"matches with {what}", LEAST_MATCHES, matches)
 
     def _floor(
         self, name: str, humans: Tracks, measure: Callable[[Tracks, Tracks], float], rng: np.random.Generator
     ) -> float:
         """The measure between two halves of the human matches."""
-        require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {"humans": len(humans.matches)})
+        require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {REFERENCE: len(humans.matches)})
         sides = [np.isin(humans.match, half) for half in halves(humans.matches.tolist(), FLOOR_HALVINGS, rng)]
         return float(np.mean([measure(humans[inside], humans[~inside]) for inside in sides]))
 

@@ -100,8 +100,8 @@ def measure_consistency(
             by_level.setdefault(run.level, []).append(run)
     if not any(len(by_level.get(run.level, ())) >= LEAST_PANEL for run in bots):
         raise TooFew(
-            f"Human consistency needs at least {LEAST_PANEL} completed human runs of a level (in a match, "
-            "wins of a side) that the bots play too."
+            f"The consistency measure needs at least {LEAST_PANEL} completed reference runs of a level (in a "
+            "match, wins of a side) that the bots play too."
         )
     levels = {run.level for run in bots}
     peers = [run for run in humans if run.level in levels]

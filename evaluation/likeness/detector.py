@@ -53,14 +53,14 @@ class Detector:
         self._columns: list[tuple[str, str]] = []  # group and feature
         cells, roles = discretisation.game_map.n_cells, len(discretisation.roles)
         # How usual a track's choices are depends on the people trained on, so it is found per fold.
-        self._habits = {
-            ("routes", "how often people pass the same cells (log ratio)"): cells * roles,
-            ("stops", "how often people stop in the same cells (log ratio)"): cells * roles,
+        self._count_features = {
+            ("routes", "how often reference tracks pass the same cells (log ratio)"): cells * roles,
+            ("stops", "how often reference tracks stop in the same cells (log ratio)"): cells * roles,
         }
         if "yaw" not in discretisation.lacking:
-            self._habits["looking", "how often people look the same way there (log ratio)"] = (
-                ZONES * FACINGS * roles
-            )
+            self._count_features[
+                "looking", "how often reference tracks look the same way there (log ratio)"
+            ] = ZONES * FACINGS * roles
 
     def describe(self, plays: Sequence[Play]) -> Tracks:
         """The features of every judged track that is long enough."""
@@ -107,7 +107,7 @@ class Detector:
         gaze = (play.role * ZONES + game_map.zone[play.cell]) * FACINGS + play.facing
         choices = [(cell, motion.moved), (cell, motion.stopped), (gaze, motion.present)]
         rows, columns, offset = [], [], 0
-        for (choice, when), width in zip(choices, self._habits.values(), strict=False):
+        for (choice, when), width in zip(choices, self._count_features.values(), strict=False):
             rows.append(np.nonzero(when[:, usable])[1])
             columns.append(offset + choice[when & usable])
             offset += width
@@ -116,8 +116,8 @@ class Detector:
 
     def _usualness(self, visits: Any, counts: np.ndarray) -> np.ndarray:
         """(tracks, habits) the mean log of how often people made each choice, over an even spread."""
-        edges = np.cumsum([0, *self._habits.values()])
-        weights = np.zeros((edges[-1], 2, len(self._habits)), np.float32)
+        edges = np.cumsum([0, *self._count_features.values()])
+        weights = np.zeros((edges[-1], 2, len(self._count_features)), np.float32)
         for habit, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
             seen = counts[start:end] + PRIOR_VISITS
             weights[start:end, 0, habit], weights[start:end, 1, habit] = np.log(seen / seen.mean()), 1
@@ -139,7 +139,7 @@ class Detector:
         visits = sparse.vstack([humans.visits, bots.visits], format="csr")
         by_fold = [visits[fold == index] for index in folds]
         counts = np.array([visits[(fold == index) & ~is_bot].sum(axis=0) for index in folds])
-        group = np.array([name for name, _ in [*self._columns, *self._habits]])
+        group = np.array([name for name, _ in [*self._columns, *self._count_features]])
         scores = {
             name: np.zeros(len(fold)) for name in ["", *(dict.fromkeys(group.tolist()) if explain else ())]
         }
@@ -170,7 +170,7 @@ class Detector:
 
     def _tells(self, values: np.ndarray, is_bot: np.ndarray) -> list[Tell]:
         tells = []
-        for (group, feature), column in zip([*self._columns, *self._habits], values.T, strict=True):
+        for (group, feature), column in zip([*self._columns, *self._count_features], values.T, strict=True):
             known = ~np.isnan(column)
             ours, theirs = column[known & ~is_bot], column[known & is_bot]
             if min(len(ours), len(theirs)) >= LEAST_TRACKS // 2:

@@ -17,7 +17,7 @@ from ...maps import GameMap
 from ...rounds import Event
 from ..discretisation import Discretisation, Play, matches_of
 from ..folds import halves
-from ..shortage import TooFew, require
+from ..shortage import REFERENCE, TooFew, require
 
 HALVINGS = 6
 LEAST_VALUES = 10
@@ -118,7 +118,7 @@ def _distances(
         for draw in draws
     ]
     fewest = np.array([[len(sample) for sample in three] for three in samples]).min(axis=0)
-    found = {"humans": int(fewest[:2].min()), "bots": int(fewest[2])}
+    found = {REFERENCE: int(fewest[:2].min()), "bots": int(fewest[2])}
     require(name, "values in each half of the matches", LEAST_VALUES, found)
     return np.array([(distance(half, theirs), distance(half, others)) for half, others, theirs in samples])
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..discretisation import Discretisation, Play
 from ..folds import Tracks, match_folds
 from ..intervals import nested_weights, percentile_interval
-from ..shortage import require
+from ..shortage import REFERENCE, require
 from .splices import spliced_shares
 
 OPENING_TIMES = np.arange(1, 11) * 2.0
@@ -94,7 +94,7 @@ def recognise_openings(humans: Tracks, bots: Tracks, rng: np.random.Generator) -
                 right[own][tested] = (np.sign(nearest[1 - own] - nearest[own]).mean(axis=0) + 1) / 2
 
     judged = [~np.isnan(scores) for scores in right]
-    found = {"humans": int(judged[0].sum()), "bots": int(judged[1].sum())}
+    found = {REFERENCE: int(judged[0].sum()), "bots": int(judged[1].sum())}
     require("Opening accuracy", "openings of 20 s on sides that both sets play", LEAST_OPENINGS, found)
     recalls, replicates = [], np.zeros(REPLICATES)
     for one, scores, rows in zip(sets, right, judged, strict=True):
@@ -136,7 +136,7 @@ def check_copies(
     known, played = (
         sample_tracks(plays, discretisation, COPY_TIMES, COPY_SHORTEST) for plays in (training, bots)
     )
-    require("The copy check", "tracks of 20 s", LEAST_OPENINGS, {"humans": len(known), "bots": len(played)})
+    require("The copy check", "tracks of 20 s", LEAST_OPENINGS, {REFERENCE: len(known), "bots": len(played)})
     radius = COPY_RADIUS * discretisation.game_map.cell_size
     copied = _nearest_gaps(played.sample(MOST_QUERIES, rng), known, same_match=True) <= radius
     floor = _nearest_gaps(known.sample(MOST_QUERIES, rng), known, same_match=False) <= radius

@@ -15,6 +15,7 @@ from ..intervals import show_share
 from .consistency import PANEL, Consistency
 from .detector import Detection
 from .distributions import KILL_PLACE, Distribution, Occupancy
+from .nearest import LEAST_VARIETY
 from .results import SHOWN_TELLS, LikenessFigures
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 COLOURS = PALETTE[2], PALETTE[4]  # the reference and the compared; the first two are the sides'
 DRAWN_OPENINGS = 150  # of each side
 
-#: By a word of the measures that they explain.
 MEASURE_TERMS = {
     "AUC": "Area under the ROC curve. Given one whole track of each set, it is how often a trained "
     "classifier, the detector, picks the right one. 0.5 is guessing, and 1 is always.",
@@ -33,13 +33,14 @@ MEASURE_TERMS = {
     "other's. 0 is the same.",
     "Occupancy": "Where on the map a side spends its living time.",
     "Team spread": "The mean walking distance between living teammates.",
-    "Tracks that replay": "The copy check: tracks that keep close to one of the rounds that were searched.",
-    "Stretches spliced": "Six seconds on the move that are much nearer to one of those rounds than to "
-    "any other.",
+    "Tracks that replay": "The copy check, for whole tracks: those that keep close to one of the rounds "
+    "that were searched.",
+    "Stretches spliced": "The copy check, for six seconds on the move: those that are much nearer to one "
+    "such round than to any other.",
     "Variety": "How much a side's rounds differ from each other, where 1 is as much as in the rounds "
-    "searched.",
+    f"searched. Under {LEAST_VARIETY:g} is too little.",
     "Time-Score": "Up to 100 points for the health left at the end of a completed run, and 100 for speed.",
-    "band": f"The range of Time-Scores in up to {PANEL} reference runs, drawn anew for each run that is "
+    "Band": f"The range of Time-Scores in up to {PANEL} reference runs, drawn anew for each run that is "
     "judged.",
     "Clustered with a peer": "The run's route and timing are grouped with those of a reference run.",
 }
@@ -59,15 +60,14 @@ def likeness_report(result: LikenessFigures) -> Document:
         "the time; guessing gets 50%."
     )
     report.heading("Likeness").summary(
-        [result.verdict, detected or "", f"Measured on {sizes[1]}, against {sizes[0]}."]
+        [result.conclusion, result.giveaways, detected or "", f"Measured on {sizes[1]}, against {sizes[0]}."]
     )
     if result.humans.source == "simulated":
-        report.paragraph("The reference rounds are simulated, so nothing here measures likeness to people.")
+        report.paragraph("The reference rounds are simulated, so all of this is likeness to other bots.")
     if rows := result.headlines():
         report.table(["Measure", names[1].capitalize(), f"Floor: {names[0]} among themselves"], rows)
         floor = f"The same measure between groups of the {names[0]}: what a perfect likeness would score."
-        used = {term: text for term, text in MEASURE_TERMS.items() if any(term in row[0] for row in rows)}
-        report.terms({"Floor": floor} | {term[0].upper() + term[1:]: text for term, text in used.items()})
+        report.terms({"Floor": floor} | MEASURE_TERMS)
     if discretisation:
         report.paragraph(
             f"Both sets are put on the same {discretisation.game_map.cell_size:g}-unit cells, "
@@ -105,14 +105,15 @@ def _histograms(ax: Axes, samples: tuple[np.ndarray, np.ndarray], names: Names, 
 def _detector(report: Document, found: Detection, names: Names) -> None:
     report.heading("What the detector sees", 3)
     left, right = new_charts(2, 2.8)
-    _histograms(left, found.scores, names, f"Chance given to: {names[1]}")
+    _histograms(left, found.scores, names, f"Predicted probability of: {names[1]}")
     groups = sorted(found.reliance, key=found.reliance.__getitem__)
     right.barh(groups, [found.reliance[group] for group in groups], color=PALETTE[1])
     right.set(xlabel="AUC lost when the group is shuffled")
     report.charts(
         [left, right],
-        "The detector is gradient boosting on whole tracks, each scored by a model that never saw its match. "
-        "The more AUC it loses without a group of features, the more it relies on them.",
+        "The detector is gradient boosting on whole tracks, cross-validated by match. "
+        "The more AUC it loses without a group of features (permutation importance), the more it relies on "
+        "them.",
     )
     report.table(
         ["Feature", "Group", "AUC alone", *(f"Median, {name}" for name in names)],
@@ -121,10 +122,12 @@ def _detector(report: Document, found: Detection, names: Names) -> None:
             for tell in found.tells[:SHOWN_TELLS]
         ],
     )
-    terms = {"AUC alone": "How well that one feature separates the two sets, from 0.5 (not at all) to 1."}
-    if any("log ratio" in tell.feature for tell in found.tells[:SHOWN_TELLS]):
-        terms["Log ratio"] = f"Higher where a track does what is usual among the {names[0]}."
-    report.terms(terms)
+    report.terms(
+        {
+            "AUC alone": "How well that one feature separates the two sets, from 0.5 (not at all) to 1.",
+            "Log ratio": f"Higher where a track does what is usual among the {names[0]}.",
+        }
+    )
 
 
 def _openings(
@@ -229,7 +232,7 @@ def _consistency(report: Document, found: Consistency, names: Names, is_course: 
             "Consistent": "Grouped by route and timing, the run falls in a cluster with one of its draw.",
             "Median k": "The usual number of clusters. The method ends with nearly every run alone or nearly "
             "all together, so read a share beside those of the two controls.",
-            "Held out": "Reference runs, each judged against those of other people or matches.",
+            "Held out": "Reference runs, each judged against those of other players or matches.",
             "Scrambled control": "Reference runs with their points shuffled and their times tripled.",
         }
     )

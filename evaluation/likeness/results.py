@@ -71,14 +71,23 @@ class LikenessFigures:
     @property
     def verdict(self) -> str:
         """The findings in a few plain sentences."""
+        return f"{self.conclusion} {self.giveaways}".strip()
+
+    @property
+    def giveaways(self) -> str:
+        """A sentence that names the most telling features; empty, if the sets are not told apart."""
+        tells = self.detection.tells[:3] if self.detection and self.told_apart_by else []
+        named = [tell.feature for tell in tells if tell.auc >= TELLING_AUC]
+        return f"What gives them away most: {'; '.join(named)}." if named else ""
+
+    @property
+    def conclusion(self) -> str:
+        """Whether the sets can be told apart, and whether the bots copy or lack variety."""
         humans, bots = self.names
         measured = [part for part in (self.detection, self.recognition, self.occupancy) if part]
         said = []
         if apart := self.told_apart_by:
             said.append(f"The {bots} can be told from the {humans} by {listed(apart)}.")
-            tells = self.detection.tells[:3] if self.detection else []
-            if named := [tell.feature for tell in tells if tell.auc >= TELLING_AUC]:
-                said.append(f"What gives them away most: {'; '.join(named)}.")
         elif measured:
             some = "" if self.detection and self.recognition and self.occupancy else " that could be taken"
             said.append(f"No measure{some} tells the {bots} from the {humans}.")
@@ -98,7 +107,9 @@ class LikenessFigures:
                 f"{self.copies.spliced:.0%} of their stretches of a few seconds do."
             )
         if self.copies and self.copies.one_behaviour:
-            said.append("They fail the copy check: they play nearly the same way in every round.")
+            said.append(
+                "They lack variety: on at least one side, they play nearly the same way in every round."
+            )
         return " ".join(said)
 
     def headlines(self) -> list[tuple[str, str, str]]:

@@ -227,7 +227,9 @@ def test_a_replayer_fails_the_copy_check_under_any_name(yard, people, walkers):
 
 def test_a_coin_toss_between_two_routes_is_no_variety(yard, people, walkers):
     bots = walkers(3, 1, 6, goals=[0]) + walkers(4, 1, 6, goals=[yard.distance[0].argmax()])
-    assert compare(yard, people, bots, measures=["copies"]).to_dict()["copy_check"]["one_behaviour"]
+    result = compare(yard, people, bots, measures=["copies"])
+    assert result.to_dict()["copy_check"]["one_behaviour"]
+    assert "lack variety" in result.verdict and "copy check" not in result.verdict
 
 
 def test_renamed_twins_share_a_fold(yard, people):
@@ -249,10 +251,7 @@ def test_only_the_chosen_side_and_the_bots_of_a_mixed_round_are_judged(yard, peo
 
 def test_simulated_play_is_never_called_human(yard, campers):
     result = compare(yard, campers, campers, measures=["occupancy"])
-    assert (
-        "human" not in result.verdict
-        and "nothing here measures likeness to people" in result.report().to_html()
-    )
+    assert "human" not in result.verdict and "is likeness to other bots" in result.report().to_html()
 
 
 def test_too_little_gives_a_message_and_no_number(yard, people, campers, tmp_path, capsys):
