@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents.bot import training_pool
+from ..agents.bot import CHEATING_ORACLE, NO_BELIEF, training_pool
+from ..evaluation.beliefs.results import CONTROL, MEAN
 from ..evaluation.intervals import show_share
 from ..evaluation.tournaments.report import BRACKETS, describe_lead, describe_pool
-from ..viewer.reports.document import Document
+from ..viewer.reports.document import Document, listed
 from ..viewer.reports.plots import PALETTE, chart_label, legend_below, new_charts
 from .settings import LOGGED, SELF
 
@@ -22,23 +23,25 @@ CURVE_POINTS = 20
 _SKILL_TERMS = {
     "T, CT": "The side that plants the bomb, and the defenders.",
     "scripted": "The built-in bot that follows written rules.",
-    "hunter, veteran": "Built-in bots that follow written rules, and aim by a belief.",
-    "logged": "The players of the test rounds. They keep to their tracks, and fight back by written rules "
+    "hunter, veteran": "Built in: written rules, with aim by a belief.",
+    LOGGED: "The players of the test rounds. They keep to their tracks, and fight back by written rules "
     "once a round departs from its log. Training meets only those of the training rounds.",
     "Trained against": "Whether the bot met that opponent in training. If so, winning says little about "
     "how it would fare against others. The rounds here come from seeds that training never used.",
     "Brackets": BRACKETS,
 }
 _LEARNING_TERMS = {
-    "Cloned": "Trained to choose what the players in the training rounds chose.",
-    "Corrected": "Then paid, in games against itself, for steps that a second network takes for logged ones.",
-    "Improved": "Then paid for winning, against the pool of opponents.",
+    "Cloned": "Trained by behaviour cloning to choose what the players in the training rounds chose.",
+    "Corrected": "Then rewarded, in self-play, for steps that a discriminator takes for those of the "
+    "training rounds (adversarial imitation).",
+    "Improved": "Then rewarded for winning, against the pool of opponents.",
     "Initial": "The bot that the run was given to go on from, once it has taken in any new rounds' plans "
     "and places.",
     "PPO": "Proximal policy optimisation: learning from the rewards of its own play.",
     "Decision": "One player's choice of action at one step.",
-    "KL": "Kullback-Leibler divergence, in nats: how far the bot's choices have moved from the clone's.",
+    "KL": "Kullback-Leibler divergence, in nats: how far the bot's policy has moved from the clone's.",
 }
+_UNMEASURED = "Not measured, since the run has no test rounds."
 
 
 def win_table(win_rates: Mapping[str, Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
@@ -52,11 +55,16 @@ def win_table(win_rates: Mapping[str, Mapping[str, Any]]) -> tuple[list[str], li
 def training_report(
     record: Mapping[str, Any], curve: Sequence[Mapping[str, Any]], beliefs: Document, likeness: Document
 ) -> Document:
-    """`record` is what run.json holds."""
+    """Build the page from `record`, which run.json holds, each update's figures, and two finished reports."""
     data = record["data"]
     pool = training_pool(record)
-    page = Document(f"A bot trained on {data['map']}")
-    page.summary([*_skill(record["win_rates"], pool), *likeness.findings[:1], *beliefs.findings[:2]])
+    page = Document(f"A bot trained on {data['map']}").points(
+        {
+            "Skill": _skill(record["win_rates"], pool),
+            "Likeness": likeness.findings[0] if likeness.findings else _UNMEASURED,
+            "Belief": _belief(record["belief"], record["beliefs"]),
+        }
+    )
     for note in record["notes"]:
         page.note(note)
     page.paragraph(
@@ -66,7 +74,8 @@ def training_report(
     )
     header, rows = win_table(record["win_rates"])
     rows = [[*row, _met(row[0], pool)] for row in rows]
-    page.heading("Skill").table([*header, "Trained against"], rows).terms(_SKILL_TERMS)
+    page.heading("Skill").paragraph(_leads(record["win_rates"]))
+    page.table([*header, "Trained against"], rows).terms(_SKILL_TERMS)
     header, rows = win_table(record["stages"])
     page.heading("Learning", 3).paragraph(_way(record)).table(["Stage, against scripted", *header[1:]], rows)
     if curve:
@@ -79,28 +88,50 @@ def training_report(
 
 
 def _met(rival: str, pool: Sequence[str]) -> str:
-    return "no" if rival not in pool else "other people" if rival == LOGGED else "yes"
+    return "no" if rival not in pool else "in other rounds" if rival == LOGGED else "yes"
 
 
 def _way(record: Mapping[str, Any]) -> str:
-    steps, init = f"{record['clone'].get('steps', 0):,} logged steps", record["init"]
+    steps, init = f"{record['clone'].get('steps', 0):,} recorded steps", record["init"]
     began = f"The network was cloned from {steps}."
     if init:
         anchor = f"a clone of {steps}" if record["clone"] else "itself"
-        began = f"The network went on from the bot {init['name']}, with {anchor} as its anchor."
+        began = f"The network went on from the bot {init['name']}, with a KL penalty towards {anchor}."
     return f"{began} PPO learned from {record['decisions']:,} decisions."
 
 
-def _skill(win_rates: Mapping[str, Mapping[str, Any]], pool: Sequence[str]) -> list[str]:
-    said = [
-        f"The bot wins {rates['mean']:.0%} of its rounds against {rival}: "
-        f"{describe_lead(rates['mean_interval'])}."
+def _skill(win_rates: Mapping[str, Mapping[str, Any]], pool: Sequence[str]) -> str:
+    wins = listed([f"{rates['mean']:.0%} against {rival}" for rival, rates in win_rates.items()])
+    untested = pool and not set(win_rates) - set(pool)
+    return (
+        f"The bot wins {wins}. It was trained against {describe_pool(pool) or 'no opponent'}"
+        f"{', and was tested against no opponent that was new to it' if untested else ''}."
+    )
+
+
+def _leads(win_rates: Mapping[str, Mapping[str, Any]]) -> str:
+    return " ".join(
+        f"Against {rival}, {rates['mean']:.0%} of the rounds is {describe_lead(rates['mean_interval'])}."
         for rival, rates in win_rates.items()
-    ]
-    if not pool:
-        return [*said, "It was trained against no opponent."]
-    untested = "" if set(win_rates) - set(pool) else ", and was tested against no opponent that was new to it"
-    return [*said, f"It was trained against {describe_pool(pool)}{untested}."]
+    )
+
+
+def _belief(name: str, scores: Mapping[str, Any] | None) -> str:
+    """Say how good the bot's own belief is, which need not be the best of those that were scored."""
+    if name == NO_BELIEF:
+        return "The bot has no belief about where its opponents are."
+    if name == CHEATING_ORACLE:
+        return "The bot cheats: it is told where its opponents are."
+    if not scores:
+        return _UNMEASURED
+    own = next((model for model in scores["models"] if model.endswith("(stored)")), name)
+    error, control = (scores["models"][model][MEAN]["pae"] for model in (own, CONTROL))
+    said = (
+        f"The bot's belief, {own}, places opponents {error:.0f} units' walk from where they are, on average."
+    )
+    if own == CONTROL:
+        return said
+    return f"{said} A control that knows only the time and who is in sight is {control:.0f} off."
 
 
 def _described(rounds: Mapping[str, Any]) -> str:
