@@ -46,7 +46,7 @@ class Play:
 
 @dataclass(frozen=True)
 class Discretisation:
-    """What two sets of rounds have in common."""
+    """The cells, step, sides and recorded facts that two sets of rounds have in common."""
 
     game_map: GameMap
     step: float
@@ -55,7 +55,7 @@ class Discretisation:
 
     @classmethod
     def shared_by(cls, game_map: GameMap, *sets: Rounds) -> Discretisation:
-        """The step is that of the coarsest source, since interpolation would give that one away."""
+        """Find what the sets share. The step is the coarsest, since interpolation gives a set away."""
         rounds = [one for part in sets for one in part]
         spacing = [[np.median(np.diff(one.time)) for one in part if len(one.time) > 1] for part in sets]
         step = max([STEP, *(round(float(np.median(gaps)), 3) for gaps in spacing if gaps)])
@@ -68,11 +68,11 @@ class Discretisation:
         return cls(game_map, step, roles, lacking)
 
     def frames(self, seconds: float) -> int:
-        """The number of steps in a span of time, at least one."""
+        """Return the number of steps in a span of time, at least one."""
         return max(1, round(seconds / self.step))
 
     def plays(self, rounds: Rounds, human: bool, side: str | None = None) -> list[Play]:
-        """Where people and bots share a round, `human` says which of them are judged."""
+        """Discretise the rounds. Where people and bots share one, `human` says which of them are judged."""
         if side is not None and side.lower() not in (name.lower() for name in rounds[0].sides):
             raise InputError(f"The rounds have no side {side!r}. Choose from {', '.join(rounds[0].sides)}.")
         return [self._play(one, human, side) for one in progress(rounds, "Putting rounds on cells")]

@@ -1,4 +1,4 @@
-"""Tables of tracks, and ways to divide them by match."""
+"""Tables of tracks, and ways to split them by match for cross-validation."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .discretisation import Play
 
 @dataclass(frozen=True)
 class Tracks:
-    """One row per player and round."""
+    """A table with one row for each player in each round."""
 
     values: np.ndarray  # (rows, ...)
     role: np.ndarray
@@ -46,14 +46,15 @@ class Tracks:
         return np.unique(self.match)
 
     def sample(self, most: int, rng: np.random.Generator) -> Self:
-        """At most this many rows, drawn at random."""
+        """Return at most `most` rows, drawn at random without replacement."""
         return self[rng.permutation(len(self))[:most]]
 
 
 def match_folds(sets: Sequence[np.ndarray], most: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """A fold for each row of each set, given the rows' matches. Every fold holds some of every set.
+    """Assign up to `most` cross-validation folds, given the match of each row of each set.
 
-    A match that is in several sets gets one fold, or its twin would be trained on.
+    Every fold holds some of every set. A match that is in several sets gets one fold, or its twin would be
+    trained on.
     """
     matches = [set(match.tolist()) for match in sets]
     count = min(most, *map(len, matches))
@@ -66,7 +67,7 @@ def match_folds(sets: Sequence[np.ndarray], most: int, rng: np.random.Generator)
 
 
 def halves(matches: Sequence[str], most: int, rng: np.random.Generator) -> list[list[str]]:
-    """Up to `most` different ways to take half of the matches."""
+    """Return up to `most` different random halves of the matches."""
     found = {
         tuple(sorted(rng.permutation(matches)[: len(matches) // 2].tolist())): 0 for _ in range(8 * most)
     }

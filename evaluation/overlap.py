@@ -1,4 +1,4 @@
-"""No round that is scored on may have been learned from."""
+"""A guard against leakage: no round that is scored on may have been learned from."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from ..rounds import Rounds
 
 
 def refuse_overlap(test: Rounds, fingerprints: Iterable[str], what: str) -> None:
-    """Rounds are known by their tracks, whatever their files, matches and players are called."""
+    """Raise `InputError` if a test round has one of the `fingerprints`, which `what` describes.
+
+    Rounds are known by their tracks, whatever their files, matches and players are called.
+    """
     known = set(fingerprints)
     repeated = Counter(one.match for one in test if one.fingerprint in known)
     if repeated:

@@ -33,7 +33,7 @@ def score_task(
     *,
     senses: str | None = None,
 ) -> dict[str, Any]:
-    """The share of rounds that a bot wins, on seeds and logged matches that are kept from training.
+    """Measure a bot's win rate in a task, on seeds and logged matches that are held out from training.
 
     Args:
         task: a name of `TASKS`, or a `Task`.
@@ -72,7 +72,7 @@ def score_task(
 
 
 def _wins(task: Task, bots: dict[str, Bot], beliefs: Beliefs, games: range) -> int:
-    """Only each game's first round counts, or short rounds would count more."""
+    """Count the wins in each game's first round only, or short rounds would count more."""
     env, winners = BatchEnv(Defuse, len(games), None, beliefs, task=task, bots=bots), np.full(len(games), -1)
     for info in first_rounds(env, game_seeds(SEED, len(games), games.start)):
         first = winners[info["ended"]] < 0

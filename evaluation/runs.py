@@ -32,13 +32,13 @@ class Run:
 
 
 def time_score(health: float, most_health: float, seconds: float, ideal_seconds: float) -> float:
-    """Youngblood and Holder's equation 1, from 0 to 200."""
+    """Return 100 health / most_health + 100 min(ideal_seconds / seconds, 1) (their equation 1)."""
     pace = ideal_seconds / seconds if seconds > ideal_seconds else 1.0
     return float(100 * health / most_health + 100 * pace)
 
 
 def graph_edges(visits: Sequence[tuple[float, str]], seconds: float) -> tuple[Edge, ...]:
-    """The edges of a run that reached points at these times, and ended after `seconds`."""
+    """Return the edges of a run that reached points at these times, and ended after `seconds`."""
     path = [(0.0, START), *sorted(visits, key=lambda visit: visit[0]), (seconds, END)]
     return tuple(
         (source, target, round((arrival - departure) * TENTHS))
@@ -47,7 +47,7 @@ def graph_edges(visits: Sequence[tuple[float, str]], seconds: float) -> tuple[Ed
 
 
 def edit_distances(graphs: Sequence[Sequence[Edge]]) -> np.ndarray:
-    """The fewest changes between every two graphs: adding or removing an edge, or a tenth on one.
+    """Return the (graphs, graphs) graph edit distances. An edit adds or removes an edge, or a tenth on one.
 
     A new edge takes no time until tenths are added. Repeats of an edge pair off best in order of
     weight, so the distance is a sum of absolute differences.
@@ -69,7 +69,7 @@ def edit_distances(graphs: Sequence[Sequence[Edge]]) -> np.ndarray:
 
 
 def course_runs(rounds: Rounds) -> list[Run]:
-    """The runs of `course_v0`, over its own interaction points."""
+    """Read rounds of `course_v0` as runs over the course's own interaction points."""
     return [_course_run(one) for one in rounds]
 
 
@@ -90,7 +90,7 @@ def _course_run(one: Round) -> Run:
 
 
 def quickest_wins(plays: Sequence[Play], discretisation: Discretisation) -> dict[int, float]:
-    """Role -> the length of its shortest won round, which stands in for a level's ideal time."""
+    """Return each role's shortest won round, in seconds, which stands in for a level's ideal time."""
     best: dict[int, float] = {}
     for play in plays:
         for role in set(play.role[play.side == play.winner].tolist()):
@@ -99,7 +99,7 @@ def quickest_wins(plays: Sequence[Play], discretisation: Discretisation) -> dict
 
 
 def match_runs(plays: Sequence[Play], discretisation: Discretisation, ideal: dict[int, float]) -> list[Run]:
-    """The runs of a match: a side is a level, a win completes it, and places and the bomb are its points."""
+    """Read matches as runs: a side is a level, a win completes it, and places and the bomb are its points."""
     runs = []
     for play in plays:
         seconds = (len(play.cell) - 1) * discretisation.step

@@ -17,7 +17,7 @@ _NEWTON_STEPS = 50
 
 
 def kronis_totals(one: Round, players: np.ndarray) -> np.ndarray:
-    """(measures, 2) the sum of each of `KRONIS_MEASURES` over these players (a mask), and its count."""
+    """Return (measures, 2): each of `KRONIS_MEASURES` summed over the masked `players`, and its count."""
     alive = one.alive[:, players]
     spans = np.diff(np.minimum(one.time, one.duration), append=one.duration)
     fell = alive[:-1] & ~alive[1:]
@@ -33,16 +33,24 @@ def kronis_totals(one: Round, players: np.ndarray) -> np.ndarray:
 
 
 def ratings(t: np.ndarray, ct: np.ndarray, t_wins: np.ndarray, rounds: int) -> tuple[np.ndarray, float]:
-    """Ratings on Elo's scale, and T's advantage, from the wins of bot `t[i]` against `ct[i]`."""
+    """Fit Bradley-Terry ratings to the wins of bot `t[i]` against `ct[i]`, in `rounds` rounds each.
+
+        P(T wins) = 1 / (1 + 10^(-(rating[t] - rating[ct] + advantage) / 400))
+
+    Newton's method finds the maximum a posteriori, under a Gaussian prior of deviation RATING_PRIOR. Returns
+    the ratings, (bots,), on Elo's scale and around MEAN_RATING, and T's advantage.
+    """
     bots = np.eye(max(t.max(), ct.max()) + 1)
     design = np.column_stack([bots[t] - bots[ct], np.ones(len(t))])
     precision = (ELO_SCALE / RATING_PRIOR) ** 2
     strength = np.zeros(design.shape[1])
     for _ in range(_NEWTON_STEPS):
-        chance = (1 + np.tanh(design @ strength / 2)) / 2
-        slope = design.T @ (t_wins - rounds * chance) - precision * strength
-        curvature = (design.T * rounds * chance * (1 - chance)) @ design + precision * np.eye(len(strength))
-        move = np.linalg.solve(curvature, slope)
+        probability = (1 + np.tanh(design @ strength / 2)) / 2
+        gradient = design.T @ (t_wins - rounds * probability) - precision * strength
+        hessian = (design.T * rounds * probability * (1 - probability)) @ design + precision * np.eye(
+            len(strength)
+        )
+        move = np.linalg.solve(hessian, gradient)
         strength += move / max(1.0, np.abs(move).max())  # a full step can overshoot far from the answer
         if np.abs(move).max() < 1e-9:
             break

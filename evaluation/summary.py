@@ -12,7 +12,7 @@ from .skill import kronis_totals
 
 
 def summarise_game(rounds: Rounds) -> dict[str, float]:
-    """Figures of rounds of one game, whoever played them. A mean of nothing is NaN."""
+    """Return the headline figures of rounds of one game, whoever played them. A mean of nothing is NaN."""
     seconds = {"round_seconds": float(np.mean([one.duration for one in rounds]))}
     if rounds[0].game == "course":
         scores = [run.score for run in course_runs(rounds) if run.completed]
@@ -34,11 +34,11 @@ MEASURES = ("seconds_alive", "first_life", "kills")
 
 
 def performance(rounds: Rounds, sides: Sequence[int] | None = None) -> np.ndarray:
-    """(rounds, MEASURES) means over the players of `sides`, or of all (Kronis et al., figure 5)."""
+    """Return (rounds, MEASURES) means over the players of `sides`, or of all (Kronis et al., figure 5)."""
     return np.array([_means(one, np.isin(one.side, one.side if sides is None else sides)) for one in rounds])
 
 
 def _means(one: Round, players: np.ndarray) -> np.ndarray:
-    """A first life that outlasts the round counts as the round's length, so that every round has one."""
+    """Average MEASURES over the masked players. A first life that outlasts the round has its length."""
     (alive, count), (first, died), (kills, _) = kronis_totals(one, players)
     return np.array([alive, first + (count - died) * one.duration, kills]) / count

@@ -1,4 +1,4 @@
-"""Least-cost matching inside kernels, which cannot call scipy."""
+"""The linear assignment problem, solved inside kernels, which cannot call scipy."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from .._base.compiled import kernel
 
 
 class Matcher(NamedTuple):
-    """Room for matching up to `size` rows with as many columns."""
+    """The input, result and scratch space of `match`, for up to `size` rows and columns."""
 
     cost: np.ndarray  # (size, size), filled by the caller
     column: np.ndarray  # (size,) the result: each row's column
-    prices: np.ndarray  # (3, size + 1): rows' potentials, columns' potentials, columns' slack
+    potentials: np.ndarray  # (3, size + 1): rows' potentials, columns' potentials, columns' slack
     links: np.ndarray  # (3, size + 1): each column's row, the column before it, whether it was reached
 
 
@@ -29,15 +29,19 @@ def new_matcher(size: int) -> Matcher:
 
 @kernel
 def match(matcher: Matcher, rows: int, columns: int) -> None:
-    """Give each row its own column at the least total cost (Kuhn's Hungarian method).
+    """Give each row i its own column c(i), minimising sum_i cost[i, c(i)] (Kuhn's Hungarian method).
 
     Costs must be finite, and `rows <= columns`.
     """
-    row_price, column_price, slack = matcher.prices[0], matcher.prices[1], matcher.prices[2]
+    row_potential, column_potential, slack = (
+        matcher.potentials[0],
+        matcher.potentials[1],
+        matcher.potentials[2],
+    )
     owner, before, reached = matcher.links[0], matcher.links[1], matcher.links[2]
     root = columns  # an extra column, from which each row's search starts
     for column in range(columns + 1):
-        row_price[column], column_price[column], owner[column] = 0.0, 0.0, -1
+        row_potential[column], column_potential[column], owner[column] = 0.0, 0.0, -1
     for new_row in range(rows):
         for column in range(columns + 1):
             slack[column], reached[column] = np.inf, 0
@@ -47,15 +51,15 @@ def match(matcher: Matcher, rows: int, columns: int) -> None:
             row, least, nearest = owner[at], np.inf, 0
             for column in range(columns):
                 if not reached[column]:
-                    reduced = matcher.cost[row, column] - row_price[row] - column_price[column]
+                    reduced = matcher.cost[row, column] - row_potential[row] - column_potential[column]
                     if reduced < slack[column]:
                         slack[column], before[column] = reduced, at
                     if slack[column] < least:
                         least, nearest = slack[column], column
             for column in range(columns + 1):
                 if reached[column]:
-                    row_price[owner[column]] += least
-                    column_price[column] -= least
+                    row_potential[owner[column]] += least
+                    column_potential[column] -= least
                 else:
                     slack[column] -= least
             at = nearest

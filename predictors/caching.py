@@ -17,7 +17,10 @@ MOST_KEPT = 256  # a curriculum may name a new scenario, and so a new belief, in
 
 
 def cached_predictor(key: object, game_map: GameMap, fit: Callable[[], Predictor]) -> Predictor:
-    """What `fit` gives. The `repr` of `key` must hold all but the map that this depends on."""
+    """Return what `fit` gives, from the cache if it is there.
+
+    The `repr` of `key` must hold everything but the map that the result depends on.
+    """
     named = repr((key, game_map.hash, game_map.spawns.tobytes())).encode()
     path = cache_folder() / "beliefs" / f"{hashlib.sha256(named).hexdigest()[:24]}.belief"
     with suppress(InputError, OSError):

@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 
 HORIZON = 240  # seconds; all later ones share a row
 LEAST_BLUR = 0.5  # seconds
-BLUR_GROWTH = 0.2  # the blur in time, as a share of the time since the start
+BLUR_GROWTH = 0.2  # the Gaussian's standard deviation in time, as a share of the time since the start
 SPREAD = 0.3  # the share of each visit that goes to the cells next to it
-STRAY_VISITS = 1.0  # per row, spread as over the whole round, for seconds that few rounds reach
-ANYWHERE = 0.01  # the share of the belief that is spread over all cells
+PRIOR_VISITS = 1.0  # per row, spread as over the whole round, for seconds that few rounds reach
+UNIFORM_SHARE = 0.01  # the share of the belief that is spread over all cells
 
 
 def observing_sides(rounds: Sequence[Round]) -> range:
-    """The sides that get a model of their own. With more than two, one model serves them all."""
+    """Return the sides that get a model of their own. With more than two, one model serves them all."""
     return range(2 if max(len(one.sides) for one in rounds) == 2 else 1)
 
 
@@ -40,7 +40,7 @@ def check_step(step: float) -> float:
 
 
 def spread_visits(game_map: GameMap, visits: np.ndarray, share: float) -> np.ndarray:
-    """Hand `share` of the visits to each cell (the last axis) to the cells one move from it."""
+    """Move `share` of each cell's `visits`, (..., cells), evenly to the cells one move from it."""
     from scipy.sparse import csr_array
 
     source, target = game_map.moves.T
@@ -50,7 +50,7 @@ def spread_visits(game_map: GameMap, visits: np.ndarray, share: float) -> np.nda
 
 
 class Clock(Predictor):
-    """A table of each side's opponents by second and cell."""
+    """The table P(cell | second of the round) of each side's opponents."""
 
     name = "clock"
 
@@ -97,18 +97,23 @@ def _second(time: np.ndarray, rows: int) -> np.ndarray:
 
 
 def _smooth(game_map: GameMap, visits: np.ndarray) -> np.ndarray:
-    """Rounds drift apart, so a late second borrows from more of its neighbours than an early one."""
+    """Turn (seconds, cells) counts into distributions, smoothed over time and neighbouring cells.
+
+    Rounds drift apart, so a late second borrows from more of its neighbours than an early one.
+    """
     second = np.arange(len(visits))
     blur = np.maximum(BLUR_GROWTH * second, LEAST_BLUR)
     visits = np.exp(-0.5 * ((second - second[:, None]) / blur[:, None]) ** 2) @ visits
     visits = spread_visits(game_map, visits, SPREAD)
     overall = visits.sum(axis=0) + 1 / game_map.n_cells
-    visits += STRAY_VISITS * overall / overall.sum()
+    visits += PRIOR_VISITS * overall / overall.sum()
     shares = visits / visits.sum(axis=1, keepdims=True)
-    return ((1 - ANYWHERE) * shares + ANYWHERE / game_map.n_cells).astype(np.float32)
+    return ((1 - UNIFORM_SHARE) * shares + UNIFORM_SHARE / game_map.n_cells).astype(np.float32)
 
 
 class ClockBelief(Belief):
+    """Sighted opponents are where they are seen, and each hidden one follows this second's row."""
+
     def __init__(self, game_map: GameMap, opponents: int, games: int, table: np.ndarray) -> None:
         super().__init__(game_map, opponents, games)
         self._table = table
@@ -143,7 +148,7 @@ class ClockBelief(Belief):
         return decode_team(self.game_map, self.probabilities())
 
     def forecast(self, seconds: float) -> np.ndarray:
-        """The table's row for that second. A sighting counts only at the moment it is made."""
+        """Return the table's row for that second. A sighting counts only at the moment it is made."""
         if seconds <= 0:
             return self.density()
         rows = self._table[_second(self._time + seconds, len(self._table))]

@@ -71,7 +71,7 @@ class _Checks:
             self.follow(twin, views[half:]), expected[half:], "a copy must carry on as the original does"
         )
 
-        # Chance may make a second round differ, so only a belief that ignores its seeds is compared.
+        # Random draws may make a second round differ, so only a belief that ignores its seeds is compared.
         again = self.follow(belief, views, inspect=True)
         if np.allclose(self.densities(game_seeds(1, GAMES), views), expected):
             self.same(again, expected, "view.fresh must start a round anew, with nothing left of the last")
@@ -109,7 +109,7 @@ class _Checks:
         self.require(np.array_equal(on_map, needed), "points() must give a cell for each living opponent")
 
     def impossible(self, views: list[TeamView]) -> list[TeamView]:
-        """Opponents who teleport, and vanish while nearly all of the map, or all of it, is in sight."""
+        """Return views in which opponents teleport, and vanish while all or most of the map is in sight."""
         rng, cells = np.random.default_rng(0), self.game_map.n_cells
         changed = [view.copy() for view in views]
         latest = np.full_like(views[0].last_sighting, -1)

@@ -84,7 +84,7 @@ def _fit(
 
 
 def _call(function: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
-    """Wrong arguments get a short message. A mistake inside the user's code keeps its traceback."""
+    """Call the user's function. Wrong arguments get a short message; a mistake in it keeps its traceback."""
     try:
         inspect.signature(function).bind(*arguments, **options)
     except TypeError as error:
@@ -94,7 +94,7 @@ def _call(function: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
 
 
 class Custom(Predictor):
-    """A user's fitted model."""
+    """Wraps a user's fitted model as a `Predictor`."""
 
     def __init__(self, model: Any, name: str, senses: str) -> None:
         self.model, self.name, self.senses = model, name, senses
@@ -135,7 +135,7 @@ class _Checked(Belief):
         return "probabilities" in self.offers
 
     def ask(self, method: str, shape: tuple[int, ...], *arguments: Any) -> np.ndarray:
-        """(games, *shape) the answers of the user's method."""
+        """Call the user's method for every game, and return its answers as (games, *shape)."""
         raise NotImplementedError
 
     def shaped(self, method: str, answer: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -178,7 +178,7 @@ class _Checked(Belief):
         return np.where(needed, points, -1).astype(np.int32)
 
     def _scaled(self, method: str, weights: np.ndarray, total: np.ndarray) -> np.ndarray:
-        """Any scale will do, so the user need not count the living."""
+        """Normalise the last axis to sum to `total`, so that the user need not count the living."""
         weights = np.where((total > 0)[..., None], weights, 0)
         sums = weights.sum(axis=-1, dtype=np.float64)
         if not (np.isfinite(sums).all() and weights.min() >= 0):
@@ -192,6 +192,8 @@ class _Checked(Belief):
 
 
 class Batched(_Checked):
+    """Wraps a user's belief that follows a whole batch of games itself."""
+
     def __init__(self, inner: Any, name: str, game_map: GameMap, opponents: int, games: int) -> None:
         super().__init__(inner, name, game_map, opponents, games)
         self.inner = inner
@@ -211,7 +213,7 @@ class Batched(_Checked):
 
 
 class Singles(_Checked):
-    """A copy of a one-game belief for each game."""
+    """Makes a batch of a user's one-game belief, by keeping a copy of it for each game."""
 
     def __init__(
         self,
@@ -252,7 +254,7 @@ class Singles(_Checked):
 
 
 def _shared_parts(model: Any, game_map: GameMap) -> dict[int, Any]:
-    """A memo for `deepcopy`: the map, and large arrays, locked so that no game writes to another's."""
+    """Return a memo for `deepcopy` that shares the map and large arrays, made read-only, among games."""
     shared: dict[int, Any] = {id(part): part for part in (game_map, *vars(game_map).values())}
     for value in getattr(model, "__dict__", {}).values():
         items = (

@@ -24,7 +24,7 @@ FILE_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class BeliefDataset:
-    """One side's views and its opponents' true places, padded to the longest round.
+    """A supervised data set: one side's views and its opponents' true places, padded to the longest round.
 
     After a round's end the view is empty, the true cells are -1, and `truth.active` is False.
 
@@ -49,11 +49,11 @@ class BeliefDataset:
 
     @property
     def mask(self) -> np.ndarray:
-        """(rounds, steps, opponents) True for the opponents that scoring counts."""
+        """A (rounds, steps, opponents) array that is True for the opponents whom scoring counts."""
         return self.truth.alive & self.truth.valid
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Everything by name: "view.seen", "truth.cell", "mask", "match" and so on."""
+        """Return every array by name: "view.seen", "truth.cell", "mask", "match" and so on."""
         groups = {"view": self.view._asdict(), "truth": self.truth._asdict()}
         named = {
             f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()
@@ -74,7 +74,7 @@ def belief_dataset(
     senses: str = "sight",
     step: float = DEFAULT_STEP,
 ) -> BeliefDataset:
-    """What one side sensed at each step of rounds, and where its opponents really were.
+    """Collect what one side sensed at each step of the rounds, and where its opponents really were.
 
     Args:
         game_map: a bundled name, a path or a `GameMap`.

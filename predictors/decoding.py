@@ -1,8 +1,11 @@
 """Team decoding: the points that minimise the expected matched walking distance under a belief.
 
-Each opponent's most likely cell is a poor answer to Hladky's equation A.1, since five alike models
-then name one cell five times. Here whole teams are sampled from the belief, and two steps alternate
-as in k-medians: match each sampled team to the points, then move each point to its players' median.
+    points = argmin_p E_x [min over permutations m of sum_i distance(p_i, x_m(i))]
+
+Here x is the team's cells, drawn from the belief, and the inner sum is Hladky's equation A.1. Each
+opponent's most likely cell is a poor answer, since five alike models then name one cell five times. So
+teams are sampled, and two steps alternate as in k-medians until a local minimum is reached: match each
+sampled team to the points, then move each point to the median of its players.
 """
 
 from __future__ import annotations
@@ -24,7 +27,7 @@ _landmarks: WeakKeyDictionary[GameMap, tuple[np.ndarray, np.ndarray]] = WeakKeyD
 
 
 def spread_cells(distance: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` indices into a distance table, each as far as can be from those before it."""
+    """Pick up to `count` indices into an (n, n) distance table, by farthest-point sampling."""
     chosen = [0]
     nearest = distance[0].copy()
     while len(chosen) < count and nearest.max() > 0:
@@ -36,10 +39,11 @@ def spread_cells(distance: np.ndarray, count: int) -> np.ndarray:
 def decode_team(
     game_map: GameMap, probabilities: np.ndarray, shuffles: np.ndarray | None = None
 ) -> np.ndarray:
-    """(games, opponents, cells) -> (games, opponents) cells, and a -1 at the end for each row of zeros.
+    """Decode (games, opponents, cells) probabilities into (games, opponents) cells.
 
-    The same belief always gives the same points. `shuffles`, (opponents, teams), says which sampled
-    team gets each quantile of each opponent; by default opponents are independent.
+    Each row of zeros gives a -1 at the end. The same belief always gives the same points. `shuffles`,
+    (opponents, teams), says which sampled team gets each quantile of each opponent; by default opponents are
+    independent.
     """
     if game_map not in _landmarks:
         cells = spread_cells(game_map.distance, LANDMARKS)
@@ -63,7 +67,7 @@ def decode_team(
 
 
 def team_points(game_map: GameMap, density: np.ndarray, opponents: int) -> np.ndarray:
-    """`decode_team` for a belief that has only a density, (games, cells).
+    """Do as `decode_team` does, for a belief that has only a density, (games, cells).
 
     A whole opponent's worth in one cell is taken as certain, and the others share what is left.
     """
@@ -80,7 +84,7 @@ def team_points(game_map: GameMap, density: np.ndarray, opponents: int) -> np.nd
 
 @cache
 def latin_hypercube(opponents: int, teams: int) -> np.ndarray:
-    """For each opponent, the sampled team that gets each of their quantiles."""
+    """Return (opponents, teams): for each opponent, the sampled team that gets each quantile."""
     return np.random.default_rng(0).permuted(np.tile(np.arange(teams), (opponents, 1)), axis=1)
 
 
@@ -114,12 +118,12 @@ def _decode(
             if not _match_teams(teams, chosen, to_landmark):
                 break
         for slot in range(hidden):
-            chosen[slot] = _settle(teams, slot, landmarks[chosen[slot]], distance, exits)
+            chosen[slot] = _descend(teams, slot, landmarks[chosen[slot]], distance, exits)
 
 
 @inline
 def _summarise(row: np.ndarray) -> tuple[float, int]:
-    """A row's sum, and the cell that holds nearly all of it, or -1."""
+    """Return a row's sum, and the cell that holds nearly all of it, or -1."""
     total = squares = np.float32(0)
     for cell in range(len(row)):
         total += row[cell]
@@ -133,7 +137,7 @@ def _summarise(row: np.ndarray) -> tuple[float, int]:
 
 @inline
 def _sample(row: np.ndarray, total: float, shuffle: np.ndarray, teams: np.ndarray, slot: int) -> None:
-    """Evenly spaced quantiles. Near cells have near numbers, so these cover the belief evenly."""
+    """Fill `teams[:, slot]` by systematic sampling. Near cells have near numbers, so it covers evenly."""
     cell, below = 0, float(row[0])
     for quantile in range(len(teams)):
         wanted = (quantile + 0.5) * total / len(teams)
@@ -145,7 +149,7 @@ def _sample(row: np.ndarray, total: float, shuffle: np.ndarray, teams: np.ndarra
 
 @inline
 def _sort_teams(teams: np.ndarray, size: int) -> None:
-    """A first matching, by cell number, that sets the points apart."""
+    """Match each team by cell number, as a start that sets the points apart."""
     for team in teams:
         for last in range(1, size):
             for slot in range(last, 0, -1):
@@ -154,6 +158,7 @@ def _sort_teams(teams: np.ndarray, size: int) -> None:
 
 @inline
 def _median_landmark(teams: np.ndarray, slot: int, to_landmark: np.ndarray, costs: np.ndarray) -> int:
+    """Return the landmark with the least total walking distance to the cells `teams[:, slot]`."""
     for landmark in range(len(costs)):
         costs[landmark] = 0
     for team in range(len(teams)):
@@ -169,7 +174,7 @@ def _median_landmark(teams: np.ndarray, slot: int, to_landmark: np.ndarray, cost
 
 @inline
 def _match_teams(teams: np.ndarray, chosen: np.ndarray, to_landmark: np.ndarray) -> bool:
-    """Swap any two players of a team whom that brings nearer to their points. True if any were."""
+    """Swap any two players of a team if that brings them nearer to their points. Return whether any were."""
     changed = False
     for team in teams:
         for first in range(len(chosen)):
@@ -183,7 +188,7 @@ def _match_teams(teams: np.ndarray, chosen: np.ndarray, to_landmark: np.ndarray)
 
 
 @inline
-def _settle(teams: np.ndarray, slot: int, cell: int, distance: np.ndarray, exits: np.ndarray) -> int:
+def _descend(teams: np.ndarray, slot: int, cell: int, distance: np.ndarray, exits: np.ndarray) -> int:
     """Walk downhill from a landmark to the best cell near it."""
     least = _total_distance(teams, slot, distance[cell])
     start = -1

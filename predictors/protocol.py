@@ -25,7 +25,7 @@ DEFAULT_STEP = 0.5
 
 
 class Belief:
-    """Where one side's opponents may be, in each game of a batch.
+    """A posterior over where one side's opponents are, in each game of a batch.
 
     A subclass defines `update` and at least one of `density` and `probabilities`; the rest is
     derived. What a method returns belongs to the caller.
@@ -44,17 +44,25 @@ class Belief:
         self.games = games
 
     def update(self, view: TeamView) -> None:
-        """Take in one step's `view`. Games with `view.fresh` start a new round."""
+        """Move on by one step, and condition on that step's `view`. Games with `view.fresh` start a round."""
         raise NotImplementedError
 
     def density(self) -> np.ndarray:
-        """(games, cells) expected living opponents per cell; a row sums to `opponents_alive`."""
+        """Return the expected number of living opponents in each cell.
+
+        Returns:
+            A (games, cells) array, whose rows sum to the view's `opponents_alive`.
+        """
         if not self.tells_opponents_apart():
             raise NotImplementedError(f"{type(self).__name__} needs density() or probabilities().")
         return self.probabilities().sum(axis=1)
 
     def probabilities(self) -> np.ndarray:
-        """(games, opponents, cells) a distribution per living opponent, and zeros for each dead one."""
+        """Return each opponent's distribution over the cells.
+
+        Returns:
+            A (games, opponents, cells) array. A living opponent's row sums to 1, and a dead one's is zeros.
+        """
         density = self.density()
         alive = np.rint(density.sum(axis=1))
         shares = (np.arange(self.opponents) < alive[:, None]) / np.maximum(alive, 1)[:, None]
@@ -66,21 +74,25 @@ class Belief:
             row[:] = np.bincount(self.game_map.zone, cells, len(row))
 
     def points(self) -> np.ndarray:
-        """(games, opponents) a predicted cell per living opponent, in any order, and then -1."""
+        """Predict one cell for each living opponent.
+
+        Returns:
+            A (games, opponents) array of cell numbers in any order, followed by -1 for each dead opponent.
+        """
         if self.tells_opponents_apart():
             return decode_team(self.game_map, self.probabilities())
         return team_points(self.game_map, self.density(), self.opponents)
 
     def tells_opponents_apart(self) -> bool:
-        """Whether `probabilities` is the subclass's own, and so says more than `density`."""
+        """Return whether `probabilities` is the subclass's own, and so says more than `density`."""
         return type(self).probabilities is not Belief.probabilities
 
     def forecast(self, seconds: float) -> np.ndarray:
-        """(games, cells) the density `seconds` from now. By default, opponents stay where they are."""
+        """Predict the density, (games, cells), `seconds` from now. By default, opponents stay put."""
         return self.density()
 
     def memory(self, game: int) -> list[np.ndarray] | None:
-        """Writable views of all that it remembers of one `game`, or None if it does not show them.
+        """Return writable views of all that it remembers of one `game`, or None if it does not show them.
 
         With these, an env can copy the past of a logged start into it, which is faster than a replay.
         """
@@ -111,7 +123,7 @@ class Predictor(ABC):
     def start(
         self, game_map: GameMap, side: int, opponents: int, seeds: Sequence[np.random.SeedSequence]
     ) -> Belief:
-        """A new belief, for a batch of games.
+        """Start a new belief for a batch of games.
 
         Args:
             game_map: the map that they are played on.
@@ -121,11 +133,11 @@ class Predictor(ABC):
         """
 
     def describe(self) -> dict[str, Any]:
-        """The entries that every stored belief's header has."""
+        """Return the entries that every stored belief's header has."""
         return {key: getattr(self, key) for key in DESCRIPTION}
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """A JSON header, which includes `describe()`, and the arrays that `from_arrays` takes."""
+        """Return a JSON header, which includes `describe()`, and the arrays that `from_arrays` takes."""
         raise InputError(f"{self.name} cannot be stored in a belief file: only the built-in models can.")
 
     def save(self, path: PathLike) -> None:

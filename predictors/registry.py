@@ -50,6 +50,9 @@ def fit_predictor(
         senses: "sight", or "all" to use sounds and the kill feed too.
         options: the model's own (docs/beliefs.md), which override those in `name`. Every model takes
             `team="Vitality"`, to fit on the rounds that this team played and predict it (Hladky, 7.3).
+
+    Returns:
+        The fitted predictor. Its `start` makes a `Belief`, and its `save` stores it.
     """
     name, written = parse_spec(name)
     options = {**written, **options}
@@ -84,7 +87,7 @@ def load_predictor(path: PathLike, game_map: GameMap) -> Predictor:
 def predictor_from_arrays(
     header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], game_map: GameMap, source: str = "The belief"
 ) -> Predictor:
-    """The inverse of `Predictor.to_arrays`. `source` names the file in messages."""
+    """Rebuild a predictor from what `Predictor.to_arrays` gave. `source` names the file in messages."""
     try:
         check_map(source, header["map_name"], header["map_hash"], game_map)
         if header["name"] not in MODELS:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def faces(one: Round, side: int, team: str) -> bool:
-    """Whether the observing `side` plays against `team` in this round. Letter case does not matter."""
+    """Return whether the observing `side` plays against `team` in this round, in any letter case."""
     return any(player.side != side and player.team.casefold() == team.casefold() for player in one.players)
 
 
@@ -28,7 +28,7 @@ def check_team(rounds: Rounds, team: str) -> None:
 
 
 class Scout(Predictor):
-    """For each observing side, a predictor fitted on the rounds in which the team was its opponent."""
+    """Holds a predictor for each observing side, fitted on the rounds in which it faced the team."""
 
     def __init__(self, team: str, by_side: Mapping[int, Predictor]) -> None:
         self.team = team

@@ -35,7 +35,7 @@ def split_specs(text: str) -> list[str]:
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """The name and its keyword arguments. Values are Python literals; a bare word is a string."""
+    """Split a spec into its name and keyword arguments. Values are Python literals, or bare words."""
     call = _CALL.fullmatch(spec.strip()) or _FILE_CALL.fullmatch(spec.strip())
     if call is None:
         return spec.strip(), {}
@@ -61,7 +61,7 @@ def is_import_path(target: str) -> bool:
 
 
 def mentioned(spec: str) -> list[str]:
-    """The name in a spec, and those in its arguments: "hunter(belief='a.belief')" has two."""
+    """List the name in a spec, and those in its arguments: "hunter(belief='a.belief')" has two."""
     if os.path.exists(spec):
         return [spec]
     name, options = parse_spec(spec)
@@ -72,13 +72,13 @@ def mentioned(spec: str) -> list[str]:
 
 
 def mentioned_files(spec: str) -> list[Path]:
-    """The files that using a spec would read."""
+    """List the files that using a spec would read."""
     names = (name.rpartition(":")[0] if is_import_path(name) else name for name in mentioned(spec))
     return [Path(name) for name in names if os.path.exists(name)]
 
 
 def import_target(target: str) -> Any:
-    """What "module:name" or "file.py:name" refers to. Modules in the current folder are found too."""
+    """Import what "module:name" or "file.py:name" refers to, looking in the current folder too."""
     source, _, attribute = target.rpartition(":")
     file = Path(source) if source.endswith(".py") else None
     if file and not file.is_file():

@@ -8,7 +8,7 @@ from ..maps import GameMap
 from ..rounds import Player, Round, Rounds
 
 ROUNDS_PER_MATCH = 4
-DEATH_CHANCE = 0.015  # per step
+DEATH_PROBABILITY = 0.015  # per step
 RESPAWN_STEPS = 4
 
 
@@ -20,7 +20,7 @@ def wandering_rounds(
     sizes: tuple[int, ...] = (5, 5),
     respawn: bool = False,
 ) -> Rounds:
-    """Teams of `sizes` that walk from their spawns to random cells, and die at random."""
+    """Make rounds in which teams of `sizes` walk from their spawns to random cells, and die at random."""
     rng = np.random.default_rng(seed)
     sides = ("t", "ct") if len(sizes) == 2 else tuple(f"side {side}" for side in range(len(sizes)))
     players = tuple(
@@ -63,7 +63,7 @@ def _walk(
         if step and step == back_at:
             cell = rng.choice(starts)
         cells[step], alive[step] = cell, step >= back_at
-        if alive[step] and rng.random() < DEATH_CHANCE:
+        if alive[step] and rng.random() < DEATH_PROBABILITY:
             back_at = step + RESPAWN_STEPS if respawn else steps
         elif alive[step]:
             for _ in range(rng.integers(3)):

@@ -53,7 +53,7 @@ class Guesses:
         object.__setattr__(self, "frames", tuple(first.values()))
 
     def experienced(self, years: float = EXPERT_YEARS) -> Guesses:
-        """Those of participants who have played for at least this long."""
+        """Keep the guesses of participants who have played for at least `years`."""
         return Guesses(
             self.map_hash, tuple(guess for guess in self.frames if guess.experience_years >= years)
         )

@@ -8,15 +8,18 @@ from numpy.typing import ArrayLike
 from ..._base.compiled import kernel
 from ...predictors.assignment import Matcher, match, new_matcher
 
-# This share of every belief is spread over the whole map, so that one surprise costs a finite NLL.
+# This share of every belief is spread over the whole map, so that a miss costs a finite NLL.
 NLL_FLOOR = 0.01
 TIED = 1e-6  # densities this near, relatively, differ only by rounding
 
 
 def matched_distances(distance: np.ndarray, points: np.ndarray, references: np.ndarray) -> np.ndarray:
-    """Equation A.1: each reference's walking distance to its point, under the least-cost matching.
+    """Return each reference's walking distance to its point, under the least-cost matching (equation A.1).
 
-    Both are (..., opponents) cells, with -1 for none. There are at least as many points as references.
+        PAE = min over matchings m of mean_i distance[reference_i, point_m(i)]
+
+    `points` and `references` are (..., opponents) cells, with -1 for none, and the result has that shape.
+    There are at least as many points as references.
     """
     size = references.shape[-1]
     errors = np.zeros(references.shape)
@@ -56,7 +59,11 @@ def _match_frames(
 
 @kernel
 def rank_cells(density: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
-    """For each of `cells`, the share of its game's density in it, in fuller cells, and in equal ones."""
+    """Find where each true cell ranks in its game's density.
+
+    `density` is (games, cells) and `cells` is (games, opponents). `out`, (games, opponents, 3), receives the
+    share of the density in that cell, in all more probable cells, and in all equally probable ones.
+    """
     for game in range(len(cells)):
         row, total = density[game], np.float32(0)
         for cell in range(len(row)):
@@ -73,12 +80,12 @@ def rank_cells(density: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
 
 
 def log_loss(ranks: np.ndarray, n_cells: int) -> np.ndarray:
-    """In nats, from the result of `rank_cells`."""
+    """Return the NLL in nats, -log((1 - NLL_FLOOR) p + NLL_FLOOR / n_cells), with p from `rank_cells`."""
     return -np.log((1 - NLL_FLOOR) * ranks[..., 0] + NLL_FLOOR / n_cells)
 
 
 def in_region(ranks: np.ndarray, level: float) -> np.ndarray:
-    """Whether the fullest cells that hold `level` of the density include the true one.
+    """Return whether the true cell is in the highest-density region that holds `level` of the mass.
 
     Cells on the region's edge are in it by the fraction of them that it needs, so that a calibrated
     belief scores `level` however coarse it is.
@@ -87,6 +94,6 @@ def in_region(ranks: np.ndarray, level: float) -> np.ndarray:
 
 
 def pareto_front(errors: ArrayLike) -> np.ndarray:
-    """(n, measures) -> (n,) whether no other row is as low on all measures and lower on one (Hladky, 6.4)."""
+    """Mark the rows of (n, measures) `errors` that no other row dominates (Hladky, 6.4): (n,) bool."""
     rows = np.asarray(errors, np.float64)
     return np.array([not ((rows <= row).all(axis=1) & (rows < row).any(axis=1)).any() for row in rows], bool)

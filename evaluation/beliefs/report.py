@@ -66,13 +66,13 @@ def belief_report(scores: ScoreTables, animation: bool = True) -> Document:
 
 
 def describe_deaf(names: Iterable[str]) -> str:
-    """Says that these beliefs use no sound; nothing, if there are none."""
+    """Say that these beliefs use no sound; or nothing, if there are none."""
     deaf = list(names)
     return f"{listed(deaf)} use{'s' * (len(deaf) == 1)} no sound." if deaf else ""
 
 
 def _beliefs(scores: ScoreTables) -> list[str]:
-    """The models, but for those that are told the truth."""
+    """List the models, but for those that are told the truth."""
     return [name for name in scores.models if not isinstance(scores.predictors.get(name), Perfect)]
 
 
@@ -127,12 +127,12 @@ def _terms(scores: ScoreTables) -> dict[str, str]:
     terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
     terms["Hidden only"] = "The PAE of opponents who are out of sight."
     terms["NLL"] = (
-        "Negative log-likelihood, in nats: how surprised a belief is by an opponent's true cell, with "
-        f"{NLL_FLOOR:.0%} of it spread over the map. Lower is better."
+        "Negative log-likelihood, in nats, of an opponent's true cell, with "
+        f"{NLL_FLOOR:.0%} of the belief spread over the map. Lower is better."
     )
     terms["50% region, 90% region"] = (
-        "How often an opponent is in the likeliest cells that hold that much of the belief. "
-        "A belief that is neither too sure nor too vague scores 50% and 90%."
+        "Coverage: how often an opponent is in the likeliest cells that hold that much of the belief. "
+        "A calibrated belief, neither too sure nor too vague, scores 50% and 90%."
     )
     return terms | {"HSE": HSE}
 
@@ -212,7 +212,7 @@ def _people(scores: ScoreTables) -> Document:
 
 
 def _example(scores: ScoreTables, predictors: dict[str, Predictor], animation: bool) -> Document:
-    """The round is the one of median length, so that no model's luck chooses it."""
+    """Draw the beliefs in the round of median length, so that no model's luck chooses it."""
     from ...viewer.frames.animation import round_gif
 
     one = sorted(scores.rounds, key=lambda played: played.duration)[len(scores.rounds) // 2]

@@ -47,7 +47,7 @@ class ScoreTables:
         self._draws = np.vstack([np.ones(len(names)), draws])
 
     def value(self, model: str, side: str = MEAN, measure: str = "pae", among: str = "all") -> float:
-        """A mean, or NaN if there is nothing to take it of.
+        """Return a model's mean score, or NaN if there is nothing to take it of.
 
         Args:
             model: one of `models`.
@@ -61,7 +61,7 @@ class ScoreTables:
     def interval(
         self, model: str, side: str = MEAN, measure: str = "pae", among: str = "all"
     ) -> tuple[float, float] | None:
-        """The 95% interval of `value`, by resampling matches. One match gives None.
+        """Return the 95% confidence interval of `value`, by a bootstrap of matches. One match gives None.
 
         `model`, `side`, `measure` and `among` are as for `value`.
         """
@@ -73,19 +73,22 @@ class ScoreTables:
     def difference(
         self, model: str, other: str, side: str = MEAN, measure: str = "pae"
     ) -> tuple[float, tuple[float, float] | None]:
-        """`model` minus `other` on the same rounds, and its interval. `side` and `measure` are `value`'s."""
+        """Return the paired difference, `model` minus `other` on the same rounds, and its 95% interval.
+
+        `side` and `measure` are as for `value`.
+        """
         first, second = (self._resampled(self._sums[name], side, measure, "all") for name in (model, other))
         return float(first[0] - second[0]), self._interval(first - second)
 
     def people(self, side: str = MEAN) -> dict[str, float]:
-        """The PAE of each participant's guesses about `side`, best first; "" stands for all together."""
+        """Return the PAE of each participant's guesses about `side`, best first; "" is all together."""
         errors = {
             name: self._resampled(sums, side, "guessed_pae", "all")[0] for name, sums in self._people.items()
         }
         return {name: float(errors[name]) for name in sorted(errors, key=lambda name: errors[name])}
 
     def pareto(self, side: str = MEAN) -> list[str]:
-        """The models that no other beats on both PAE and HSE (without guesses, NLL) in predicting `side`."""
+        """List the models that no other beats on both PAE and HSE (without guesses, NLL) for `side`."""
         second = "hse" if self._people else "nll"
         errors = {model: [self.value(model, side), self.value(model, side, second)] for model in self.models}
         known = [model for model in self.models if np.isfinite(errors[model]).all()]
@@ -94,12 +97,12 @@ class ScoreTables:
         ]
 
     def facts(self) -> dict[str, Any]:
-        """What was scored on."""
+        """Return what was scored on: the map, the senses, and the source and number of rounds and matches."""
         counts = {"rounds": len(self.rounds), "matches": len(self.rounds.matches)}
         return {"map": self.game_map.name, "senses": self.senses, "source": self.rounds.source, **counts}
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as `belief score --json` prints it."""
+        """Return every figure, as `belief score --json` prints it."""
         sides = (*self.sides, MEAN)
         result = {
             **self.facts(),
@@ -118,7 +121,7 @@ class ScoreTables:
         return result
 
     def table(self) -> TextTable:
-        """The header and the rows of the main table, as text."""
+        """Return the header and the rows of the main table, as text."""
         header = ["Model", *(f"PAE {side.upper()}" for side in self.sides), "PAE (95% interval)"]
         header += [f"Minus {CONTROL}"] * (CONTROL in self.models)
         header += ["Hidden only", "NLL", "50% region", "90% region"] + ["HSE"] * bool(self._people)
@@ -162,7 +165,7 @@ class ScoreTables:
         return entry
 
     def _resampled(self, sums: np.ndarray, side: str, measure: str, among: str) -> np.ndarray:
-        """(1 + RESAMPLES,) the mean, and then the means of resampled matches."""
+        """Return (1 + RESAMPLES,): the mean, and then its bootstrap replicates over matches."""
         for given, known in ((side, (*self.sides, MEAN)), (measure, (*MEASURES, *_ALIASES)), (among, GROUPS)):
             if given not in known:
                 raise InputError(f"There is no score for {given!r}. Choose from {', '.join(known)}.")
@@ -184,7 +187,10 @@ class ScoreTables:
             return means.sum(axis=1) / means.shape[1]
 
     def _interval(self, resampled: np.ndarray) -> tuple[float, float] | None:
-        """Student's t on the bootstrap's standard error, since percentiles of few matches are too narrow."""
+        """Return mean -+ t(n - 1) s sqrt(n / (n - 1)), for n matches and the bootstrap's standard error s.
+
+        Percentiles of few matches would be too narrow.
+        """
         from scipy.special import stdtrit
 
         matches, draws = self._matches, resampled[1:][np.isfinite(resampled[1:])]

@@ -24,7 +24,7 @@ from ...viewer.reports.document import Document
 from ..overlap import refuse_overlap
 from .guesses import EXPERT_YEARS, Guess, Guesses, read_guesses
 from .results import CONTROL, ScoreTables
-from .trials import GROUPS, MEASURES, Pasts, Perfect, Trial, batches, earlier_lessons
+from .trials import GROUPS, MEASURES, Pasts, Perfect, Trial, batches, earlier_occupancies
 
 Model = Predictor | Perfect
 Models = BeliefLike | Iterable[BeliefLike | Perfect] | Mapping[str, BeliefLike | Perfect]
@@ -45,7 +45,7 @@ class BeliefScores(ScoreTables):
     """
 
     def report(self, animation: bool = True) -> Document:
-        """A page to `save`, or to make part of another. `animation` adds a GIF of one round."""
+        """Build a page to `save`, or to make part of another. `animation` adds a GIF of one round."""
         from .report import belief_report
 
         return belief_report(self, animation)
@@ -64,7 +64,10 @@ def score_beliefs(
     seed: int = 0,
     workers: int = 1,
 ) -> BeliefScores:
-    """Put every model through the test rounds, as each side saw them.
+    """Score each belief model on the test rounds, given only what each side sensed.
+
+    The main measures are the prediction accuracy error (PAE: the mean walking distance from predicted points
+    to the opponents that they are matched with) and the negative log-likelihood of the true cells (NLL).
 
     Args:
         game_map: the map that the rounds were played on.
@@ -100,7 +103,7 @@ def score_beliefs(
     if not parts:
         raise InputError("The test rounds have no opponents to predict. Give rounds with two sides or more.")
     pasts = {
-        (side, name): earlier_lessons(game_map, test, side, senses, model)
+        (side, name): earlier_occupancies(game_map, test, side, senses, model)
         for side in {side for side, _ in parts}
         for name, model in fitted.items()
         if isinstance(model, Predictor) and model.adapts
@@ -122,7 +125,7 @@ def score_beliefs(
 
 
 def fit_models(game_map: GameMap, models: Models, train: Rounds | None, senses: str) -> dict[str, Model]:
-    """Each model under its name, ready to run, and the control if there are rounds to fit it on."""
+    """Fit or load each model under its name, and add the control if there are rounds to fit it on."""
     if isinstance(models, Mapping):
         named: dict[str, Any] = dict(models)
     else:
@@ -180,7 +183,7 @@ def check_rounds(game_map: GameMap, test: Rounds, train: Rounds | None) -> None:
 
 
 def predicted_sides(rounds: Rounds) -> tuple[tuple[str, ...], dict[int, int]]:
-    """The names of the sides that are predicted, and the one that each observing side predicts."""
+    """Return the names of the sides that are predicted, and the one that each observing side predicts."""
     names = {one.sides for one in rounds}
     if len(names) == 1 and len(rounds[0].sides) == 2:
         return rounds[0].sides, {1: 0, 0: 1}

@@ -45,7 +45,7 @@ class SweepResult(SweepFigures):
     """The result of `sweep_beliefs`: its figures, and their report."""
 
     def report(self) -> Document:
-        """A self-contained page; `.save(path)` writes it."""
+        """Build a self-contained page; `.save(path)` writes it."""
         from .sweep_report import sweep_report
 
         return sweep_report(self, self._scores, self._guessed)

@@ -29,14 +29,14 @@ _TERMS = {
 }
 _FINDING_TERMS = {
     "PAE difference": "The first less the second, averaged over all other settings, with a 95% interval from "
-    "resampling matches. As in the thesis, the best are chosen on the test rounds.",
+    "a bootstrap of matches. As in the thesis, the best are chosen on the test rounds.",
     "Verdict": "It holds if the interval agrees with the thesis: below zero for lower, and around zero for "
     "alike. Not shown may only mean too few matches.",
 }
 
 
 def sweep_report(result: SweepFigures, scores: ScoreTables, guessed: bool) -> Document:
-    """`scores` has a model for each configuration and control; `guessed` says whether they have an HSE."""
+    """Build the page. `scores` has a model for each configuration and control, with an HSE if `guessed`."""
     page = Document("Hladky's predictors, swept")
     page.summary([*_findings(result, scores), "No belief here uses sound.", describe_test(scores)])
     page.table(*result.summary()).terms(_TERMS)

@@ -147,7 +147,7 @@ class SweepFigures:
         return found
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as `belief sweep --json` prints it."""
+        """Return every figure, as `belief sweep --json` prints it."""
         controls = [name for name in self._sums if isinstance(name, str)]
         return {
             **self._scores.facts(),

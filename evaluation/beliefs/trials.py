@@ -30,7 +30,7 @@ SINCE = ("in sight", "up to 2 s", "2 to 5 s", "5 to 15 s", "15 to 30 s", "over 3
 GROUPS = ("all", "hidden", *PHASES, *SINCE, "guessed", "against guesses")
 MEASURES = ("pae", "nll", "coverage_50", "coverage_90")
 _BELIEF_STREAM, _NOISE_STREAM = 71, 72
-Pasts = Sequence[Sequence[np.ndarray]]  # for each round, the lessons of those before it
+Pasts = Sequence[Sequence[np.ndarray]]  # for each round, the `Habits` occupancies of those before it
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Perfect:
 
 
 class Marks(NamedTuple):
-    """People's guesses, as frames of a trial."""
+    """Participants' guesses, placed at the steps and games of a `Trial`."""
 
     participant: list[str]
     step: np.ndarray
@@ -52,7 +52,7 @@ class Marks(NamedTuple):
 
 
 def batches(rounds: Sequence[Round], side: int) -> Iterator[list[int]]:
-    """The rounds in which `side` has opponents, in batches of like length."""
+    """Yield the indices of the rounds in which `side` has opponents, in batches of similar length."""
     played = [
         index for index, one in enumerate(rounds) if (one.side == side).any() and (one.side != side).any()
     ]
@@ -61,31 +61,33 @@ def batches(rounds: Sequence[Round], side: int) -> Iterator[list[int]]:
         yield part.tolist()
 
 
-def earlier_lessons(
+def earlier_occupancies(
     game_map: GameMap, rounds: Sequence[Round], side: int, senses: str, model: Predictor
 ) -> Pasts:
-    """What `side` has learned before each round, in its match and against the same opponents."""
-    lessons: dict[int, np.ndarray] = {}
+    """Return, for each round, what `side` saw in that match's earlier rounds against the same team."""
+    occupancies: dict[int, np.ndarray] = {}
     for batch in batches(rounds, side):
         logged = LoggedViews(game_map, [rounds[index] for index in batch], side, senses, model.step)
         belief = model.start(game_map, side, logged.opponents, logged.seeds)
         for view, truth in logged:
-            belief.update(_stilled(view, truth))
-        lessons |= {index: cast(Habits, belief.habits).look_back(game) for game, index in enumerate(batch)}
+            belief.update(_without_ended_rounds(view, truth))
+        occupancies |= {
+            index: cast(Habits, belief.habits).smooth_round(game) for game, index in enumerate(batch)
+        }
     pasts: list[list[np.ndarray]] = [[] for _ in rounds]
     halves: dict[tuple[str, frozenset[str]], list[np.ndarray]] = {}
-    for index in sorted(lessons, key=lambda index: rounds[index].number):
+    for index in sorted(occupancies, key=lambda index: rounds[index].number):
         opponents = frozenset(one.team or one.id for one in rounds[index].players if one.side != side)
         if "stretches" in rounds[index].extra:  # sides stay on a server, while people come and go
             opponents = frozenset()
         half = halves.setdefault((rounds[index].match, opponents), [])
         pasts[index] = half.copy()
-        half.append(lessons[index])
+        half.append(occupancies[index])
     return pasts
 
 
 class Trial:
-    """One observing side of a batch of rounds. Arrays are (steps, games, opponents)."""
+    """What one side sensed in a batch of rounds, and the truth. Arrays are (steps, games, opponents)."""
 
     def __init__(
         self,
@@ -99,7 +101,9 @@ class Trial:
         logged = LoggedViews(game_map, rounds, side, senses, step)
         self.game_map, self.rounds, self.side, self.step = game_map, rounds, side, step
         self.opponents, self.seeds = logged.opponents, logged.seeds
-        self.views, truths = zip(*((_stilled(view, truth), truth) for view, truth in logged), strict=True)
+        self.views, truths = zip(
+            *((_without_ended_rounds(view, truth), truth) for view, truth in logged), strict=True
+        )
         self.truth = Truth._make(map(np.stack, zip(*truths, strict=True)))
         self.living = self.truth.alive & self.truth.active[..., None]
         self.cells = np.where(self.living & self.truth.valid, self.truth.cell, -1).astype(np.int32)
@@ -109,15 +113,15 @@ class Trial:
     def run(
         self, model: Predictor | Perfect, seed: int, distributions: bool = True, pasts: Pasts = ()
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The predicted cells and, if asked for, how the density ranked the true ones."""
+        """Return the predicted cells and, if `distributions`, the `rank_cells` of the true ones."""
         if isinstance(model, Perfect):
             return self._noisy_truth(model.noise, seed), None
         belief = model.start(
             self.game_map, self.side, self.opponents, sealed(self.seeds, _BELIEF_STREAM, seed)
         )
-        for game, lessons in enumerate(pasts):
-            for lesson in lessons:
-                cast(Habits, belief.habits).learn(game, lesson)
+        for game, occupancies in enumerate(pasts):
+            for occupancy in occupancies:
+                cast(Habits, belief.habits).learn(game, occupancy)
         points = np.empty_like(self.cells)
         ranks = np.zeros((*self.cells.shape, 3), np.float32) if distributions else None
         for step, view in enumerate(self.views):
@@ -130,7 +134,7 @@ class Trial:
     def tally(
         self, model: Predictor | Perfect, seed: int, distributions: bool = True, pasts: Pasts = ()
     ) -> np.ndarray:
-        """(games, GROUPS, 1 + MEASURES) each round's count of opponent-steps, and their measures' sums."""
+        """Return (games, GROUPS, 1 + MEASURES): each round's count of opponent-steps, and sums over them."""
         points, ranks = self.run(model, seed, distributions, pasts)
         values = np.full((*self.cells.shape, 1 + len(MEASURES)), np.nan)
         values[..., 0] = 1
@@ -143,7 +147,7 @@ class Trial:
         return np.concatenate([self._members @ by_game, self._tally_guessed(guessed, slice(None))], axis=1)
 
     def tally_people(self, participants: set[str]) -> np.ndarray:
-        """The same for these people's own guesses; only the group "guessed" is filled."""
+        """Do as `tally` does, for these participants' own guesses. Only the group "guessed" is filled."""
         theirs = np.array([name in participants for name in self.marks.participant], bool)
         sums = np.zeros((len(self.rounds), len(GROUPS), 1 + len(MEASURES)))
         sums[:, -2] = self._tally_guessed(self.marks.cells[theirs], theirs)[:, 0]
@@ -162,7 +166,7 @@ class Trial:
         return sums
 
     def _group_members(self) -> np.ndarray:
-        """(games, groups, steps * opponents) 1 for the opponent-steps of each group."""
+        """Return (games, groups, steps * opponents), with 1 for the opponent-steps of each group."""
         time = np.arange(len(self.views))[:, None, None] * self.step
         sighted_at = np.maximum.accumulate(np.where(self.truth.sighted, time, -np.inf))
         dead_at = np.maximum.accumulate(np.where(self.truth.alive, -np.inf, time))
@@ -215,8 +219,8 @@ class Trial:
         return Marks([own[index].participant for index in kept], steps[kept], played[kept], cells[kept])
 
 
-def _stilled(view: TeamView, truth: Truth) -> TeamView:
-    """A copy in which rounds that have ended have no opponents, so that beliefs spend nothing on them."""
+def _without_ended_rounds(view: TeamView, truth: Truth) -> TeamView:
+    """Copy the view, with no opponents in rounds that have ended, so that beliefs spend nothing on them."""
     view = view.copy()
     view.opponents_alive[~truth.active] = view.sightings[~truth.active] = 0
     view.sighting_cell[~truth.active] = -1

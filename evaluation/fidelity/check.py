@@ -39,12 +39,12 @@ class Fidelity(FidelityFigures):
         figures: the shares "same_winner", "same_usual_winner" and "same_fate", "death_time_error" in
             seconds and "death_place_error" in world units. Each has "replay", "rigid" and "trivial".
         fights: for "logged", "replayed" and "scripted", each measure's "value", "interval" and "count".
-        duels: how well the duel model foretells the logged hits; None if the rounds have too few.
+        duels: how well the duel model predicts the logged hits; None if the rounds have too few.
         physics: the hash of the physics that were checked.
     """
 
     def report(self) -> Document:
-        """A self-contained page; `.save(path)` writes it."""
+        """Build a self-contained page; `.save(path)` writes it."""
         from .report import fidelity_report
 
         return fidelity_report(self)
@@ -115,7 +115,7 @@ def _replay(game_map: GameMap, logged: Rounds, rules: Rules, repeats: int, seed:
 def _agreement(
     game_map: GameMap, logged: Rounds, replayed: Rounds, known: Rounds
 ) -> dict[str, tuple[Any, Any]]:
-    """Each figure of the replay, and of the trivial guess."""
+    """Return each figure for the replay, and for the trivial guess."""
     time, cell = deaths(game_map, logged)
     new_time, new_cell = (values.reshape(-1, *time.shape) for values in deaths(game_map, replayed))
     known_time, known_cell = deaths(game_map, known)

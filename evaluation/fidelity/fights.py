@@ -34,9 +34,9 @@ MEASURES = {
 
 
 def measure_fights(game_map: GameMap, rounds: Rounds, repeats: int = 1) -> dict[str, dict[str, Any]]:
-    """Each of MEASURES: its `value`, an `interval` from redrawing rounds, and the `count` of its cases.
+    """Measure each of MEASURES: its `value`, a bootstrap `interval`, and the `count` of its cases.
 
-    Replays of one round are not independent, so `repeats` passes over the same rounds are redrawn together.
+    Replays of one round are not independent, so `repeats` passes over the same rounds are resampled together.
     """
     totals, names = np.zeros((len(rounds) // repeats, len(MEASURES), 2)), list(MEASURES)
     for index, one in enumerate(progress(rounds, "Measuring fights")):
@@ -84,7 +84,7 @@ def _cases(game_map: GameMap, one: Round) -> Iterator[tuple[str, float]]:
 
 
 def _backers(game_map: GameMap, one: Round, frame: int, player: int, opponent: int) -> np.ndarray:
-    """A player's living teammates who have a line of sight to an opponent."""
+    """Return a player's living teammates who have a line of sight to an opponent."""
     mates = np.flatnonzero(one.alive[frame] & (one.side == one.side[player]))
     mates = mates[mates != player]
     return mates[game_map.can_see(one.position[frame, mates], one.position[frame, [opponent] * len(mates)])]

@@ -47,13 +47,14 @@ _FIGHT_TERMS = {
     "Traded": "The killer is killed within 5 seconds.",
     "Length of a fight": "How long the killer and the victim had been in line of sight.",
     "Clumped": "Four or more are within 500 units of each other.",
-    "Brackets": "95% intervals, from redrawing the rounds.",
+    "Brackets": "95% intervals, from a bootstrap of the rounds.",
 }
 _DUEL_TERMS = {
-    "Log loss": "How surprised a forecast is by the hits and misses that followed. Lower is better.",
-    "duel model": "The simulator's chance that a player hits an opponent in sight.",
-    "distance alone, usual rate, coin": "Simpler forecasts: from the range, one chance for all, and one "
-    "half.",
+    "Log loss": "The mean negative log-probability, in nats, that a forecast gave to the hits and misses that "
+    "followed. Lower is better.",
+    "duel model": "The simulator's probability that a player hits an opponent in sight.",
+    "distance alone, usual rate, coin": "Simpler forecasts: from the range, one probability for all, "
+    "and one half.",
 }
 
 
@@ -90,7 +91,7 @@ def _duel_tables(duels: DuelCheck) -> list[TextTable]:
         for name, row in duels.by_crowd.items()
     ]
     return [
-        (["Foretelling a hit", "Log loss"], losses),
+        (["Predicting a hit", "Log loss"], losses),
         (["Opponents in sight", "Half seconds", "With a hit", "By the duel model"], crowds),
     ]
 
@@ -101,7 +102,7 @@ def fidelity_report(result: FidelityFigures) -> Document:
     page.summary(_findings(result)).table(*totals).table(*agreements).terms(_AGREEMENT_TERMS)
     page.heading("Fights").table(*fights).terms(_FIGHT_TERMS)
     page.heading("Deaths").charts(_deaths_charts(result), "Where and when players die.")
-    page.heading("The chance of winning, by players left")
+    page.heading("The probability of winning, by players left")
     sources = {"Logged": result.logged, "Replayed": result.replayed, "Scripted bots": result.scripted}
     charts = new_charts(len(sources), 4)
     for axis, (title, rounds) in zip(charts, sources.items(), strict=True):
@@ -119,15 +120,15 @@ def fidelity_report(result: FidelityFigures) -> Document:
 
 def _show_duels(page: Document, duels: DuelCheck) -> Document:
     losses, crowds = _duel_tables(duels)
-    page.paragraph(f"Over {duels.chances:,} half seconds with a gun in hand and an opponent in sight.")
+    page.paragraph(f"Over {duels.exposures:,} half seconds with a gun in hand and an opponent in sight.")
     page.table(*losses).terms(_DUEL_TERMS).table(*crowds)
     (axis,) = new_charts(height=4)
-    top = max(duels.foretold.max(), duels.observed.max())
+    top = max(duels.predicted.max(), duels.observed.max())
     axis.plot([0, top], [0, top], color="grey", linestyle="--")
-    axis.plot(duels.foretold, duels.observed, "o-", color=PALETTE[0])
-    axis.set(xlabel="Chance of a hit, by the model", ylabel="Share of hits")
+    axis.plot(duels.predicted, duels.observed, "o-", color=PALETTE[0])
+    axis.set(xlabel="Probability of a hit, by the model", ylabel="Share of hits")
     return page.charts(
-        [axis], "Ten groups of equal size. On the dashed line, hits come as often as foretold."
+        [axis], "Calibration, in ten bins of equal size. On the dashed line, hits come as often as predicted."
     )
 
 

@@ -34,7 +34,7 @@ class FidelityFigures:
     physics: str
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as plain values."""
+        """Return every figure as plain values."""
         return {
             "physics": self.physics,
             **{name: summarise(getattr(self, name)) for name in PLAYED},
@@ -46,7 +46,7 @@ class FidelityFigures:
 
 
 def deaths(game_map: GameMap, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
-    """(rounds, slots) each player's time of death, NaN for a survivor, and its cell."""
+    """Return each player's time of death, NaN for a survivor, and its cell. Both are (rounds, slots)."""
     times, cells = np.full((len(rounds), sum(SIZES)), np.nan), np.zeros((len(rounds), sum(SIZES)), np.int64)
     for row, one in enumerate(rounds):
         dead, when = deaths_in(one)
@@ -56,7 +56,7 @@ def deaths(game_map: GameMap, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
 
 
 def wins_by_players_left(rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
-    """T's wins, and all rounds, that passed through each count [T alive, CT alive] (Rayner, figure 6.1)."""
+    """Count T's wins, and all rounds, that passed through each [T alive, CT alive] (Rayner, figure 6.1)."""
     wins, passed = np.zeros((2, MAX_TEAM + 1, MAX_TEAM + 1), np.int64)
     for one in rounds:
         for count in _counts_alive(one):

@@ -49,7 +49,7 @@ class Comparison(LikenessFigures):
     """
 
     def report(self) -> Document:
-        """A self-contained page with maps, plots and the verdict; `.save(path)` writes it."""
+        """Build a self-contained page with maps, plots and the verdict; `.save(path)` writes it."""
         from .report import likeness_report
 
         return likeness_report(self)
@@ -65,7 +65,9 @@ def compare(
     measures: Sequence[str] = MEASURES,
     seed: int = 0,
 ) -> Comparison:
-    """Measure how like people the bots play.
+    """Measure how like a reference set, usually of people, the bots play.
+
+    Each measure stands beside its floor: what it gives between two halves of the reference set.
 
     Args:
         game_map: a bundled name, a path or a `GameMap`. Runs of `course_v0` need none.
@@ -101,16 +103,16 @@ def compare(
     if game_map is None:
         raise InputError("Only runs of course_v0 can be compared without a map. Give the rounds' map.")
 
-    bench = _Bench(result, load_map(game_map), sets.get("training rounds"), side)
+    measurer = _Measures(result, load_map(game_map), sets.get("training rounds"), side)
     for index, name in enumerate(MEASURES):
         if name in measures:
             with noting(result.skipped, name):
                 # Each measure has its own stream, so leaving one out changes no other.
-                getattr(bench, name)(np.random.default_rng([seed, index]))
+                getattr(measurer, name)(np.random.default_rng([seed, index]))
     return result
 
 
-class _Bench:
+class _Measures:
     """Fills in a `Comparison`, with a method for each of `MEASURES`."""
 
     def __init__(self, result: Comparison, game_map: GameMap, train: Rounds | None, side: str | None) -> None:
@@ -198,14 +200,14 @@ class _Bench:
     def _floor(
         self, name: str, humans: Tracks, measure: Callable[[Tracks, Tracks], float], rng: np.random.Generator
     ) -> float:
-        """The measure between two halves of the human matches."""
+        """Return the measure between two halves of the reference matches, averaged over several splits."""
         require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {REFERENCE: len(humans.matches)})
         sides = [np.isin(humans.match, half) for half in halves(humans.matches.tolist(), FLOOR_HALVINGS, rng)]
         return float(np.mean([measure(humans[inside], humans[~inside]) for inside in sides]))
 
 
 def _named_as_twins(bots: Rounds, humans: Rounds) -> Rounds:
-    """A renamed copy of a human match gets that match's name, so that both fall in one fold."""
+    """Give a renamed copy of a reference match that match's name, so that both fall in one fold."""
     known = {one.fingerprint: one.match for one in humans}
     twins = {one.match: known[one.fingerprint] for one in bots if one.fingerprint in known}
     return Rounds(replace(one, match=twins[one.match]) if one.match in twins else one for one in bots)

@@ -51,7 +51,12 @@ class Consistency:
 
 
 def criterion(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Equations 2 and 3, for clusterings `labels` (..., n). A cluster of one costs nothing."""
+    """Score clusterings `labels`, (..., n), by equations 2 and 3. Lower is better.
+
+        cost = sum over clusters of (the sum of its pairs' distances) / (size^2 (size - 1))
+
+    A cluster of one costs nothing.
+    """
     together = labels[..., :, None] == labels[..., None, :]
     size = together.sum(axis=-1)
     # Each member brings half of its distances, since the equation counts a pair once.
@@ -59,7 +64,7 @@ def criterion(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def best_clustering(distances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The k-medoids clustering, for k from 2 to n - 2, that is best by `criterion`.
+    """Find the k-medoids clustering, for k from 2 to n - 2, that is best by `criterion`.
 
     Every seeding of every k runs at once. Returns each member's medoid.
     """
@@ -84,7 +89,7 @@ def best_clustering(distances: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 
 def _seedings(count: int, k: int, rng: np.random.Generator) -> np.ndarray:
-    """(seedings, count) masks of k first medoids."""
+    """Return (seedings, count) masks, each of k initial medoids."""
     if math.comb(count, k) <= ALL_SEEDINGS:
         return np.array([np.isin(range(count), seeds) for seeds in itertools.combinations(range(count), k)])
     return rng.permuted(np.tile(np.arange(count) < k, (SEEDINGS, 1)), axis=1)
@@ -147,7 +152,7 @@ def _judge(
 
 
 def _scrambled(run: Run, rng: np.random.Generator) -> Run:
-    """The run with its points in a random order and its edges slowed. Its Time-Score is kept."""
+    """Return the run with its points in a random order and its edges slowed. Its Time-Score is kept."""
     inner = rng.permutation([target for _, target, _ in run.edges[:-1]]).tolist()
     path = [run.edges[0][0], *inner, run.edges[-1][1]]
     times = [round(tenths * SLOWDOWN) for _, _, tenths in run.edges]

@@ -12,7 +12,7 @@ STILL_SPEED = 20.0  # units per second
 
 
 def sped_up(one: Round, factor: float = 1.2) -> Round:
-    """The same round on a faster clock."""
+    """Return the same round on a faster clock."""
     events = one.events.copy()
     events["time"] /= factor
     events["until"] /= factor

@@ -1,4 +1,11 @@
-"""A gradient-boosted classifier that tells bots' whole tracks from people's, and says how."""
+"""The detector: a classifier two-sample test on whole tracks, which also says what gives bots away.
+
+Gradient boosting estimates s(x) = P(bot | a track's features x), cross-validated by match. Its score is
+
+    AUC = P(s(bot track) > s(reference track)) + P(the two are equal) / 2
+
+which is 0.5 if the sets cannot be told apart, and 1 if they always can.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +20,7 @@ from ...maps.game_map import ZONES
 from ..discretisation import FACINGS, Discretisation, Play
 from ..folds import Tracks, match_folds
 from ..intervals import nested_weights, percentile_interval
-from .features import Motion, Terrain
+from .features import CellTables, TrackFeatures
 
 FOLDS = 5
 SHORTEST_TRACK = 5.0  # seconds
@@ -37,10 +44,12 @@ class Tell:
 
 @dataclass(frozen=True)
 class Detection:
+    """The detector's result: its AUC with a bootstrap interval, and what the AUC rests on."""
+
     auc: float
     interval: tuple[float, float]
-    scores: tuple[np.ndarray, np.ndarray]  # each human's and each bot's held-out chance of being a bot
-    reliance: dict[str, float]  # group -> the AUC lost when its features are shuffled
+    scores: tuple[np.ndarray, np.ndarray]  # each human's and each bot's held-out probability of being a bot
+    importance: dict[str, float]  # by group, the AUC lost when its features are permuted
     tells: list[Tell]  # the strongest first
 
 
@@ -49,7 +58,7 @@ class Detector:
 
     def __init__(self, discretisation: Discretisation) -> None:
         self.discretisation = discretisation
-        self._terrain = Terrain(discretisation.game_map)
+        self._cell_tables = CellTables(discretisation.game_map)
         self._columns: list[tuple[str, str]] = []  # group and feature
         cells, roles = discretisation.game_map.n_cells, len(discretisation.roles)
         # How usual a track's choices are depends on the people trained on, so it is found per fold.
@@ -63,29 +72,29 @@ class Detector:
             ] = ZONES * FACINGS * roles
 
     def describe(self, plays: Sequence[Play]) -> Tracks:
-        """The features of every judged track that is long enough."""
+        """Return the features of every judged track that is long enough."""
         from scipy import sparse
 
         parts, visits = [], []
         for play in progress(plays, "Describing tracks"):
-            motion = Motion(play, self.discretisation, self._terrain)
-            groups = motion.describe()
+            series = TrackFeatures(play, self.discretisation, self._cell_tables)
+            groups = series.describe()
             self._columns = [(group, name) for group, features in groups.items() for name in features]
             values = np.column_stack([groups[group][name] for group, name in self._columns])
             usable = (play.present.sum(axis=0) * self.discretisation.step >= SHORTEST_TRACK) & (
                 play.role >= 0
             )
             parts.append((values.astype(np.float32), usable))
-            visits.append(self._visits(play, motion, usable))
+            visits.append(self._visits(play, series, usable))
         return replace(Tracks.gather(plays, parts), visits=sparse.vstack(visits, format="csr"))
 
     def auc(self, humans: Tracks, bots: Tracks, rng: np.random.Generator) -> float:
-        """The cross-validated area under the ROC curve."""
+        """Return the cross-validated area under the ROC curve."""
         is_bot, _, scores = self._cross_validate(humans, bots, rng, explain=False)
         return area_under_curve(scores[""], is_bot)
 
     def detect(self, humans: Tracks, bots: Tracks, rng: np.random.Generator) -> Detection:
-        """The same with an interval, and what gives the bots away."""
+        """Return the AUC with its interval, each group's permutation importance, and each feature's AUC."""
         is_bot, values, shuffled = self._cross_validate(humans, bots, rng, explain=True)
         scores = shuffled.pop("")
         auc = area_under_curve(scores, is_bot)
@@ -93,19 +102,23 @@ class Detector:
             [nested_weights(one.match, one.played, rng, REPLICATES) for one in (humans, bots)]
         )
         interval = percentile_interval(_weighted_areas(scores, is_bot, weights))
-        reliance = {group: auc - area_under_curve(blind, is_bot) for group, blind in shuffled.items()}
+        importance = {group: auc - area_under_curve(blind, is_bot) for group, blind in shuffled.items()}
         return Detection(
-            auc, interval, (scores[~is_bot], scores[is_bot]), reliance, self._tells(values, is_bot)
+            auc,
+            interval,
+            (scores[~is_bot], scores[is_bot]),
+            importance,
+            self._single_feature_aucs(values, is_bot),
         )
 
-    def _visits(self, play: Play, motion: Motion, usable: np.ndarray) -> Any:
-        """Counts of each track's cells passed, cells stopped in and gazes by zone, side by side."""
+    def _visits(self, play: Play, series: TrackFeatures, usable: np.ndarray) -> Any:
+        """Count each track's cells passed, cells stopped in and gazes by zone, in one sparse row for each."""
         from scipy import sparse
 
         game_map = self.discretisation.game_map
         cell = play.role * game_map.n_cells + play.cell
         gaze = (play.role * ZONES + game_map.zone[play.cell]) * FACINGS + play.facing
-        choices = [(cell, motion.moved), (cell, motion.stopped), (gaze, motion.present)]
+        choices = [(cell, series.moved), (cell, series.stopped), (gaze, series.present)]
         rows, columns, offset = [], [], 0
         for (choice, when), width in zip(choices, self._count_features.values(), strict=False):
             rows.append(np.nonzero(when[:, usable])[1])
@@ -114,20 +127,26 @@ class Detector:
         index = np.concatenate(rows), np.concatenate(columns)
         return sparse.csr_array((np.ones(len(index[0]), np.float32), index), shape=(usable.sum(), offset))
 
-    def _usualness(self, visits: Any, counts: np.ndarray) -> np.ndarray:
-        """(tracks, habits) the mean log of how often people made each choice, over an even spread."""
+    def _log_likelihood_ratios(self, visits: Any, counts: np.ndarray) -> np.ndarray:
+        """Return (tracks, count features): the mean of log(p(choice) / uniform) over a track's choices.
+
+        p is in proportion to the reference tracks' `counts` plus PRIOR_VISITS.
+        """
         edges = np.cumsum([0, *self._count_features.values()])
         weights = np.zeros((edges[-1], 2, len(self._count_features)), np.float32)
-        for habit, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
+        for feature_index, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
             seen = counts[start:end] + PRIOR_VISITS
-            weights[start:end, 0, habit], weights[start:end, 1, habit] = np.log(seen / seen.mean()), 1
+            weights[start:end, 0, feature_index], weights[start:end, 1, feature_index] = (
+                np.log(seen / seen.mean()),
+                1,
+            )
         total, count = np.hsplit(visits @ weights.reshape(edges[-1], -1), 2)
         return total / np.where(count > 0, count, np.nan)
 
     def _cross_validate(
         self, humans: Tracks, bots: Tracks, rng: np.random.Generator, explain: bool
     ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """Labels, held-out features, and held-out scores with each group shuffled ("" for none)."""
+        """Return labels, held-out features, and held-out scores with each group permuted ("" for none)."""
         from scipy import sparse
         from sklearn.ensemble import HistGradientBoostingClassifier
         from threadpoolctl import threadpool_limits
@@ -148,7 +167,7 @@ class Detector:
         for tested in progress(folds, "Training the detector"):
             for index in folds:  # neither a track's own fold nor the tested one says what is usual
                 others = np.delete(counts, [tested, index], axis=0).sum(axis=0)
-                values[fold == index, fixed.shape[1] :] = self._usualness(by_fold[index], others)
+                values[fold == index, fixed.shape[1] :] = self._log_likelihood_ratios(by_fold[index], others)
             train, test = fold != tested, fold == tested
             held_out[test] = values[test]
             known = ~np.isnan(values[train]).all(axis=0)
@@ -168,7 +187,7 @@ class Detector:
                     score[test] = model.predict_proba(shuffled)[:, 1]
         return is_bot, held_out, scores
 
-    def _tells(self, values: np.ndarray, is_bot: np.ndarray) -> list[Tell]:
+    def _single_feature_aucs(self, values: np.ndarray, is_bot: np.ndarray) -> list[Tell]:
         tells = []
         for (group, feature), column in zip([*self._columns, *self._count_features], values.T, strict=True):
             known = ~np.isnan(column)
@@ -181,7 +200,7 @@ class Detector:
 
 
 def _binned(values: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """Each value's quantile bin among the training rows. scikit-learn's weighted binning is far slower."""
+    """Return each value's quantile bin among the training rows. scikit-learn's binning is far slower."""
     binned = np.full(values.shape, np.nan)
     for index, column in enumerate(values.T):
         known = ~np.isnan(column)
@@ -192,12 +211,12 @@ def _binned(values: np.ndarray, train: np.ndarray) -> np.ndarray:
 
 
 def area_under_curve(scores: np.ndarray, positive: np.ndarray) -> float:
-    """The chance that a positive outscores a negative, a tie counting half."""
+    """Return the probability that a positive outscores a negative, a tie counting half."""
     return float(_weighted_areas(scores, positive, np.ones((1, len(scores))))[0])
 
 
 def _weighted_areas(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The area for each row of weights, with one sort for all of them."""
+    """Return the AUC for each row of (replicates, tracks) `weights`, with one sort for all of them."""
     levels, rank = np.unique(scores, return_inverse=True)
     areas = np.full(len(weights), np.nan)
     for index, weight in enumerate(weights):

@@ -1,5 +1,8 @@
 """Earth mover's distances between what bots and people do, each beside its floor.
 
+EMD(p, q) is the least sum_ij flow[i, j] distance[i, j] over flows with the marginals p and q: the
+Wasserstein-1 distance.
+
 Such a distance shrinks as samples grow, so a figure and its floor must share their sample sizes.
 The human matches are halved. One half is measured against the other half (the floor) and against
 equally many bot rounds (the figure), and both are averaged over several halvings.
@@ -39,7 +42,7 @@ class Gap:
 
     @classmethod
     def over(cls, pairs: np.ndarray) -> Gap:
-        """From (halvings, 2) distances and floors."""
+        """Summarise (halvings, 2) distances and floors."""
         mean, low, high = (summary(pairs, axis=0).tolist() for summary in (np.mean, np.min, np.max))
         return cls(mean[0], mean[1], (low[0], high[0]), (low[1], high[1]))
 
@@ -90,7 +93,7 @@ def _shares(cells: np.ndarray, count: int) -> np.ndarray:
 
 
 def matched_draws(humans: Sequence[Play], bots: Sequence[Play], rng: np.random.Generator) -> list[Draw]:
-    """For each halving: half of the human matches, and equally many other human and bot rounds."""
+    """For each halving, pick half of the reference matches, and equally many other rounds of each set."""
 
     def by_match(plays: Sequence[Play], rounds: np.ndarray) -> np.ndarray:
         # Rounds of one match resemble each other, so both samples take whole matches.
@@ -109,7 +112,7 @@ def matched_draws(humans: Sequence[Play], bots: Sequence[Play], rng: np.random.G
 def _distances(
     name: str, humans: Values, bots: Values, draws: list[Draw], distance: Callable[..., float]
 ) -> np.ndarray:
-    """(draws, 2) the bots' distance and the floor."""
+    """Return (draws, 2): the bots' distance and the floor."""
     samples = [
         [
             np.concatenate([values[i] for i in rounds])
@@ -126,7 +129,7 @@ def _distances(
 def measure_occupancy(
     humans: Sequence[Play], bots: Sequence[Play], discretisation: Discretisation, draws: list[Draw]
 ) -> Occupancy:
-    """Where each side spends its living time."""
+    """Measure the EMD, over walking distance, between where the two sets spend their living time."""
     transport, cells = Transport(discretisation.game_map), discretisation.game_map.n_cells
     pairs, whole, shares = {}, [], {}
     for role, name in enumerate(discretisation.roles):
@@ -142,13 +145,13 @@ def measure_occupancy(
 
 
 def _lifetimes(play: Play, discretisation: Discretisation) -> np.ndarray:
-    """The length of every life, to a death or to the round's end."""
+    """Return the seconds of every life, to a death or to the round's end."""
     edges = np.diff(play.alive[:, play.role >= 0].T.astype(int), prepend=0, append=0).ravel()
     return (np.flatnonzero(edges < 0) - np.flatnonzero(edges > 0)) * discretisation.step
 
 
 def _kill_cells(play: Play) -> tuple[np.ndarray, np.ndarray]:
-    """Where judged killers and their victims stood as the fatal step began."""
+    """Return the cells of judged killers and of their victims, as the fatal step began."""
     frame, killer, victim = play.kills[play.role[play.kills[:, 1]] >= 0].T
     before = np.maximum(frame - 1, 0)
     return play.cell[before, killer], play.cell[before, victim]
@@ -168,7 +171,7 @@ def _plant_times(play: Play, discretisation: Discretisation) -> np.ndarray:
 
 
 def _team_spreads(play: Play, discretisation: Discretisation) -> np.ndarray:
-    """The mean walking distance between living teammates, every few seconds."""
+    """Return the mean walking distance between living teammates, every few seconds."""
     every = discretisation.frames(SPREAD_SECONDS)
     spreads = [np.zeros(0)]
     for side in np.unique(play.side[play.role >= 0]):
@@ -194,7 +197,7 @@ QUANTITIES = {
 def measure_distribution(
     name: str, humans: Sequence[Play], bots: Sequence[Play], discretisation: Discretisation, draws: list[Draw]
 ) -> Distribution:
-    """One of `QUANTITIES`. The values of kill places are cells."""
+    """Measure the EMD of one of `QUANTITIES`. The values of kill places are cells."""
     from scipy.stats import wasserstein_distance
 
     quantity, unit, needs_events = QUANTITIES[name]

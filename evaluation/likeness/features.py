@@ -1,7 +1,7 @@
 """What the detector knows of a track: speed, stops, turning, looking, spacing, routes and fights.
 
-Everything comes from cells, facing sectors and steps. NaN marks what a track never had the
-chance to show, such as its aim when it met nobody.
+Everything comes from cells, facing sectors and steps. NaN marks what a track had no
+occasion to show, such as its aim when it met nobody.
 """
 
 from __future__ import annotations
@@ -23,8 +23,8 @@ HALF_VIEW = 45.0
 LONGEST_VIEW = 24  # cells
 
 
-class Terrain:
-    """Facts of each cell."""
+class CellTables:
+    """For each cell: whether it is by a wall, the share of the map that sees it, and how far one sees."""
 
     def __init__(self, game_map: GameMap) -> None:
         self.by_wall = np.asarray((np.delete(game_map.exits[:, LEVEL], STAY, axis=1) < 0).any(axis=1))
@@ -33,7 +33,7 @@ class Terrain:
 
 
 def _view_depth(game_map: GameMap) -> np.ndarray:
-    """(cells, facings) how far away the last visible cell straight ahead lies."""
+    """Return (cells, facings): how far away the last visible cell straight ahead lies, in world units."""
     angle = np.radians(np.arange(FACINGS) * SECTOR)
     ahead = np.column_stack([np.cos(angle), np.sin(angle)])
     grid = np.pad(game_map.grid, ((LONGEST_VIEW,) * 2, (LONGEST_VIEW,) * 2, (0, 0)), constant_values=-1)
@@ -65,25 +65,25 @@ def _quantile(values: np.ndarray, where: np.ndarray, share: float) -> np.ndarray
 
 
 def _earlier(values: np.ndarray, lag: int) -> np.ndarray:
-    """The values `lag` frames before, with zeros before the round."""
+    """Return the values `lag` frames before, with zeros before the round."""
     shifted = np.zeros_like(values)
     shifted[lag:] = values[:-lag]
     return shifted
 
 
 def _streak(flags: np.ndarray) -> np.ndarray:
-    """For how many frames in a row each flag has been set."""
+    """Count for how many frames in a row each flag has been set."""
     total = flags.cumsum(axis=0)
     return total - np.maximum.accumulate(np.where(flags, 0, total), axis=0)
 
 
 def _anyone(pairs: np.ndarray) -> np.ndarray:
-    """From (frames, players, other players) to whether it holds for any of the others."""
+    """Reduce (frames, players, other players) to whether it holds for any of the others."""
     return np.asarray(pairs.any(axis=2))
 
 
 def _angle(vectors: np.ndarray) -> np.ndarray:
-    """Bearings in degrees, of vectors held as complex numbers."""
+    """Return the bearings in degrees, of vectors held as complex numbers."""
     return np.angle(vectors, deg=True)
 
 
@@ -91,11 +91,11 @@ def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.abs(wrap_degrees(a - b))
 
 
-class Motion:
-    """The series (frames, players) of one round, and the features that sum them up."""
+class TrackFeatures:
+    """Holds the time series of one round, each (frames, players), and sums them up as features."""
 
-    def __init__(self, play: Play, discretisation: Discretisation, terrain: Terrain) -> None:
-        self.play, self.discretisation, self.terrain = play, discretisation, terrain
+    def __init__(self, play: Play, discretisation: Discretisation, cell_tables: CellTables) -> None:
+        self.play, self.discretisation, self.cell_tables = play, discretisation, cell_tables
         self.map, self.step = discretisation.game_map, discretisation.step
         centers = self.map.centers[play.cell].astype(np.float64)
         self.point = centers[..., 0] + 1j * centers[..., 1]
@@ -109,7 +109,7 @@ class Motion:
         self.minutes = self.present.sum(axis=0) * self.step / 60
 
     def describe(self) -> dict[str, Features]:
-        """The features by group, without those that rest on facts that a log lacks."""
+        """Return the features by group, without those that rest on facts that a log lacks."""
         lacking = self.discretisation.lacking
         return {
             "speed": self._speed(),
@@ -122,7 +122,7 @@ class Motion:
         }
 
     def _velocity(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
-        """The mean velocity over the last seconds, and where it is known."""
+        """Return the mean velocity over the last seconds, and where it is known."""
         lag = self.discretisation.frames(seconds)
         return (self.point - _earlier(self.point, lag)) / (lag * self.step), self._unbroken > lag
 
@@ -193,7 +193,7 @@ class Motion:
         velocity, known = self._velocity(1)
         going = known & self.moved & (velocity != 0)
         off_course = _apart(self.yaw, _angle(velocity))
-        view = self.terrain.view[self.play.cell, self.play.facing]
+        view = self.cell_tables.view[self.play.cell, self.play.facing]
         turning_on = (self._unbroken > 2) & (turn != 0) & (_earlier(turn, 1) != 0)
         exposed = _anyone(self._visible_opponents)
         aim = np.where(self._visible_opponents, self._off_aim, np.inf).min(axis=2)
@@ -250,10 +250,10 @@ class Motion:
             "farthest walk from the start": _quantile(from_start, present, 1.0),
             "new cells per move": _ratio(distinct - 1, self.moved.sum(axis=0)),
             "zones entered per minute": _ratio(crossings, self.minutes),
-            "share of moves along a wall": _mean(self.terrain.by_wall[cell], self.moved),
-            "share of stops by a wall": _mean(self.terrain.by_wall[cell], self.stopped),
-            "share of the map in sight on the move": _mean(self.terrain.exposure[cell], self.moved),
-            "share of the map in sight when stopped": _mean(self.terrain.exposure[cell], self.stopped),
+            "share of moves along a wall": _mean(self.cell_tables.by_wall[cell], self.moved),
+            "share of stops by a wall": _mean(self.cell_tables.by_wall[cell], self.stopped),
+            "share of the map in sight on the move": _mean(self.cell_tables.exposure[cell], self.moved),
+            "share of the map in sight when stopped": _mean(self.cell_tables.exposure[cell], self.stopped),
             "share of time on a bomb site": _mean(self.map.site[cell] >= 0, present),
         }
         for seconds in (5, 10, 20, 40):

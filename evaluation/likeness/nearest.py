@@ -34,7 +34,10 @@ _BLOCK = 4000  # reference tracks at a time
 def sample_tracks(
     plays: Sequence[Play], discretisation: Discretisation, times: np.ndarray, least: int
 ) -> Tracks:
-    """Values (tracks, times, 3): cell centres, NaN once a player is gone; the first `least` are all known."""
+    """Sample each track's cell centres at `times`, as values (tracks, times, 3).
+
+    They are NaN once a player is gone. A track is kept only if its first `least` are all known.
+    """
     frames = np.rint(times / discretisation.step).astype(int)
 
     def sample(play: Play) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +53,7 @@ def sample_tracks(
 
 
 def openings(plays: Sequence[Play], discretisation: Discretisation) -> Tracks:
-    """The first 20 s of every player who survives them."""
+    """Return the first 20 s of every player who survives them."""
     return sample_tracks(plays, discretisation, OPENING_TIMES, len(OPENING_TIMES))
 
 
@@ -63,9 +66,10 @@ class Recognition:
 
 
 def recognise_openings(humans: Tracks, bots: Tracks, rng: np.random.Generator) -> Recognition:
-    """The balanced accuracy of one nearest neighbour (Rayner, 5.3.3), cross-validated by match.
+    """Measure a 1-nearest-neighbour classifier's balanced accuracy, cross-validated by match.
 
-    An opening is matched against equally many human and bot openings of its own side.
+    That is the mean of the two sets' recalls (Rayner, 5.3.3). An opening is matched, by Euclidean distance,
+    against equally many human and bot openings of its own side.
     """
     from scipy.spatial.distance import cdist
 
@@ -107,6 +111,8 @@ def recognise_openings(humans: Tracks, bots: Tracks, rng: np.random.Generator) -
 
 @dataclass(frozen=True)
 class CopyCheck:
+    """Two separate findings: whether the bots copy training tracks, and whether they lack variety."""
+
     copied: float  # the share of bots' tracks that retrace a training track
     copied_floor: float  # the same for training tracks, against those of other matches
     spliced: float  # the share of bots' stretches of a few seconds that follow one particular training track
@@ -116,7 +122,7 @@ class CopyCheck:
 
     @property
     def replays(self) -> bool | None:
-        """None if none were found, but the rounds that could have been copied were not searched."""
+        """Whether the bots copy. None if no copies were found, but the training rounds were not searched."""
         excess = max(self.copied - self.copied_floor, self.spliced - self.spliced_floor)
         return excess > COPY_EXCESS or (False if self.searched_training else None)
 
@@ -132,7 +138,7 @@ class CopyCheck:
 def check_copies(
     training: Sequence[Play], bots: Sequence[Play], discretisation: Discretisation, rng: np.random.Generator
 ) -> CopyCheck:
-    """Whether the bots retrace training tracks, whole or in stretches, or repeat themselves."""
+    """Measure how much the bots retrace training tracks, whole or in stretches, and how much they vary."""
     known, played = (
         sample_tracks(plays, discretisation, COPY_TIMES, COPY_SHORTEST) for plays in (training, bots)
     )
@@ -150,7 +156,7 @@ def check_copies(
 
 
 def track_gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """(a, b) root mean square distances between tracks, over the times at which both are known."""
+    """Return (a, b) root mean square distances between tracks, over the times at which both are known."""
     known_a, known_b = (1.0 - np.isnan(tracks[..., 0]) for tracks in (a, b))
     a, b = np.nan_to_num(a), np.nan_to_num(b)
     squares = (a**2).sum(axis=2) @ known_b.T + known_a @ (b**2).sum(axis=2).T
@@ -170,7 +176,7 @@ def _nearest_gaps(queries: Tracks, known: Tracks, same_match: bool) -> np.ndarra
 
 
 def _variety(tracks: Tracks, rng: np.random.Generator) -> float:
-    """The lower quartile of the gap between a side's tracks in two rounds, the players paired at best.
+    """Return the lower quartile of the gap between a side's tracks in two rounds, optimally matched.
 
     A mean would credit a bot that only tosses a coin between two distant routes.
     """

@@ -106,8 +106,8 @@ def _detector(report: Document, found: Detection, names: Names) -> None:
     report.heading("What the detector sees", 3)
     left, right = new_charts(2, 2.8)
     _histograms(left, found.scores, names, f"Predicted probability of: {names[1]}")
-    groups = sorted(found.reliance, key=found.reliance.__getitem__)
-    right.barh(groups, [found.reliance[group] for group in groups], color=PALETTE[1])
+    groups = sorted(found.importance, key=found.importance.__getitem__)
+    right.barh(groups, [found.importance[group] for group in groups], color=PALETTE[1])
     right.set(xlabel="AUC lost when the group is shuffled")
     report.charts(
         [left, right],

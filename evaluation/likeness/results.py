@@ -113,7 +113,7 @@ class LikenessFigures:
         return " ".join(said)
 
     def headlines(self) -> list[tuple[str, str, str]]:
-        """Rows of a measure, its value with an interval, and its floor."""
+        """Return the main table's rows: a measure, its value with an interval, and its floor."""
 
         def floor(value: float | None) -> str:
             return "–" if value is None else f"{value:.2f}"
@@ -159,7 +159,7 @@ class LikenessFigures:
         return rows
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as plain values. A measure that was not taken is None."""
+        """Return every figure as plain values, as `compare --json` prints them. One not taken is None."""
         found, known, occupancy, copies = self.detection, self.recognition, self.occupancy, self.copies
         groups = ("bots", "humans", "scrambled")
         return {

@@ -19,7 +19,7 @@ QUERIES = 1000
 
 
 def _stretches(play: Play, discretisation: Discretisation) -> np.ndarray:
-    """(stretches, values) of the judged players on the move, such that distances are root mean squares."""
+    """Embed the judged players' stretches on the move as (stretches, values), for Euclidean distances."""
     game_map, frames = discretisation.game_map, max(discretisation.frames(SECONDS), LEAST_MOVES + 1)
     if len(play.cell) < frames:
         return np.zeros((0, 4 * frames + 2), np.float32)
@@ -43,10 +43,10 @@ def _stretches(play: Play, discretisation: Discretisation) -> np.ndarray:
 def spliced_shares(
     training: Sequence[Play], bots: Sequence[Play], discretisation: Discretisation, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """The share of the bots' stretches that are spliced, and of the training ones from other matches'.
+    """Return the share of the bots' stretches that are spliced, and that of the training ones as a floor.
 
-    Many people run the same way down a corridor, so nearness alone shows nothing. A copy is much nearer to
-    its source than to the next best round.
+    Many people run the same way down a corridor, so nearness alone shows nothing. A copy passes a ratio
+    test: the distance to the nearest round is under NEARER times that to the next.
     """
     drawn = [_draw(plays, discretisation, rng) for plays in (bots, training)]
     queries, match = np.vstack([drawn[0][0], drawn[1][0]]), np.r_[[""] * len(drawn[0][0]), drawn[1][1]]
@@ -65,7 +65,7 @@ def spliced_shares(
 def _draw(
     plays: Sequence[Play], discretisation: Discretisation, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[str]]:
-    """Some stretches, equally many of each round, and their matches."""
+    """Sample equally many stretches of each round, and return them with their matches."""
     found, matches = [], []
     for index in rng.permutation(len(plays))[:QUERIES]:
         found.append(rng.permutation(_stretches(plays[index], discretisation))[: -(-QUERIES // len(plays))])

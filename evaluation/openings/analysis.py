@@ -42,7 +42,7 @@ class OpeningAnalysis(OpeningFigures):
     """
 
     def report(self) -> Document:
-        """A self-contained page with the openings on the map; `.save(path)` writes it."""
+        """Build a self-contained page with the openings on the map; `.save(path)` writes it."""
         from .report import openings_report
 
         return openings_report(self)
@@ -152,14 +152,17 @@ def _describe(filed: Catalogue, game_map: GameMap) -> SideOpenings:
 
 
 def route_name(game_map: GameMap, points: np.ndarray) -> str:
-    """The last few places that a trajectory passes."""
+    """Name a trajectory by the last few places that it passes."""
     places = game_map.place[game_map.locate(points)].tolist()
     passed = list(dict.fromkeys(reversed(places)))[:NAMED_PLACES]
     return " → ".join(game_map.place_names[place] for place in reversed(passed))
 
 
 def entropy_map(game_map: GameMap, rounds: Rounds, openings: Openings, seconds: float) -> np.ndarray:
-    """(cells,) the bits in a player's next cell during openings (equation A.2); NaN if seldom visited."""
+    """Return (cells,) the entropy in bits of a player's next cell during openings (equation A.2).
+
+    H(c) = -sum_n P(n | c) log2 P(n | c). It is NaN for a cell that was seldom visited.
+    """
     moves = []
     for index in np.unique(openings.round):
         one = rounds[int(index)]
@@ -171,6 +174,6 @@ def entropy_map(game_map: GameMap, rounds: Rounds, openings: Openings, seconds: 
     kinds, counts = np.unique(np.concatenate(moves), return_counts=True)
     source = kinds // game_map.n_cells
     visits = np.bincount(source, counts, game_map.n_cells)
-    chance = counts / visits[source]
-    bits = np.bincount(source, chance * np.log2(1 / chance), game_map.n_cells)
+    probability = counts / visits[source]
+    bits = np.bincount(source, probability * np.log2(1 / probability), game_map.n_cells)
     return np.where(visits >= LEAST_VISITS, bits, np.nan)

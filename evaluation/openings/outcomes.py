@@ -1,4 +1,4 @@
-"""Do some openings win more? Rayner's tests (6.2), and one that respects rounds."""
+"""Do some openings win more? Rayner's tests (6.2), and a permutation test that respects rounds."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class SpawnTest:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Every `rounds_p` comes from shuffling whole rounds, and is corrected for the tests of its kind."""
+    """The tests of one side. Every `rounds_p` is from permuting whole rounds, corrected for multiplicity."""
 
     chi_square: float
     chi_square_p: float
@@ -47,13 +47,13 @@ class Outcomes:
 
 
 def contingency_table(category: np.ndarray, outcome: np.ndarray, size: int) -> np.ndarray:
-    """(openings, 2) wins and losses."""
+    """Count each opening's wins and losses, as (openings, 2)."""
     decided = outcome != UNDECIDED
     return np.bincount(2 * category[decided] + (outcome[decided] != WON), minlength=2 * size).reshape(size, 2)
 
 
 def fisher_p(table: np.ndarray, first: int, second: int) -> float:
-    """Fisher's exact test, two-tailed, of two rows of a contingency table."""
+    """Return the two-tailed p-value of Fisher's exact test, for two rows of a contingency table."""
     from scipy.stats import fisher_exact
 
     return float(fisher_exact(table[[first, second]]).pvalue)
@@ -87,7 +87,7 @@ def relate_to_outcomes(
 
     pair_tests = [
         PairTest(first, second, fisher_p(table, first, second), p)
-        for (first, second), p in zip(pairs, corrected(_largest_of(differences)), strict=True)
+        for (first, second), p in zip(pairs, corrected(_max_t_p_values(differences)), strict=True)
     ]
     pair_tests.sort(key=lambda test: test.fisher_p)
     groups = [(pair_tests[0].first, pair_tests[0].second), *((one,) for one in range(size))]
@@ -95,7 +95,7 @@ def relate_to_outcomes(
         chi_square=float(chi.statistic),
         chi_square_p=float(chi.pvalue),
         rounds_p=corrected(np.mean(unevenness[:, None] >= unevenness[0] - 1e-9, axis=0))[0],
-        opening_rounds_p=corrected(_largest_of(rates - overall[:, None])),
+        opening_rounds_p=corrected(_max_t_p_values(rates - overall[:, None])),
         pairs=pair_tests,
         spawns=[test for group in groups for test in _spawn_tests(openings[np.isin(category, group)], group)],
     )
@@ -104,7 +104,7 @@ def relate_to_outcomes(
 def _shuffled_wins(
     openings: Openings, category: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(1 + permutations, openings) wins: as they were, then with the rounds' results shuffled.
+    """Return (1 + permutations, openings) wins: as they were, then with the rounds' results permuted.
 
     Teammates keep one result. Results move only among one team's rounds of one match, so that a
     strong team's habit does not pass for a strong opening.
@@ -123,15 +123,15 @@ def _shuffled_wins(
     return wins
 
 
-def _largest_of(statistics: np.ndarray) -> np.ndarray:
-    """Two-tailed p-values for the first row, corrected by Westfall and Young's largest statistic."""
+def _max_t_p_values(statistics: np.ndarray) -> np.ndarray:
+    """Return two-tailed p-values for the first row, corrected by Westfall and Young's max-T method."""
     spread = statistics.std(axis=0)
     scores = np.abs(statistics - statistics.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
     return np.asarray((scores.max(axis=1)[:, None] >= scores[0] - 1e-9).mean(axis=0))
 
 
 def _spawn_tests(openings: Openings, group: tuple[int, ...]) -> list[SpawnTest]:
-    """Unpaired t-tests of the first coordinates (6.2.2), where there is something to test."""
+    """Run unpaired t-tests of the first coordinates (6.2.2), where there is something to test."""
     from scipy.stats import ttest_ind_from_stats
 
     tests = []

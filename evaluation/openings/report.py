@@ -30,9 +30,9 @@ _BOOK_TERMS = {
     "shorter ones are filed by the points they have.",
     "Win rate": "With a 95% interval that counts each player once, so it is too narrow where teammates "
     "open alike.",
-    "p, by round": "How often luck alone gives so large a difference, when whole rounds are shuffled "
-    f"within a team's match. It is corrected for the number of tests, and under {SIGNIFICANT:g} counts as "
-    "shown.",
+    "p, by round": "A permutation test: how often so large a difference arises when whole rounds are "
+    "shuffled within a team's match. It is corrected for the number of tests, and under "
+    f"{SIGNIFICANT:g} counts as shown.",
 }
 _TEST_TERMS = {
     "Chi-square, Fisher's p": "The usual tests of all openings, and of a pair. They count teammates as "
@@ -40,7 +40,7 @@ _TEST_TERMS = {
 }
 _MODEL_TERMS = {
     "K-means book, K-medoids book": "As many prototypes as the size: averages of openings, or real ones.",
-    "Markov model": "The chances of moving from each point to the next; its size is m.",
+    "Markov model": "The probabilities of moving from each point to the next; its size is m.",
     "Nearest neighbours": "The most similar known openings, as many as the size.",
     "±": "One standard error. The best size is chosen on these same figures, which flatters it a little.",
 }
@@ -48,10 +48,10 @@ _MODEL_TERMS = {
 
 def book_table(side: SideOpenings) -> TextTable:
     header = ["Opening", "Played", "Complete", "Won", "Lost", "Win rate", "p, by round"]
-    chances = side.outcomes.opening_rounds_p if side.outcomes else [None] * len(side.labels)
+    p_values = side.outcomes.opening_rounds_p if side.outcomes else [None] * len(side.labels)
     return header, [
         [f"{label}: {tally.name}", *_tally_cells(tally), _p(p)]
-        for label, tally, p in zip(side.labels, side.tallies, chances, strict=True)
+        for label, tally, p in zip(side.labels, side.tallies, p_values, strict=True)
     ]
 
 
@@ -103,7 +103,7 @@ def openings_report(result: OpeningFigures) -> Document:
     if result.prediction:
         _task(report.heading("Prediction"), result.prediction, "Prediction error")
         meaning = (
-            "The distance, in world units, from an opening's second half to that foretold from its first."
+            "The distance, in world units, from an opening's second half to that predicted from its first."
         )
         report.terms({"Prediction error": meaning} | _MODEL_TERMS)
     if result.classification:

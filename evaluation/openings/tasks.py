@@ -37,7 +37,7 @@ class Curve:
 def prediction_task(
     openings: Openings, sizes: Sequence[int], game_map: GameMap | None, seed: int
 ) -> dict[str, Curve]:
-    """The distance from each opening's second half to the one predicted from its first."""
+    """Measure the distance from each opening's second half to the one predicted from its first."""
     whole = _usable("The prediction task", {"rounds": openings})[0]
     known = whole.points.shape[1] // 2
     totals = np.zeros((FOLDS, len(MODELS), len(sizes)))
@@ -60,7 +60,7 @@ def prediction_task(
 def classification_task(
     humans: Openings, bots: Openings, sizes: Sequence[int], game_map: GameMap | None, seed: int
 ) -> dict[str, Curve]:
-    """The balanced accuracy of telling the two sets' openings apart, trained on equally many of each."""
+    """Measure the balanced accuracy of telling the sets' openings apart, trained on equally many of each."""
     sets = _usable("The classification task", {"rounds": humans, "bots": bots})
     confusion = np.zeros((FOLDS, len(MODELS), len(sizes), 2, 2), int)
     for fold, trains, tests in progress(list(_splits(sets, seed)), "Classifying openings"):
@@ -92,7 +92,7 @@ def _usable(task: str, sets: dict[str, Openings]) -> list[Openings]:
 
 
 def _splits(sets: list[Openings], seed: int) -> Iterator[tuple[int, list[np.ndarray], list[np.ndarray]]]:
-    """For each fold and side: each set's trajectories to train on, and to test."""
+    """Yield, for each fold and side, each set's trajectories to train on and to test."""
     rng = np.random.default_rng(seed)
     folds = match_folds([one.match for one in sets], FOLDS, rng)
     for fold, side in itertools.product(np.unique(folds[0]), np.unique(sets[0].side)):

@@ -18,7 +18,7 @@ from ..summary import summarise_game
 def play_levels(
     bot: Any, levels: Sequence[int] = range(1, LEVELS + 1), attempts: int = 1, seed: int = 0, workers: int = 1
 ) -> Rounds:
-    """`attempts` runs of each level, in order. Every run has a seed of its own."""
+    """Play `attempts` runs of each level, in order. Every run has a seed of its own."""
     jobs = [(bot, level, range((level - 1) * attempts, level * attempts), seed) for level in levels]
     played = progress(run_jobs(_play_level, jobs, workers), f"Playing levels with {bot}", len(jobs))
     return Rounds(one for rounds in played for one in rounds)
@@ -29,6 +29,6 @@ def _play_level(bot: Any, level: int, runs: range, seed: int) -> Rounds:
 
 
 def summarise_levels(rounds: Rounds) -> dict[str, Any]:
-    """`summarise_game`, and the levels that were completed at least once."""
+    """Return the figures of `summarise_game`, and the levels that were completed at least once."""
     completed = sorted({one.extra["level"] for one in rounds if one.reason == "goal"})
     return {**summarise_game(rounds), "completed": completed}

@@ -75,7 +75,9 @@ def modelling_experiment(
     seed: int = 0,
     workers: int = 1,
 ) -> dict[str, Any]:
-    """The first series is the paper's table 1, with Welch's t-test; the others show how well it repeats.
+    """Play series of matches without opponent models and with them, and compare the scores.
+
+    The first series is the paper's table 1, with Welch's t-test; the others show how well it repeats.
 
     A model ties a series' matches together, so the test over all series takes each one's mean.
     """
@@ -109,7 +111,7 @@ def _character(given: Any, game_map: GameMap) -> dict[str, Any]:
 
 
 def _t_test(plain: np.ndarray, modelling: np.ndarray) -> dict[str, Any]:
-    """As in the paper, t is negative if modelling helps."""
+    """Run Welch's t-test on the two sets of scores. As in the paper, t is negative if modelling helps."""
     from scipy import stats
 
     summaries = [(float(one.mean()), float(one.std(ddof=1)), len(one)) for one in (plain, modelling)]

@@ -35,7 +35,7 @@ def file_header(kind: str) -> dict[str, Any]:
 
 
 def read_study_file(path: PathLike, kind: str) -> dict[str, Any]:
-    """A JSON file of the given kind, refusing any other and newer versions by name."""
+    """Read a JSON file of the given kind, refusing any other and newer versions by name."""
     text = read_text(path)
     try:
         content = json.loads(text)
@@ -61,7 +61,7 @@ def merge_answers(
     kind: str,
     parse: Callable[[Path, dict[str, Any]], Iterable[tuple[Task, Answer]]],
 ) -> list[Participant[Task, Answer]]:
-    """Everyone's answers, from files and folders of them. A task sent twice counts once.
+    """Merge everyone's answers, from files and folders of them. A task sent twice counts once.
 
     `parse` gives the tasks and answers of one file, and may trip over a damaged one.
     """
@@ -89,7 +89,7 @@ def merge_answers(
 
 
 def whole_number(value: Any, limit: int) -> int:
-    """`value`, if it is an index below `limit`."""
+    """Return `value`, if it is an index below `limit`."""
     if type(value) is not int or not 0 <= value < limit:
         raise ValueError(f"{value!r} is not a whole number below {limit}")
     return value

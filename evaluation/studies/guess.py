@@ -25,7 +25,7 @@ from ..beliefs.scoring import PERFECT, score_beliefs
 from .answers import file_header, merge_answers, whole_number
 
 PEOPLE = "people"
-#: Progress is shown against one rounded bound for all rounds: a round's own count would foretell its end.
+#: Progress is shown against one rounded bound for all rounds: a round's own count would give away its end.
 PROGRESS_ROUNDING = 5
 Marks = tuple[tuple[float, tuple[int, ...]], ...]  # each question's time, and the cells marked
 

@@ -81,7 +81,7 @@ def spot_study(
     title: str = "Spot the bot",
     note: str = "",
 ) -> SpotStudy:
-    """`lineups` and `clips` of each bot, and as many clips of people, all in a random order.
+    """Make `lineups` and `clips` of each bot, and as many clips of people, all in a random order.
 
     Bots go by the names of `bots`, or else by their players' `team`. No track is shown twice.
     With a `seed`, anyone who knows it and has the rounds can work out the key.
@@ -186,7 +186,7 @@ class _Pool:
         self.used: set[tuple[str, int]] = set()
 
     def lineup(self, bot: str, seconds: float) -> Task:
-        """One bot among nine people.
+        """Draw a line-up of one bot among nine people.
 
         A round in which they really met is shown as it is. Otherwise every track comes from a
         different round, since a bot pasted into one round would be the only one to ignore the rest.

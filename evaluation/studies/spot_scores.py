@@ -77,7 +77,7 @@ def score_spotting(
 
 
 def _two_sided(test: Callable[..., Any]) -> float:
-    """Twice the smaller tail of an exact test, which agrees with the exact interval."""
+    """Return twice the smaller tail of an exact test, which agrees with the exact interval."""
     return min(1.0, 2 * min(float(test(alternative=tail).pvalue) for tail in ("less", "greater")))
 
 

@@ -49,12 +49,12 @@ def tournament_report(result: Standings) -> Document:
 
 
 def describe_pool(pool: Sequence[str]) -> str:
-    """The opponents of a bot's training, in words."""
+    """Name the opponents of a bot's training, in words."""
     return listed([_POOL_NAMES.get(name, name) for name in pool])
 
 
 def describe_lead(interval: Sequence[float]) -> str:
-    """What the interval of a win rate says."""
+    """Say whether the confidence interval of a win rate is clear of one half."""
     if interval[0] <= 0.5 <= interval[1]:
         return "too near half to say which is stronger"
     return f"too far {'above' if interval[0] > 0.5 else 'below'} half to be luck"

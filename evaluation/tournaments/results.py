@@ -30,11 +30,11 @@ class Standings:
     physics: str
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as plain values. The bots come in order of rating."""
+        """Return every figure as plain values. The bots come in order of rating."""
         rounds = self.t_score.shape[1]
         t, ct = self.pairings.T
         rating, advantage = ratings(t, ct, self.t_score.sum(axis=1), rounds)
-        redrawn = np.array([ratings(t, ct, self.t_score @ w, rounds)[0] for w in self._redraws])
+        replicates = np.array([ratings(t, ct, self.t_score @ w, rounds)[0] for w in self._bootstrap_weights])
         bots = {}
         for bot in np.argsort(-rating, kind="stable"):
             others = [other for other in range(len(self.names)) if other != bot]
@@ -42,7 +42,7 @@ class Standings:
             bounded = 0 < wins["win_rate"] < 1  # otherwise the prior alone sets the rating
             bots[self.names[bot]] = {
                 "rating": float(rating[bot]),
-                "rating_interval": percentile_interval(redrawn[:, bot]) if bounded else None,
+                "rating_interval": percentile_interval(replicates[:, bot]) if bounded else None,
                 **wins,
                 **self._kronis(bot),
                 "against": {self.names[other]: self._wins(bot, [other]) for other in others},
@@ -57,11 +57,11 @@ class Standings:
         }
 
     def shown(self, name: str) -> str:
-        """A bot's `name` as tables and reports give it: marked, if the bot cheats."""
+        """Return a bot's `name` as tables and reports give it: marked, if the bot cheats."""
         return marked(name, CHEATING_ORACLE if name in self.cheats else None)
 
     def tables(self) -> list[TextTable]:
-        """The standings, Kronis's measures, and each row's win rate against each column."""
+        """Return three tables: the standings, Kronis's measures, and the win rates head to head."""
         bots = self.to_dict()["bots"]
 
         def figure(row: dict[str, Any], key: str, form: str) -> str:
@@ -97,8 +97,8 @@ class Standings:
         ]
 
     @cached_property
-    def _redraws(self) -> np.ndarray:
-        """(replicates, rounds) bootstrap weights. A seed is redrawn with all the rounds that shared it."""
+    def _bootstrap_weights(self) -> np.ndarray:
+        """The (replicates, rounds) weights. A seed is resampled with all the rounds that shared it."""
         rounds = self.t_score.shape[1]
         return np.random.default_rng(0).multinomial(rounds, np.full(rounds, 1 / rounds), REPLICATES)
 
@@ -121,7 +121,7 @@ class Standings:
         for key, (total, count) in zip(KRONIS_MEASURES, np.moveaxis(by_seed, 0, -1), strict=True):
             found[key] = found[f"{key}_interval"] = None
             if count.any():
-                redraws = self._redraws[self._redraws @ count > 0]
+                weights = self._bootstrap_weights[self._bootstrap_weights @ count > 0]
                 found[key] = float(total.sum() / count.sum())
-                found[f"{key}_interval"] = percentile_interval(redraws @ total / (redraws @ count))
+                found[f"{key}_interval"] = percentile_interval(weights @ total / (weights @ count))
         return found

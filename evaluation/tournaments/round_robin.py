@@ -44,7 +44,7 @@ class Tournament(Standings):
     """
 
     def report(self) -> Document:
-        """A self-contained page; `.save(path)` writes it."""
+        """Build a self-contained page; `.save(path)` writes it."""
         from .report import tournament_report
 
         return tournament_report(self)
@@ -69,7 +69,7 @@ def tournament(
         game_map: a bundled name, a path or a `GameMap`.
         bots: two or more of anything that `load_bot` takes, in a list or by name.
         count: rounds for each pair on each side, at least 10.
-        seed: of the spawns, loadouts and all other chance.
+        seed: of the spawns, loadouts and all other randomness.
         workers: how many processes share the pairings. It changes no result.
         ray_address: run on the Ray cluster at this address, or "local" to start one here.
         rules, rounds, belief, senses: as for `simulate`.

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..protocol import Belief, Predictor
-from .motion import SHARES, Motion, is_sound, learn_motion, read_tracks
+from .motion import SHARES, STORED_KEYS, Motion, is_valid, learn_motion, read_tracks
 from .roster import ANYWHERE, Evidence, evidence_of, new_roster
 from .squares import Squares, lay_squares
 
@@ -27,7 +27,7 @@ SHORTEST_STEP = 0.005
 
 
 class FactoredPredictor(Predictor):
-    """Motion models for the opponents of each observing side, or one set for all sides."""
+    """Holds motion models for the opponents of each observing side, or one set for all sides."""
 
     def __init__(self, motions: Sequence[Motion], grid: float, step: float) -> None:
         self.motions = tuple(motions)
@@ -41,11 +41,11 @@ class FactoredPredictor(Predictor):
 
     def check_tables(self, game_map: GameMap) -> None:
         squares = lay_squares(game_map, self.grid)
-        if not all(is_sound(motion, squares) for motion in self.motions):
+        if not all(is_valid(motion, squares) for motion in self.motions):
             raise ValueError("its tables do not fit the map")
 
     def settings(self) -> dict[str, Any]:
-        """The constructor's arguments after `motions`."""
+        """Return the constructor's arguments after `motions`."""
         return {"grid": self.grid, "step": self.step}
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -53,13 +53,13 @@ class FactoredPredictor(Predictor):
         return header, {
             f"{side}.{field}": array
             for side, motion in enumerate(self.motions)
-            for field, array in motion._asdict().items()
+            for field, array in zip(STORED_KEYS, motion, strict=True)
         }
 
     @classmethod
     def from_arrays(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         sides = range(max(header["sides"], 1))
-        motions = [Motion._make(arrays[f"{side}.{field}"] for field in Motion._fields) for side in sides]
+        motions = [Motion._make(arrays[f"{side}.{field}"] for field in STORED_KEYS) for side in sides]
         check_step(header["settings"]["step"])
         return cls(motions, **header["settings"])
 
@@ -98,7 +98,7 @@ def check_count(name: str, value: Any, least: int, most: int) -> None:
 
 
 class FactoredBelief(Belief):
-    """A filter per opponent. Subclasses keep what changes in `state`, and define `advance`."""
+    """Runs an independent filter for each opponent. Subclasses keep `state`, and define `advance`."""
 
     state: Any
 
@@ -124,7 +124,7 @@ class FactoredBelief(Belief):
         self.advance(self._last)
 
     def forecast(self, seconds: float) -> np.ndarray:
-        """P(S[t+n] | O[1:t]) of section 7.3: steps in which nothing is observed."""
+        """Return the density under P(S[t+n] | O[1:t]) (section 7.3), by steps that observe nothing."""
         if not 0 <= seconds < math.inf:
             raise InputError(f"Cannot forecast {seconds} s ahead; give a time of 0 or more.")
         ahead = copy.copy(self)
@@ -137,12 +137,12 @@ class FactoredBelief(Belief):
         return ahead.density()
 
     def living_first(self, cells: np.ndarray) -> np.ndarray:
-        """(games, models) cells -> those of the living models, and then -1."""
+        """Reorder (games, models) cells: those of the living models first, and then -1."""
         alive = self.roster.alive
         order = np.argsort(~alive, axis=1, kind="stable")
         return np.take_along_axis(np.where(alive, cells, -1), order, axis=1).astype(np.int32)
 
 
 def square_prior(squares: Squares, motion: Motion) -> np.ndarray:
-    """Equation 5.1: (2, squares), for each row of `motion.prior`."""
+    """Sum each row of `motion.prior` by square (equation 5.1), giving (2, squares)."""
     return np.array([np.bincount(squares.of_cell, row, squares.total) for row in motion.prior])

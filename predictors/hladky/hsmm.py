@@ -34,7 +34,7 @@ FARTHEST = 600.0  # squares; exp(-FARTHEST) is still above zero
 
 
 class Hsmm(FactoredPredictor):
-    """One exact filter over (square, remaining stay) per opponent."""
+    """A hidden semi-Markov model, filtered exactly over (square, remaining stay) for each opponent."""
 
     name = "hsmm"
 
@@ -76,7 +76,7 @@ class Uniform(Hsmm):
         max_stay: int = MAX_STAY,
         step: float = DEFAULT_STEP,
     ) -> Self:
-        """Rounds give only the prior. With none, it comes from the map's spawns."""
+        """Take only the prior from the rounds. With none, it comes from the map's spawns."""
         check_step(step)
         check_count("max_stay", max_stay, 1, LONGEST_STAY)
         squares = lay_squares(game_map, grid)
@@ -124,13 +124,13 @@ class HsmmBelief(FactoredBelief):
         ]
 
     def square_probabilities(self) -> np.ndarray:
-        """(games, opponents, squares) each model's posterior."""
+        """Return each model's posterior over the squares: (games, opponents, squares)."""
         sums = np.zeros((len(self.state.mass), self.opponents, self.squares.total, SIMD_WIDTH), np.float32)
         sum_squares(self.tables.state_square, self.state.mass, self.state.scale, sums)
         return self._by_game(sums)
 
     def points(self) -> np.ndarray:
-        """The centre of each model's most likely square."""
+        """Return the centre of each model's most probable square."""
         return self.living_first(self.squares.middle[self.square_probabilities().argmax(axis=2)])
 
     def probabilities(self) -> np.ndarray:
@@ -149,7 +149,7 @@ class HsmmBelief(FactoredBelief):
         return self.square_probabilities() * (self.roster.sighted == HIDDEN)[..., None]
 
     def _spread(self, mass: np.ndarray) -> np.ndarray:
-        """(games, rows, squares) -> (games, rows, cells), evenly on each square's unseen cells."""
+        """Spread (games, rows, squares) mass evenly on each square's unseen cells: (games, rows, cells)."""
         tables, words = self.tables, self._by_game(self.state.unseen)
         pieces = np.bitwise_count(words[:, tables.piece_word] & tables.piece_mask)
         first = np.searchsorted(tables.patch_square[tables.piece_patch], np.arange(self.squares.total))
@@ -184,7 +184,7 @@ def _lay_out(game_map: GameMap, squares: Squares, motion: Motion, opponents: int
         square_start=np.cumsum([0, *np.bincount(motion.state_square)]),
         edge_start=starts.astype(np.uint32),
         edge_source=source[inward].astype(np.uint32),
-        edge_chance=motion.chance[inward],
+        edge_probability=motion.probability[inward],
         stay=motion.stay[followed],
         prior=prior,
         cell_prior=np.ascontiguousarray(prior[:, squares.of_cell]),

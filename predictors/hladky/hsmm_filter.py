@@ -1,7 +1,16 @@
 """Exact filtering of a hidden semi-Markov model over (state, remaining stay), sixteen games at a time.
 
-This is the model of Hladky's equations 4.7 and 4.8, with the observations of his equation 5.2. The
-games of a block are the SIMD lanes of every array, so each table entry is read once for all of them.
+This is the model of Hladky's equations 4.7 and 4.8, with the observations of his equation 5.2. With
+b(s, d) the posterior of being in state s with d more steps to stay, one step of the forward algorithm is
+
+    entering(s) = sum_r b(r, 0) T[r, s]
+    b(s, d) <- L(s) (b(s, d + 1) + entering(s) stay(s, d)) / Z
+
+T is the transition matrix, `stay` the distribution of durations, and Z the normaliser. The likelihood L(s)
+is the unseen share of the state's square for a hidden opponent; for a sighted one it is 1 in their square
+and 0 elsewhere.
+
+The games of a block are the SIMD lanes of every array, so each table entry is read once for all of them.
 """
 
 from __future__ import annotations
@@ -21,7 +30,7 @@ count_common = bit_counter(SIMD_WIDTH)
 
 # Less than this is dropped, before it decays to the denormal numbers that processors are slow at.
 NEGLIGIBLE = 1e-15
-# A model that gave the evidence less chance than this has lost its opponent, and starts again.
+# A model that gave the evidence a lower probability than this has lost its opponent, and starts again.
 LOST = 1e-12
 
 
@@ -33,7 +42,7 @@ class Tables(NamedTuple):
     square_start: np.ndarray  # (squares + 1,) into `square_states`
     edge_start: np.ndarray  # (models, states + 1) the edges into each state
     edge_source: np.ndarray  # (edges,)
-    edge_chance: np.ndarray  # (edges,)
+    edge_probability: np.ndarray  # (edges,)
     stay: np.ndarray  # (models, squares, stays)
     prior: np.ndarray  # (2, squares)
     cell_prior: np.ndarray  # (2, cells) the prior of each cell's square
@@ -71,7 +80,7 @@ class State(NamedTuple):
 
 @pinned
 def advance(tables: Tables, state: State, roster: Roster, evidence: Evidence) -> None:
-    """One step of every game, in the order of section 5.2."""
+    """Filter one step of every game, in the order of section 5.2."""
     games = len(roster.alive)
     for block in range(len(state.mass)):
         first = block * SIMD_WIDTH
@@ -96,7 +105,7 @@ def advance(tables: Tables, state: State, roster: Roster, evidence: Evidence) ->
 
 @part
 def _read_seen(tables: Tables, state: State, seen: np.ndarray, block: int, lanes: int) -> None:
-    """Equation 5.2: the share of each square that nobody sees."""
+    """Set the likelihood of equation 5.2: the share of each square that nobody sees."""
     unseen = state.unseen[block]
     for lane in range(lanes):
         row, count = seen[block * SIMD_WIDTH + lane], 0
@@ -135,7 +144,9 @@ def _manage_game(
         cell = roster.reports[index]
         for model in range(models):
             known = cell >= 0 and roster.alive[game, model]
-            roster.chance[index, model] = _chance(tables, state, block, model, lane, cell) if known else 0.0
+            roster.probability[index, model] = (
+                _predictive_probability(tables, state, block, model, lane, cell) if known else 0.0
+            )
     prior = tables.cell_prior[prior_row(evidence, game, tables.step)]
     manage(roster, game, evidence.fresh[game], evidence.opponents_alive[game], deaths, sightings, prior)
     for model in range(models):
@@ -146,8 +157,10 @@ def _manage_game(
 
 
 @part
-def _chance(tables: Tables, state: State, block: int, model: int, lane: int, cell: int) -> float:
-    """P(S[t] = the cell's square | O[1:t-1]) under one model."""
+def _predictive_probability(
+    tables: Tables, state: State, block: int, model: int, lane: int, cell: int
+) -> float:
+    """Return P(S[t] = the cell's square | O[1:t-1]) under one model."""
     mass, edge_start = state.mass[block, model], tables.edge_start[model]
     states, later = len(tables.state_square), tables.stay.shape[2] - 1
     square, total = tables.cell_square[cell], 0.0
@@ -156,13 +169,13 @@ def _chance(tables: Tables, state: State, block: int, model: int, lane: int, cel
         for left in range(later):
             total += mass[states + index * later + left, lane]
         for edge in range(edge_start[index], edge_start[index + 1]):
-            total += mass[tables.edge_source[edge], lane] * tables.edge_chance[edge]
+            total += mass[tables.edge_source[edge], lane] * tables.edge_probability[edge]
     return total * state.scale[block, model, lane]
 
 
 @part
 def _predict_and_condition(tables: Tables, state: State, block: int, model: int) -> None:
-    """Count every stay down, begin a new one where one ends, and weigh by the evidence, in one pass."""
+    """Apply the module's equations to one model in one pass. Z is left in `state.total`, undivided."""
     mass, edge_start, stay = state.mass[block, model], tables.edge_start[model], tables.stay[model]
     states, later = len(tables.state_square), stay.shape[1] - 1
     scale, target = load(state.scale[block], model), load(state.target, model)
@@ -176,7 +189,7 @@ def _predict_and_condition(tables: Tables, state: State, block: int, model: int)
         entering = splat(0)
         for edge in range(edge_start[index], edge_start[index + 1]):
             entering = entering + load(state.leaving, tables.edge_source[edge]) * splat(
-                tables.edge_chance[edge]
+                tables.edge_probability[edge]
             )
         square = tables.state_square[index]
         weight = load(state.likelihood, square) * hidden + (target == splat(square))
@@ -209,11 +222,11 @@ def _restart(tables: Tables, state: State, block: int, model: int, lane: int, pr
         total += weights[square]
     last, most = 0, -1.0
     for index in range(states):
-        chance = (
+        probability = (
             state.predicted[index, lane] if prior < 0 or index >= len(weights) else tables.prior[prior, index]
         )
-        if chance > most:
-            last, most = tables.state_square[index], chance
+        if probability > most:
+            last, most = tables.state_square[index], probability
         state.predicted[index, lane] = 0
     if total == 0:
         for square in range(len(weights)):
@@ -232,7 +245,7 @@ def _restart(tables: Tables, state: State, block: int, model: int, lane: int, pr
 
 @part
 def _add_hidden_mass(tables: Tables, state: State, block: int, model: int) -> None:
-    """The sum leaves out the likelihood, which is the same for every hidden opponent."""
+    """Add a model's posterior by square, less the likelihood, which all hidden opponents share."""
     scale = load(state.scale[block], model) * (load(state.target, model) == splat(HIDDEN))
     for index in range(len(tables.state_square)):
         square = tables.state_square[index]
@@ -243,7 +256,7 @@ def _add_hidden_mass(tables: Tables, state: State, block: int, model: int) -> No
 
 @part
 def _sum_zones(tables: Tables, state: State, roster: Roster, block: int, lanes: int) -> None:
-    """A square's mass lies evenly on its unseen cells, and a sighted opponent's on their own."""
+    """Sum the density by zone. A square's mass lies evenly on its unseen cells."""
     zones = state.zones[block]
     for zone in range(len(zones)):
         store(zones, zone, splat(0))

@@ -28,20 +28,23 @@ class Motion(NamedTuple):
 
     state_square: np.ndarray  # (states,)
     edges: np.ndarray  # (edges, 3) model, state left, state entered; sorted
-    chance: np.ndarray  # (edges,) P(entered | left)
+    probability: np.ndarray  # (edges,) P(entered | left), the entries of the transition matrix
     stay: np.ndarray  # (models, squares, longest stay) P(a stay lasts 1, 2... steps)
     prior: np.ndarray  # (2, cells) where opponents start; where they are at any time
 
 
+STORED_KEYS = tuple("chance" if field == "probability" else field for field in Motion._fields)
+
+
 class Tracks(NamedTuple):
-    """One side's opponents' cells, step by step."""
+    """The cells that one side's opponents were in, step by step."""
 
     by_round: list[list[np.ndarray]]  # each round's unbroken tracks
     starts: np.ndarray  # the cells in which lives began
 
 
 def read_tracks(game_map: GameMap, rounds: Sequence[Round], step: float) -> list[Tracks]:
-    """The opponents of each observing side. Where there are no lasting teams, one entry has everyone."""
+    """Return the tracks of each observing side's opponents. With no lasting teams, one entry has everyone."""
     pooled = len({one.sides for one in rounds}) != 1 or len(rounds[0].sides) < 2
     pooled = pooled or any(len(one.sides) >= max(len(one.players), 3) for one in rounds)
     sides = 1 if pooled else len(rounds[0].sides)
@@ -62,7 +65,7 @@ def read_tracks(game_map: GameMap, rounds: Sequence[Round], step: float) -> list
 
 
 def spawn_tracks(game_map: GameMap) -> list[Tracks]:
-    """What `read_tracks` gives, for no rounds at all: only the map's spawns."""
+    """Stand in for `read_tracks` where there are no rounds, with only the map's spawns."""
     cells = game_map.locate(game_map.spawns[:, :3]).astype(np.int64)
     if set(game_map.spawn_side.tolist()) != {0, 1}:
         return [Tracks([], cells)]
@@ -72,9 +75,10 @@ def spawn_tracks(game_map: GameMap) -> list[Tracks]:
 def learn_motion(
     game_map: GameMap, squares: Squares, tracks: Tracks, order: int, share: str, max_stay: int, seed: int
 ) -> Motion:
-    """Algorithm 5, with each stay credited to the square that was left.
+    """Fit by maximum likelihood (algorithm 5), with each stay credited to the square that was left.
 
-    Where a model's rounds say nothing it backs off: to the first order, then to uniform motion.
+    T[s, t] = count(s to t) / count(s to any), and P(stay = d | square) likewise. Where a model's rounds say
+    nothing it backs off: to the first order, then to uniform motion.
     """
     groups = share_rounds(len(tracks.by_round), share, seed)
     stay = np.zeros((len(groups), squares.total, max_stay))
@@ -86,14 +90,14 @@ def learn_motion(
             counts[model].update(zip([NOWHERE, *path], path, path[1:], strict=False))
     stay[stay.sum(axis=2) == 0] = 1
     stay /= stay.sum(axis=2, keepdims=True)
-    state_square, edges, chance = _transitions(counts, neighbours(game_map, squares), order)
+    state_square, edges, probability = _transitions(counts, neighbours(game_map, squares), order)
     everywhere = np.concatenate([tracks.starts, *(track for found in tracks.by_round for track in found)])
     prior = [_shares(cells, game_map.n_cells) for cells in (tracks.starts, everywhere)]
-    return Motion(state_square, edges, chance, stay.astype(np.float32), np.array(prior, np.float32))
+    return Motion(state_square, edges, probability, stay.astype(np.float32), np.array(prior, np.float32))
 
 
 def share_rounds(count: int, share: str, seed: int) -> list[np.ndarray]:
-    """The rounds that each model learns from (section 6.3)."""
+    """Return the indices of the rounds that each model learns from (section 6.3)."""
     if share == "all" or not count:
         return [np.arange(count)]
     shuffled = np.random.default_rng(seed).permutation(count)
@@ -103,7 +107,7 @@ def share_rounds(count: int, share: str, seed: int) -> list[np.ndarray]:
 
 
 def _visits(track: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The squares that a track enters, and how many steps it spends in each."""
+    """Return the squares that a track enters, and how many steps it spends in each."""
     entered = np.flatnonzero(np.diff(track, prepend=NOWHERE))
     return track[entered].tolist(), np.diff(entered, append=len(track))
 
@@ -120,7 +124,7 @@ def _transitions(
         possible = {(square, other) for square, others in enumerate(adjacent) for other in others}
         states += sorted(possible.union(*({triple[1:] for triple in counted} for counted in counts)))
     number = {state: index for index, state in enumerate(states)}
-    edges, chance = [], []
+    edges, probability = [], []
     for model, counted in enumerate(counts):
         onward: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
         for (before, square, after), times in counted.items():
@@ -131,20 +135,20 @@ def _transitions(
             total = row.total()
             for after in sorted(row):
                 edges.append((model, left, number[square if order == 2 else NOWHERE, after]))
-                chance.append(row[after] / total)
+                probability.append(row[after] / total)
     state_square = np.array([square for _, square in states], np.int32)
-    return state_square, np.array(edges, np.int32), np.array(chance, np.float32)
+    return state_square, np.array(edges, np.int32), np.array(probability, np.float32)
 
 
-def is_sound(motion: Motion, squares: Squares) -> bool:
-    """Whether stored tables are distributions over the map's squares."""
+def is_valid(motion: Motion, squares: Squares) -> bool:
+    """Return whether stored tables are distributions over the map's squares."""
     states, models = len(motion.state_square), len(motion.stay)
     shapes = (
         motion.state_square.ndim == 1
         and motion.stay.ndim == 3
         and motion.stay.size > 0
         and motion.stay.shape[1] == squares.total
-        and motion.edges.shape == (motion.chance.size, 3)
+        and motion.edges.shape == (motion.probability.size, 3)
         and motion.prior.shape == (2, len(squares.of_cell))
         and [array.dtype for array in motion] == [np.int32] * 2 + [np.float32] * 3
     )
@@ -154,7 +158,7 @@ def is_sound(motion: Motion, squares: Squares) -> bool:
         return False
     rows = motion.edges[:, 0].astype(np.int64) * states + motion.edges[:, 1]
     sums = [
-        np.bincount(rows, motion.chance.ravel(), models * states),
+        np.bincount(rows, motion.probability.ravel(), models * states),
         motion.stay.sum(2),
         motion.prior.sum(1),
     ]

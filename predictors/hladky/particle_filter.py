@@ -1,4 +1,13 @@
-"""Hladky's algorithm 4: particles that glide from square to square, resampled at every step."""
+"""Hladky's algorithm 4: a bootstrap particle filter, whose particles glide from square to square.
+
+    predict:   a particle that has reached its target square s draws the next, t ~ T[s, :], and a duration
+               d ~ stay(t, :), and takes the velocity (centre(t) - position) / d; then every particle moves
+    weigh:     w_i = 1 if particle i's cell is unseen, and 0 if it is seen
+    resample:  each particle with w_i = 0 becomes a copy of a random one with w_i = 1
+
+The posterior of a cell is the share of the particles in it. A sighting puts all of a model's particles in
+its cell.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +32,7 @@ _GATHER_BYTES = np.uint64(0x0102040810204080)  # multiplying puts eight 0-or-1 b
 RESTART_TRIES = 16
 
 
-class Choices(NamedTuple):
+class AliasTable(NamedTuple):
     """Rows of weighted options, as alias tables (Walker's method), for draws in constant time."""
 
     threshold: np.ndarray  # (rows, options) out of 2 ** 32
@@ -33,8 +42,8 @@ class Choices(NamedTuple):
 class Tables(NamedTuple):
     """A motion model and a map, laid out for the kernels."""
 
-    moves: Choices  # a row per model and state: the next state
-    stays: Choices  # a row per model and square: how many steps it takes to get there
+    moves: AliasTable  # a row per model and state: the next state
+    stays: AliasTable  # a row per model and square: how many steps it takes to get there
     models: int
     state_square: np.ndarray  # (states,)
     centre: np.ndarray  # (squares, 2)
@@ -67,7 +76,7 @@ class Cloud(NamedTuple):
 
 @pinned
 def advance(tables: Tables, cloud: Cloud, roster: Roster, evidence: Evidence) -> None:
-    """One step of every game, in the order of section 5.2."""
+    """Filter one step of every game, in the order of section 5.2."""
     games, models = roster.alive.shape
     for game in range(games):
         deaths, sightings = list_reports(roster, evidence, game)
@@ -75,7 +84,7 @@ def advance(tables: Tables, cloud: Cloud, roster: Roster, evidence: Evidence) ->
             if roster.alive[game, model] and not evidence.fresh[game]:
                 _move(tables, cloud, roster.random, game, model)
                 for index in range(deaths + sightings):
-                    roster.chance[index, model] = _share(tables, cloud.key[model], roster.reports[index])
+                    roster.probability[index, model] = _share(tables, cloud.key[model], roster.reports[index])
         row = prior_row(evidence, game, tables.step)
         living, seen = evidence.opponents_alive[game], evidence.seen[game]
         manage(roster, game, evidence.fresh[game], living, deaths, sightings, tables.cell_prior[row])
@@ -97,10 +106,10 @@ def _is_seen(seen: np.ndarray, cell: int) -> np.uint64:
 
 
 @part
-def _draw(choices: Choices, row: np.uint64, half_word: np.uint64) -> np.uint32:
-    scaled = half_word * np.uint64(choices.threshold.shape[1])
+def _draw(table: AliasTable, row: np.uint64, half_word: np.uint64) -> np.uint32:
+    scaled = half_word * np.uint64(table.threshold.shape[1])
     option = scaled >> _HALF_WORD
-    return choices.outcome[row, option, np.uint64((scaled & _LOW_HALF) >= choices.threshold[row, option])]
+    return table.outcome[row, option, np.uint64((scaled & _LOW_HALF) >= table.threshold[row, option])]
 
 
 @part
@@ -125,7 +134,7 @@ def _mark(cloud: Cloud) -> int:
 
 @part
 def _move(tables: Tables, cloud: Cloud, random: np.ndarray, game: int, model: int) -> None:
-    """Lines 2 to 7: a particle that has reached its target's square draws a new one, and all move."""
+    """Predict (lines 2 to 7): a particle in its target's square draws a new target, and all move."""
     real, whole = cloud.real[game, model], cloud.whole[game, model]
     x, y, dx, dy = real[X], real[Y], real[DX], real[DY]
     target, target_key = whole[TARGET], whole[TARGET_KEY]
@@ -160,7 +169,7 @@ def _move(tables: Tables, cloud: Cloud, random: np.ndarray, game: int, model: in
 
 @part
 def _share(tables: Tables, key: np.ndarray, cell: int) -> float:
-    """The share of a model's particles that are in a cell's square."""
+    """Return the share of a model's particles that are in a cell's square."""
     if cell < 0:
         return 0.0
     wanted, count = tables.square_key[tables.cell_square[cell]], 0
@@ -173,11 +182,11 @@ def _share(tables: Tables, key: np.ndarray, cell: int) -> float:
 def _resample(
     tables: Tables, cloud: Cloud, seen: np.ndarray, random: np.ndarray, game: int, model: int
 ) -> bool:
-    """Lines 8 to 15. False if no particle is left.
+    """Weigh and resample (lines 8 to 15). Return False if no particle is left.
 
     A particle stands on a random floor of its column, so it is unseen with the probability of
-    equation 5.3. The unseen stay, and the rest become copies of them: the same law as drawing all
-    anew, with less noise and less copying.
+    equation 5.3. The unseen stay, and the rest become copies of them: the same expectation as multinomial
+    resampling, with less variance and less copying.
     """
     real, whole, slot = cloud.real[game, model], cloud.whole[game, model], cloud.slot[model]
     cell, floors, flags = whole[CELL], tables.floors.flat, cloud.flags
@@ -243,7 +252,7 @@ def _scatter(
 
 @part
 def _weigh_unseen(tables: Tables, seen: np.ndarray, lost_at: int, sums: np.ndarray) -> None:
-    """Cumulative weights for an opponent who was lost: out of sight, and not far away."""
+    """Fill `sums`, (cells,), with cumulative weights for a lost opponent: unseen, and not far away."""
     total = 0.0
     for cell in range(len(sums)):
         nearness = tables.grid / (tables.grid + tables.distance[lost_at, cell])

@@ -12,7 +12,7 @@ from ..._base.streams import streams
 from ..protocol import DEFAULT_STEP
 from .factored import MAX_STAY, FactoredBelief, FactoredPredictor, check_count, fit_motions, square_prior
 from .motion import Motion
-from .particle_filter import CELL, Choices, Cloud, Tables, advance, count_particles
+from .particle_filter import CELL, AliasTable, Cloud, Tables, advance, count_particles
 from .roster import Evidence
 from .squares import GRID, Squares
 
@@ -27,7 +27,7 @@ INSET = 1e-3  # of a square: keeps rounding from putting a cell's centre in the 
 
 
 class ParticleFilter(FactoredPredictor):
-    """A cloud of particles per opponent, on the same motion models as the HSMM."""
+    """Follows each opponent with a set of particles, on the same motion models as the HSMM."""
 
     name = "pf"
 
@@ -98,7 +98,7 @@ class ParticleBelief(FactoredBelief):
         advance(self.tables, self.state, self.roster, evidence)
 
     def points(self) -> np.ndarray:
-        """A random particle of each model. Asking draws nothing from the filter's stream."""
+        """Return a random particle of each model. Asking draws nothing from the filter's stream."""
         mixed = (self.roster.random[:, None] ^ self._salts) * (self._salts | np.uint64(1)) >> np.uint64(32)
         chosen = (mixed % np.uint64(self.state.whole.shape[3])).astype(np.int64)
         cells = np.take_along_axis(self.state.whole[:, :, CELL], chosen[..., None], axis=2)[..., 0]
@@ -122,32 +122,32 @@ class ParticleBelief(FactoredBelief):
         return shares
 
 
-def alias_tables(chance: np.ndarray, outcome: np.ndarray) -> Choices:
-    """Tables that draw `outcome[row, option]` with `chance[row, option]`."""
-    rows, options = np.arange(len(chance)), chance.shape[1]
-    left = chance * options / chance.sum(axis=1, keepdims=True)
-    own, other, settled = np.ones(chance.shape), outcome.copy(), np.zeros(chance.shape, bool)
+def alias_tables(probability: np.ndarray, outcome: np.ndarray) -> AliasTable:
+    """Build tables that draw `outcome[row, option]` with `probability[row, option]`."""
+    rows, options = np.arange(len(probability)), probability.shape[1]
+    left = probability * options / probability.sum(axis=1, keepdims=True)
+    own, other, settled = np.ones(probability.shape), outcome.copy(), np.zeros(probability.shape, bool)
     for _ in range(options - 1):
         poor = np.where(settled, np.inf, left).argmin(axis=1)
         rich = np.where(settled, -np.inf, left).argmax(axis=1)
         own[rows, poor], other[rows, poor], settled[rows, poor] = left[rows, poor], outcome[rows, rich], True
         left[rows, rich] -= 1 - own[rows, poor]
     threshold = np.clip(own * 2.0**32, 0, 2.0**32 - 1).astype(np.uint32)
-    return Choices(threshold, np.stack([outcome, other], axis=-1).astype(np.uint32))
+    return AliasTable(threshold, np.stack([outcome, other], axis=-1).astype(np.uint32))
 
 
 def _lay_out(game_map: GameMap, squares: Squares, motion: Motion, particles: int, step: float) -> Tables:
     models, _, max_stay = motion.stay.shape
     row = motion.edges[:, 0] * len(motion.state_square) + motion.edges[:, 1]
     option = np.arange(len(row)) - np.searchsorted(row, row)
-    chance, entered = np.zeros((2, row[-1] + 1, option.max() + 1))
-    chance[row, option], entered[row, option] = motion.chance, motion.edges[:, 2]
+    probability, entered = np.zeros((2, row[-1] + 1, option.max() + 1))
+    probability[row, option], entered[row, option] = motion.probability, motion.edges[:, 2]
     stays = motion.stay.reshape(-1, max_stay).astype(np.float64)
     extent, corner = squares.corner.max(axis=0) + 1, squares.corner[squares.of_cell]
     place = (game_map.centers[:, :2] - game_map.origin) / squares.size
     floors = _floors(game_map, np.ceil(extent * squares.size / game_map.cell_size).astype(int) + 1)
     return Tables(
-        moves=alias_tables(chance, entered),
+        moves=alias_tables(probability, entered),
         stays=alias_tables(stays, np.tile(np.arange(1, max_stay + 1), (len(stays), 1))),
         models=models,
         state_square=motion.state_square.astype(np.uint32),
@@ -168,7 +168,7 @@ def _lay_out(game_map: GameMap, squares: Squares, motion: Motion, particles: int
 
 
 def _floors(game_map: GameMap, shape: np.ndarray) -> np.ndarray:
-    """A particle may cut through a wall, and then counts as in the nearest column (appendix A)."""
+    """Build `Tables.floors`. A particle inside a wall counts as in the nearest column (appendix A)."""
     from scipy.ndimage import distance_transform_edt
 
     padding = [(0, max(wanted - size, 0)) for wanted, size in zip(shape, game_map.grid.shape, strict=False)]

@@ -1,4 +1,4 @@
-"""Hladky's model management (his section 5.4): which model a death or a sighting belongs to."""
+"""Data association, Hladky's "model management" (5.4): which model a death or a sighting belongs to."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _EVIDENCE_TYPES = dict(zip(Evidence._fields, (np.bool_, np.float32, np.uint64, *
 
 
 def evidence_of(view: TeamView) -> Evidence:
-    """In the types that the kernels are pinned to, even if someone has sliced the view or built their own."""
+    """Convert a view to the types that the kernels are pinned to, even if it was sliced or built by hand."""
     return Evidence(
         *[np.ascontiguousarray(getattr(view, name), kind) for name, kind in _EVIDENCE_TYPES.items()]
     )
@@ -50,7 +50,7 @@ class Roster(NamedTuple):
     sighted: np.ndarray  # (games, models) the cell of this step's sighting, or HIDDEN
     random: np.ndarray  # (games,)
     reports: np.ndarray  # (2 * models,) one game's cells of deaths, then of sightings; -1 if not known
-    chance: np.ndarray  # (2 * models, models) P(the report's square | earlier evidence)
+    probability: np.ndarray  # (2 * models, models) P(the report's square | earlier evidence)
     candidates: np.ndarray  # (models,)
     matcher: Matcher
 
@@ -62,7 +62,7 @@ def new_roster(models: int, seeds: Sequence[np.random.SeedSequence]) -> Roster:
         sighted=np.full((len(seeds), models), HIDDEN, np.int32),
         random=streams(seeds),
         reports=np.zeros(2 * models, np.int64),
-        chance=np.zeros((2 * models, models)),
+        probability=np.zeros((2 * models, models)),
         candidates=np.zeros(models, np.int64),
         matcher=new_matcher(models),
     )
@@ -83,7 +83,7 @@ def list_reports(roster: Roster, evidence: Evidence, game: int) -> tuple[int, in
 
 @part
 def prior_row(evidence: Evidence, game: int, step: float) -> int:
-    """A round that is joined late starts from wherever opponents tend to be."""
+    """Pick the row of the prior. A round that is joined late starts from wherever opponents tend to be."""
     return ANYWHERE if evidence.fresh[game] and evidence.time[game] > 2 * step else AT_SPAWN
 
 
@@ -93,7 +93,7 @@ def manage(
 ) -> None:
     """Remove the dead's models, start those of the newly living, and hand out the sightings.
 
-    The caller has filled `roster.chance`. `prior` is, for each cell, the prior of its square.
+    The caller has filled `roster.probability`. `prior` is, for each cell, the prior of its square.
     """
     alive, born, sighted = roster.alive[game], roster.born[game], roster.sighted[game]
     count = 0
@@ -117,7 +117,7 @@ def manage(
             alive[model] = born[model] = True
             count += 1
             for index in range(deaths, deaths + sightings):
-                roster.chance[index, model] = prior[roster.reports[index]]
+                roster.probability[index, model] = prior[roster.reports[index]]
     matched = min(sightings, count)
     if matched:
         _match_reports(roster, game, deaths, matched)
@@ -127,7 +127,10 @@ def manage(
 
 @part
 def _match_reports(roster: Roster, game: int, first: int, count: int) -> None:
-    """Equation 5.5. Leaves each report's model in `matcher.column`; shuffling breaks ties at random."""
+    """Find the assignment m that maximises sum_i P(report i's square | model m(i)) (equation 5.5).
+
+    Each report's model is left in `matcher.column`. Shuffling breaks ties at random.
+    """
     candidates, matcher = roster.candidates, roster.matcher
     living = 0
     for model in range(len(candidates)):
@@ -138,7 +141,7 @@ def _match_reports(roster: Roster, game: int, first: int, count: int) -> None:
             candidates[place] = model
     for index in range(count):
         for column in range(living):
-            matcher.cost[index, column] = -roster.chance[first + index, candidates[column]]
+            matcher.cost[index, column] = -roster.probability[first + index, candidates[column]]
     match(matcher, count, living)
     for index in range(count):
         matcher.column[index] = candidates[matcher.column[index]]

@@ -30,7 +30,7 @@ class Squares(NamedTuple):
 
 
 def lay_squares(game_map: GameMap, size: float, visits: np.ndarray | None = None) -> Squares:
-    """Of stacked cells at a square's centre, the one with most `visits` stands for it."""
+    """Lay a grid over the map. Of stacked cells at a square's centre, the most visited stands for it."""
     smallest = min(game_map.cell_size, GRID)  # equation 5.2 needs squares no smaller than the cells
     if not isinstance(size, Real) or not smallest <= size <= LARGEST_GRID:
         raise InputError(f"grid is {size!r}; give a size from {smallest:g} to {LARGEST_GRID} world units.")
@@ -44,7 +44,7 @@ def lay_squares(game_map: GameMap, size: float, visits: np.ndarray | None = None
 
 
 def neighbours(game_map: GameMap, squares: Squares) -> list[list[int]]:
-    """The squares that a player can walk into from each; only itself if there is no other."""
+    """List the squares that a player can walk into from each; only itself if there is no other."""
     found: list[list[int]] = [[] for _ in range(squares.total)]
     source, target = squares.of_cell[game_map.moves].T.astype(np.int64)
     for pair in np.unique((source * squares.total + target)[source != target]).tolist():

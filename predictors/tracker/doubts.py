@@ -18,8 +18,9 @@ GIVE_UNITS = 'set units, as in units = "metres"'
 
 
 class Doubts:
-    """Each is dropped for good once a frame has dispelled it, so a later pause or stumble is no fault.
+    """Sanity checks on a game's frames, which catch a wrong unit of length or of time.
 
+    Each check is dropped for good once a frame has passed it, so a later pause or stumble is no fault.
     `sparse` is how many frames in a row may come late before the clock is doubted.
     """
 

@@ -31,6 +31,8 @@ Visible = ArrayLike | Callable[[np.ndarray], ArrayLike]
 
 
 class Frame(NamedTuple):
+    """One checked frame of a game, in world units, seconds and degrees."""
+
     time: float
     poses: np.ndarray  # (team, 4) x, y, z, yaw
     cells: np.ndarray
@@ -48,7 +50,7 @@ class Frame(NamedTuple):
 
 
 class Feed:
-    """`read` checks a frame and changes nothing; `take` then takes it in.
+    """Resamples a game's frames to a belief's steps. `read` checks a frame, and `take` then takes it in.
 
     Attributes:
         view: at the last step. It is the same object in every round.
@@ -104,7 +106,7 @@ class Feed:
         sounds: Any,
         visible: Any,
     ) -> Frame:
-        """The arguments are those of `Tracker.update`."""
+        """Check the arguments of `Tracker.update` and return them as a `Frame`, changing nothing."""
         read, last = self.reader, self.frame
         time = float(numbers("time", time, (), "seconds since the round began"))
         if time < (last.time if last else 0):
@@ -131,7 +133,7 @@ class Feed:
         return frame
 
     def take(self, frame: Frame) -> Iterator[bool]:
-        """Yields whenever `view` is at a new step: False for those that had no frame, True for this one's."""
+        """Take in a frame. Yield whenever `view` is at a new step: False if it had no frame, else True."""
         last, due, tick = self.frame, self._is_due(frame.time), self._tick_at(frame.time)
         if last:
             for missed in range(max(self._tick + 1, tick - LONGEST_GAP), tick):
@@ -160,7 +162,7 @@ class Feed:
         return self._tick_at(time) > self._tick or time >= self.hurry_at
 
     def _read_teammates(self, teammates: Any, alive: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Their poses and cells, in which the dead stay where they fell, and which of them are alive."""
+        """Return their poses and cells, in which the dead stay where they fell, and which are alive."""
         read, last, listed = self.reader, self.frame, entries("teammates", teammates)
         if len(listed) != read.team:
             raise InputError(
@@ -184,7 +186,7 @@ class Feed:
         return poses, cells, alive
 
     def _completed(self, sighting: Sighting, frame: Frame) -> Sighting:
-        """With its viewers by the map, or else whoever looks most nearly that way; and facing the first."""
+        """Fill in what a sighting lacks: its viewers by the map or by who looks that way, and its yaw."""
         viewers = sighting.viewers or _viewers(self._senses.optics, self._senses.scene, sighting.cell)
         if not viewers and frame.alive.any():
             x, y = (sighting.position[:2] - frame.poses[:, :2]).T

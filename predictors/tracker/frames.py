@@ -24,7 +24,7 @@ FARTHEST_STRAY = 32_768.0  # of somebody who has left the map, but not the level
 _BOMB_STATES = {state.name.lower(): state for state in BombState}
 _SOUNDS = {kind.name.lower(): kind for kind in Sound}
 WEAPONS = {weapon.name.lower(): int(weapon) for weapon in Weapon if weapon != Weapon.OTHER}
-_FARNESS = np.array([1.0, 1.0, 0.25])  # of the squares of an offset
+_AXIS_WEIGHTS = np.array([1.0, 1.0, 0.25])  # in a squared distance, where height counts for less
 
 
 class Sighting(NamedTuple):
@@ -51,7 +51,7 @@ class Heard(NamedTuple):
 
 
 def numbers(name: str, given: Any, shape: tuple[int, ...], form: str) -> np.ndarray:
-    """`given` as an array of finite numbers. `form` says what is expected, for the message."""
+    """Return `given` as an array of finite numbers. `form` says what is expected, for the message."""
     try:
         array = np.asarray(given)
         if array.dtype.kind in "biuf" and array.shape == shape and (np.abs(array) <= LARGEST).all():
@@ -72,7 +72,7 @@ def whole(name: str, given: Any, least: int, most: int) -> int:
 
 
 def entries(name: str, given: Any, most: int | None = None) -> list[Any]:
-    """A list, where None stands for an empty one."""
+    """Check that `given` is a list, and return it. None stands for an empty one."""
     given = given.tolist() if isinstance(given, np.ndarray) else [] if given is None else given
     if not isinstance(given, Sequence) or isinstance(given, str | bytes):
         raise InputError(f"{name} is {reprlib.repr(given)}; give a list.")
@@ -124,7 +124,7 @@ class FrameReader:
         cells = self.game_map.locate(points)
         for index in np.flatnonzero(self.is_off(points, cells)):
             away = math.dist(points[index], self.game_map.centers[cells[index]])
-            cut_off = np.square(self.game_map.cut_off - points[index]) @ _FARNESS < FARTHEST_OFF**2
+            cut_off = np.square(self.game_map.cut_off - points[index]) @ _AXIS_WEIGHTS < FARTHEST_OFF**2
             if not (cut_off.any() or (anywhere and away < FARTHEST_STRAY)):
                 raise InputError(
                     f"{name} is at {given[index].round(2).tolist()}, {away:.0f} world units off the map "
@@ -135,7 +135,7 @@ class FrameReader:
     def is_off(self, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """(n,) whether each of the points, in world units, is far from its cell."""
         squares = np.square(points - self.game_map.centers[cells])
-        return squares @ _FARNESS > (FARTHEST_OFF + self.game_map.cell_size) ** 2
+        return squares @ _AXIS_WEIGHTS > (FARTHEST_OFF + self.game_map.cell_size) ** 2
 
     def point(self, name: str, given: Any) -> tuple[np.ndarray, int]:
         """A position and its cell."""
@@ -143,11 +143,11 @@ class FrameReader:
         return points[0], int(cells[0])
 
     def cell(self, name: str, given: Any) -> int:
-        """-1 for None."""
+        """Return the cell of a position, or -1 for None."""
         return -1 if given is None else self.point(name, given)[1]
 
     def poses(self, name: str, given: Sequence[Any], anywhere: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """(n, 4) x, y, z and yaw, and the cells."""
+        """Return (n, 4) rows of x, y, z and yaw in world units and degrees, and their cells."""
         try:
             poses = numbers(name, given or np.zeros((0, 4)), (len(given), 4), "")
         except InputError:  # again, to name the one at fault
@@ -183,7 +183,7 @@ class FrameReader:
         return numbers(name, given, (self.team,), f"a value for each of the {self.team} teammates")
 
     def visible(self, given: Any) -> np.ndarray:
-        """(cells,) bool, from the same, from cell numbers, or from a function of the cells' centres."""
+        """Return a (cells,) mask, from a mask, from cell numbers, or from a function of the cells' centres."""
         cells = self.game_map.n_cells
         given = given(self.to_game(self.game_map.centers)) if callable(given) else given
         listed = entries("visible", given)

@@ -20,7 +20,7 @@ Message = dict[str, Any]
 
 
 def serve(requests: BinaryIO, answer: Callable[[Message], Message]) -> Iterator[Message]:
-    """A reply to each line that is not blank. A bad one gets an "error", and the rest carry on."""
+    """Yield a reply to each line that is not blank. A bad one gets an "error", and the rest carry on."""
     for number, line in enumerate(_lines(requests), 1):
         reply: dict[str, Any] = {}
         try:
@@ -36,7 +36,7 @@ def serve(requests: BinaryIO, answer: Callable[[Message], Message]) -> Iterator[
 
 
 def _lines(stream: BinaryIO) -> Iterator[bytes | None]:
-    """None stands for a line that is too long, and was never held in memory."""
+    """Yield each line, or None for one that is too long, which is never held in memory."""
     while line := stream.readline(LONGEST_LINE):
         fits = True
         while len(line) == LONGEST_LINE and not line.endswith(b"\n"):
@@ -62,7 +62,7 @@ def _parse(line: bytes | None) -> dict[str, Any] | None:
 
 
 def frame_in(request: Message, frame_keys: Sequence[str], other_keys: Sequence[str]) -> Message:
-    """The request's frame, which may be empty, once all of its keys are known to be right."""
+    """Check the request's keys, and return its frame, which may be empty."""
     keys = (*frame_keys, "reset", *other_keys, "id")
     for key in request.keys() - set(keys):
         raise InputError(f"{key[:40]!r} is not a key. The keys are {', '.join(keys)}.")

@@ -120,7 +120,7 @@ class Tracker:
             self._belief.update(self._feed.view)
 
     def probabilities(self) -> np.ndarray:
-        """(living opponents, cells) a distribution for each, in no particular order."""
+        """Return a distribution for each living opponent, in no particular order: (opponents, cells)."""
         rows = self._started().probabilities()[0]
         rows = rows[rows.sum(axis=1) > 0]
         if not self._feed.between_steps:
@@ -137,11 +137,11 @@ class Tracker:
         return np.array(certain + free, np.float32).reshape(-1, self.game_map.n_cells)
 
     def density(self) -> np.ndarray:
-        """(cells,) the expected number of opponents in each of the map's cells."""
+        """Return the expected number of opponents in each of the map's cells: (cells,)."""
         return self.probabilities().sum(axis=0) if self._feed.between_steps else self._started().density()[0]
 
     def points(self) -> np.ndarray:
-        """(living opponents, 3) the best guess at their positions, in the game's units."""
+        """Predict the position of each living opponent, in the game's units: (opponents, 3)."""
         if self._feed.between_steps:
             cells = decode_team(self.game_map, self.probabilities()[None])[0]
         else:
@@ -149,16 +149,16 @@ class Tracker:
         return self._read.to_game(self.game_map.centers[cells[cells >= 0]])
 
     def places(self) -> dict[str, float]:
-        """The expected number of opponents in each named place, the fullest first."""
+        """Return the expected number of opponents in each named place, the fullest first."""
         mass = np.bincount(self.game_map.place, self.density(), len(self.game_map.place_names))
         return {self.game_map.place_names[place]: float(mass[place]) for place in np.argsort(-mass)}
 
     def cells(self) -> np.ndarray:
-        """(cells, 3) the centre of each cell, in the game's units."""
+        """Return the centre of each cell, in the game's units: (cells, 3)."""
         return self._read.to_game(self.game_map.centers)
 
     def forecast(self, seconds: float) -> np.ndarray:
-        """(cells,) the density `seconds` after the belief's last step."""
+        """Predict the density, (cells,), `seconds` after the belief's last step."""
         seconds = float(numbers("forecast", seconds, (), "a number of seconds"))
         if seconds < 0:
             raise InputError(f"forecast is {seconds:g} s; give a time ahead.")

@@ -8,11 +8,11 @@ import pytest
 from fogstrike.agents import Driver
 from fogstrike.envs import defuse_v0
 from fogstrike.evaluation import score_beliefs
-from fogstrike.evaluation.beliefs.trials import Trial, earlier_lessons
+from fogstrike.evaluation.beliefs.trials import Trial, earlier_occupancies
 from fogstrike.games import Rules
 from fogstrike.maps import draw_map
 from fogstrike.predictors import Tracker, check_predictor, fit_predictor, load_predictor
-from fogstrike.predictors.habits import HINDSIGHT, STRETCHES, Habits
+from fogstrike.predictors.habits import SMOOTHED, STRETCHES, Habits
 from fogstrike.rounds import InputError, Player, Round, Rounds
 from fogstrike.senses.logs import LoggedViews
 
@@ -80,7 +80,7 @@ def test_looking_back_is_the_exact_smoother_for_one_opponent(ring):
     for step in range(steps - 1, 0, -1):
         onward = moves[step - 1] @ (evidence[step] * onward)
     expected, habits.unplanted[:] = habits.believed[0, 0] * onward, 1
-    assert habits.look_back(0)[HINDSIGHT, 0] == pytest.approx(expected / expected.sum(), rel=0.01)
+    assert habits.smooth_round(0)[SMOOTHED, 0] == pytest.approx(expected / expected.sum(), rel=0.01)
 
 
 @pytest.mark.parametrize("site", [0, 1])
@@ -113,11 +113,11 @@ def test_scoring_gives_what_one_belief_gives_round_after_round(ring, matches, fi
         for one in rounds
     ]
     shuffled = rounds[::-1] + matches("other", [0] * 3)
-    pasts = earlier_lessons(ring, shuffled, 1, "sight", fitted)
+    pasts = earlier_occupancies(ring, shuffled, 1, "sight", fitted)
     points = Trial(ring, shuffled, 1, "sight", 0.5).run(fitted, 0, pasts=pasts)[0]
     assert np.array_equal(points[:, 5::-1].swapaxes(0, 1), expected)
     swapped = replace(rounds[5], players=[replace(one, team="ba"[one.side]) for one in rounds[5].players])
-    assert [len(past) for past in earlier_lessons(ring, rounds[:5] + [swapped], 1, "sight", fitted)] == [
+    assert [len(past) for past in earlier_occupancies(ring, rounds[:5] + [swapped], 1, "sight", fitted)] == [
         0,
         1,
         2,

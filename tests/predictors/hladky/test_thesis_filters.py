@@ -62,7 +62,7 @@ def started(predictor, game_map, opponents=1, seed=0):
 
 def onward(motion, state):
     own = (motion.edges[:, 0] == 0) & (motion.edges[:, 1] == state)
-    return zip(motion.edges[own, 2], motion.chance[own], strict=True)
+    return zip(motion.edges[own, 2], motion.probability[own], strict=True)
 
 
 def enumerate_paths(motion, prior, steps):
