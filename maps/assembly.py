@@ -115,7 +115,7 @@ def with_spawns(game_map: GameMap, spawns: dict[int, np.ndarray]) -> GameMap:
 
 
 def spawns_at(game_map: GameMap, cells: np.ndarray) -> np.ndarray:
-    """Spawns (n, 4) in the middle of cells, each facing along the way to the heart of the map."""
+    """Make (n, 4) spawns in the middle of cells, each facing along the way to the heart of the map."""
     heart = game_map.distance[game_map.zone_centers].sum(axis=0).argmin()
     near = game_map.distance[cells] <= LOOK_AHEAD * game_map.cell_size
     ahead = np.where(near, game_map.travel[heart], np.inf).argmin(axis=1)

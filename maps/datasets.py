@@ -51,7 +51,7 @@ class SourceFile(NamedTuple):
 
 
 def load_dataset(name: str) -> Dataset:
-    """The map, training rounds and test rounds of the data set `name`: "dust2", "mirage" or "nuke".
+    """Load the map, training rounds and test rounds of the data set `name`: "dust2", "mirage" or "nuke".
 
     Each file is looked for in the folder that `FOGSTRIKE_DATA` names, then in the cache, and otherwise
     downloaded to the cache. Every file's hash is checked. The map is built once and cached.
@@ -65,7 +65,7 @@ def load_dataset(name: str) -> Dataset:
 
 
 def training_rounds(name: str) -> Rounds:
-    """Those of `load_dataset`, without fetching its other files or building its map."""
+    """Load a data set's training rounds, without fetching its other files or building its map."""
     return read_rounds(fetch([one for one in source_files(name) if Path(one.file).parent.name == "train"]))
 
 

@@ -103,14 +103,21 @@ class GameMap:
 
     @cached_property
     def hash(self) -> str:
-        """Names the geometry: renaming the map or its places leaves it as it is."""
+        """A hash of the geometry. Renaming the map or its places leaves it as it is."""
         digest = hashlib.sha256(repr(float(self.cell_size)).encode())
         for array in (self.centers, self.moves, self.sight, self.site, self.zone):
             digest.update(np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()[:16]
 
     def locate(self, points: ArrayLike) -> np.ndarray:
-        """The cells (...) of feet at `points` (..., 3); a point off the map gets the nearest."""
+        """Find the cell that each position stands in. A point off the map gets the nearest.
+
+        Args:
+            points: (..., 3) positions of feet, in world units.
+
+        Returns:
+            The cell numbers, of shape (...).
+        """
         array = _as_points(points)
         flat = np.require(array.reshape(-1, 3), requirements=["C", "W"])
         cells = np.empty(len(flat), np.int32)
@@ -118,7 +125,14 @@ class GameMap:
         return cells.reshape(array.shape[:-1])
 
     def on_map(self, points: ArrayLike) -> np.ndarray:
-        """(...) whether each of `points` (..., 3) is in a cell's square and within reach of its floor."""
+        """Test whether each position is in a cell's square, and within reach of its floor.
+
+        Args:
+            points: (..., 3) positions of feet, in world units.
+
+        Returns:
+            A bool array of shape (...).
+        """
         array = _as_points(points)
         column = np.floor((array[..., :2].astype(np.float64) - self.origin) / self.cell_size)
         inside = np.clip(column, 0, np.array(self.grid.shape[:2]) - 1).astype(np.intp)
@@ -128,13 +142,27 @@ class GameMap:
         return (column == inside).all(axis=-1) & reached.any(axis=-1)
 
     def can_see(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-        """(n,) whether players with feet at `a` and `b` (n, 3) have a line of sight, by their cells."""
+        """Test whether pairs of players have a line of sight, by their cells.
+
+        Args:
+            a, b: (n, 3) positions of feet, in world units.
+
+        Returns:
+            A bool array of shape (n,).
+        """
         first, second = self._locate_pairs(a, b)
         words = self.sight[first, second >> 6]
         return (words >> (second & 63).astype(np.uint64)) & np.uint64(1) == 1
 
     def walk_distance(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-        """(n,) the shortest walk between the cells of `a` and `b` (n, 3), in world units."""
+        """Measure the shortest walk between the cells of pairs of positions.
+
+        Args:
+            a, b: (n, 3) positions of feet, in world units.
+
+        Returns:
+            The (n,) distances, in world units.
+        """
         return self.distance[self._locate_pairs(a, b)].astype(np.float64)
 
     def check_rounds(self, rounds: Iterable[Round]) -> None:

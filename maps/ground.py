@@ -62,7 +62,7 @@ def site_centres(game_map: GameMap) -> np.ndarray:
 
 
 def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Points (..., 3) moved to where players can be: inside their cells' squares, on the floor."""
+    """Move points (..., 3) to where players can be: inside their cells' squares, on the floor."""
     reach = INSIDE * game_map.cell_size * np.array([1, 1, 0], np.float32)
     return np.clip(points, game_map.centers[cells] - reach, game_map.centers[cells] + reach)
 

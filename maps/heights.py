@@ -16,7 +16,7 @@ NEVER = 1e30  # the length of a walk by way of a layer that has no cell
 
 
 class Floors(Protocol):
-    """What is needed here of a `GameMap`."""
+    """The part of a `GameMap` that this module reads."""
 
     @property
     def cell_size(self) -> float: ...
@@ -74,7 +74,7 @@ def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
 
 @kernel
 def _shortest_walks(floors: np.ndarray, distance: np.ndarray, walked: np.ndarray, cells: np.ndarray) -> None:
-    """Viterbi's algorithm over `floors` (players, frames, layers). `walked` (frames, layers) is scratch."""
+    """Run Viterbi's algorithm over `floors` (players, frames, layers); `walked` is scratch space."""
     players, frames, layers = floors.shape
     for player in range(players):
         for frame in range(frames):

@@ -58,7 +58,7 @@ class Rounds(Sequence[Round]):
         return Rounds(one for one in self if predicate(one))
 
     def to_frame(self, detail: bool = False) -> pl.DataFrame:
-        """One row per player and frame, which `read_rounds` reads back.
+        """Make a polars table with one row per player and frame, which `read_rounds` reads back.
 
         Rows are sorted. The columns are match, round, time, player, side, x, y, z, yaw, health, alive,
         valid, human and map. `detail` adds ids, teams, weapons, flags, places and each round's outcome.
@@ -68,7 +68,7 @@ class Rounds(Sequence[Round]):
         return tracks_frame(self, detail)
 
     def events_frame(self) -> pl.DataFrame:
-        """One row per event, which `read_rounds(tracks, events=...)` reads back."""
+        """Make a polars table with one row per event, which `read_rounds(tracks, events=...)` reads back."""
         from .frames import events_frame
 
         return events_frame(self)

@@ -227,7 +227,7 @@ class Round:
 
     @cached_property
     def side(self) -> np.ndarray:
-        """(players,) each player's index into `sides`."""
+        """Each player's index into `sides`, as a (players,) array."""
         return np.array([player.side for player in self.players], np.int64)
 
     @property
@@ -243,7 +243,7 @@ class Round:
 
     @property
     def nbytes(self) -> int:
-        """The size of the arrays."""
+        """The size of the round's arrays, in bytes."""
         arrays = (getattr(self, name) for name in ("time", "position", "events", "decisions", *TRACKS))
         return sum(array.nbytes for array in arrays if array is not None)
 
@@ -267,7 +267,7 @@ class Round:
         return np.maximum(np.searchsorted(self.time, times + TIME_TOLERANCE, "right") - 1, 0)
 
     def resample(self, step: float) -> Round:
-        """The round with frames every `step` seconds, from 0 to its duration; events are kept.
+        """Return the round with frames every `step` seconds, from 0 to its duration; events are kept.
 
         Position and facing are interpolated, except across a death, a respawn or a masked gap.
         Everything else holds its last value. Frames from well before the log begins are masked. If

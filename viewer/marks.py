@@ -126,7 +126,7 @@ def round_notices(one: Round) -> list[Notice]:
 
 
 def outcome(one: Round) -> str:
-    """Such as "CT won (defused)"."""
+    """Describe the round's result, as in "CT won (defused)"."""
     if one.game == "course":
         return {"goal": "Reached the goal", "died": "Died", "time": "Out of time"}.get(one.reason, "Ended")
     result = f"{side_name(one, one.winner)} won" if one.winner >= 0 else "Ended"

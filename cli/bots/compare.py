@@ -24,7 +24,7 @@ def compare(
         str | None, typer.Option("--map", help="The map that both were played on; course runs need none.")
     ] = None,
     train: Annotated[
-        Path | None, typer.Option(help="The rounds that the bots learned from, for the copy check.")
+        Path | None, typer.Option(help="The rounds that the bots learned from, to search for copies of them.")
     ] = None,
     side: Annotated[str | None, typer.Option(help="Judge only this side, such as t or ct.")] = None,
     report: Annotated[Path | None, typer.Option("--report", "-o", help="Write an HTML report here.")] = None,

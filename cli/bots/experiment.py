@@ -56,7 +56,9 @@ def likeness(
     rounds: options.TrainRounds = None,
     test: options.TestRounds = None,
     dataset: options.DatasetOption = None,
-    weights: Annotated[str, typer.Option(help="The values of `likeness` to train with.")] = "0.003,0.03,0.3",
+    weights: Annotated[
+        str, typer.Option(help="The weights of the imitation reward to train with.")
+    ] = "0.003,0.03,0.3",
     belief: Annotated[str, typer.Option(help="A model's name, a stored belief, or none.")] = "tactical",
     preset: Preset = "humanlike",
     out: Folder = Path("runs/likeness"),

@@ -30,7 +30,9 @@ def kronis_fit(
         str, typer.Option(help="Hidden sizes to choose among.")
     ] = "5,10,15,20,25,30,35,40,45,50",
     horizon: Annotated[float, typer.Option(help="Seconds that a move lasts, outside fights.")] = 5.0,
-    greedy: Annotated[bool, typer.Option("--greedy", help="Take the best move; do not draw one.")] = False,
+    greedy: Annotated[
+        bool, typer.Option("--greedy", help="Take the best move, in place of sampling one.")
+    ] = False,
     seed: SeedOption = 0,
     workers: WorkersOption = 1,
     as_json: JsonFlag = False,
@@ -106,7 +108,7 @@ def kronis_experiment(
 
 
 def _emit_fought(found: dict[str, Any], as_json: bool) -> None:
-    """The papers' experiments all fight by the default physics."""
+    """Print the figures with the default physics, by which the papers' experiments all fight."""
     from ...games import Physics
 
     emit(found | {"physics": Physics().hash}, as_json)

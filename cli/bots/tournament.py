@@ -43,7 +43,7 @@ def tournament(
     ray: RayOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Play every bot against every other, on both sides, and rate them."""
+    """Play every bot against every other, on both sides, and fit Bradley-Terry ratings."""
     from ... import evaluation
 
     check_outputs((report, REPORT), reads=[*bots, game_map, rounds, physics, belief])

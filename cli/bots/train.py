@@ -35,7 +35,9 @@ def train(
     ] = None,
     likeness: Annotated[
         float | None,
-        typer.Option(min=0, help="The imitation reward: more gives up wins to be more like the rounds."),
+        typer.Option(
+            min=0, help="The weight of the discriminator's imitation reward: more gives up wins for likeness."
+        ),
     ] = None,
     updates: options.UpdatesOption = None,
     settings: options.SettingsFile = None,
@@ -43,7 +45,7 @@ def train(
     physics: PhysicsOption = None,
     against: Annotated[
         str | None,
-        typer.Option(help="Further bots to judge it by, with commas.", show_default="the preset's"),
+        typer.Option(help="Further bots to evaluate it against, with commas.", show_default="the preset's"),
     ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Cores to use; it changes no result.", show_default="all")

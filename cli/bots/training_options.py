@@ -13,18 +13,25 @@ TrainingMap = Annotated[
 ]
 TrainRounds = Annotated[
     Path | None,
-    typer.Option("--rounds", help="Rounds to fit beliefs on and to clone.", show_default="scripted play"),
+    typer.Option(
+        "--rounds", help="Rounds to fit beliefs on, and for behaviour cloning.", show_default="scripted play"
+    ),
 ]
 TestRounds = Annotated[
     Path | None,
-    typer.Option("--test", help="Other matches to judge on.", show_default="a quarter of the matches"),
+    typer.Option("--test", help="Held-out matches to evaluate on.", show_default="a quarter of the matches"),
 ]
 DatasetOption = Annotated[
     str | None, typer.Option(help="dust2, mirage or nuke, in place of a map and rounds.")
 ]
 SettingsFile = Annotated[
     Path | None,
-    typer.Option("--settings", help="A TOML or JSON file of changes to the preset, or a run.json."),
+    typer.Option(
+        "--settings",
+        help="A TOML or JSON file of changes to the preset, or a run.json. Among its keys: rate (learning rate), "
+        "discount (gamma), trace (GAE lambda), anchor (KL coefficient), batch (minibatch size), games "
+        "(parallel envs) and steps (rollout length).",
+    ),
 ]
 UpdatesOption = Annotated[
     int | None, typer.Option(min=0, help="PPO updates, in place of the preset's number.")
@@ -37,7 +44,7 @@ RestartFlag = Annotated[
 
 
 def changed_settings(file: Path | None, **flags: Any) -> dict[str, Any]:
-    """The file's settings, and over them the flags that were given."""
+    """Return the file's settings, overridden by the flags that were given."""
     from ...training.settings import read_changes
 
     return (read_changes(file) if file else {}) | {

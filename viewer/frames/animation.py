@@ -37,7 +37,7 @@ def round_gif(
     start: float = 0.0,
     end: float | None = None,
 ) -> bytes:
-    """The bytes of a GIF of one round, at 10 frames a second.
+    """Draw one round as a GIF at 10 frames a second, and return its bytes.
 
     Args:
         game_map: the round's map, a bundled map's name, or the path of a stored map or a drawing.

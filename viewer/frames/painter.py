@@ -94,7 +94,7 @@ class Painter:
         field_of_view: float = FIELD_OF_VIEW,
         caption: str = "",
     ) -> NDArray[np.uint8]:
-        """One new (height, width, 3) uint8 frame. Points are (x, y, z) in world units.
+        """Draw one new (height, width, 3) uint8 frame. Points are (x, y, z) in world units.
 
         Args:
             position: (players, 3) points.

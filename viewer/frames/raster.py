@@ -36,13 +36,13 @@ class Canvas:
         return self._large.reduce(ZOOM)
 
     def disc(self, at: Point, radius: float, colour: Colour, opacity: float = 1, blur: float = 0) -> None:
-        """A filled circle whose edge fades over `blur` pixels."""
+        """Draw a filled circle whose edge fades over `blur` pixels."""
         radii = radius + blur * np.linspace(-0.5, 0.5, LAYERS) if blur else [radius]
         for one in radii:
             self._pen.ellipse(_bounds(at, one), _ink(colour, opacity, len(radii)))
 
     def ring(self, at: Point, radius: float, width: float, colour: Colour, share: float = 1) -> None:
-        """A circle's outline, or a `share` of it clockwise from the top."""
+        """Draw a circle's outline, or a `share` of it clockwise from the top."""
         if share > 0:
             self._pen.arc(_bounds(at, radius + width / 2), -90, 360 * share - 90, colour, round(ZOOM * width))
 
@@ -56,13 +56,13 @@ class Canvas:
         self._pen.line([ZOOM * float(x) for x in (*start, *end)], _ink(colour, opacity), round(ZOOM * width))
 
     def cross(self, at: Point, half: float, width: float, colour: Colour, upright: bool = False) -> None:
-        """An ×, or a + if upright."""
+        """Draw an ×, or a + if upright."""
         half += width / 3
         for x, y in ((half, 0), (0, half)) if upright else ((half, half), (half, -half)):
             self.line((at[0] - x, at[1] - y), (at[0] + x, at[1] + y), width, colour)
 
     def cone(self, at: Point, yaw: float, field_of_view: float, reach: float, colour: Colour) -> None:
-        """A wedge that fades with distance. Angles are degrees, anticlockwise from the right."""
+        """Draw a wedge that fades with distance. Angles are degrees, anticlockwise from the right."""
         start, ink = -yaw - field_of_view / 2, _ink(colour, 0.5, LAYERS)
         for layer in range(LAYERS):
             self._pen.pieslice(_bounds(at, reach * (layer + 0.5) / LAYERS), start, start + field_of_view, ink)

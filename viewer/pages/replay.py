@@ -40,7 +40,7 @@ def replay_page(
     senses: str | None = None,
     title: str | None = None,
 ) -> Page:
-    """A page that plays rounds in a browser. `.save(path)` writes it, and a notebook shows it inline.
+    """Make a page that plays rounds in a browser. `.save(path)` writes it; a notebook shows it inline.
 
     Args:
         game_map: a bundled name, a path or a `GameMap`.

@@ -52,7 +52,7 @@ def save_map_sheet(
 def map_sheet(
     game_map: GameMap, viewpoint: int | None = None, rounds: Sequence[Round] | None = None
 ) -> Figure:
-    """`viewpoint` is the cell whose sight is drawn; by default, the one that sees the most."""
+    """Draw the sheet. `viewpoint` is the cell whose sight is drawn; by default, the one that sees most."""
     if viewpoint is None:
         viewpoint = int(unpack(game_map.sight, game_map.n_cells).sum(axis=1).argmax())
     floors = cell_floors(game_map)

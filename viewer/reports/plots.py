@@ -40,7 +40,7 @@ CHART_WIDTH = 4.3
 def new_figure(
     rows: int = 1, cols: int = 1, size: tuple[float, float] | None = None, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure of `size` inches and its axes, shaped as by `Figure.subplots(**options)`."""
+    """Make a figure of `size` inches and its axes, shaped as by `Figure.subplots(**options)`."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=size or (4.8 * cols, 3.8 * rows), layout="constrained")
@@ -56,7 +56,7 @@ def new_figure(
 def new_charts(
     count: int = 1, height: float = 3.2, sharey: bool = False, width: float = CHART_WIDTH
 ) -> list[Axes]:
-    """Axes for `Document.charts`. Each has a figure of its own, so that a narrow page can stack them."""
+    """Make axes for `Document.charts`, each in its own figure, so that a narrow page can stack them."""
     charts = [new_figure(size=(width, height))[1] for _ in range(count)]
     for ax in charts[1:] if sharey else ():
         ax.sharey(charts[0])
@@ -64,7 +64,7 @@ def new_charts(
 
 
 def chart_label(name: str, width: int = 20) -> str:
-    """A user's name for a chart: in short lines, with control characters spelled out."""
+    """Format a user's name for a chart: in short lines, with control characters spelled out."""
     spelled = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
     lines = textwrap.fill(spelled, width, break_on_hyphens=False)
     return f" {lines}" if lines.startswith("_") else lines  # a legend leaves out what begins with _
@@ -85,7 +85,7 @@ def legend_below(ax: Axes, columns: int = 2) -> None:
 def plot_intervals(
     ax: Axes, names: Sequence[str], values: Sequence[float], intervals: Sequence[Sequence[float] | None]
 ) -> None:
-    """A row for each name, from the top down, with a dot at its value and a line over its interval."""
+    """Draw a row for each name, top down, with a dot at its value and a line over its interval."""
     for row, (value, interval) in enumerate(zip(values, intervals, strict=True)):
         ax.plot(interval or (value, value), [row, row], value, row, "o", color=PALETTE[1])
     labels = [chart_label(name) for name in names]
