@@ -28,9 +28,9 @@ SettingsFile = Annotated[
     Path | None,
     typer.Option(
         "--settings",
-        help="A TOML or JSON file of changes to the preset, or a run.json. Among its keys: rate (learning rate), "
-        "discount (gamma), trace (GAE lambda), anchor (KL coefficient), batch (minibatch size), games "
-        "(parallel envs) and steps (rollout length).",
+        help="A TOML or JSON file of changes to the preset, or a run.json. Among its keys: rate "
+        "(learning rate), discount (gamma), trace (GAE lambda), anchor (KL coefficient), batch (minibatch "
+        "size), games (parallel envs) and steps (rollout length).",
     ),
 ]
 UpdatesOption = Annotated[

@@ -50,8 +50,8 @@ _FIGHT_TERMS = {
     "Brackets": "95% intervals, from a bootstrap of the rounds.",
 }
 _DUEL_TERMS = {
-    "Log loss": "The mean negative log-probability, in nats, that a forecast gave to the hits and misses that "
-    "followed. Lower is better.",
+    "Log loss": "The mean negative log-probability, in nats, that a forecast gave to the hits and misses "
+    "that followed. Lower is better.",
     "duel model": "The simulator's probability that a player hits an opponent in sight.",
     "distance alone, usual rate, coin": "Simpler forecasts: from the range, one probability for all, "
     "and one half.",
@@ -59,7 +59,7 @@ _DUEL_TERMS = {
 
 
 def tables(result: FidelityFigures) -> list[TextTable]:
-    """The figures as headers and rows, for the page and the terminal."""
+    """Return the figures as headers and rows, for the page and the terminal."""
     played = [summarise(getattr(result, name)) for name in PLAYED]
     totals = [
         [label, *(format(one[key], form) for one in played)] for key, (label, form) in ROUND_FIGURES.items()
