@@ -75,7 +75,7 @@ def check_outputs(*outputs: tuple[Path | None, Kind], reads: Iterable[Given] = (
 
 
 def is_read(output: Path, source: Path, kind: Kind) -> bool:
-    """Whether `output` is the file `source`, or one in that folder, by any name.
+    """Return whether `output` is the file `source`, or one in that folder, by any name.
 
     An earlier page, map, belief or bot may be replaced in a folder of logs: no reader takes it for one.
     """

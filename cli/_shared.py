@@ -52,7 +52,7 @@ def rules_with(physics: Path | None) -> Rules:
 
 
 def output(as_json: bool) -> Console:
-    """Where results for people go: standard output, unless that is kept for JSON."""
+    """Return where results for people go: standard output, unless that is kept for JSON."""
     return console if as_json else _TextConsole(stderr=False)
 
 

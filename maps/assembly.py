@@ -19,7 +19,7 @@ LOOK_AHEAD = 4  # cells along the way at which a fresh player looks
 def playable_cells(
     column: np.ndarray, height: np.ndarray, moves: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The heaviest set of cells that can all reach each other, in their final order.
+    """Find the heaviest set of cells that can all reach each other, in their final order.
 
     Returns the kept cells' old numbers, and the moves between them in the new numbers.
     """
@@ -43,7 +43,7 @@ def assemble(
     moves: np.ndarray,
     sight: np.ndarray,
 ) -> GameMap:
-    """A map of cells that `playable_cells` chose, as yet with no sites, spawns or real places."""
+    """Make a map of cells that `playable_cells` chose, as yet with no sites, spawns or real places."""
     centers = np.column_stack([origin + (column + 0.5) * cell_size, height]).astype(np.float32)
     exits = find_exits(column, height, moves)
     distance, travel = walking_tables(centers, exits, name)
@@ -74,7 +74,7 @@ def assemble(
 
 
 def stack_columns(column: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """The grid of each column's cells, lowest first, with an empty column past the last."""
+    """Return the grid of each column's cells, lowest first, with an empty column past the last."""
     order = np.lexsort((height, column[:, 1], column[:, 0]))
     shape = column.max(axis=0) + 2
     key = column[order, 0] * shape[1] + column[order, 1]
@@ -156,7 +156,7 @@ def _landmarks(game_map: GameMap) -> dict[str, np.ndarray]:
 
 
 def _hilbert_index(column: np.ndarray) -> np.ndarray:
-    """How far along a Hilbert curve each column lies."""
+    """Return how far along a Hilbert curve each column lies."""
     x, y = column.astype(np.int64).T
     index = np.zeros(len(column), np.int64)
     for level in reversed(range(int(column.max()).bit_length())):

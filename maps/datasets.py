@@ -70,7 +70,7 @@ def training_rounds(name: str) -> Rounds:
 
 
 def source_files(name: str) -> list[SourceFile]:
-    """The files of a data set, by path."""
+    """Return the files of a data set, by path."""
     if name.lower() not in DATASETS:
         raise InputError(f"{name!r} is not a data set. Choose one of {', '.join(DATASETS)}.")
     with open(SOURCES, encoding="utf-8", newline="") as table:
@@ -79,12 +79,12 @@ def source_files(name: str) -> list[SourceFile]:
 
 
 def download_folder() -> Path:
-    """Where downloads are kept."""
+    """Return where downloads are kept."""
     return cache_folder() / "data"
 
 
 def find_file(source: SourceFile) -> Path | None:
-    """A good copy of the file on this machine. A bad one in the user's own folder is an error."""
+    """Find a good copy of the file on this machine. A bad one in the user's own folder is an error."""
     if folder := os.environ.get("FOGSTRIKE_DATA"):
         path = Path(folder).expanduser() / source.file
         if path.is_file():
@@ -99,7 +99,7 @@ def find_file(source: SourceFile) -> Path | None:
 
 
 def fetch(sources: Sequence[SourceFile]) -> list[Path]:
-    """The path of each file, downloading those that are not here."""
+    """Return the path of each file, downloading those that are not here."""
     found = {source: find_file(source) for source in sources}
     lacking = [source for source, path in found.items() if path is None]
     for done, source in enumerate(progress(lacking, "Downloading matches")):
@@ -144,7 +144,10 @@ def _download(source: SourceFile, others: int) -> None:
 
 
 def map_path(name: str) -> Path:
-    """Where the built map is cached. The name changes with the files and with the code that builds it."""
+    """Return where the built map is cached.
+
+    The name changes with the files and with the code that builds it.
+    """
     digest = hashlib.sha256(
         "".join([code_digest("maps"), *(one.sha256 for one in source_files(name))]).encode()
     )

@@ -73,7 +73,7 @@ def _cells_by(tiles: list[Tile], role: str) -> dict[Any, np.ndarray]:
 
 
 def _open_moves(walkable: np.ndarray) -> np.ndarray:
-    """Moves to the eight neighbours. A diagonal one may not cut a corner."""
+    """Return the moves to the eight neighbours. A diagonal one may not cut a corner."""
     number = np.full(walkable.shape, -1)
     number[walkable] = np.arange(walkable.sum())
     number = np.pad(number, 1, constant_values=-1)
@@ -104,7 +104,7 @@ def _check_cut_off(drawing: Drawing, symbols: np.ndarray, lost: np.ndarray, sour
 
 @inline
 def _is_clear(opaque: np.ndarray, x: int, y: int, to_x: int, to_y: int) -> bool:
-    """Whether the line between two squares' centres crosses no wall. It may graze one corner."""
+    """Return whether the line between two squares' centres crosses no wall. It may graze one corner."""
     across, along = abs(to_x - x), abs(to_y - y)
     step_x, step_y = (1 if to_x > x else -1), (1 if to_y > y else -1)
     lead = across - along  # positive when the line next leaves its square sideways

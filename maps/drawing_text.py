@@ -107,13 +107,13 @@ def parse_drawing(text: str, source: str) -> Drawing:
 
 
 def _is_prose(line: str) -> bool:
-    """Whether a line is a title or a sentence. A row ends in a wall, or has a run of floor."""
+    """Return whether a line is a title or a sentence. A row ends in a wall, or has a run of floor."""
     words = re.findall(r"[^\W\d_]{3,}", line)
     return any(len(set(word)) > 2 for word in words) and not re.search(r"\.\.|#$", line)
 
 
 def _join_fields(rows: dict[int, str], source: str) -> dict[int, str]:
-    """Rows without the separators that a spreadsheet, or a space between symbols, puts in."""
+    """Return rows without the separators that a spreadsheet, or a space between symbols, puts in."""
     for separator in SEPARATORS:
         split = {number: [item.strip(' "') for item in row.split(separator)] for number, row in rows.items()}
         if all(len(items) > 1 and max(map(len, items)) <= 1 for items in split.values()):

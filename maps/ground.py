@@ -50,7 +50,7 @@ def _hops(game_map: GameMap) -> np.ndarray:
 
 
 def middle_cell(game_map: GameMap, cells: np.ndarray) -> int:
-    """The one of `cells` that is nearest to the others, or -1 if there are none."""
+    """Find the one of `cells` that is nearest to the others, or -1 if there are none."""
     return int(cells[game_map.distance[np.ix_(cells, cells)].sum(axis=1).argmin()]) if len(cells) else -1
 
 
@@ -69,7 +69,7 @@ def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.n
 
 @part
 def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, way: int) -> int:
-    """The cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
+    """Return the cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
     entered = i64(ground.exits[u32(cell), u32(climb), u32(way)])
     if game >= 0 and closed.shape[1] and entered >= 0 and closed[game, entered >> 6] & bit(entered):
         return -1
@@ -126,7 +126,7 @@ def _detour(
     off_x: float,
     off_y: float,
 ) -> int:
-    """Where a blocked stride ends: along one axis, through a near corner, or in the same cell."""
+    """Return where a blocked stride ends: along one axis, through a near corner, or in the same cell."""
     first = second = STAY
     if across and along:
         first, second = STAY + 3 * across, STAY + along
@@ -145,7 +145,7 @@ def _detour(
 
 @part
 def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
-    """The neighbouring cell on a shortest way to `goal`, and the climb that enters it."""
+    """Find the neighbouring cell on a shortest way to `goal`, and the climb that enters it."""
     start, row = u32(cell), u32(goal)
     best = NO_HOP
     for index in range(ground.hops.shape[1]):
@@ -158,7 +158,7 @@ def next_hop(ground: Ground, cell: int, goal: int) -> tuple[int, int]:
 
 @part
 def next_waypoint(ground: Ground, closed: np.ndarray, cell: int, goal: int) -> tuple[int, int]:
-    """The furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
+    """Find the furthest of the next few cells towards `goal` that a straight walk reaches, and its climb."""
     key = i64(goal) << 20 | cell
     slot = u32((goal * 0x9E3779B1 >> 7) + cell & len(ground.routes) - 1)
     entry = ground.routes[slot]

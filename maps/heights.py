@@ -34,12 +34,12 @@ class Floors(Protocol):
 
 
 def is_flat(played: Round) -> bool:
-    """Whether the log has no heights, or has zeros in their place. Simulated play means its zeros."""
+    """Return whether the log has no heights, or has zeros in their place. Simulated play means its zeros."""
     return played.lacks("z") or (played.source != "simulated" and not played.position[..., 2].any())
 
 
 def on_floor(game_map: Floors, played: Round) -> Round:
-    """The round, with the heights of the map's floors if it is flat. Its fingerprint stays the same.
+    """Return the round, with the heights of the map's floors if it is flat. Its fingerprint stays the same.
 
     Where floors stack, each track takes those that make its whole walk shortest.
     """
@@ -61,7 +61,7 @@ def on_floor(game_map: Floors, played: Round) -> Round:
 
 
 def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
-    """(..., layers) the cells of the column that is nearest to each point, and then -1."""
+    """Return (..., layers) the cells of the column that is nearest to each point, and then -1."""
     # Out of reach of every floor, `locate` goes by x and y alone.
     aloft = points.copy()
     aloft[..., 2] = game_map.centers[:, 2].max() + 1000.0

@@ -43,7 +43,7 @@ def check_size(cells: int, columns: float, source: str) -> None:
 
 
 def read_bytes(path: Path, what: str) -> bytes:
-    """The content of a file that should hold a `what`, unless it is missing, empty or huge."""
+    """Return the content of a file that should hold a `what`, unless it is missing, empty or huge."""
     if not path.is_file():
         raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Give a {what}.")
     size = path.stat().st_size

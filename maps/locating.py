@@ -24,7 +24,7 @@ def _height_cost(above: float) -> float:
 def locate_point(
     grid: np.ndarray, centers: np.ndarray, u: float, v: float, z: float, cell_size: float
 ) -> int:
-    """The cell of a point whose x and y are given in columns: u = (x - origin x) / cell size.
+    """Find the cell of a point whose x and y are given in columns: u = (x - origin x) / cell size.
 
     A floor within reach in the point's own column wins; then one within reach next door; then the
     nearest cell.

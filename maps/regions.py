@@ -43,7 +43,7 @@ def spread_places(place: np.ndarray, distance: np.ndarray) -> np.ndarray:
 
 
 def compass_names(centers: np.ndarray, group: np.ndarray) -> list[str]:
-    """A distinct name for each group of cells, from where on the map it lies."""
+    """Return a distinct name for each group of cells, from where on the map it lies."""
     low, span = centers[:, :2].min(axis=0), np.ptp(centers[:, :2], axis=0) + 1
     names = []
     for index in range(group.max() + 1):

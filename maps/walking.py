@@ -14,7 +14,7 @@ def direction(dx: np.ndarray | int, dy: np.ndarray | int) -> np.ndarray | int:
 
 
 def find_exits(column: np.ndarray, height: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """For each cell and direction, the most level, the highest and the lowest cell entered."""
+    """Find, for each cell and direction, the most level, the highest and the lowest cell entered."""
     start, end = moves.T
     way = np.asarray(direction(*(column[end] - column[start]).T))
     rise = height[end] - height[start]
@@ -32,19 +32,19 @@ def find_exits(column: np.ndarray, height: np.ndarray, moves: np.ndarray) -> np.
 
 
 def moves_of(exits: np.ndarray) -> np.ndarray:
-    """The sorted (from, to) pairs that a table of exits holds."""
+    """Return the sorted (from, to) pairs that a table of exits holds."""
     start = np.nonzero(exits >= 0)[0]
     return unique_pairs(np.column_stack([start, exits[exits >= 0]])).astype(np.int32)
 
 
 def unique_pairs(pairs: np.ndarray) -> np.ndarray:
-    """The distinct rows of non-negative (n, 2) integers, sorted; faster than `unique(axis=0)`."""
+    """Return the distinct rows of non-negative (n, 2) integers, sorted; faster than `unique(axis=0)`."""
     keys = np.unique(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
 
 
 def components(count: int, pairs: np.ndarray, connection: str = "weak") -> np.ndarray:
-    """A label for each of `count` nodes, shared by those that the (from, to) pairs connect."""
+    """Return a label for each of `count` nodes, shared by those that the (from, to) pairs connect."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -53,7 +53,7 @@ def components(count: int, pairs: np.ndarray, connection: str = "weak") -> np.nd
 
 
 def walking_tables(centers: np.ndarray, exits: np.ndarray, source: str) -> tuple[np.ndarray, np.ndarray]:
-    """The tables `distance` and `travel` of a `GameMap`."""
+    """Compute the tables `distance` and `travel` of a `GameMap`."""
     links = unique_pairs(np.concatenate([moves_of(exits), _knight_moves(exits)]))
     either_way = unique_pairs(np.concatenate([links, links[:, ::-1]]))
     distance = _shortest_walks(centers, either_way, source)

@@ -52,7 +52,7 @@ class Allowance:
 
 
 def make_app(lobby: Lobby, token: str, studies: Mapping[int, Study]) -> ASGIApp:
-    """`studies` are by the number in their links."""
+    """Build the web application of a server. `studies` are keyed by the number in their links."""
     own_name = lobby.owner.name if lobby.owner else None
     titles = {number: one.title for number, one in studies.items()}
     pages = {0: play_page(lobby.offer, titles, own_name)} | {
@@ -120,7 +120,7 @@ def make_app(lobby: Lobby, token: str, studies: Mapping[int, Study]) -> ASGIApp:
 
 
 def _is_page_of(origin: str, host: str) -> bool:
-    """A proxy may add the port to `host`, or drop it."""
+    """Return whether a request's `origin` is this server. A proxy may add the port to `host`, or drop it."""
     try:
         page, server = urlsplit(origin), urlsplit(f"//{host}")
         same_port = page.port == server.port or None in (page.port, server.port)

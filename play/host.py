@@ -33,7 +33,7 @@ class Host:
         return self.phase in (PLAYING, PAUSED)
 
     def wake(self) -> None:
-        """A guest has come, gone or got ready."""
+        """Signal that a guest has come, gone or got ready."""
         self._news.set()
 
     def show(self, guest: Guest) -> None:
@@ -42,13 +42,13 @@ class Host:
             guest.send({"type": "state", "phase": self.phase, **result, **self.table.sight(guest)})
 
     def pause(self) -> bool:
-        """Only a guest who has the table to themselves can."""
+        """Pause the round if one guest has the table to themselves, and return whether it is paused."""
         if self.phase == PLAYING and len(self.table.present) == 1:
             self._enter(PAUSED)
         return self.phase == PAUSED
 
     async def run(self, count: int | None) -> None:
-        """Until everybody has gone, or for `count` rounds."""
+        """Play rounds until everybody has gone, or `count` of them."""
         table = self.table
         while await self._until_ready():
             if self.phase == OVER:
@@ -91,7 +91,7 @@ class Host:
                 await asyncio.wait_for(self._news.wait(), patience and since + patience - time.monotonic())
 
     async def _play(self, freeze: float) -> Round | None:
-        """None if the one person of their own server has left it while they could still act."""
+        """Play a round in real time. Return None if a server's only player left while they could act."""
         table, speed = self.table, self.table.offer.speed
         due = time.monotonic() + freeze / speed
         while True:
@@ -118,14 +118,14 @@ class Host:
         return not table.guests or any(respawns or table.alive(guest.slot) for guest in table.guests)
 
     def _is_hurried(self) -> bool:
-        """Whether all who might still watch are dead and have asked for it."""
+        """Return whether all who might still watch are dead and have asked for it."""
         table = self.table
         watching = [guest for guest in table.guests if not guest.left]
         return all(not table.alive(guest.slot) and guest.hurries for guest in watching)
 
 
 def _figures(played: Round) -> str:
-    """What else there is to say about a round that has ended."""
+    """Return what else there is to say about a round that has ended."""
     if "scores" in played.extra:
         scores = zip(played.sides, played.extra["scores"], strict=True)
         return ", ".join(f"{side} {score}" for side, score in scores)

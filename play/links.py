@@ -72,7 +72,7 @@ def new_token() -> str:
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """A socket that holds the port, and takes no connection yet."""
+    """Return a socket that holds the port, and takes no connection yet."""
     try:
         family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, socket.IPPROTO_TCP)
@@ -90,7 +90,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def link_to(listener: socket.socket, token: str) -> str:
-    """For a socket on every address, it has one that other machines can reach, if there is any."""
+    """Return the link to join by. For a socket on every address, prefer one that others can reach."""
     host, port = listener.getsockname()[:2]
     if ipaddress.ip_address(host).is_unspecified:
         working = {name for name, facts in psutil.net_if_stats().items() if facts.isup}

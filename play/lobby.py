@@ -77,7 +77,7 @@ class Lobby:
         visit.send(self._listing())
 
     def depart(self, visit: Visit) -> None:
-        """Their slot waits for them, with a bot in it."""
+        """End a visit. The visitor's slot waits for them, with a bot in it."""
         self.visits.discard(visit)
         if visit.seat:
             (host, guest), visit.seat = visit.seat, None

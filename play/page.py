@@ -14,7 +14,7 @@ from .offer import Offer
 
 
 def play_page(offer: Offer, studies: Mapping[int, str], own_name: str | None) -> Page:
-    """`studies` are titles by number. `own_name` is given on one person's own server."""
+    """Build the page of play. `studies` are titles by number; `own_name` is for one person's server."""
     game = offer.game
     data: dict[str, Any] = {
         **page_data(offer.plan),

@@ -88,7 +88,7 @@ class Study:
             self._quota.used += temporary.write_text(json.dumps(content), encoding="utf-8") - len(earlier)
 
     def _task_of(self, answer: Guessed | Spotted) -> int | None:
-        """None unless it is a whole and possible answer to one."""
+        """Return the index of the task that this answers; None if it is incomplete or impossible."""
         if isinstance(answer, Spotted):
             task = self._tasks[answer.task] if 0 <= answer.task < len(self._tasks) else None
             choices = 0 if task is None else len(task["clip"]["side"]) if task["kind"] == "lineup" else 2

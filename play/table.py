@@ -101,7 +101,7 @@ class Table:
             self.guests.remove(guest)
 
     def begin(self, seed: int | None = None) -> None:
-        """A new round. Whoever is away, and was for all of the last, loses their slot."""
+        """Start a new round. Whoever is away, and was for all of the last, loses their slot."""
         self.guests = [guest for guest in self.guests if guest.send or (guest.steps and not guest.left)]
         self.number, self.tick = self.number + 1, self.tick + 1
         self._first_tick = self.tick
@@ -113,7 +113,7 @@ class Table:
             sight.update()
 
     def hear(self, guest: Guest, act: Act) -> None:
-        """An action turns from the facing at its tick, so a late one is not played."""
+        """Take a guest's action. It turns from the facing at its tick, so a late one is not played."""
         guest.hurries = act.hurry
         if act.tick == self.tick:
             guest.act, guest.heard_at = act, self.tick
@@ -132,7 +132,10 @@ class Table:
         return (self.tick - since) * self.env.rules.step / self.offer.speed
 
     def step(self) -> Round | None:
-        """The round, if this ends it. A step is a guest's only if their own action is played in it."""
+        """Play one step, and return the round if this ends it.
+
+        A step is a guest's only if their own action is played in it.
+        """
         env, actions = self.env, np.zeros((1, len(self.env.agents), len(SIZES)), np.int64)
         taken = np.zeros(actions.shape[:2], bool)
         for guest in self.guests:

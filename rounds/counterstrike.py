@@ -69,7 +69,7 @@ def draft_from_records(
     flashes: Iterable[tuple[Hashable, Flash]] = (),
     **facts: Any,
 ) -> Draft:
-    """A draft whose frames are the records' times.
+    """Make a draft whose frames are the records' times.
 
     Events name players by their order in `roster`; records and flashes name them by its keys.
     """
@@ -110,41 +110,41 @@ def find_leavers(draft: Draft) -> None:
 
 
 def played_again(numbers: Sequence[int | None]) -> list[bool]:
-    """For each round in order of play, whether a later one has its number, as after a restart."""
+    """Return, for each round in order of play, whether a later one has its number, as after a restart."""
     last = {number: index for index, number in enumerate(numbers)}
     return [number is not None and last[number] != index for index, number in enumerate(numbers)]
 
 
 def match_id(teams: Iterable[str | None], map_name: str, content_hash: str) -> str:
-    """An id that people can read, and that survives renaming the file."""
+    """Return an id that people can read, and that survives renaming the file."""
     return f"{' v '.join(sorted(set(filter(None, teams))))} {map_name} {content_hash[:8]}".strip()
 
 
 def is_person(steam_id: str) -> bool:
-    """Whether a 64-bit Steam id is that of a person's account, and not of one of the game's bots."""
+    """Return whether a 64-bit Steam id is that of a person's account, and not of one of the game's bots."""
     return len(steam_id) == 17 and steam_id.isdecimal() and int(steam_id) >= _FIRST_STEAM_ID
 
 
 def player_key(steam_id: int | None, name: str | None) -> str:
-    """A player's Steam id or, since all bots share the id 0, a bot's name."""
+    """Return a player's Steam id or, since all bots share the id 0, a bot's name."""
     return str(steam_id) if is_person(str(steam_id)) else f"bot {name}"
 
 
 def player_flags(bomb: object, kit: object) -> int:
-    """The flags of a player in one frame."""
+    """Return the flags of a player in one frame."""
     return HAS_BOMB * bool(bomb) | HAS_KIT * bool(kit)
 
 
 def kill_flags(wall: object = False, smoke: object = False, headshot: object = False) -> int:
-    """The flags of a kill or a hit."""
+    """Return the flags of a kill or a hit."""
     return THROUGH_WALL * bool(wall) | THROUGH_SMOKE * bool(smoke) | HEADSHOT * bool(headshot)
 
 
 def site_name(site: str | None) -> str | None:
-    """The letter of a site, whether it is written "a", "A" or "BombsiteA"."""
+    """Return the letter of a site, whether it is written "a", "A" or "BombsiteA"."""
     return (site or "").upper().removeprefix("BOMBSITE").strip("_ ") or None
 
 
 def known_point(x: float | None, y: float | None, z: float | None) -> tuple[float, float, float] | None:
-    """The point, unless it is blank or the origin, which parsers write for an unknown one."""
+    """Return the point, unless it is blank or the origin, which parsers write for an unknown one."""
     return None if x is None or y is None or z is None or not (x or y or z) else (x, y, z)

@@ -95,7 +95,7 @@ class Draft:
         return np.asarray(np.isfinite(self.position).all(axis=-1))
 
     def label(self, name: str | None) -> int:
-        """The index of a place's or site's name in the round's labels; -1 for none."""
+        """Return the index of a place's or site's name in the round's labels; -1 for none."""
         if len(self.labels) > MAX_LABELS:
             raise InputError(
                 f"round {self.number} names more than the limit of {MAX_LABELS:,} places. "

@@ -29,7 +29,7 @@ def mark_blind(draft: Draft, slot: int, flashes: Iterable[Flash]) -> None:
 
 
 def flashes_in_track(time: np.ndarray, duration: np.ndarray) -> list[Flash]:
-    """The flashes in a player's `m_flFlashDuration`, which does not count down: each change is a new one."""
+    """Find the flashes in a player's `m_flFlashDuration`. It does not count down: each change is a flash."""
     begins = (duration > 0) & (np.diff(duration, prepend=0.0) != 0)
     return list(map(Flash, time[begins].tolist(), duration[begins].tolist()))
 
@@ -37,7 +37,7 @@ def flashes_in_track(time: np.ndarray, duration: np.ndarray) -> list[Flash]:
 def flashes_in_samples(
     time: np.ndarray, held: np.ndarray, samples: Sequence[Flash], bursts: Sequence[float]
 ) -> list[Flash]:
-    """The flashes of a player whose frames say only whether `m_flFlashDuration` is above zero.
+    """Find the flashes of a player whose frames say only whether `m_flFlashDuration` is above zero.
 
     Args:
         time: (frames,) seconds.

@@ -32,19 +32,19 @@ _NO_PLAY = Round(players=(Player("nobody"),), time=np.zeros(1), position=np.zero
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:
-    """A sort key under which "match 2" comes before "match 10"."""
+    """Make a sort key under which "match 2" comes before "match 10"."""
     parts = re.split(r"([0-9]+)", text)
     return [(len(part) * (index % 2), part) for index, part in enumerate(parts)]
 
 
 def tracks_frame(rounds: Iterable[Round], detail: bool) -> pl.DataFrame:
-    """One row per player and frame, sorted by match, round, time, side and player."""
+    """Make one row per player and frame, sorted by match, round, time, side and player."""
     frames = [_tracks(one, detail) for one in _in_order(rounds)]
     return pl.concat(frames) if frames else _tracks(_NO_PLAY, detail).clear()
 
 
 def events_frame(rounds: Iterable[Round]) -> pl.DataFrame:
-    """One row per event, sorted by match, round and time."""
+    """Make one row per event, sorted by match, round and time."""
     return pl.concat([_events(one) for one in _in_order(rounds) or [_NO_PLAY]])
 
 
@@ -53,7 +53,7 @@ def _in_order(rounds: Iterable[Round]) -> list[Round]:
 
 
 def _names(names: Sequence[str | None], index: np.ndarray) -> pl.Series:
-    """The name at each index, and null at -1."""
+    """Return the name at each index, and null at -1."""
     return pl.Series([*names, None], dtype=pl.String).gather(index.astype(np.int64) % (len(names) + 1))
 
 

@@ -19,17 +19,17 @@ _SHORTEST_COPY_SECONDS = 10  # shorter rounds can be alike by chance
 
 
 def content_id(rounds: Iterable[Round]) -> str:
-    """A short id of what was played."""
+    """Return a short id of what was played."""
     return hashlib.sha256("".join(one.fingerprint for one in rounds).encode()).hexdigest()[:8]
 
 
 def short_map_name(map_name: str) -> str:
-    """What the spellings of one map's name share."""
+    """Return what the spellings of one map's name share."""
     return map_name.casefold().removeprefix("de_")
 
 
 def find_copies(rounds: Iterable[Round], originals: Iterable[Round]) -> list[Round]:
-    """Those of `rounds` that repeat one of `originals`, even with no heights or with rounded positions.
+    """Find those of `rounds` that repeat one of `originals`, even with no heights or with rounded positions.
 
     Simulated rounds are left out, since bots can all but repeat themselves.
     """
@@ -57,7 +57,7 @@ def _outline(one: Round) -> np.ndarray:
 
 
 def find_parts(rounds: Iterable[Round]) -> dict[str, str]:
-    """For each recording that resumes another's match, the id of that match.
+    """Return, for each recording that resumes another's match, the id of that match.
 
     It resumes one if the map and the players are the same and its round numbers carry on.
     """

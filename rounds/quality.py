@@ -53,7 +53,7 @@ def find_fault(one: Round, logged_fault: str | None, team_size: int | Sequence[i
 
 
 def _is_knife_round(one: Round) -> bool:
-    """Every kill was by knife or, where no kills are logged, somebody died and nobody held a gun."""
+    """Return whether every kill was by knife; or, with no kills logged, one died and nobody held a gun."""
     fighting = one.events[np.isin(one.events["kind"], (Event.SHOT, Event.DAMAGE, Event.KILL))]
     kills = fighting[(fighting["kind"] == Event.KILL) & (fighting["actor"] >= 0)]
     if one.game != "defuse" or (np.isin(fighting["weapon"], GUNS).any() and len(kills) < KNIFE_KILLS):

@@ -75,13 +75,13 @@ def finish(draft: Draft) -> Round:
 
 
 def usual_step(time: np.ndarray) -> float:
-    """The median time between frames; the shorter of the middle two."""
+    """Return the median time between frames; the shorter of the middle two."""
     steps = np.sort(np.diff(time))
     return float(steps[(len(steps) - 1) // 2]) if len(steps) else SHORT_GAP_SECONDS
 
 
 def short_gap_seconds(step: float) -> float:
-    """The longest gap that is bridged in a log of this step."""
+    """Return the longest gap that is bridged in a log of this step."""
     return max(SHORT_GAP_SECONDS, SHORT_GAP_STEPS * step)
 
 
@@ -260,7 +260,7 @@ def _fill_facing(draft: Draft) -> None:
 
 
 def _event_table(draft: Draft) -> np.ndarray:
-    """The events within the round, in order, with lost positions and ends filled in."""
+    """Return the events within the round, in order, with lost positions and ends filled in."""
     end = _duration(draft) + TIME_TOLERANCE
     kept = sorted((h for h in draft.happenings if 0.0 <= h.time <= end), key=lambda h: h.time)
     events = np.zeros(len(kept), EVENT_DTYPE)
@@ -298,7 +298,7 @@ def _effect_end(draft: Draft, one: Happening) -> float:
 
 
 def _track_positions(draft: Draft, times: np.ndarray, players: np.ndarray) -> np.ndarray:
-    """Where each player was at each time; the origin for nobody."""
+    """Return where each player was at each time; the origin for nobody."""
     before = np.maximum(np.searchsorted(draft.time, times, "right") - 1, 0)
     after = np.minimum(before + 1, len(draft.time) - 1)
     span = draft.time[after] - draft.time[before]

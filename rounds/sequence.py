@@ -54,7 +54,7 @@ class Rounds(Sequence[Round]):
         return common_source({one.source for one in self})
 
     def filter(self, predicate: Callable[[Round], object]) -> Rounds:
-        """The rounds for which `predicate` is true."""
+        """Return the rounds for which `predicate` is true."""
         return Rounds(one for one in self if predicate(one))
 
     def to_frame(self, detail: bool = False) -> pl.DataFrame:

@@ -71,20 +71,20 @@ class LogSettings(Struct, frozen=True, kw_only=True):
                 raise ValueError(f"{name} is {value!r}, and not one of {', '.join(sorted(choices.values()))}")
 
     def to_world(self, points: np.ndarray, unit: str | None) -> np.ndarray:
-        """(n, 3) points of a table in world units with z up. `unit` is the one its header states."""
+        """Return (n, 3) points of a table in world units with z up. `unit` is the one its header states."""
         units = self.units or unit or 1.0
         world = points[:, [0, 2, 1] if self.up_axis == "y" else [0, 1, 2]].astype(np.float64)
         scale = LENGTH_UNITS[units] if isinstance(units, str) else units
         return np.asarray(world * scale * (1, -1 if self.mirror else 1, 1))
 
     def to_yaw(self, angles: np.ndarray, unit: str | None) -> np.ndarray:
-        """A table's angles as degrees anticlockwise from the world's +x."""
+        """Return a table's angles as degrees anticlockwise from the world's +x."""
         degrees = angles * ANGLE_UNITS[self.yaw_unit or unit or "degrees"]
         on_plan = self.yaw_zero + (-degrees if self.yaw_clockwise else degrees)
         return -on_plan if self.mirror else on_plan
 
     def from_yaw(self, degrees: float) -> float:
-        """The inverse of `to_yaw`, within half a turn of 0."""
+        """Invert `to_yaw`, giving angles within half a turn of 0."""
         turned = (-degrees if self.mirror else degrees) - self.yaw_zero
         own = -turned if self.yaw_clockwise else turned
         return ((own + 180.0) % 360.0 - 180.0) / ANGLE_UNITS[self.yaw_unit or "degrees"]
@@ -124,7 +124,7 @@ class LogOptions(WorldOptions, total=False):
 def make_settings(
     given: Mapping[str, Any] | str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> LogSettings:
-    """Settings from a file or a mapping, with `options` on top. An option of None is not set."""
+    """Return settings from a file or a mapping, with `options` on top. An option of None is not set."""
     from_file = isinstance(given, str | os.PathLike)
     origin = f"{given}: " if from_file else ""
     values = read_settings(given) if isinstance(given, str | os.PathLike) else dict(given or {})
@@ -143,7 +143,7 @@ def make_settings(
 def world_settings(
     given: Mapping[str, Any] | str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> LogSettings:
-    """As `make_settings`, for a game's live frames. A file may also hold what only its logs need."""
+    """Do as `make_settings` does, for a game's live frames. A file may also hold what only its logs need."""
     settings = make_settings(given, options)
     for name in options.keys() - WorldOptions.__annotations__.keys():
         raise InputError(f"{name} is for logs alone. Frames take {', '.join(WorldOptions.__annotations__)}.")

@@ -115,12 +115,12 @@ def open_parquet(path: Path) -> pq.ParquetFile:
 
 
 def is_stored(file: pq.ParquetFile) -> bool:
-    """Whether a Parquet file holds stored rounds, as opposed to a user's table."""
+    """Return whether a Parquet file holds stored rounds, as opposed to a user's table."""
     return bool((file.metadata.metadata or {}).get(FORMAT_KEY) == FORMAT)
 
 
 def holds_stored_rounds(path: Path) -> bool:
-    """Whether any file at all is one of stored rounds."""
+    """Return whether any file at all is one of stored rounds."""
     try:
         with open_parquet(path) as file:
             return is_stored(file)
@@ -129,7 +129,7 @@ def holds_stored_rounds(path: Path) -> bool:
 
 
 def read_stored(file: pq.ParquetFile) -> Iterator[Round]:
-    """The rounds of a stored file, each checked before it is trusted."""
+    """Read the rounds of a stored file, each checked before it is trusted."""
     version = file.metadata.metadata.get(VERSION_KEY, b"?").decode(errors="replace")
     if not version.isdecimal() or int(version) > VERSION:
         raise InputError(

@@ -238,7 +238,7 @@ class Round:
         return common_source({"human" if p.human else "simulated" for p in self.players})
 
     def lacks(self, fact: str) -> bool:
-        """Whether the source did not record `fact`, such as "z", "yaw", "place" or "events"."""
+        """Return whether the source did not record `fact`, such as "z", "yaw", "place" or "events"."""
         return fact in self.extra.get("missing", ())
 
     @property
@@ -263,7 +263,7 @@ class Round:
         return hashlib.sha256(np.sort(points, axis=1).tobytes()).hexdigest()[:32]
 
     def frames_at(self, times: np.ndarray) -> np.ndarray:
-        """The index of the last frame at or before each of `times`, in seconds; 0 for earlier times."""
+        """Return the index of the last frame at or before each of `times`, in seconds; 0 if none is."""
         return np.maximum(np.searchsorted(self.time, times + TIME_TOLERANCE, "right") - 1, 0)
 
     def resample(self, step: float) -> Round:
@@ -307,7 +307,7 @@ class Round:
         return np.asarray(self.alive[self.frames_at(times)] & ~self._killed_after_the_frames(times))
 
     def _killed_after_the_frames(self, times: np.ndarray) -> np.ndarray:
-        """(times, players) who is dead by a kill that the log's last frame is too early to show."""
+        """Return (times, players) who is dead by a kill that the log's last frame is too early to show."""
         killed = np.zeros((len(times), len(self.players)), bool)
         kills = self.events[(self.events["kind"] == Event.KILL) & (self.events["target"] >= 0)]
         for kill in kills[kills["time"] > self.time[-1]]:
@@ -316,7 +316,7 @@ class Round:
 
 
 def deaths_in(one: Round) -> tuple[np.ndarray, np.ndarray]:
-    """Who died and when, in order: by the kills, or by the tracks of a round that logs no kill."""
+    """Return who died and when, in order: by the kills, or by the tracks of a round that logs no kill."""
     kills = one.events[(one.events["kind"] == Event.KILL) & (one.events["target"] >= 0)]
     if len(kills):
         return kills["target"], kills["time"]
@@ -325,12 +325,12 @@ def deaths_in(one: Round) -> tuple[np.ndarray, np.ndarray]:
 
 
 def wrap_degrees(angle: np.ndarray) -> np.ndarray:
-    """The same angles in [-180, 180)."""
+    """Return the same angles in [-180, 180)."""
     return (angle + 180.0) % 360.0 - 180.0
 
 
 def with_distinct_names(players: Iterable[Player]) -> tuple[Player, ...]:
-    """The players, with " (2)" and so on after a name that is taken."""
+    """Return the players, with " (2)" and so on after a name that is taken."""
     named: dict[str, Player] = {}
     for player in players:
         name = free_name(player.name, named)
@@ -339,7 +339,7 @@ def with_distinct_names(players: Iterable[Player]) -> tuple[Player, ...]:
 
 
 def free_name(name: str, taken: Container[str]) -> str:
-    """`name`, or the first of "name (2)", "name (3)"... that is not taken."""
+    """Return `name`, or the first of "name (2)", "name (3)"... that is not taken."""
     candidates = chain([name], (f"{name} ({copy})" for copy in count(2)))
     return next(candidate for candidate in candidates if candidate not in taken)
 

@@ -28,6 +28,6 @@ GUNS = (Weapon.PISTOL, Weapon.SMG, Weapon.RIFLE, Weapon.SNIPER)
 
 @lru_cache(maxsize=1024)
 def weapon_class(name: str | None) -> Weapon:
-    """The class of "weapon_ak47", "AK-47" or "rifle" alike; OTHER for an unknown name."""
+    """Return the class of "weapon_ak47", "AK-47" or "rifle" alike; OTHER for an unknown name."""
     key = re.sub(r"^weapon|[^a-z0-9]", "", (name or "").lower())
     return Weapon.MELEE if "knife" in key or "bayonet" in key else _CLASSES.get(key, Weapon.OTHER)

@@ -49,7 +49,7 @@ HEAT_COLOURS = np.stack(
 
 
 def heat_levels(density: ArrayLike) -> NDArray[np.uint8]:
-    """Rows of `HEAT_COLOURS` for densities (..., cells); levels past its end take the last row.
+    """Return rows of `HEAT_COLOURS` for densities (..., cells); levels past its end take the last row.
 
     The scale is logarithmic and fixed, so two beliefs, or two moments, can be compared by eye.
     """
@@ -59,5 +59,5 @@ def heat_levels(density: ArrayLike) -> NDArray[np.uint8]:
 
 
 def rgb(colour: str) -> tuple[int, int, int]:
-    """The channels of "#rrggbb"."""
+    """Return the channels of "#rrggbb"."""
     return int(colour[1:3], 16), int(colour[3:5], 16), int(colour[5:7], 16)

@@ -49,7 +49,7 @@ class BeliefTrack:
 
 
 def side_index(one: Round, side: int | str) -> int:
-    """A side of a round, by its index or its name in any letter case."""
+    """Return a side of a round, by its index or its name in any letter case."""
     names = [name.casefold() for name in one.sides]
     index = names.index(side.casefold()) if isinstance(side, str) and side.casefold() in names else side
     if isinstance(index, str) or not 0 <= index < len(names):
@@ -58,13 +58,13 @@ def side_index(one: Round, side: int | str) -> int:
 
 
 def observing_sides(one: Round) -> list[int]:
-    """The sides that have both players and opponents."""
+    """Return the sides that have both players and opponents."""
     sides = np.unique(one.side).tolist()
     return sides if len(sides) > 1 else []
 
 
 def watch(game_map: GameMap, one: Round, side: int, senses: str = "sight", step: float = STEP) -> Knowledge:
-    """What `side` sensed through a round."""
+    """Return what `side` sensed through a round."""
     views = [first_game(view) for view, _ in LoggedViews(game_map, [one], side, senses, step)]
     marks: list[Mark] = []
     notices: list[Notice] = []
@@ -110,7 +110,7 @@ def follow(game_map: GameMap, one: Round, side: int, predictor: Predictor) -> Be
 
 
 def own_tracks(one: Round, side: int) -> Round:
-    """The round with one side's players alone, and no events or outcome."""
+    """Return the round with one side's players alone, and no events or outcome."""
     players = np.flatnonzero(one.side == side)
     tracks = {name: getattr(one, name)[:, players] for name in ("position", *TRACKS)}
     kept = tuple(one.players[index] for index in players)
@@ -118,17 +118,17 @@ def own_tracks(one: Round, side: int) -> Round:
 
 
 def first_game(view: TeamView) -> TeamView:
-    """A copy of a batch's first view, without the game axis."""
+    """Return a copy of a batch's first view, without the game axis."""
     return TeamView(*(array[0].copy() for array in view))
 
 
 def rival_side(side: int, sides: int) -> int:
-    """The side whose colour opponents get. Among several, a view does not say whose they are."""
+    """Return the side whose colour opponents get. Among several, a view does not say whose they are."""
     return 1 - side if sides == 2 else NO_SIDE
 
 
 def view_marks(game_map: GameMap, view: TeamView, step: float, rival: int, game: str) -> Iterator[Mark]:
-    """The marks of one step, from the view of one game."""
+    """Return the marks of one step, from the view of one game."""
     time = round(float(view.time) / step) * step
     end, death_seconds = time + step, _RESPAWN_MARK_SECONDS if game == "deathmatch" else FOREVER
     for at in view.smoke_position[: view.smokes]:
@@ -152,7 +152,7 @@ def view_marks(game_map: GameMap, view: TeamView, step: float, rival: int, game:
 
 
 def view_notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterator[str]:
-    """What the team has learned between two steps, in words."""
+    """Return what the team has learned between two steps, in words."""
 
     def place(cell: int) -> str:
         return f" at {game_map.place_names[game_map.place[cell]]}" if cell >= 0 else ""
@@ -167,7 +167,7 @@ def view_notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterato
 
 
 def _joined(marks: list[Mark]) -> list[Mark]:
-    """One mark in place of each unbroken run of the same smoke or bomb."""
+    """Return one mark in place of each unbroken run of the same smoke or bomb."""
     joined: list[Mark] = []
     latest: dict[tuple[Any, ...], int] = {}
     for mark in marks:

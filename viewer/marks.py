@@ -56,18 +56,18 @@ Notice = tuple[float, str]
 
 
 def heading(yaw: float, length: float) -> tuple[float, float]:
-    """The offset of a point `length` ahead."""
+    """Return the offset of a point `length` ahead."""
     return length * math.cos(math.radians(yaw)), length * math.sin(math.radians(yaw))
 
 
 def side_name(one: Round, side: int) -> str:
-    """A side as people write it."""
+    """Return a side as people write it."""
     name = one.sides[side]
     return name.upper() if name in ("t", "ct") else name
 
 
 def round_marks(one: Round) -> list[Mark]:
-    """Everything that an all-seeing spectator is shown, but for the players."""
+    """Return everything that an all-seeing spectator is shown, but for the players."""
     marks = []
     for event in one.events[np.isin(one.events["kind"], list(_EFFECTS))]:
         kind, seconds = _EFFECTS[Event(event["kind"])]
@@ -78,7 +78,7 @@ def round_marks(one: Round) -> list[Mark]:
 
 
 def fixture_marks(game_map: GameMap, one: Round) -> list[Mark]:
-    """A course's points, or else the places at which anything is picked up in the round."""
+    """Return a course's points, or else the places at which anything is picked up in the round."""
     if one.game == "course":
         return _course_marks(game_map, one)
     taken = one.events[(one.events["kind"] == Event.PICKUP) & (one.events["label"] >= 0)]
@@ -110,7 +110,7 @@ def _course_marks(game_map: GameMap, one: Round) -> list[Mark]:
 
 
 def round_notices(one: Round) -> list[Notice]:
-    """The kill feed, the bomb's story and the result."""
+    """Return the kill feed, the bomb's story and the result."""
     notices = []
     for event in one.events[np.isin(one.events["kind"], [Event.KILL, *_NOTICES])]:
         actor = one.players[event["actor"]].name if event["actor"] >= 0 else ""
@@ -134,7 +134,7 @@ def outcome(one: Round) -> str:
 
 
 def mark_layers(marks: Sequence[Mark]) -> dict[str, Any]:
-    """The arguments of `Painter.draw` that show marks."""
+    """Return the arguments of `Painter.draw` that show marks."""
 
     def end(mark: Mark) -> Any:
         return np.add(mark.at, (*mark.reach, 0))
@@ -153,7 +153,7 @@ def mark_layers(marks: Sequence[Mark]) -> dict[str, Any]:
 def with_sightings(
     players: list[Any], own: np.ndarray, marks: Sequence[Mark]
 ) -> tuple[list[Any], np.ndarray]:
-    """The team's own rows, and one for each opponent whom it sees or saw die."""
+    """Return the team's own rows, and one for each opponent whom it sees or saw die."""
     rows = list(zip(*(values[own] for values in players), strict=True))
     for mark in marks:
         if mark.kind in ("sighting", "death"):
@@ -179,7 +179,7 @@ def _gunfire(one: Round) -> Iterator[Mark]:
 
 
 def _bomb(one: Round) -> Iterator[Mark]:
-    """The bomb on the ground. On a player it is one of that player's flags."""
+    """Return the bomb on the ground. On a player it is one of that player's flags."""
     carried = one.time[((one.flags & HAS_BOMB != 0) & one.alive).any(axis=1)]
     events = one.events[np.isin(one.events["kind"], (Event.BOMB_DROP, Event.BOMB_PICKUP, Event.PLANT))]
     for index, event in enumerate(events):

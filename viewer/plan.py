@@ -43,7 +43,7 @@ class Label(NamedTuple):
 
 
 def cell_floors(game_map: GameMap) -> NDArray[np.int32]:
-    """The floor of each cell (cells,), with 0 the lowest."""
+    """Return the floor of each cell (cells,), with 0 the lowest."""
     height = game_map.centers[:, 2]
     stacks = np.where(game_map.grid >= 0, height[game_map.grid], np.nan)
     stacked = np.diff(stacks, axis=2) > HEADROOM
@@ -63,14 +63,14 @@ def cell_floors(game_map: GameMap) -> NDArray[np.int32]:
 
 
 def _spanning(low: NDArray[Any], high: NDArray[Any], heights: NDArray[Any]) -> NDArray[Any]:
-    """How many of the ranges from `low` to `high` hold each height."""
+    """Return how many of the ranges from `low` to `high` hold each height."""
     return np.searchsorted(np.sort(low), heights) - np.searchsorted(np.sort(high), heights)
 
 
 def shown_cells(
     game_map: GameMap, cells: NDArray[Any], square: NDArray[Any], shape: tuple[int, ...]
 ) -> NDArray[np.int32]:
-    """Which of `cells` stands for each square (nx, ny), or -1: the street, not the roof above it."""
+    """Return which of `cells` stands for each square (nx, ny), or -1: the street, not the roof above it."""
     shared = (game_map.grid[*game_map.column[cells].T] >= 0).sum(axis=1) > 1
     room = np.zeros(len(cells))
     room[shared] = [np.count_nonzero(game_map.distance[cell] < NEARBY) for cell in cells[shared]]
@@ -82,7 +82,7 @@ def shown_cells(
 
 
 def wall_segments(game_map: GameMap, shown: NDArray[np.int32], square: NDArray[Any]) -> NDArray[np.int32]:
-    """Edges (n, 4) x0, y0, x1, y1 of the squares that no move to or from a shown cell crosses."""
+    """Return edges (n, 4) x0, y0, x1, y1 of the squares that no move to or from a shown cell crosses."""
     start, end = square[game_map.moves.T]
     kept = np.isin(game_map.moves, shown).any(axis=1) & (shown[*start.T] >= 0) & (shown[*end.T] >= 0)
     floor = np.pad(shown >= 0, 1)
@@ -96,7 +96,7 @@ def wall_segments(game_map: GameMap, shown: NDArray[np.int32], square: NDArray[A
 
 
 def region_labels(shown: NDArray[np.int32], region: NDArray[Any], names: tuple[str, ...]) -> list[Label]:
-    """A label inside each region (cells,) that shows in `shown`, the largest first."""
+    """Return a label inside each region (cells,) that shows in `shown`, the largest first."""
     squares = np.argwhere(shown >= 0)
     regions = region[shown[shown >= 0]]
     # A name is wide, so it keeps away from walls to its left and right.
@@ -114,7 +114,7 @@ def region_labels(shown: NDArray[np.int32], region: NDArray[Any], names: tuple[s
 
 
 def height_shade(game_map: GameMap, floor: NDArray[np.int32]) -> NDArray[np.float32]:
-    """Each cell's height within its floor, from 0 to 1; 0.5 on level ground."""
+    """Return each cell's height within its floor, from 0 to 1; 0.5 on level ground."""
     shade = np.empty(game_map.n_cells, dtype=np.float32)
     for level in np.unique(floor):
         height = game_map.centers[floor == level, 2]
@@ -158,11 +158,11 @@ class Plan:
         return np.asarray(flat + self.shift[level])
 
     def floor_name(self, level: int) -> str:
-        """What to call a floor on a map that has several."""
+        """Return what to call a floor on a map that has several."""
         return ("Lower floor", "Upper floor")[level] if self.floors == 2 else f"Floor {level + 1}"
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """An image (rows, columns) of values (cells,): the largest in each square, top row first."""
+        """Return an image (rows, columns) of values (cells,): the largest in each square, top row first."""
         image = np.zeros((self.height, self.width), dtype=values.dtype)
         np.maximum.at(image, (self.height - 1 - self.square[:, 1], self.square[:, 0]), values)
         return image
@@ -178,7 +178,7 @@ class Plan:
 
 
 def ground_colours(plan: Plan) -> np.ndarray:
-    """A pixel for each square, top row first: lighter where the floor is higher, warmer on a site."""
+    """Return a pixel for each square, top row first: lighter where the floor is higher, warmer on a site."""
     shown = plan.shown.T[::-1]
     low, high = np.array(rgb(DARK["low"])), np.array(rgb(DARK["high"]))
     colours = low + (high - low) * plan.shade[shown][..., None]

@@ -140,7 +140,7 @@ def _column_names(pairs: list[str]) -> dict[str, str]:
 
 
 def _held_rounds(out: Path | None, logs: list[Path]) -> set[str]:
-    """The fingerprints of the stored rounds in `out`, if it is among the logs. It is then added to."""
+    """Return the fingerprints of the stored rounds in `out`, if it is among the logs. It is then added to."""
     from ...rounds import read_rounds
     from ...rounds.storage import holds_stored_rounds
 

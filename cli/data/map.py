@@ -145,7 +145,7 @@ def _viewpoint(game_map: GameMap, text: str) -> int:
 
 
 def _describe(game_map: GameMap, fit: dict[str, float] | None) -> list[tuple[str, str]]:
-    """Rows of a label and its value, for the terminal and the page alike."""
+    """Return rows of a label and its value, for the terminal and the page alike."""
     from ...maps.building.fit import sight_density
     from ...maps.game_map import ANY_SIDE, LEAST_SHARE_ON_MAP
 

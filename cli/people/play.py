@@ -163,7 +163,7 @@ def _offer(
 
 
 def _lasting_name() -> str:
-    """A random name that stays the same on this computer, so that opponent models can know a player."""
+    """Return a random name that stays the same on this computer, so opponent models can know a player."""
     file, name = cache_folder() / "player-name.txt", f"player-{uuid.uuid4().hex[:6]}"
     with suppress(OSError, ValueError):
         if not file.exists():

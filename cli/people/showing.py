@@ -18,7 +18,7 @@ SCRIPTED_SEED = 7_000_003  # one that the rounds on show are unlikely to share
 
 
 def map_of(rounds: Rounds, given: str | None) -> GameMap:
-    """The given map, or else the bundled map or course level that the rounds name."""
+    """Return the given map, or else the bundled map or course level that the rounds name."""
     if given is not None:
         return named_level(given) or load_map(given)
     names = sorted({one.map_name for one in rounds})
@@ -31,7 +31,10 @@ def map_of(rounds: Rounds, given: str | None) -> GameMap:
 def named_beliefs(
     given: Sequence[str], game_map: GameMap, like: Round, train: Path | None, senses: str
 ) -> dict[str, Predictor]:
-    """Each belief by the name to show. Models are fitted on `train`, or on scripted play of `like`'s game."""
+    """Return each belief by the name to show.
+
+    Models are fitted on `train`, or on scripted play of `like`'s game.
+    """
 
     @cache
     def training_rounds() -> Rounds:

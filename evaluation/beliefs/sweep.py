@@ -169,7 +169,7 @@ def _score_part(
     max_stay: int,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """For each model, (rounds, KEPT_GROUPS, 2) counts of opponent-steps and sums of errors."""
+    """Return each model's (rounds, KEPT_GROUPS, 2) counts of opponent-steps and sums of errors."""
     models = part if isinstance(part, Mapping) else _fit(game_map, tracks, part, max_stay, seed)
     sums = {name: np.zeros((len(test), len(KEPT_GROUPS), 2)) for name in models}
     for batch in batches(test, side):

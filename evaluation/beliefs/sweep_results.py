@@ -159,7 +159,7 @@ class SweepFigures:
         }
 
     def summary(self) -> TextTable:
-        """Each model type's mean and best PAE, beside the controls'."""
+        """Return each model type's mean and best PAE, beside the controls'."""
         header = ["Model"]
         for side in map(str.upper, self.sides):
             header += [f"Mean PAE {side}", f"Uniform {side}", f"Best {side}", "Its grid, order, share"]
@@ -182,7 +182,7 @@ class SweepFigures:
         return header, rows
 
     def findings_table(self) -> TextTable:
-        """The header and the rows of `findings`, as text."""
+        """Return the header and the rows of `findings`, as text."""
         header = ["Comparison", "Predicting", "In the thesis", "PAE difference here", "Verdict"]
         return header, [
             [one["comparison"], one["side"].upper(), one["thesis"] or "-"]
@@ -210,7 +210,7 @@ class SweepFigures:
         return lambda one: one == best
 
     def _compare(self, groups: Mapping[str, Sequence[Any]]) -> ScoreTables:
-        """Scores in which each group's mean is one model."""
+        """Return scores in which each group's mean is one model."""
         sums = {}
         for name, members in groups.items():
             mean = np.mean([self._sums[member] for member in members], axis=0)

@@ -20,7 +20,7 @@ def sped_up(one: Round, factor: float = 1.2) -> Round:
 
 
 def without_stops(one: Round) -> Round:
-    """Each player takes the same path in the same time, but never stands still on it."""
+    """Make each player take the same path in the same time, but never stand still on it."""
     position, yaw = one.position.copy(), one.yaw.copy()
     speed = np.linalg.norm(np.diff(one.position, axis=0), axis=2) / np.diff(one.time)[:, None]
     for player in range(len(one.players)):
@@ -37,10 +37,10 @@ def without_stops(one: Round) -> Round:
 
 
 def random_gaze(one: Round, rng: np.random.Generator) -> Round:
-    """Everyone faces a random way in every frame."""
+    """Make everyone face a random way in every frame."""
     return replace(one, yaw=rng.uniform(-180, 180, one.yaw.shape))
 
 
 def turned_gaze(one: Round, rng: np.random.Generator) -> Round:
-    """Everyone turns just as they did, but from a random first facing: a subtler random gaze."""
+    """Make everyone turn just as they did, but from a random first facing: a subtler random gaze."""
     return replace(one, yaw=(one.yaw + rng.uniform(0, 360, len(one.players))) % 360 - 180)

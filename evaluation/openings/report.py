@@ -56,7 +56,7 @@ def book_table(side: SideOpenings) -> TextTable:
 
 
 def task_table(curves: dict[str, Curve]) -> tuple[list[str], list[list[object]]]:
-    """Each model at its best size."""
+    """Tabulate each model at its best size."""
     rows = []
     for name, curve in curves.items():
         mean, error = curve.mean[curve.best], curve.error[curve.best]

@@ -61,7 +61,7 @@ class OpeningFigures:
     skipped: dict[str, str] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as plain values."""
+        """Return every figure, as plain values."""
         sides = {
             name: {
                 "teams": np.unique(side.catalogue.openings.team).tolist(),

@@ -29,7 +29,7 @@ def kronis_experiment(
     seed: int = 0,
     workers: int = 1,
 ) -> dict[str, Any]:
-    """Rows of means and 95% margins over rounds: seconds alive, the first life's length, and kills.
+    """Return means and 95% margins over rounds: seconds alive, the first life's length, and kills.
 
     In deathmatch two of each bot share the paper's 120-second games. In defuse every pairing plays
     `count` rounds, half from each side. `humans` get a row of their own, from their games with each other.

@@ -30,7 +30,7 @@ class Participant(Generic[Task, Answer]):
 
 
 def file_header(kind: str) -> dict[str, Any]:
-    """The entries that open every file of a kind, such as "spot answers"."""
+    """Return the entries that open every file of a kind, such as "spot answers"."""
     return {"format": f"fogstrike {kind}", "version": VERSION}
 
 
@@ -112,7 +112,7 @@ def _answer_files(paths: PathLike | Iterable[PathLike], kind: str) -> Iterator[P
 
 
 def _is_other(file: Path, kind: str) -> bool:
-    """Whether a file is another of ours, such as a key, which may lie in the same folder."""
+    """Return whether a file is another of ours, such as a key, which may lie in the same folder."""
     try:
         found = json.loads(read_text(file))["format"]
     except (ValueError, RecursionError, KeyError, TypeError):

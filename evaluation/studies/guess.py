@@ -49,7 +49,7 @@ def guess_study(
     title: str = "Guess where they are",
     note: str = "",
 ) -> Page:
-    """A page of `count` rounds to annotate, and `practice` other rounds whose opponents can be shown.
+    """Make a page of `count` rounds to annotate, and `practice` other rounds whose opponents can be shown.
 
     Each round is watched from one side only, since the other would give its answers away. The
     sides take turns, unless `side` names the one to watch.
@@ -82,7 +82,7 @@ def guess_study(
 
 
 def merge_guesses(answers: PathLike | Iterable[PathLike], game_map: GameMap) -> GuessAnswers:
-    """Participants' files, or folders of them, as the guesses that `score_beliefs` takes."""
+    """Read participants' files, or folders of them, as the guesses that `score_beliefs` takes."""
     senses: dict[str, Path] = {}
 
     def parse(path: Path, content: dict[str, Any]) -> Iterator[tuple[tuple[str, int], Marks]]:
@@ -122,7 +122,7 @@ def rank_guesses(
     predictors: Mapping[str, Any] | None = None,
     min_years: float = 0.0,
 ) -> dict[str, Any]:
-    """People's PAE, together and one by one, each beside the predictors' on the very same frames.
+    """Return people's PAE, together and one by one, each beside the predictors' on the very same frames.
 
     `ranking` lists "people" and the predictors, best first, each predictor with its HSE.
     `participants[id]` has `pae`, the predictors' `models`, and its `rank` among them.

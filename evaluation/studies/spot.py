@@ -130,7 +130,7 @@ def spot_study(
 
 
 def draw_alike(game_map: GameMap, tracks: Sequence[Track], seconds: float) -> Round:
-    """The tracks as one round in which only behaviour tells who played.
+    """Draw the tracks as one round in which only behaviour tells who played.
 
     All have the same rate and length, and lie inside the map's cells. Names, health, weapons and
     events are left out, and the end of a round looks like a death.
@@ -212,7 +212,7 @@ class _Pool:
         return self._line_up(bot, chosen[0], chosen[1:])
 
     def clip_pair(self, bot: str, seconds: float) -> list[Task]:
-        """A clip of a bot's team and one of people, on the same side and of the same size."""
+        """Draw a clip of a bot's team and one of people, on the same side and of the same size."""
         teams = [self._teams(name, seconds) for name in (bot, _HUMAN)]
         sizes = [Counter(len(team) for team in found).most_common(1) for found in teams]
         if not all(sizes):

@@ -96,7 +96,7 @@ def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, 
 
 
 def _probes(game_map: GameMap, feet: np.ndarray) -> list[np.ndarray]:
-    """Segments (n, 2, 3): through the floor; out of cells where they have no exit; along moves."""
+    """Find segments (n, 2, 3): through the floor; out of cells where they have no exit; along moves."""
     up, waists = np.array([0.0, 0.0, 1.0]), feet + (0, 0, WAIST)
     ways = np.array([(-1, 0, 0), (0, -1, 0), (0, 1, 0), (1, 0, 0)])
     cells, way = np.nonzero(game_map.exits[:, LEVEL, 1::2] < 0)

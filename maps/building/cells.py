@@ -92,7 +92,7 @@ def cut_cells(ground: Ground, cell_size: float, source: str) -> Cells:
 
 
 def _reachable(ground: Ground) -> np.ndarray:
-    """The points where play goes on. Roofs and the tops of high boxes are in meshes, but not here."""
+    """Return the points where play goes on. Roofs and the tops of high boxes are in meshes, but not here."""
     if not len(ground.paths):
         return np.zeros(len(ground.points), bool)
     part = ground.parts()

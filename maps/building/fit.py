@@ -15,7 +15,7 @@ LONGEST_DETOUR = 3  # cells, by which a walk may exceed the straight line betwee
 
 
 def gun_kills(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray]:
-    """The feet (n, 3) of killer and victim, for each kill by a gun through no wall.
+    """Return the feet (n, 3) of killer and victim, for each kill by a gun through no wall.
 
     A log that names no weapon for any kill is taken to hold gun kills only.
     """
@@ -28,7 +28,7 @@ def gun_kills(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cut_off_ground(game_map: GameMap, rounds: Sequence[Round]) -> tuple[np.ndarray, float]:
-    """Where players walked well away from every cell, and the share of all positions that lie there.
+    """Find where players walked well away from every cell, and the share of all positions that lie there.
 
     The points (n, 3) are one for each `PATCH`, the busiest first. A glitch or a spectator's perch has none.
     """
@@ -50,12 +50,12 @@ def cut_off_ground(game_map: GameMap, rounds: Sequence[Round]) -> tuple[np.ndarr
 
 
 def sight_density(game_map: GameMap) -> float:
-    """The share of all pairs of cells that see each other."""
+    """Return the share of all pairs of cells that see each other."""
     return np.count_nonzero(np.unpackbits(game_map.sight.view(np.uint8))) / game_map.n_cells**2
 
 
 def measure_fit(game_map: GameMap, rounds: Sequence[Round]) -> dict[str, float]:
-    """Counts and shares, which are NaN where there is nothing to count.
+    """Return counts and shares, which are NaN where there is nothing to count.
 
     `on_map`: living players' positions that land on a cell. `walkable`: their changes of cell from frame to
     frame that the map allows with no detour. `kills_in_sight`: gun kills through no wall that the map can

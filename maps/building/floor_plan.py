@@ -15,7 +15,7 @@ FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 
 
 def read_floor_plan(path: Path, scale: float | None, corner: Sequence[float], spacing: float) -> Ground:
-    """`scale` is world units to a pixel, and `corner` is the world (x, y) of the top left corner."""
+    """Read an image of the floor, at `scale` world units a pixel. `corner` is the top left's (x, y)."""
     light = _light_pixels(path)
     if scale is None or not 0 < scale <= MAX_COORDINATE:
         raise InputError(

@@ -28,13 +28,13 @@ class Ground:
     footprint_point: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
 
     def parts(self) -> np.ndarray:
-        """A label for each point, shared by those that can reach each other."""
+        """Return a label for each point, shared by those that can reach each other."""
         return components(
             len(self.points), np.concatenate([self.paths, self.paths[:, ::-1], self.steps]), "strong"
         )
 
     def extended(self, points: np.ndarray, firm: np.ndarray, steps: np.ndarray) -> "Ground":
-        """With more points, numbered after the present ones, and more one-way steps."""
+        """Return a copy with more points, numbered after the present ones, and more one-way steps."""
         return Ground(
             np.concatenate([self.points, points]),
             np.concatenate([self.firm, firm]),
@@ -67,7 +67,7 @@ def check_samples(count: float, source: str) -> None:
 
 
 def subdivide(start: np.ndarray, end: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    """Points at most `spacing` apart along segments, both ends included, and each one's segment."""
+    """Return points at most `spacing` apart along segments, both ends included, and each one's segment."""
     pieces = np.maximum(np.ceil(np.linalg.norm(end - start, axis=1) / spacing), 1).astype(np.intp)
     segment = np.repeat(np.arange(len(start)), pieces + 1)
     share = (np.arange(len(segment)) - (np.cumsum(pieces + 1) - pieces - 1)[segment]) / pieces[segment]
@@ -75,7 +75,7 @@ def subdivide(start: np.ndarray, end: np.ndarray, spacing: float) -> tuple[np.nd
 
 
 def chain(nodes: np.ndarray, segment: np.ndarray) -> np.ndarray:
-    """The (from, to) pairs of successive nodes within each segment."""
+    """Return the (from, to) pairs of successive nodes within each segment."""
     onward = (segment[1:] == segment[:-1]) & (nodes[1:] != nodes[:-1])
     return np.column_stack([nodes[:-1][onward], nodes[1:][onward]])
 
@@ -120,7 +120,7 @@ def ground_of_mesh(mesh: NavMesh, spacing: float, source: str) -> Ground:
 
 
 def _sample_polygon(polygon: np.ndarray, spacing: float) -> np.ndarray:
-    """The points of a shared lattice that a convex polygon holds, and points along its outline."""
+    """Return the points of a shared lattice that a convex polygon holds, and points along its outline."""
     low, high = polygon[:, :2].min(axis=0), polygon[:, :2].max(axis=0)
     x, y = np.meshgrid(*(_lattice(*ends, spacing) for ends in zip(low, high, strict=True)))
     x, y = x.ravel() - polygon[0, 0], y.ravel() - polygon[0, 1]

@@ -25,7 +25,7 @@ FRAMES_PER_ROUND = 200  # enough to vote on places
 
 
 def places_from_rounds(game_map: GameMap, rounds: Sequence[Round]) -> dict[str, np.ndarray]:
-    """The cells of each place, by the name that players in them were most often given."""
+    """Find the cells of each place, by the name that players in them were most often given."""
     votes: dict[str, np.ndarray] = {}
     for played in rounds:
         frames = slice(None, None, max(len(played.time) // FRAMES_PER_ROUND, 1))
@@ -49,7 +49,7 @@ def elect_places(votes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def find_sites(
     game_map: GameMap, rounds: Sequence[Round], places: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    """The cells round each group of plants, or the place named after a site that saw none."""
+    """Find the cells round each group of plants, or the place named after a site that saw none."""
     named = {
         found[1].upper(): cells for name, cells in places.items() if (found := SITE_PLACE.fullmatch(name))
     }
@@ -84,7 +84,7 @@ def _site_letter(label: str) -> str:
 
 
 def spawns_from_rounds(game_map: GameMap, rounds: Sequence[Round]) -> dict[int, np.ndarray]:
-    """Each side's usual starting points (n, 4), the most used first."""
+    """Find each side's usual starting points (n, 4), the most used first."""
     starts: dict[int, list[np.ndarray]] = {}
     for played in rounds:
         present = played.alive[0] & played.valid[0] & game_map.on_map(played.position[0])
@@ -112,7 +112,7 @@ def _usual_starts(starts: np.ndarray) -> np.ndarray:
 
 
 def spawn_cells_from_places(game_map: GameMap, places: dict[str, np.ndarray]) -> dict[int, np.ndarray]:
-    """The most central cells of the places called TSpawn and CTSpawn."""
+    """Find the most central cells of the places called TSpawn and CTSpawn."""
     spawns = {}
     for name, cells in places.items():
         if (found := SPAWN_PLACE.fullmatch(name)) and len(cells):
@@ -121,12 +121,12 @@ def spawn_cells_from_places(game_map: GameMap, places: dict[str, np.ndarray]) ->
 
 
 def most_central(game_map: GameMap, cells: np.ndarray) -> np.ndarray:
-    """The same cells, starting with the one from which the others are nearest."""
+    """Return the same cells, starting with the one from which the others are nearest."""
     return cells[np.argsort(game_map.distance[cells[:, None], cells].sum(axis=1), kind="stable")]
 
 
 def given_spawn_cells(game_map: GameMap, points: Mapping[str, Sequence[float]]) -> dict[int, np.ndarray]:
-    """The cells nearest to the point that the user gave for each side."""
+    """Find the cells nearest to the point that the user gave for each side."""
     spawns = {}
     for name, point in points.items():
         if name.lower() not in SIDES:
@@ -137,13 +137,13 @@ def given_spawn_cells(game_map: GameMap, points: Mapping[str, Sequence[float]]) 
 
 
 def given_sites(game_map: GameMap, points: Mapping[str, Sequence[float]]) -> dict[str, np.ndarray]:
-    """The cells round the point that the user gave for each site."""
+    """Find the cells round the point that the user gave for each site."""
     cells = {name.upper(): given_cell(game_map, point, f"The site {name}") for name, point in points.items()}
     return {name: np.flatnonzero(game_map.distance[cell] <= GIVEN_SITE_RIM) for name, cell in cells.items()}
 
 
 def given_cell(game_map: GameMap, point: Sequence[float], what: str) -> int:
-    """The cell at (x, y, z), or the top one at (x, y). A point far from every cell is refused."""
+    """Return the cell at (x, y, z), or the top one at (x, y). A point far from every cell is refused."""
     if len(point) not in (2, 3) or not np.isfinite(point).all():
         raise InputError(f"{what} must be X,Y or X,Y,Z, not {tuple(point)}.")
     aside = np.linalg.norm(game_map.centers[:, :2] - point[:2], axis=1)

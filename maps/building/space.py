@@ -36,7 +36,7 @@ class Space:
             self.clear[x, y, np.clip(z + rise, 0, self.clear.shape[2] - 1)] = True
 
     def sight(self, eyes: np.ndarray, needed: int) -> np.ndarray:
-        """For each pair of cells, whether `needed` rays between their eyes (cells, k, 3) are clear."""
+        """Find, for each pair of cells, whether `needed` rays between their eyes (cells, k, 3) are clear."""
         seen = np.eye(len(eyes), dtype=bool)
         at = np.ascontiguousarray(
             np.clip((eyes - self.low) / self.voxel, 0, np.array(self.clear.shape) - 1e-3)
@@ -47,7 +47,7 @@ class Space:
 
 
 def space_over(floor: np.ndarray, margin: float, spacing: float, source: str) -> Space:
-    """The space above points of floor (n, 3), widened by `margin` to where the walls should be."""
+    """Return the space above points of floor (n, 3), widened by `margin` to where the walls should be."""
     voxel = np.array([spacing, spacing, VOXEL_HEIGHT])
     low = (np.floor((floor.min(axis=0) - margin) / voxel) - 1) * voxel
     shape = ((floor.max(axis=0) + np.array([margin, margin, SKY]) - low) / voxel).astype(np.intp) + 2
@@ -69,7 +69,7 @@ def space_over(floor: np.ndarray, margin: float, spacing: float, source: str) ->
 
 
 def _stack_floors(floor: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """(x, y, floors) heights from the lowest up, then NaN. Of two close heights, the higher counts."""
+    """Return (x, y, floors) heights from the lowest up, then NaN. Of two close heights, the higher counts."""
     pixel = floor[:, 0].astype(np.intp) * shape[1] + floor[:, 1].astype(np.intp)
     order = np.lexsort((floor[:, 2], pixel))
     pixel, height = pixel[order], floor[order, 2]
@@ -131,7 +131,7 @@ def _next_ceiling(
     height: float,
     below: float,
 ) -> float:
-    """The first ceiling lower than `below`, in one direction, over the floor at `height`."""
+    """Find the first ceiling lower than `below`, in one direction, over the floor at `height`."""
     for _ in range(reach):
         x, y = x + dx, y + dy
         for layer in range(MOST_FLOORS):
@@ -156,7 +156,7 @@ def _open_spans(floors: np.ndarray, ceilings: np.ndarray, clear: np.ndarray) -> 
 
 @inline
 def _first_block(clear: np.ndarray, a: np.ndarray, b: np.ndarray, hint: float) -> float:
-    """How far (0 to 1) along the line from `a` to `b` it is blocked, or -1.
+    """Return how far (0 to 1) along the line from `a` to `b` it is blocked, or -1.
 
     The search starts at `hint`, since neighbouring rays mostly meet the same wall.
     """

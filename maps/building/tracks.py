@@ -73,7 +73,7 @@ def add_tracks(ground: Ground, rounds: Sequence[Round], spacing: float, source: 
 
 
 def real_steps(played: Round, top_speed: float) -> np.ndarray:
-    """(frames - 1, players): whether a living player went from each frame to the next on foot."""
+    """Return (frames - 1, players): whether a living player went from each frame to the next on foot."""
     present = played.alive & played.valid
     move, seconds = np.diff(played.position, axis=0), np.diff(played.time)[:, None]
     possible = np.hypot(move[..., 0], move[..., 1]) <= top_speed * seconds
@@ -81,7 +81,7 @@ def real_steps(played: Round, top_speed: float) -> np.ndarray:
 
 
 def pace(rounds: Sequence[Round]) -> tuple[float, float]:
-    """The speed past which a step is a glitch, and the length of a fast step."""
+    """Return the speed past which a step is a glitch, and the length of a fast step."""
     speeds, lengths = [], []
     for played in rounds[:: max(len(rounds) // ROUNDS_AT_ONCE, 1)]:
         present = played.alive & played.valid
@@ -97,7 +97,7 @@ def pace(rounds: Sequence[Round]) -> tuple[float, float]:
 
 
 def _on_foot(played: Round, steps: np.ndarray) -> np.ndarray:
-    """(frames, players): whether a player is on a floor, not falling, jumping or climbing."""
+    """Return (frames, players): whether a player is on a floor, not falling, jumping or climbing."""
     move, seconds = np.diff(played.position, axis=0), np.maximum(np.diff(played.time), 1e-6)[:, None]
     steep = np.abs(move[..., 2]) > np.hypot(move[..., 0], move[..., 1]) + 4.0
     falling = np.diff(move[..., 2] / seconds, axis=0) / seconds[1:] < FREE_FALL
@@ -135,7 +135,7 @@ def _trace(
 
 
 def _side_by_side(ground: Ground, nodes: np.ndarray, spacing: float) -> np.ndarray:
-    """Paths from each of `nodes` to the firm points so close that nothing can stand between."""
+    """Return paths from each of `nodes` to the firm points so close that nothing can stand between."""
     from scipy.spatial import KDTree
 
     firm = np.flatnonzero(ground.firm)

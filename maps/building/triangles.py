@@ -14,7 +14,7 @@ EDGE = 1e-7  # of overlap, so that no ray slips between two triangles
 
 
 def blocked_among(triangles: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from segments (n, 2, 3) to whether each hits one of the triangles."""
+    """Make a function from segments (n, 2, 3) to whether each hits one of the triangles."""
     tree, stack = _build_tree(triangles), np.empty(DEEPEST, np.int64)
 
     def blocked(segments: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ def blocked_among(triangles: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def sight_among_triangles(triangles: np.ndarray, eyes: np.ndarray, needed: int) -> np.ndarray:
-    """For each pair of cells, whether `needed` rays between their eyes (cells, k, 3) hit nothing."""
+    """Find, for each pair of cells, whether `needed` rays between their eyes (cells, k, 3) hit nothing."""
     triangles, boxes = _build_tree(triangles)
     eyes, seen = np.ascontiguousarray(eyes, np.float64), np.eye(len(eyes), dtype=bool)
     stack = np.empty(DEEPEST, np.int64)
@@ -36,7 +36,7 @@ def sight_among_triangles(triangles: np.ndarray, eyes: np.ndarray, needed: int) 
 
 
 def _build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A complete binary tree, each node split at the median of its longest axis.
+    """Make a complete binary tree, each node split at the median of its longest axis.
 
     Node n has children 2n and 2n + 1. Returns the triangles in leaf order, some repeated to fill the last
     level, and each node's box (nodes, 2, 3).
@@ -95,7 +95,7 @@ def _meets_triangle(corner: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
 def _blocker(
     triangles: np.ndarray, boxes: np.ndarray, stack: np.ndarray, a: np.ndarray, b: np.ndarray
 ) -> int:
-    """A triangle that the segment from `a` to `b` hits, or -1."""
+    """Find a triangle that the segment from `a` to `b` hits, or -1."""
     leaves, top = len(boxes) // 2, 1
     stack[0] = 1
     while top:

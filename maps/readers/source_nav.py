@@ -91,7 +91,7 @@ def _read_area(cursor: _Cursor, places: list[str], sub_version: int) -> Area:
 
 
 def _read_ladder(cursor: _Cursor) -> list[Ladder]:
-    """One ladder for each area that can be reached from the top."""
+    """Return one ladder for each area that can be reached from the top."""
     cursor.skip(8)  # its id and width
     top, bottom = cursor.read("3f"), cursor.read("3f")
     cursor.skip(8)  # its length and direction

@@ -18,7 +18,7 @@ FORMATS = "Give a .tri, .mesh, .obj or binary .stl file, in world units with z u
 
 
 def read_triangles(path: Path) -> np.ndarray:
-    """(triangles, 3 corners, 3) f4. The format is told from the content."""
+    """Read a file's triangles as (triangles, 3 corners, 3) f4. The format is told from the content."""
     data = read_bytes(path, "triangle mesh")
     claimed = int.from_bytes(data[STL_HEADER - 4 : STL_HEADER], "little")
     if data.startswith(AWPY_MAGIC):

@@ -119,7 +119,7 @@ class FrameReader:
         return points @ self._to_game
 
     def _located(self, name: str, given: np.ndarray, anywhere: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """(n, 3) positions in world units, and their nearest cells."""
+        """Return (n, 3) positions in world units, and their nearest cells."""
         points = given @ self._to_world
         cells = self.game_map.locate(points)
         for index in np.flatnonzero(self.is_off(points, cells)):
@@ -133,12 +133,12 @@ class FrameReader:
         return points, cells
 
     def is_off(self, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """(n,) whether each of the points, in world units, is far from its cell."""
+        """Return (n,) whether each of the points, in world units, is far from its cell."""
         squares = np.square(points - self.game_map.centers[cells])
         return squares @ _AXIS_WEIGHTS > (FARTHEST_OFF + self.game_map.cell_size) ** 2
 
     def point(self, name: str, given: Any) -> tuple[np.ndarray, int]:
-        """A position and its cell."""
+        """Return a position and its cell."""
         points, cells = self._located(name, numbers(name, given, (3,), "[x, y, z]")[None])
         return points[0], int(cells[0])
 
@@ -183,7 +183,7 @@ class FrameReader:
         return numbers(name, given, (self.team,), f"a value for each of the {self.team} teammates")
 
     def visible(self, given: Any) -> np.ndarray:
-        """Return a (cells,) mask, from a mask, from cell numbers, or from a function of the cells' centres."""
+        """Return a (cells,) mask, from a mask, from cell numbers, or from a function of cell centres."""
         cells = self.game_map.n_cells
         given = given(self.to_game(self.game_map.centers)) if callable(given) else given
         listed = entries("visible", given)

@@ -167,7 +167,7 @@ class _Importer:
         file.kept = len(new)
 
     def _joined(self) -> list[Round]:
-        """The rounds, with each match's parts under one id and next to each other."""
+        """Return the rounds, with each match's parts under one id and next to each other."""
         joined = self.report.joined = find_parts(one for one, file in self.kept if file.format in _RECORDINGS)
         resumed = {(joined[one.match], one.number) for one, _ in self.kept if one.match in joined}
         matches: dict[str, list[Round]] = {}

@@ -26,12 +26,12 @@ class Input(NamedTuple):
 
 
 def is_frame(value: object) -> bool:
-    """Whether this is a polars, pandas or Arrow table, without importing any of them."""
+    """Return whether this is a polars, pandas or Arrow table, without importing any of them."""
     return any(kind.__name__ in ("DataFrame", "LazyFrame", "Table") for kind in type(value).__mro__)
 
 
 def list_inputs(source: Any, leave_out: Collection[Path] = ()) -> Iterator[Input]:
-    """Everything that `source` stands for, but for the files of a folder that are in `leave_out`."""
+    """Return everything that `source` stands for, but for the files of a folder that are in `leave_out`."""
     if isinstance(source, Rounds | Round):
         yield Input(Rounds([source] if isinstance(source, Round) else source), "the rounds")
     elif is_frame(source):
@@ -68,7 +68,7 @@ def _path_inputs(given: str | os.PathLike[str], leave_out: set[Path]) -> Iterato
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """Every file that reading the folder may open."""
+    """Return every file that reading the folder may open."""
     for path in [folder] if is_unpacked_archive(folder) else _walk(folder, set()):
         yield from path.rglob("*") if path.is_dir() else [path]
 
@@ -85,12 +85,12 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 
 def names_events(one: Input) -> bool:
-    """Whether a file is called events.csv, NAME-events.csv or the like."""
+    """Return whether a file is called events.csv, NAME-events.csv or the like."""
     return isinstance(one.content, Path) and bool(_EVENTS_NAME.fullmatch(one.content.name))
 
 
 def events_beside(tracks: Input, candidates: Iterable[Input]) -> Input | None:
-    """The table of events that goes with NAME.csv: NAME-events.csv or else events.csv, in its folder."""
+    """Find the table of events for NAME.csv: NAME-events.csv or else events.csv, in its folder."""
     if not isinstance(tracks.content, Path):
         return None
     stems = {}

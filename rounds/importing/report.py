@@ -42,11 +42,11 @@ class ImportReport:
         return sum((file.repairs for file in self.files), Counter())
 
     def dropped_summary(self) -> str:
-        """Such as "2 warm-up; 1 cut off"."""
+        """List the reasons for dropping rounds with their counts, the commonest first."""
         return "; ".join(f"{reason}: {count}" for reason, count in self.reasons.most_common())
 
     def warnings(self) -> Iterator[str]:
-        """Each skipped file, and each warning once, however many files it is about."""
+        """Return each skipped file, and each warning once, however many files it is about."""
         yield from (f"Skipped {file.error}" for file in self.files if file.error)
         paths: dict[str, list[str]] = {}
         for file in self.files:
@@ -56,7 +56,7 @@ class ImportReport:
             yield f"{first} and {len(others)} more: {text}" if others else f"{first}: {text}"
 
     def to_dict(self, rounds: Rounds) -> dict[str, Any]:
-        """The report, with a description of the rounds that came of it, for JSON."""
+        """Return the report, with a description of the rounds that came of it, for JSON."""
         return {
             "rounds": len(rounds),
             "matches": len(rounds.matches),

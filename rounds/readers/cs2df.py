@@ -54,12 +54,12 @@ _Row = TypeVar("_Row", bound=schema.Row)
 
 
 def is_unpacked_archive(folder: Path) -> bool:
-    """Whether a folder holds the files of one archive, as when a browser has unzipped it."""
+    """Return whether a folder holds the files of one archive, as when a browser has unzipped it."""
     return all((folder / name).is_file() for name in ("manifest.json", "rounds.json", "replay.json"))
 
 
 def read_archive(path: Path) -> Iterator[Draft | Dropped]:
-    """The rounds of one archive, zipped or not."""
+    """Read the rounds of one archive, zipped or not."""
     if path.is_dir():
         sizes = {file.name: file.stat().st_size for file in path.glob("*.json")}
         match = _Match(sizes, lambda name: open(path / name, "rb"))  # noqa: SIM115
@@ -165,7 +165,7 @@ class _Match:
         return grouped
 
     def _name(self) -> str:
-        """An id that the content gives, so that it survives renaming the file."""
+        """Return an id that the content gives, so that it survives renaming the file."""
         content = self.manifest.demo.hash or hashlib.sha256(repr(self.rounds).encode()).hexdigest()
         return match_id((self.teams.team_a.name, self.teams.team_b.name), self.manifest.map_name, content)
 
@@ -185,7 +185,7 @@ class _Match:
         return Player(person.name or steam_id, steam_id, DEFUSE_SIDES.index(side), team, is_person(steam_id))
 
     def draft(self, header: schema.RoundHeader) -> Draft | Dropped:
-        """One round, from the end of its freeze time to just before its end tick."""
+        """Return one round, from the end of its freeze time to just before its end tick."""
         number, start = header.round_number, header.freeze_end_tick
         if number < 1:
             return Dropped(self.name, number, WARM_UP)
@@ -231,7 +231,7 @@ class _Match:
         return draft
 
     def _ticks(self, replay: schema.ReplayRound, header: schema.RoundHeader) -> np.ndarray:
-        """The tick of each frame, once the tracks are known to have that many."""
+        """Return the tick of each frame, once the tracks are known to have that many."""
         start, step, count = replay.start_tick, replay.tick_step, replay.frame_count
         for track in replay.players:
             lengths = set(map(len, (track.x, track.y, track.z, track.yaw)))

@@ -40,7 +40,7 @@ def correct_sides(draft: Draft) -> None:
 def frames_lost_before(
     positions: dict[str, np.ndarray], samples: Sequence[Sample], start: int, step: int, lost: int
 ) -> np.ndarray:
-    """For each frame of a replay that is `lost` frames short, how many were lost before it.
+    """Count, for each frame of a replay that is `lost` frames short, how many were lost before it.
 
     Where a demo skipped ticks the exporter closes up the arrays, so that the tracks run seconds ahead
     of the events. The once-a-second samples keep their true ticks. The count of lost frames, which

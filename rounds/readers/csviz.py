@@ -50,7 +50,7 @@ class _Log:
 
 
 def read_csviz(lines: Iterable[str]) -> Iterator[Found]:
-    """The rounds of one log, which usually holds one."""
+    """Read the rounds of one log, which usually holds one."""
     logs, begun = [_Log()], False
     for number, line in enumerate(lines, 1):
         line = line.strip(" \t\n\r,;\ufeff\x1a")

@@ -37,7 +37,7 @@ _Row = Mapping[str, Any]
 
 
 def read_demo(path: Path) -> list[Found]:
-    """The rounds of one demo, at `FRAMES_PER_SECOND`."""
+    """Read the rounds of one demo, at `FRAMES_PER_SECOND`."""
     try:
         import awpy
     except ImportError:
@@ -58,7 +58,7 @@ def read_demo(path: Path) -> list[Found]:
 
 
 def demo_rounds(demo: Any, content_hash: str) -> Iterator[Found]:
-    """The rounds of an `awpy.Demo`."""
+    """Read the rounds of an `awpy.Demo`."""
     if mode := _OTHER_MODES.get((demo.convars.get("game_type"), demo.convars.get("game_mode"))):
         raise InputError(f"it is a demo of {mode}, which has no rounds. Give a demo of a bomb defusal match.")
     headers = demo.rounds.sort("end_tick").to_dicts()
@@ -119,12 +119,12 @@ def _draft(
 
 
 def _events(demo: Any, name: str) -> list[dict[str, Any]]:
-    """The game's own events of one name. All their values but the tick are strings."""
+    """Return the game's own events of one name. All their values but the tick are strings."""
     return demo.events[name].to_dicts() if name in demo.events else []
 
 
 def _unlisted_rounds(demo: Any, headers: Sequence[_Row], match: str) -> Iterator[Dropped]:
-    """The rounds that began, but that awpy does not list.
+    """Find the rounds that began, but that awpy does not list.
 
     Whenever the count of rounds falls, as when a backup is restored, awpy forgets every round so far.
     Their numbers go with them, so they are numbered from the demo's start.
@@ -143,7 +143,7 @@ def _unlisted_rounds(demo: Any, headers: Sequence[_Row], match: str) -> Iterator
 
 
 def _someone_disconnected(demo: Any, states: pl.DataFrame, start: int, end: int) -> bool:
-    """Whether a living player disconnected, which the game may also log as their death."""
+    """Return whether a living player disconnected, which the game may also log as their death."""
     for event in _events(demo, "player_disconnect"):
         tick = event["tick"]
         if start < tick < end:
@@ -169,7 +169,10 @@ def _fault(header: _Row) -> str | None:
 
 
 def _states(demo: Any, ticks: list[int]) -> pl.DataFrame:
-    """The players at the given ticks. Snapshots have no places, which only the full table of ticks gives."""
+    """Return the players at the given ticks.
+
+    Snapshots have no places, which only the full table of ticks gives.
+    """
     # A row has neither id nor name when awpy loses a player for a moment. That leaves a gap to repair.
     named = (pl.col("steamid") > 0) | (pl.col("name") != "")
     states = demo.snapshots(ticks=ticks).filter(pl.col("side").is_in(list(_SIDES)), named)

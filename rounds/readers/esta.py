@@ -203,7 +203,7 @@ class _Game(_Struct):
 
 
 def read_esta(data: bytes) -> Iterator[Draft | Dropped]:
-    """The rounds of one match, from UTF-8 JSON."""
+    """Read the rounds of one match, from UTF-8 JSON."""
     game = _decode(data, _Game)
     game.tick_rate = _TRUE_RATES.get(game.tick_rate, game.tick_rate)
     headers = [_decode(raw, _Header) for raw in game.game_rounds or ()]

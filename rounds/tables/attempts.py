@@ -45,12 +45,12 @@ class Attempt:
         self.step = own_step(self.rows)
 
     def during(self, start: float, end: float) -> Attempt:
-        """The rows from `start` until before `end`."""
+        """Return the rows from `start` until before `end`."""
         rows = take(self.rows, (self.rows["seconds"] >= start) & (self.rows["seconds"] < end))
         return replace(self, rows=rows, repairs=Counter())
 
     def near(self, moment: float) -> Rows:
-        """The rows within a step of a moment."""
+        """Return the rows within a step of a moment."""
         return take(self.rows, np.abs(self.rows["seconds"] - moment) <= 0.9 * self.step)
 
 
@@ -101,7 +101,7 @@ class Splitter:
         return pieces
 
     def _resets(self, whole: Attempt) -> list[float]:
-        """The moments at which the players are all put somewhere else, and stay there."""
+        """Find the moments at which the players are all put somewhere else, and stay there."""
         if self._game in ("deathmatch", "course"):
             return []
         rows = whole.rows
@@ -131,7 +131,7 @@ class Splitter:
     def _starts_anew(
         self, whole: Attempt, stop: float, resume: float, spawns: np.ndarray, others: np.ndarray
     ) -> bool:
-        """Whether a time in which nobody is logged parts two attempts, and is no mere gap in one."""
+        """Return whether a time in which nobody is logged parts two attempts, and is no mere gap in one."""
         before, after, silence = whole.near(stop), whole.near(resume), resume - stop
         if ((others > stop) & (others < resume)).any():
             return True
@@ -166,7 +166,7 @@ def _count_rows(one: Attempt) -> int:
 
 
 def _is_glitch(rows: Rows, row: int) -> bool:
-    """Whether the leap after this row is undone within a few frames, or undoes one."""
+    """Return whether the leap after this row is undone within a few frames, or undoes one."""
     position, slot = rows["position"][:, :2], rows["slot"]
     leap = np.linalg.norm(position[row + 1] - position[row])
     ahead = np.arange(row + 2, min(row + 2 + JUMP_FRAMES, len(slot)))
@@ -181,14 +181,14 @@ def _is_glitch(rows: Rows, row: int) -> bool:
 
 
 def _distance_to(places: np.ndarray, rows: Rows) -> float:
-    """How far the middle one of these living players is from the nearest of the places."""
+    """Return how far the middle one of these living players is from the nearest of the places."""
     apart = np.linalg.norm(rows["position"][rows["alive"], None, :2] - places[:, :2], axis=-1)
     nearest = np.nan_to_num(apart, nan=np.inf).min(axis=1, initial=np.inf)
     return float(np.quantile(nearest, 0.5, method="higher")) if len(nearest) else np.inf
 
 
 def _strays(rows: Rows) -> np.ndarray:
-    """How far each row's living player is from their first row."""
+    """Return how far each row's living player is from their first row."""
     start = rows["position"][np.searchsorted(rows["slot"], rows["slot"]), :2]
     return np.asarray(np.linalg.norm(rows["position"][:, :2] - start, axis=1) * rows["alive"])
 
@@ -205,7 +205,7 @@ def _from_first_move(one: Attempt) -> Attempt:
 
 
 def _is_aftermath(one: Attempt, previous: Sequence[Attempt]) -> bool:
-    """Whether these rows carry on from the last rows under the number before."""
+    """Return whether these rows carry on from the last rows under the number before."""
     for earlier in previous if one.last - one.first <= _AFTERMATH_SECONDS and not one.begins_round else ():
         wait = one.first - earlier.last
         if 0 <= wait <= short_gap_seconds(earlier.step):

@@ -41,11 +41,11 @@ class CellReader:
         self.codes: dict[str, dict[str, int]] = {name: {"": 0} for name in sources}
 
     def words(self, name: str) -> list[str]:
-        """The distinct values of a text column so far, by code."""
+        """Return the distinct values of a text column so far, by code."""
         return list(self.codes.get(name, [""]))
 
     def read(self, block: Mapping[str, pl.Series], lines: np.ndarray) -> dict[str, np.ndarray]:
-        """The arrays of one block, and its line numbers under "line"."""
+        """Read the arrays of one block, and its line numbers under "line"."""
         kinds = {name: self._columns[name].kind for name in block}
         written = {
             name: _clean_number(cells.cast(pl.String))
@@ -162,7 +162,7 @@ def _clean_number(cells: pl.Series) -> pl.Series:
 
 
 def _typed(cells: pl.Series) -> np.ndarray:
-    """Numbers as they are, with NaN for null; dates and durations as seconds."""
+    """Return numbers as they are, with NaN for null; dates and durations as seconds."""
     if cells.dtype == pl.Duration:
         return _typed(cells.dt.total_microseconds()) / 1e6
     if cells.dtype == pl.Datetime:

@@ -45,7 +45,7 @@ class Clock:
 
 
 def find_clock(rows: Rows, settings: LogSettings, unit: str | None) -> Clock:
-    """The clock of one round's rows. It runs forward wherever the ticks or the settings show how."""
+    """Find the clock of one round's rows. It runs forward wherever the ticks or the settings show how."""
     clock = Clock(settings, unit, tick_rate=settings.tick_rate or np.nan)
     if "time" not in rows:
         return replace(clock, scale=np.nan, tick_zero=0.0, by_ticks=True)

@@ -106,14 +106,14 @@ _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]\s*$")
 
 
 def plain_name(text: str) -> str:
-    """A name without its case, accents, spaces and punctuation."""
+    """Return a name without its case, accents, spaces and punctuation."""
     return "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if char.isalnum())
 
 
 def find_columns(
     header: Sequence[str], columns: Mapping[str, Column], chosen: Mapping[str, str]
 ) -> dict[str, Source]:
-    """Which of `columns` the header has. `chosen` gives the user's titles for some of them."""
+    """Find which of `columns` the header has. `chosen` gives the user's titles for some of them."""
     chosen = {name.strip().lower(): title for name, title in chosen.items()}
     for name in chosen.keys() - columns.keys():
         raise InputError(f"{name!r} is not a column that can be mapped. Use one of {', '.join(columns)}.")
@@ -144,14 +144,14 @@ def find_columns(
 
 
 def count_known(header: Sequence[str], columns: Mapping[str, Column], chosen: Mapping[str, str]) -> int:
-    """How many of `columns` a line would name, if it were the header."""
+    """Return how many of `columns` a line would name, if it were the header."""
     names = {name for title in header for name in _readings(title)}
     known = sum(not names.isdisjoint(column.names.split()) for column in columns.values())
     return known + sum(plain_name(title) in names for title in chosen.values())
 
 
 def _readings(title: str) -> dict[str, str]:
-    """The names that a title may stand for, each with its unit: "time_ms" may be "time" in "ms"."""
+    """Return the names that a title may stand for, each with its unit: "time_ms" may be "time" in "ms"."""
     readings = {plain_name(title): ""}
     title = unicodedata.normalize("NFKC", title).strip()
     split = _BRACKETS.search(title) or re.search(

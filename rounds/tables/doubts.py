@@ -48,7 +48,10 @@ def _speeds(one: Attempt) -> np.ndarray:
 
 
 def measure_pace(attempts: Sequence[Attempt], counter_strike: bool) -> Pace | None:
-    """None if the players move too little to tell. `counter_strike` says that people play that game."""
+    """Measure how fast the players move; None if they move too little to tell.
+
+    `counter_strike` says that people play that game.
+    """
     sample = _sample(attempts)
     speeds = np.concatenate([np.zeros(0), *map(_speeds, sample)])
     speeds = speeds[np.isfinite(speeds)]
@@ -86,7 +89,7 @@ def doubt_speed(pace: Pace | None, time_title: str | None, length_known: bool) -
 
 
 def _likely_units(pace: Pace, time_open: bool, length_known: bool) -> str:
-    """Such as " (metres would fit)": the simplest readings that give a run."""
+    """Suggest the simplest units that give a running speed, as in " (metres would fit)"."""
     rates = {"": 1.0}
     if time_open and pace.whole_times:
         rate = int(_USUAL_RATES[np.abs(np.log(_USUAL_RATES * pace.speed / RUNNING_SPEED)).argmin()])
@@ -103,7 +106,7 @@ def _likely_units(pace: Pace, time_open: bool, length_known: bool) -> str:
 
 
 def _looking_ahead(attempts: Sequence[Attempt], settings: LogSettings, unit: str | None) -> float:
-    """The mean cosine between facing and movement, among those who turn at all; 0 if too few move."""
+    """Return the mean cosine between facing and movement, among those who turn at all; 0 if too few move."""
     cosines = [np.zeros(0)]
     for rows in (one.rows for one in attempts if "yaw" in one.rows):
         same, _, distance = steps_of(rows)
@@ -170,7 +173,7 @@ def _listed_backwards(rows: Rows) -> bool:
 
 
 def _state(one: Attempt, at_the_end: bool) -> tuple[float, float, float]:
-    """In the first or last quarter: how many are dead, how many are logged, and how far teams are spread."""
+    """Measure the first or last quarter: how many are dead and logged, and how far teams are spread."""
     rows, quarter = one.rows, (one.last - one.first) / 4
     within = rows["seconds"] >= one.last - quarter if at_the_end else rows["seconds"] <= one.first + quarter
     frames = np.bincount(rows["slot"][within]).max()

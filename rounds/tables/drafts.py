@@ -131,7 +131,7 @@ class Drafter:
         return draft
 
     def _is_human(self, rows: Rows, track: np.ndarray) -> bool | None:
-        """What the table says, else what the settings say, else what a Steam id shows, else None."""
+        """Return what the table says, else what the settings say, else what a Steam id shows, else None."""
         for name, human_if in (("human", 1), ("bot", 0)):
             if name in rows and (flag := rows[name][track].max()) >= 0:
                 return bool(flag == human_if)

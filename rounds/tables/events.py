@@ -87,7 +87,7 @@ class EventTable:
         draft.duration = max([draft.duration or 0.0, *(one.time for one in draft.happenings)])
 
     def _within(self, rows: Rows, draft: Draft, clock: Clock, latest: float) -> Rows:
-        """The rows on the draft's map and in its time, with their "seconds"."""
+        """Return the rows on the draft's map and in its time, with their "seconds"."""
         seconds = clock.of_ticks(rows.get("tick", np.full(len(rows["line"]), np.nan)))
         if "time" in rows:
             seconds = np.where(
@@ -107,7 +107,10 @@ class EventTable:
         return rows
 
     def _without_repeats(self, draft: Draft, happenings: list[tuple[int, Happening]]) -> list[Happening]:
-        """Each event once, and each death. Shots and hits can be alike, unless other rows repeat too."""
+        """Return each event once, and each death.
+
+        Shots and hits can be alike, unless other rows repeat too.
+        """
         counts = Counter(repr(one) for _, one in happenings)
         all_doubled = len(counts) > 1 and min(counts.values()) > 1
         kept: list[Happening] = []
@@ -128,7 +131,7 @@ class EventTable:
         return kept
 
     def _is_same_death(self, draft: Draft, death: tuple[int, Happening], line: int, kill: Happening) -> bool:
-        """Whether a second kill of a player repeats the first. Refuses one that contradicts it."""
+        """Return whether a second kill of a player repeats the first. Refuses one that contradicts it."""
         first_line, first = death
         alive = draft.tracks["alive"][(draft.time > first.time) & (draft.time < kill.time), kill.target]
         if draft.game != "defuse" or (alive[1:] & ~alive[:-1]).any():
@@ -139,7 +142,7 @@ class EventTable:
         return True
 
     def notices(self) -> Iterator[Notice]:
-        """What was not used, once every table of tracks has been read."""
+        """Return what was not used, once every table of tracks has been read."""
         if self._unknown:
             kinds = ", ".join(f"{kind[:30]!r} ({count})" for kind, count in self._unknown.most_common(8))
             yield Notice(f"events of unknown kinds were left out: {kinds}.")
@@ -154,7 +157,7 @@ class EventTable:
     def _happenings(
         self, draft: Draft, rows: Rows, clock: Clock, aliases: Aliases
     ) -> Iterator[tuple[int, Happening]]:
-        """Each event of a known kind, with its line."""
+        """Return each event of a known kind, with its line."""
         count, times = len(rows["line"]), rows["seconds"]
         ends = clock.of_times(rows.get("until", np.full(count, np.nan)), self._table.unit("time"))
         points = [self._points(rows, prefix) for prefix in ("", "target_")]

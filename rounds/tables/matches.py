@@ -72,7 +72,7 @@ def _are_strangers(earlier: Attempt, one: Attempt) -> bool:
 
 
 def _is_false_start(run: Sequence[Attempt], match: Sequence[Attempt]) -> bool:
-    """Whether the same players gave up a few rounds for a match that is clearly longer."""
+    """Return whether the same players gave up a few rounds for a match that is clearly longer."""
     numbers = len({one.number for one in run})
     if numbers > (1 if _is_break(run[-1], match[0]) else _REPLAYED_ROUNDS) or _are_strangers(
         run[-1], match[0]

@@ -30,7 +30,10 @@ class PlayerFinder:
         }
 
     def find(self, name: str, player_id: str, has_names: bool) -> int:
-        """The player's slot, or -1 for nobody. Raises `LookupError` with a cause and perhaps a remedy."""
+        """Return the player's slot, or -1 for nobody.
+
+        Raises `LookupError` with a cause and perhaps a remedy.
+        """
         slots = self._slots
         by_name = (
             slots.get(("name", name))
@@ -63,7 +66,7 @@ class PlayerFinder:
 
 
 def _whole(text: str) -> str:
-    """An id such as "12.0" as "12", unless it is too long for a float to have held, and ungrouped."""
+    """Return an id such as "12.0" as "12", unless it is too long for a float to have held, and ungrouped."""
     if re.fullmatch(r"[0-9]{1,3}([,.\s][0-9]{3}){2,}", text):
         return re.sub("[^0-9]", "", text)
     return re.sub(r"^([0-9]{1,15})[.,]0+$", r"\1", text)

@@ -26,24 +26,24 @@ _TWO_ROUNDS = (
 
 
 def is_float_id(text: str) -> bool:
-    """Whether a long id is written as a float, which cannot hold all its digits."""
+    """Return whether a long id is written as a float, which cannot hold all its digits."""
     return bool(_FLOAT_ID.fullmatch(text))
 
 
 def steps_of(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From each row to the next: whether the player is the same, the seconds, and the level distance."""
+    """Compare each row with the next: whether the player is the same, the seconds, and the level distance."""
     move = np.diff(rows["position"][:, :2], axis=0)
     return np.diff(rows["slot"]) == 0, np.diff(rows["seconds"]), np.hypot(move[:, 0], move[:, 1])
 
 
 def own_step(rows: Rows) -> float:
-    """The usual time between one player's rows; 0 if nobody has two."""
+    """Return the usual time between one player's rows; 0 if nobody has two."""
     steps = np.diff(rows["seconds"])[np.diff(rows["slot"]) == 0]
     return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
 
 
 def tracks_of(rows: Rows) -> list[np.ndarray]:
-    """The indices of each player's rows."""
+    """Return the indices of each player's rows."""
     return np.split(np.arange(len(rows["slot"])), np.flatnonzero(np.diff(rows["slot"])) + 1)
 
 
@@ -70,14 +70,14 @@ class Roster:
         )
 
     def name(self, rows: Rows, index: np.ndarray) -> str:
-        """What the player of these rows is usually called."""
+        """Return what the player of these rows is usually called."""
         return self._table.word(rows, "player", index) or self._table.word(rows, "player_id", index)
 
     def id(self, rows: Rows, index: np.ndarray) -> str:
         return self._table.word(rows, self._keys[0], index) or self.name(rows, index)
 
     def aliases(self, rows: Rows, index: np.ndarray) -> dict[str, set[str]]:
-        """Every "player" name and "player_id" that these rows have."""
+        """Return every "player" name and "player_id" that these rows have."""
         words = self._table.words
         found = {
             key: {words[key][code] for code in np.unique(rows[key][index]) if code}
@@ -150,7 +150,7 @@ class Roster:
                 raise self._table.fault(rows, blocks[1][0], f"{cause}. {_TWO_ROUNDS}.")
 
     def settle(self, rows: Rows, number: int, repairs: Counter[str]) -> Rows:
-        """One track and one side for each player of a round, with slots counted from 0."""
+        """Return one track and one side for each player of a round, with slots counted from 0."""
         rows = self._joined(rows, repairs)
         rows["slot"] = np.cumsum(np.diff(rows["slot"], prepend=rows["slot"][0]) != 0)
         same, seconds, distance = steps_of(rows)

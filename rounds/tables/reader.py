@@ -33,7 +33,7 @@ CS2_TICK_RATE = 64.0  # of every Counter-Strike 2 demo
 
 
 def read_table(sheet: Sheet, settings: LogSettings, events: EventTable | None) -> Iterator[Found]:
-    """The rounds of a table, sorted by match and number. A table with no match column leaves it ""."""
+    """Read the rounds of a table, sorted by match and number. A table with no match column leaves it ""."""
     yield from _TableReader(sheet, settings).read(events)
 
 
@@ -111,7 +111,7 @@ class _TableReader:
             yield Notice("its ids were saved as floats and lost digits, so players go by their names.")
 
     def _rounds(self) -> list[Attempt]:
-        """The rounds that stand, in order, each with the start of its clock."""
+        """Return the rounds that stand, in order, each with the start of its clock."""
         keys = sorted(self.table.pieces, key=lambda key: (natural_order(key[0]), key[0], key[1]))
         attempts = [one for key in keys for one in self._attempts(*key)]
         # What fogstrike wrote reads back the same, whatever its bots did or its game allows.
@@ -141,7 +141,7 @@ class _TableReader:
         return rounds
 
     def _attempts(self, match: str, number: int) -> Iterator[Attempt]:
-        """All the rows of a number, once for each of their maps."""
+        """Return all the rows of a number, once for each of their maps."""
         rows = self.table.rows((match, number))
         del self.table.pieces[match, number]
         if "warmup" in rows and not len((rows := take(rows, rows["warmup"] <= 0))["line"]):
@@ -168,7 +168,7 @@ class _TableReader:
         return [take(rows, maps == code) for code in played]
 
     def _timed(self, match: str, number: int, rows: Rows) -> Attempt | None:
-        """The rows of play, with "seconds", "position", "alive" and "slot"; None if there are none."""
+        """Return the rows of play, with "seconds", "position", "alive" and "slot"; None if there are none."""
         column = "time" if "time" in rows else "tick"
         frozen = take(rows, rows["frozen"] > 0) if "frozen" in rows else take(rows, slice(0))
         rows = self._sided(take(rows, rows["frozen"] <= 0) if "frozen" in rows else rows)
@@ -233,7 +233,7 @@ class _TableReader:
         return attempts
 
     def _split(self, wholes: list[Attempt]) -> list[Attempt]:
-        """The attempts under one match's id. If a number comes up on two maps, each map is a match."""
+        """Return the attempts under one match's id. If a number comes up on two maps, each map is a match."""
         several = len({one.number for one in wholes}) < len(wholes)
         maps: dict[str, list[Attempt]] = {}
         for one in wholes:
@@ -283,7 +283,7 @@ def _alive(rows: Rows) -> np.ndarray:
 
 
 def _in_ticks(one: Attempt, rate: float) -> Attempt:
-    """The attempt, if its column of time counts ticks."""
+    """Return the attempt, if its column of time counts ticks."""
     clock = replace(one.clock, scale=one.clock.scale / rate, tick_zero=0.0)
     return replace(
         one, rows=one.rows | {"seconds": one.rows["seconds"] / rate}, clock=clock, frozen=one.frozen / rate

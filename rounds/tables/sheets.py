@@ -171,47 +171,47 @@ class SplitTable:
         return counts_wins(self.sources)
 
     def rows(self, key: tuple[str, int]) -> Rows:
-        """The rows of one round, in the order of the table."""
+        """Return the rows of one round, in the order of the table."""
         pieces = self.pieces[key]
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
     def where(self, line: Any) -> str:
-        """How to name a line of this table to its owner."""
+        """Return how to name a line of this table to its owner."""
         return f"{self.cells.place} {line}"
 
     def fault(self, rows: Rows, row: int | np.integer, cause: str) -> InputError:
-        """The error for one of these rows."""
+        """Return the error for one of these rows."""
         return InputError(f"{self.where(rows['line'][row])}: {cause}")
 
     def unit(self, name: str) -> str | None:
-        """The unit that a column's title states."""
+        """Return the unit that a column's title states."""
         return self.sources[name].unit if name in self.sources else None
 
     def word(self, rows: Rows, name: str, index: np.ndarray | slice = slice(None)) -> str:
-        """The commonest value that is not blank in these rows of a text column."""
+        """Return the commonest value that is not blank in these rows of a text column."""
         codes, counts = np.unique(rows[name][index] if name in rows else [0], return_counts=True)
         words = [(count, self.words[name][code]) for code, count in zip(codes, counts, strict=True) if code]
         return max(words, default=(0, ""))[1]
 
     def merged_codes(self, name: str, spelling: Callable[[str], str]) -> np.ndarray:
-        """For each code of a text column, a number that the words of one `spelling` share."""
+        """Return, for each code of a text column, a number that the words of one `spelling` share."""
         return np.unique(np.array(list(map(spelling, self.words[name])), object), return_inverse=True)[1]
 
 
 def take(rows: Rows, index: np.ndarray | slice) -> Rows:
-    """Some of the rows."""
+    """Return some of the rows."""
     return {name: values[index] for name, values in rows.items()}
 
 
 def counts_wins(sources: Mapping[str, Source]) -> bool:
-    """Whether the rounds are numbered by demoparser2's count of those that have been won."""
+    """Return whether the rounds are numbered by demoparser2's count of those that have been won."""
     return plain_name(sources["round"].title) == "totalroundsplayed"
 
 
 def locate_columns(
     sheet: Sheet, columns: Mapping[str, Column], chosen: Mapping[str, str]
 ) -> dict[str, Source]:
-    """The sheet's columns that we know, which must include those that the user named."""
+    """Return the sheet's columns that we know, which must include those that the user named."""
     if len(sheet.header) > MAX_COLUMNS:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS:,} columns. Check its separator.")
     sources = find_columns(sheet.header, columns, chosen)
@@ -222,7 +222,7 @@ def locate_columns(
 
 
 def list_titles(sheet: Sheet) -> str:
-    """A sentence that lists the sheet's columns."""
+    """Return a sentence that lists the sheet's columns."""
     titles = [title.strip()[:20] for title in sheet.header if plain_name(title)]
     return f"Its columns are {', '.join(titles[:15])}{'...' if len(titles) > 15 else '.'}"
 

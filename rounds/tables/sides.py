@@ -45,7 +45,7 @@ class SideNames:
             self._index = {_key(name): index for index, name in enumerate(self.names)}
 
     def index(self, word: str) -> int | None:
-        """The side's index into `names`; -1 for one who only watches; None for an unknown word."""
+        """Return the side's index into `names`; -1 for one who only watches; None for an unknown word."""
         return self._index.get(_key(word), -1 if _key(word) in _ONLOOKERS else None)
 
 

@@ -20,7 +20,7 @@ _MATCH_CLOCKS = ("timestamp", "gametime")
 
 
 def runs_through_matches(rounds: Sequence[Attempt]) -> bool | None:
-    """Whether most rounds begin after the one before has ended; None if no match has two."""
+    """Return whether most rounds begin after the one before has ended; None if no match has two."""
     follows = [
         one.first >= earlier.last - short_gap_seconds(earlier.step) and one.first > earlier.first
         for match in _by_match(rounds)

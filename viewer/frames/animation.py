@@ -111,7 +111,7 @@ class Film:
         )
 
     def frames(self, times: np.ndarray) -> Iterator[np.ndarray]:
-        """An (H, W, 3) frame for each time."""
+        """Draw an (H, W, 3) frame for each time."""
         one, knowledge = self.round, self.knowledge
         for time, frame in zip(times, one.frames_at(times), strict=True):
             marks = [mark for mark in self.marks if mark.shows(time)]

@@ -159,7 +159,7 @@ class Painter:
         return np.array(picture)
 
     def pixels(self, points: ArrayLike) -> NDArray[np.float64]:
-        """Where `points` (..., 3) in world units fall in a frame: (n, 2), x to the right and y down."""
+        """Convert `points`, (..., 3) in world units, to (n, 2) pixels, with x to the right and y down."""
         return self._from_plan(self.plan.project(np.reshape(points, (-1, 3))))
 
     def _from_plan(self, flat: ArrayLike) -> NDArray[np.float64]:
@@ -173,7 +173,7 @@ class Painter:
         return small.resize((self.width, self.height), Image.Resampling.NEAREST)
 
     def _draw_outline(self, places: bool) -> Image:
-        """What lies over fog and heat, as RGBA: the void outside the map, walls and names."""
+        """Draw what lies over fog and heat, as RGBA: the void outside the map, walls and names."""
         from PIL import Image, ImageDraw
 
         plan, size = self.plan, (self.width, self.height)

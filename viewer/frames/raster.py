@@ -69,14 +69,14 @@ class Canvas:
 
 
 def _bounds(at: Point, half: float) -> list[int]:
-    """The first and last pixels of a square."""
+    """Return the first and last pixels of a square."""
     size = max(round(2 * ZOOM * half), 1)
     left, top = (round(ZOOM * x - size / 2) for x in at)
     return [left, top, left + size - 1, top + size - 1]
 
 
 def _ink(colour: Colour, opacity: float, layers: int = 1) -> tuple[int, int, int, int]:
-    """The RGBA of which `layers` coats add up to `opacity`."""
+    """Return the RGBA of which `layers` coats add up to `opacity`."""
     return (*colour, round(255 * (1 - (1 - opacity) ** (1 / layers))))
 
 
@@ -88,7 +88,10 @@ def text(picture: Image, at: Point, words: str, size: int, colour: Colour) -> No
 
 @lru_cache
 def font_of(size: int) -> FreeTypeFont | ImageFont:
-    """The font that comes with matplotlib, found without importing it. Pillow's own has few letters."""
+    """Return the font that comes with matplotlib, found without importing it.
+
+    Pillow's own has few letters.
+    """
     from PIL import ImageFont
 
     spec = find_spec("matplotlib")

@@ -12,7 +12,7 @@ from ..._base.errors import InputError
 
 
 def import_pygame() -> Any:
-    """The pygame module, or a message that says how to get it."""
+    """Return the pygame module, or a message that says how to get it."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its greeting would spoil --json
     try:
         import pygame

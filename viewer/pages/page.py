@@ -29,7 +29,7 @@ class Changes(NamedTuple):
 
 
 def pack(content: Any) -> str:
-    """JSON values and numpy arrays as compressed text, which `unpack` in assets/data.js reads."""
+    """Pack JSON values and numpy arrays as compressed text, which `unpack` in assets/data.js reads."""
     arrays = bytearray()
 
     def store(value: Any) -> Any:
@@ -52,7 +52,7 @@ def pack(content: Any) -> str:
 
 
 def unpack_header(text: str) -> Any:
-    """What `pack` took, with a description in place of each array."""
+    """Return what `pack` took, with a description in place of each array."""
     raw = zlib.decompress(base64.b64decode(text))
     return json.loads(raw[4 : 4 + int.from_bytes(raw[:4], "little")])
 
@@ -63,7 +63,7 @@ class Page:
     def __init__(
         self, title: str, markup: str, parts: Sequence[str], data: Mapping[str, Any], served: bool = False
     ) -> None:
-        """`parts` are scripts and style sheets. One that is `served` may talk to its own server."""
+        """Join the `parts`, scripts and style sheets. A page that is `served` may talk to its server."""
 
         def read(name: str) -> str:
             return (ASSETS / name).read_text(encoding="utf-8")

@@ -21,7 +21,7 @@ ABSENT, ALIVE, DEAD = 0, 1, 2
 
 
 def page_data(plan: Plan) -> dict[str, Any]:
-    """What every page needs: the map and the colours."""
+    """Return what every page needs: the map and the colours."""
     game_map = plan.game_map
 
     def labels(found: Sequence[Label]) -> list[Any]:
@@ -54,7 +54,7 @@ def page_data(plan: Plan) -> dict[str, Any]:
 
 
 def clip_data(plan: Plan, one: Round, step: float) -> dict[str, Any]:
-    """Where the players of a round with frames `step` apart stand and look, but not who they are."""
+    """Return where the players of a round with frames `step` apart stand and look, but not who they are."""
     x, y = (
         np.clip(np.rint(on_page(plan, one.position) * PRECISION), 0, 0xFFFF)
         .astype(np.uint16)
@@ -74,13 +74,13 @@ def clip_data(plan: Plan, one: Round, step: float) -> dict[str, Any]:
 
 
 def condition_data(one: Round) -> dict[str, Any]:
-    """What a clip may add about each player: health, weapon and flags."""
+    """Return what a clip may add about each player: health, weapon and flags."""
     health = np.clip(np.ceil(one.health), 0, 255).astype(np.uint8)
     return {"health": health, "weapon": one.weapon, "flags": one.flags}
 
 
 def marks_data(plan: Plan, marks: Sequence[Mark]) -> list[Any]:
-    """Rows of kind, start, until, side, and the two ends' x and y."""
+    """Return rows of kind, start, until, side, and the two ends' x and y."""
     at = on_page(plan, np.reshape([mark.at for mark in marks], (-1, 3)))
     to = at + np.reshape([mark.reach for mark in marks], (-1, 2)) * (1, -1) / plan.game_map.cell_size
     return [
@@ -90,7 +90,7 @@ def marks_data(plan: Plan, marks: Sequence[Mark]) -> list[Any]:
 
 
 def knowledge_data(plan: Plan, knowledge: Knowledge) -> dict[str, Any]:
-    """One side's senses through a round."""
+    """Return one side's senses through a round."""
     return {
         "side": knowledge.side,
         "rival": knowledge.rival,

@@ -26,13 +26,13 @@ class StudyPage(NamedTuple):
 
 
 def question_steps(knowledge: Knowledge) -> list[int]:
-    """The steps at which a participant is asked: every fifth, while both sides have someone alive."""
+    """Return the steps at which a participant is asked: every fifth, while both sides have someone alive."""
     steps = range(FRAMES_PER_QUESTION, len(knowledge.opponents), FRAMES_PER_QUESTION)
     return [step for step in steps if knowledge.teammates[step] and knowledge.opponents[step]]
 
 
 def guess_task(plan: Plan, one: Round, knowledge: Knowledge, practice: bool) -> str:
-    """One round to annotate. Outside practice it holds the team's own tracks and knowledge alone."""
+    """Make one round to annotate. Outside practice it holds the team's own tracks and knowledge alone."""
     tracks = (one if practice else own_tracks(one, knowledge.side)).resample(knowledge.step)
     questions = [
         {"time": step * knowledge.step, "hidden": knowledge.hidden[step]}
@@ -51,7 +51,7 @@ def guess_task(plan: Plan, one: Round, knowledge: Knowledge, practice: bool) -> 
 
 
 def spot_task(plan: Plan, kind: str, tracks: Round, answer: int | None = None) -> str:
-    """One "lineup" or "clip" of evenly sampled tracks. Only practice gives the `answer`."""
+    """Make one "lineup" or "clip" of evenly sampled tracks. Only practice gives the `answer`."""
     clip = clip_data(plan, tracks, float(tracks.time[1]))
     return pack({"kind": kind, "duration": tracks.duration, "clip": clip, "answer": answer})
 
@@ -65,7 +65,7 @@ def study_page(
     practice: Sequence[str],
     **more: Any,
 ) -> StudyPage:
-    """The page of a "guess" or "spot" study. `header` opens each participant's file."""
+    """Make the page of a "guess" or "spot" study. `header` opens each participant's file."""
     study = hashlib.sha256(json.dumps([kind, header, tasks]).encode()).hexdigest()[:16]
     data = {"kind": kind, "study": study, "header": header, "tasks": tasks, "practice": practice}
     page = Page(title, "study.html", ["study.js", f"{kind}.js"], {**page_data(plan), **data, **more})

@@ -98,7 +98,7 @@ def _draw_places(ax: Axes, game_map: GameMap, floors: np.ndarray, floor: int, ti
 
 
 def _tints(game_map: GameMap) -> np.ndarray:
-    """A tint for each place that its neighbours do not have, as far as the tints go."""
+    """Return a tint for each place that its neighbours do not have, as far as the tints go."""
     borders = game_map.place[game_map.moves]
     borders = np.concatenate([borders, borders[:, ::-1]])
     tint = np.full(len(game_map.place_names), -1)
