@@ -61,7 +61,7 @@ def on_floor(game_map: Floors, played: Round) -> Round:
 
 
 def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
-    """Return (..., layers) the cells of the column that is nearest to each point, and then -1."""
+    """Return (..., layers): the cells of the column that is nearest to each point, and then -1."""
     # Out of reach of every floor, `locate` goes by x and y alone.
     aloft = points.copy()
     aloft[..., 2] = game_map.centers[:, 2].max() + 1000.0

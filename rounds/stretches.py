@@ -18,7 +18,7 @@ def has_people(rounds: Iterable[Round]) -> bool:
 
 
 def teachers(one: Round, times: np.ndarray, people_only: bool) -> np.ndarray:
-    """Return (times, players) who is learned from in the step that begins at each time.
+    """Return (times, players): who is learned from in the step that begins at each time.
 
     In a round from the server, that is whoever was connected, and never the bot that stood in for them.
     """

@@ -307,7 +307,7 @@ class Round:
         return np.asarray(self.alive[self.frames_at(times)] & ~self._killed_after_the_frames(times))
 
     def _killed_after_the_frames(self, times: np.ndarray) -> np.ndarray:
-        """Return (times, players) who is dead by a kill that the log's last frame is too early to show."""
+        """Return (times, players): who is dead by a kill that the log's last frame is too early to show."""
         killed = np.zeros((len(times), len(self.players)), bool)
         kills = self.events[(self.events["kind"] == Event.KILL) & (self.events["target"] >= 0)]
         for kill in kills[kills["time"] > self.time[-1]]:

@@ -159,7 +159,7 @@ def route_name(game_map: GameMap, points: np.ndarray) -> str:
 
 
 def entropy_map(game_map: GameMap, rounds: Rounds, openings: Openings, seconds: float) -> np.ndarray:
-    """Return (cells,) the entropy in bits of a player's next cell during openings (equation A.2).
+    """Return (cells,): the entropy in bits of a player's next cell during openings (equation A.2).
 
     H(c) = -sum_n P(n | c) log2 P(n | c). It is NaN for a cell that was seldom visited.
     """

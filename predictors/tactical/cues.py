@@ -92,7 +92,7 @@ def spread_tables(game_map: GameMap) -> np.ndarray:
 
 
 def trace_fading(step: float) -> np.ndarray:
-    """Return (traces,) the share of each trace that outlasts `step` seconds: 0.5^(step / half-life)."""
+    """Return (traces,): the share of each trace that outlasts `step` seconds: 0.5^(step / half-life)."""
     return np.array([0.5 ** (step / life) if life else 0.0 for _, life in TRACES], np.float32)
 
 

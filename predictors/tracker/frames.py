@@ -133,7 +133,7 @@ class FrameReader:
         return points, cells
 
     def is_off(self, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """Return (n,) whether each of the points, in world units, is far from its cell."""
+        """Return (n,): whether each of the points, in world units, is far from its cell."""
         squares = np.square(points - self.game_map.centers[cells])
         return squares @ _AXIS_WEIGHTS > (FARTHEST_OFF + self.game_map.cell_size) ** 2
 
