@@ -205,8 +205,15 @@ def test_absurd_input_is_refused_within_a_gigabyte(new_level, tmp_path, monkeypa
 def test_dust2_fits_unseen_matches(dust2, dust2_test, check_map):
     check_map(dust2)
     fit = measure_fit(dust2, dust2_test)
-    assert fit["on_map"] >= 0.995 and fit["walkable"] >= 0.995 and fit["plants_on_site"] >= 0.95
+    assert fit["on_map"] >= 0.995 and fit["walkable"] >= 0.995
     assert fit["kills_in_sight"] >= 0.90 and sight_density(dust2) <= 0.13
+    # Sites are drawn round 95 training plants, so a new plant can lie just past a rim: 1 of these 59 does.
+    # A second miss, or one by more than a cell, means that a site has shrunk. Nor may they pass by growing:
+    # they cover 6.4% of the map.
+    plants = np.concatenate([one.events["position"][one.events["kind"] == Event.PLANT] for one in dust2_test])
+    to_site = dust2.distance[dust2.locate(plants)][:, dust2.site >= 0].min(axis=1)
+    assert fit["plants_on_site"] >= 58 / 59 and to_site.max() <= dust2.cell_size
+    assert (dust2.site >= 0).mean() < 0.08
 
 
 @pytest.mark.slow
