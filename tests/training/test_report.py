@@ -12,6 +12,7 @@ from fogstrike.evaluation import compare, score_beliefs
 from fogstrike.evaluation.likeness import compare as likeness
 from fogstrike.evaluation.likeness.detector import Detector
 from fogstrike.evaluation.likeness.nearest import CopyCheck
+from fogstrike.maps import load_map
 from fogstrike.rounds import Rounds
 from fogstrike.training.report import training_report
 from fogstrike.viewer.reports import document
@@ -113,7 +114,7 @@ def test_it_defines_only_the_opponents_stages_and_charts_that_it_has():
 
 
 def test_too_little_variety_is_not_called_copying(played):
-    comparison = compare("tiny", played, played, measures=["occupancy"])
+    comparison = compare("tiny", played, played, measures=["copies"])
     comparison.copies = CopyCheck(0.0, 0.0, 0.01, 0.01, {"t": 0.2, "ct": 0.9})
     said = report(likeness_page=comparison.report()).findings[1]
     assert "lack variety" in said and "copy" not in said
@@ -135,7 +136,7 @@ def test_a_run_on_simulated_rounds_never_speaks_of_people(played, monkeypatch, c
         for seed in (2, 3)
     )
     comparison = compare("tiny", test, bots, train=played)
-    scores = score_beliefs("tiny", test[:2], ["hsmm"], played)
+    scores = score_beliefs(load_map("tiny"), test[:2], ["hsmm"], played)
     page = report(
         CURVE,
         scores.report(animation=False),
