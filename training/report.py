@@ -131,7 +131,7 @@ def _belief(name: str, scores: Mapping[str, Any] | None) -> str:
     )
     if own == CONTROL:
         return said
-    return f"{said} A control that knows only the time and who is in sight is {control:.0f} off."
+    return f"{said} A control that knows only the time and who is in sight errs by {control:.0f}."
 
 
 def _described(rounds: Mapping[str, Any]) -> str:
@@ -164,4 +164,6 @@ def _learning_curve(curve: Sequence[Mapping[str, Any]]) -> list[Axes]:
     legend_below(skill)
     drift.plot(millions, [update["kl"] for update in curve])
     drift.set(xlabel="Decisions (millions)", ylabel="KL from the clone (nats a decision)", ylim=(0, None))
+    for ax in (skill, drift):
+        ax.locator_params(axis="x", nbins=5)  # a short run's labels are long, and would overlap
     return [skill, drift]

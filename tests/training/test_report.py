@@ -75,7 +75,7 @@ def test_it_opens_with_skill_likeness_and_belief():
         (
             "Belief",
             "The bot's belief, hsmm, places opponents 310 units' walk from where they are, on average. A "
-            "control that knows only the time and who is in sight is 250 off.",
+            "control that knows only the time and who is in sight errs by 250.",
         ),
     ]
 
