@@ -108,7 +108,7 @@ def test_course_runs_need_no_map(tmp_path, capsys):
 
 def test_too_few_people_and_mixed_games_are_named(walkers):
     people = Rounds([course_run("a", 20), course_run("b", 30)])
-    assert "at least 3 completed human runs" in compare(None, people, people).skipped["consistency"]
+    assert "at least 3 completed reference runs" in compare(None, people, people).skipped["consistency"]
     with pytest.raises(InputError, match="different games"):
         compare("tiny", people, walkers(0, 1, 1))
 
