@@ -51,7 +51,7 @@ class SourceFile(NamedTuple):
 
 
 def load_dataset(name: str) -> Dataset:
-    """The map, training rounds and test rounds of the data set `name`: "dust2", "mirage" or "nuke".
+    """Load the map, training rounds and test rounds of the data set `name`: "dust2", "mirage" or "nuke".
 
     Each file is looked for in the folder that `FOGSTRIKE_DATA` names, then in the cache, and otherwise
     downloaded to the cache. Every file's hash is checked. The map is built once and cached.
@@ -65,12 +65,12 @@ def load_dataset(name: str) -> Dataset:
 
 
 def training_rounds(name: str) -> Rounds:
-    """Those of `load_dataset`, without fetching its other files or building its map."""
+    """Load a data set's training rounds, without fetching its other files or building its map."""
     return read_rounds(fetch([one for one in source_files(name) if Path(one.file).parent.name == "train"]))
 
 
 def source_files(name: str) -> list[SourceFile]:
-    """The files of a data set, by path."""
+    """Return the files of a data set, by path."""
     if name.lower() not in DATASETS:
         raise InputError(f"{name!r} is not a data set. Choose one of {', '.join(DATASETS)}.")
     with open(SOURCES, encoding="utf-8", newline="") as table:
@@ -79,12 +79,12 @@ def source_files(name: str) -> list[SourceFile]:
 
 
 def download_folder() -> Path:
-    """Where downloads are kept."""
+    """Return where downloads are kept."""
     return cache_folder() / "data"
 
 
 def find_file(source: SourceFile) -> Path | None:
-    """A good copy of the file on this machine. A bad one in the user's own folder is an error."""
+    """Find a good copy of the file on this machine. A bad one in the user's own folder is an error."""
     if folder := os.environ.get("FOGSTRIKE_DATA"):
         path = Path(folder).expanduser() / source.file
         if path.is_file():
@@ -99,7 +99,7 @@ def find_file(source: SourceFile) -> Path | None:
 
 
 def fetch(sources: Sequence[SourceFile]) -> list[Path]:
-    """The path of each file, downloading those that are not here."""
+    """Return the path of each file, downloading those that are not here."""
     found = {source: find_file(source) for source in sources}
     lacking = [source for source, path in found.items() if path is None]
     for done, source in enumerate(progress(lacking, "Downloading matches")):
@@ -144,7 +144,10 @@ def _download(source: SourceFile, others: int) -> None:
 
 
 def map_path(name: str) -> Path:
-    """Where the built map is cached. The name changes with the files and with the code that builds it."""
+    """Return where the built map is cached.
+
+    The name changes with the files and with the code that builds it.
+    """
     digest = hashlib.sha256(
         "".join([code_digest("maps"), *(one.sha256 for one in source_files(name))]).encode()
     )

@@ -16,7 +16,7 @@ NEVER = 1e30  # the length of a walk by way of a layer that has no cell
 
 
 class Floors(Protocol):
-    """What is needed here of a `GameMap`."""
+    """The part of a `GameMap` that this module reads."""
 
     @property
     def cell_size(self) -> float: ...
@@ -34,12 +34,12 @@ class Floors(Protocol):
 
 
 def is_flat(played: Round) -> bool:
-    """Whether the log has no heights, or has zeros in their place. Simulated play means its zeros."""
+    """Return whether the log has no heights, or has zeros in their place. Simulated play means its zeros."""
     return played.lacks("z") or (played.source != "simulated" and not played.position[..., 2].any())
 
 
 def on_floor(game_map: Floors, played: Round) -> Round:
-    """The round, with the heights of the map's floors if it is flat. Its fingerprint stays the same.
+    """Return the round, with the heights of the map's floors if it is flat. Its fingerprint stays the same.
 
     Where floors stack, each track takes those that make its whole walk shortest.
     """
@@ -61,7 +61,7 @@ def on_floor(game_map: Floors, played: Round) -> Round:
 
 
 def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
-    """(..., layers) the cells of the column that is nearest to each point, and then -1."""
+    """Return (..., layers): the cells of the column that is nearest to each point, and then -1."""
     # Out of reach of every floor, `locate` goes by x and y alone.
     aloft = points.copy()
     aloft[..., 2] = game_map.centers[:, 2].max() + 1000.0
@@ -74,7 +74,7 @@ def _floors_under(game_map: Floors, points: np.ndarray) -> np.ndarray:
 
 @kernel
 def _shortest_walks(floors: np.ndarray, distance: np.ndarray, walked: np.ndarray, cells: np.ndarray) -> None:
-    """Viterbi's algorithm over `floors` (players, frames, layers). `walked` (frames, layers) is scratch."""
+    """Run Viterbi's algorithm over `floors` (players, frames, layers); `walked` is scratch space."""
     players, frames, layers = floors.shape
     for player in range(players):
         for frame in range(frames):

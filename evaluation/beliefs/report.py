@@ -49,8 +49,8 @@ def belief_report(scores: ScoreTables, animation: bool = True) -> Document:
     page.summary([*_findings(scores), _hearing(scores), describe_test(scores)])
     page.table(*scores.table()).terms(_terms(scores))
     if len(scores.rounds.matches) < 2:
-        page.note("Intervals come from resampling matches, so they need two matches or more.")
-    page.charts(_overview(scores), "Means over the sides, with 95% intervals from resampling matches.")
+        page.note("Intervals come from a bootstrap of matches, so they need two matches or more.")
+    page.charts(_overview(scores), "Means over the sides, with 95% intervals from a bootstrap of matches.")
     page.charts(
         _breakdown(scores),
         "PAE by how long ago the opponent was last seen, and by the round's phase. "
@@ -66,13 +66,13 @@ def belief_report(scores: ScoreTables, animation: bool = True) -> Document:
 
 
 def describe_deaf(names: Iterable[str]) -> str:
-    """Says that these beliefs use no sound; nothing, if there are none."""
+    """Say that these beliefs use no sound; or nothing, if there are none."""
     deaf = list(names)
     return f"{listed(deaf)} use{'s' * (len(deaf) == 1)} no sound." if deaf else ""
 
 
 def _beliefs(scores: ScoreTables) -> list[str]:
-    """The models, but for those that are told the truth."""
+    """List the models, but for those that are told the truth."""
     return [name for name in scores.models if not isinstance(scores.predictors.get(name), Perfect)]
 
 
@@ -124,18 +124,17 @@ def _terms(scores: ScoreTables) -> dict[str, str]:
     terms["PAE"] = f"{PAE} A side's column is for predicting that side."
     terms["World units"] = f"The map's own lengths. A cell is {scores.game_map.cell_size:g} wide."
     terms["95% interval"] = "The range in which the figure for many more such matches plausibly lies."
-    if CONTROL in scores.models:
-        terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
+    terms[f"Minus {CONTROL}"] = "The PAE less the control's on the same rounds. Below zero beats it."
     terms["Hidden only"] = "The PAE of opponents who are out of sight."
     terms["NLL"] = (
-        "Negative log-likelihood, in nats: how surprised a belief is by an opponent's true cell, with "
-        f"{NLL_FLOOR:.0%} of it spread over the map. Lower is better."
+        "Negative log-likelihood, in nats, of an opponent's true cell, with "
+        f"{NLL_FLOOR:.0%} of the belief spread over the map. Lower is better."
     )
     terms["50% region, 90% region"] = (
-        "How often an opponent is in the likeliest cells that hold that much of the belief. "
-        "A belief that is neither too sure nor too vague scores 50% and 90%."
+        "Coverage: how often an opponent is in the likeliest cells that hold that much of the belief. "
+        "A calibrated belief, neither too sure nor too vague, scores 50% and 90%."
     )
-    return terms | ({"HSE": HSE} if scores.people() else {})
+    return terms | {"HSE": HSE}
 
 
 def describe_test(scores: ScoreTables) -> str:
@@ -213,7 +212,7 @@ def _people(scores: ScoreTables) -> Document:
 
 
 def _example(scores: ScoreTables, predictors: dict[str, Predictor], animation: bool) -> Document:
-    """The round is the one of median length, so that no model's luck chooses it."""
+    """Draw the beliefs in the round of median length, so that no model's luck chooses it."""
     from ...viewer.frames.animation import round_gif
 
     one = sorted(scores.rounds, key=lambda played: played.duration)[len(scores.rounds) // 2]

@@ -17,7 +17,7 @@ from ...viewer.reports.document import Document
 from ..discretisation import Discretisation, matches_of
 from ..folds import Tracks, halves
 from ..runs import course_runs, match_runs, quickest_wins
-from ..shortage import TooFew, noting, require
+from ..shortage import REFERENCE, TooFew, noting, require
 from .consistency import measure_consistency
 from .detector import LEAST_TRACKS, Detector
 from .distributions import QUANTITIES, matched_draws, measure_distribution, measure_occupancy
@@ -49,7 +49,7 @@ class Comparison(LikenessFigures):
     """
 
     def report(self) -> Document:
-        """A self-contained page with maps, plots and the verdict; `.save(path)` writes it."""
+        """Build a self-contained page with maps, plots and the verdict; `.save(path)` writes it."""
         from .report import likeness_report
 
         return likeness_report(self)
@@ -65,7 +65,9 @@ def compare(
     measures: Sequence[str] = MEASURES,
     seed: int = 0,
 ) -> Comparison:
-    """Measure how like people the bots play.
+    """Measure how like a reference set, usually of people, the bots play.
+
+    Each measure stands beside its floor: what it gives between two halves of the reference set.
 
     Args:
         game_map: a bundled name, a path or a `GameMap`. Runs of `course_v0` need none.
@@ -101,16 +103,16 @@ def compare(
     if game_map is None:
         raise InputError("Only runs of course_v0 can be compared without a map. Give the rounds' map.")
 
-    bench = _Bench(result, load_map(game_map), sets.get("training rounds"), side)
+    measurer = _Measures(result, load_map(game_map), sets.get("training rounds"), side)
     for index, name in enumerate(MEASURES):
         if name in measures:
             with noting(result.skipped, name):
                 # Each measure has its own stream, so leaving one out changes no other.
-                getattr(bench, name)(np.random.default_rng([seed, index]))
+                getattr(measurer, name)(np.random.default_rng([seed, index]))
     return result
 
 
-class _Bench:
+class _Measures:
     """Fills in a `Comparison`, with a method for each of `MEASURES`."""
 
     def __init__(self, result: Comparison, game_map: GameMap, train: Rounds | None, side: str | None) -> None:
@@ -162,7 +164,9 @@ class _Bench:
 
     def copies(self, rng: np.random.Generator) -> None:
         require("The copy check", "matches", 2, {"training rounds": len(matches_of(self.train))})
-        require("The copy check", "rounds", LEAST_ROUNDS, {"humans": len(self.train), "bots": len(self.bots)})
+        require(
+            "The copy check", "rounds", LEAST_ROUNDS, {REFERENCE: len(self.train), "bots": len(self.bots)}
+        )
         found = check_copies(self.train, self.bots, self.discretisation, rng)
         self.result.copies = replace(found, searched_training=self.train is not self.humans)
         if self.result.copies.replays is None:
@@ -171,13 +175,13 @@ class _Bench:
             )
 
     def consistency(self, rng: np.random.Generator) -> None:
-        self._require_rounds("Human consistency", 2, 1)
+        self._require_rounds("The consistency measure", 2, 1)
         ideal = quickest_wins(self.humans, self.discretisation)
         humans, bots = (match_runs(plays, self.discretisation, ideal) for plays in (self.humans, self.bots))
         self.result.consistency = measure_consistency(humans, bots, MATCH_RUNS, rng)
 
     def _require_rounds(self, measure: str, human_matches: int, bot_matches: int) -> None:
-        sets = {"humans": (self.humans, human_matches), "bots": (self.bots, bot_matches)}
+        sets = {REFERENCE: (self.humans, human_matches), "bots": (self.bots, bot_matches)}
         short = [
             f"{LEAST_ROUNDS} rounds from {needed} {'match' if needed == 1 else 'matches'} of the {name}, "
             f"who have {len(plays)} from {len(matches_of(plays))}"
@@ -189,21 +193,21 @@ class _Bench:
 
     def _require_tracks(self, measure: str, what: str, least: int, humans: Tracks, bots: Tracks) -> None:
         self._require_rounds(measure, LEAST_MATCHES, LEAST_MATCHES)
-        require(measure, what, least, {"humans": len(humans), "bots": len(bots)})
-        matches = {"humans": len(humans.matches), "bots": len(bots.matches)}
+        require(measure, what, least, {REFERENCE: len(humans), "bots": len(bots)})
+        matches = {REFERENCE: len(humans.matches), "bots": len(bots.matches)}
         require(measure, f"matches with {what}", LEAST_MATCHES, matches)
 
     def _floor(
         self, name: str, humans: Tracks, measure: Callable[[Tracks, Tracks], float], rng: np.random.Generator
     ) -> float:
-        """The measure between two halves of the human matches."""
-        require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {"humans": len(humans.matches)})
+        """Return the measure between two halves of the reference matches, averaged over several splits."""
+        require(f"The floor of {name}", "matches", 2 * FLOOR_MATCHES, {REFERENCE: len(humans.matches)})
         sides = [np.isin(humans.match, half) for half in halves(humans.matches.tolist(), FLOOR_HALVINGS, rng)]
         return float(np.mean([measure(humans[inside], humans[~inside]) for inside in sides]))
 
 
 def _named_as_twins(bots: Rounds, humans: Rounds) -> Rounds:
-    """A renamed copy of a human match gets that match's name, so that both fall in one fold."""
+    """Give a renamed copy of a reference match that match's name, so that both fall in one fold."""
     known = {one.fingerprint: one.match for one in humans}
     twins = {one.match: known[one.fingerprint] for one in bots if one.fingerprint in known}
     return Rounds(replace(one, match=twins[one.match]) if one.match in twins else one for one in bots)

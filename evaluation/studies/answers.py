@@ -30,12 +30,12 @@ class Participant(Generic[Task, Answer]):
 
 
 def file_header(kind: str) -> dict[str, Any]:
-    """The entries that open every file of a kind, such as "spot answers"."""
+    """Return the entries that open every file of a kind, such as "spot answers"."""
     return {"format": f"fogstrike {kind}", "version": VERSION}
 
 
 def read_study_file(path: PathLike, kind: str) -> dict[str, Any]:
-    """A JSON file of the given kind, refusing any other and newer versions by name."""
+    """Read a JSON file of the given kind, refusing any other and newer versions by name."""
     text = read_text(path)
     try:
         content = json.loads(text)
@@ -61,7 +61,7 @@ def merge_answers(
     kind: str,
     parse: Callable[[Path, dict[str, Any]], Iterable[tuple[Task, Answer]]],
 ) -> list[Participant[Task, Answer]]:
-    """Everyone's answers, from files and folders of them. A task sent twice counts once.
+    """Merge everyone's answers, from files and folders of them. A task sent twice counts once.
 
     `parse` gives the tasks and answers of one file, and may trip over a damaged one.
     """
@@ -89,7 +89,7 @@ def merge_answers(
 
 
 def whole_number(value: Any, limit: int) -> int:
-    """`value`, if it is an index below `limit`."""
+    """Return `value`, if it is an index below `limit`."""
     if type(value) is not int or not 0 <= value < limit:
         raise ValueError(f"{value!r} is not a whole number below {limit}")
     return value
@@ -112,7 +112,7 @@ def _answer_files(paths: PathLike | Iterable[PathLike], kind: str) -> Iterator[P
 
 
 def _is_other(file: Path, kind: str) -> bool:
-    """Whether a file is another of ours, such as a key, which may lie in the same folder."""
+    """Return whether a file is another of ours, such as a key, which may lie in the same folder."""
     try:
         found = json.loads(read_text(file))["format"]
     except (ValueError, RecursionError, KeyError, TypeError):

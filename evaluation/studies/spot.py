@@ -81,7 +81,7 @@ def spot_study(
     title: str = "Spot the bot",
     note: str = "",
 ) -> SpotStudy:
-    """`lineups` and `clips` of each bot, and as many clips of people, all in a random order.
+    """Make `lineups` and `clips` of each bot, and as many clips of people, all in a random order.
 
     Bots go by the names of `bots`, or else by their players' `team`. No track is shown twice.
     With a `seed`, anyone who knows it and has the rounds can work out the key.
@@ -130,7 +130,7 @@ def spot_study(
 
 
 def draw_alike(game_map: GameMap, tracks: Sequence[Track], seconds: float) -> Round:
-    """The tracks as one round in which only behaviour tells who played.
+    """Draw the tracks as one round in which only behaviour tells who played.
 
     All have the same rate and length, and lie inside the map's cells. Names, health, weapons and
     events are left out, and the end of a round looks like a death.
@@ -186,7 +186,7 @@ class _Pool:
         self.used: set[tuple[str, int]] = set()
 
     def lineup(self, bot: str, seconds: float) -> Task:
-        """One bot among nine people.
+        """Draw a line-up of one bot among nine people.
 
         A round in which they really met is shown as it is. Otherwise every track comes from a
         different round, since a bot pasted into one round would be the only one to ignore the rest.
@@ -212,7 +212,7 @@ class _Pool:
         return self._line_up(bot, chosen[0], chosen[1:])
 
     def clip_pair(self, bot: str, seconds: float) -> list[Task]:
-        """A clip of a bot's team and one of people, on the same side and of the same size."""
+        """Draw a clip of a bot's team and one of people, on the same side and of the same size."""
         teams = [self._teams(name, seconds) for name in (bot, _HUMAN)]
         sizes = [Counter(len(team) for team in found).most_common(1) for found in teams]
         if not all(sizes):

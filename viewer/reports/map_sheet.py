@@ -52,7 +52,7 @@ def save_map_sheet(
 def map_sheet(
     game_map: GameMap, viewpoint: int | None = None, rounds: Sequence[Round] | None = None
 ) -> Figure:
-    """`viewpoint` is the cell whose sight is drawn; by default, the one that sees the most."""
+    """Draw the sheet. `viewpoint` is the cell whose sight is drawn; by default, the one that sees most."""
     if viewpoint is None:
         viewpoint = int(unpack(game_map.sight, game_map.n_cells).sum(axis=1).argmax())
     floors = cell_floors(game_map)
@@ -98,7 +98,7 @@ def _draw_places(ax: Axes, game_map: GameMap, floors: np.ndarray, floor: int, ti
 
 
 def _tints(game_map: GameMap) -> np.ndarray:
-    """A tint for each place that its neighbours do not have, as far as the tints go."""
+    """Return a tint for each place that its neighbours do not have, as far as the tints go."""
     borders = game_map.place[game_map.moves]
     borders = np.concatenate([borders, borders[:, ::-1]])
     tint = np.full(len(game_map.place_names), -1)
