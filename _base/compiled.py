@@ -24,15 +24,18 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
+from .interpreted import interpret
 from .jobs import run_aside
 from .lowering import KernelCompiler, PartCompiler
 from .progress import busy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+INTERPRETED = bool(numba.config.DISABLE_JIT)
+
 # Casts for kernels. To a type checker they give the `int` and `float` that kernels are annotated with.
-i64 = cast(Callable[[Any], int], np.int64)
-u32 = cast(Callable[[Any], int], np.uint32)
+i64 = cast(Callable[[Any], int], int if INTERPRETED else np.int64)
+u32 = cast(Callable[[Any], int], (lambda value: int(value) % 2**32) if INTERPRETED else np.uint32)
 f32 = cast(Callable[[Any], float], np.float32)
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
@@ -66,6 +69,8 @@ def pinned(function: Function) -> Function:
     looks only at the tuples' classes and at the plain arrays.
     """
     dispatcher: Any = kernel(function)
+    if INTERPRETED:
+        return dispatcher
     entries: dict[tuple[Any, ...], Any] = {}
 
     @functools.wraps(function)
@@ -92,17 +97,26 @@ def compile_ahead(function: Callable[..., Any], first_call: Callable[[], None]) 
 
 
 def _compile(function: Function, **options: Any) -> Function:
+    if INTERPRETED:
+        return cast(Function, interpret(function))
     dispatcher = numba.njit(**_OPTIONS, **options, pipeline_class=KernelCompiler)(function)
-    if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
-        cache = dispatcher._cache = _LazyCache(function)
-        compile_once = dispatcher.compile
+    cache = dispatcher._cache = _LazyCache(function)
+    compile_once = dispatcher.compile
 
-        def compile_in_turn(signature: Any) -> Any:
-            with global_compiler_lock, ExitStack() as cache.turn:
-                return compile_once(signature)
+    def compile_in_turn(signature: Any) -> Any:
+        with global_compiler_lock, ExitStack() as cache.turn:
+            return compile_once(signature)
 
-        dispatcher.compile = compile_in_turn
+    dispatcher.compile = compile_in_turn
     return cast(Function, dispatcher)
+
+
+def _build() -> str:
+    """Name the settings of NUMBA_OPT and NUMBA_BOUNDSCHECK. Each combination has cache files of its own."""
+    return f"O{int(numba.config.OPT)}{'-checked' if numba.config.BOUNDSCHECK else ''}"
+
+
+_BUILD = _build()
 
 
 class _LazyCache:
@@ -121,7 +135,7 @@ class _LazyCache:
     def opened(self) -> FunctionCache:
         cache = FunctionCache(self._function)
         stamp = hashlib.sha256("\n".join(_describe(self._function, set())).encode()).hexdigest()
-        cache._cache_file = _CheckedFile(cache.cache_path, cache._impl.filename_base, stamp)
+        cache._cache_file = _CheckedFile(cache.cache_path, f"{cache._impl.filename_base}.{_BUILD}", stamp)
         return cache
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -142,8 +156,9 @@ class _LazyCache:
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError, RuntimeError):
-            self.opened.save_overload(signature, result)
+        if _build() == _BUILD:  # numba reads the environment again whenever it compiles
+            with suppress(OSError, RuntimeError):
+                self.opened.save_overload(signature, result)
 
     def flush(self) -> None:
         self.opened.flush()

@@ -2,7 +2,8 @@
 
 numba vectorises long loops, but not a short axis inside a sparse matrix product. Vectors add,
 subtract, multiply and divide; `==` and `>` give 1 or 0 in each lane. LLVM picks the instructions,
-on any processor. All but `aligned` works only inside kernels, and checks no bounds.
+on any processor. All but `aligned` works only inside kernels. Each intrinsic is declared with its
+equivalent in plain Python, which takes its place under NUMBA_DISABLE_JIT=1.
 """
 
 from __future__ import annotations
@@ -17,20 +18,24 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from .compiled import part
+from .compiled import INTERPRETED, part
 
 _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), 64)
 
 
-@intrinsic
+def _intrinsic(in_python: Callable[..., Any]) -> Callable[[Any], Any]:
+    return (lambda _: in_python) if INTERPRETED else intrinsic
+
+
+@_intrinsic(lambda word: int(word).bit_count())
 def count_bits(typing_context: Any, word: Any) -> Any:
     """How many bits of a uint64 are set. Kernels only."""
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_intrinsic(lambda word: (int(word) & -int(word)).bit_length() - 1 if word else 64)
 def lowest_bit(typing_context: Any, word: Any) -> Any:
     """The index of the lowest set bit of a uint64, or 64. Kernels only."""
 
@@ -41,7 +46,7 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
 
 
 def _prefetcher(write: int, locality: int) -> Any:
-    @intrinsic
+    @_intrinsic(lambda array, line: None)
     def fetch(typing_context: Any, array: Any, line: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             data = context.make_array(array)(context, builder, args[0]).data
@@ -81,6 +86,24 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.width))
 
 
+class _Lanes(np.ndarray):
+    """A vector in plain Python."""
+
+    def __eq__(self, other: Any) -> Any:
+        return np.equal(self, other).astype(np.float32)
+
+    def __gt__(self, other: Any) -> Any:
+        return np.greater(self, other).astype(np.float32)
+
+
+def _row(array: np.ndarray, row: int, width: int) -> np.ndarray:
+    return np.asarray(array).reshape(-1)[: array.size // width * width].reshape(-1, width)[row]
+
+
+def _lanes(values: np.ndarray) -> _Lanes:
+    return values.astype(np.float32).view(_Lanes)
+
+
 def aligned(array: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line, so that no row of lanes straddles two."""
     room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
@@ -95,10 +118,12 @@ def _is_packed(array: Any, dtype: Any) -> bool:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    array = context.make_array(signature.args[0])(context, builder, args[0])
     row = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, row, builder.sdiv(array.nitems, row.type(width)))
     vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), width)
-    return builder.bitcast(builder.gep(data, [builder.mul(row, row.type(width))]), vector.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [builder.mul(row, row.type(width))]), vector.as_pointer())
 
 
 def _broadcast(builder: Any, number: Any, width: int) -> Any:
@@ -112,14 +137,14 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
     An array is contiguous float32, and is taken as (rows, width) whatever its shape.
     """
 
-    @intrinsic
+    @_intrinsic(lambda array, row: _lanes(_row(array, row, width)))
     def load(typing_context: Any, array: Any, row: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.load(_address(context, builder, signature, args, width), align=4)
 
         return (_VectorType(width)(array, row), generate) if _is_packed(array, types.float32) else None
 
-    @intrinsic
+    @_intrinsic(lambda array, row, value: np.copyto(_row(array, row, width), value))
     def store(typing_context: Any, array: Any, row: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             builder.store(args[2], _address(context, builder, signature, args, width), align=4)
@@ -128,7 +153,7 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
         signature = types.void(array, row, _VectorType(width))
         return (signature, generate) if _is_packed(array, types.float32) else None
 
-    @intrinsic
+    @_intrinsic(lambda value: _lanes(np.full(width, value)))
     def splat(typing_context: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return _broadcast(builder, context.cast(builder, args[0], value, types.float32), width)
@@ -141,7 +166,7 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
 def bit_counter(width: int) -> Any:
     """`count(words, row, mask)`: how many bits of `mask` each lane of a uint64 array's row has set."""
 
-    @intrinsic
+    @_intrinsic(lambda words, row, mask: _lanes(np.bitwise_count(_row(words, row, width) & mask)))
     def count(typing_context: Any, words: Any, row: Any, mask: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             loaded = builder.load(_address(context, builder, signature, args, width), align=8)
@@ -195,11 +220,18 @@ def wordwise(test: Callable[..., Any]) -> Any:
     may use +, -, *, abs, comparisons, & and |.
     """
 
-    @intrinsic
+    def in_python(cells: np.ndarray, word: int, origin: Any, numbers: Any) -> np.uint64:
+        offsets = (_row(cells[axis], word, 64) - start for axis, start in enumerate(origin))
+        return np.packbits(test(*offsets, *numbers), bitorder="little").view(np.uint64)[0]
+
+    @_intrinsic(in_python)
     def bits(typing_context: Any, cells: Any, word: Any, origin: Any, numbers: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             array = context.make_array(cells)(context, builder, args[0])
             first = builder.mul(args[1], args[1].type(64))
+            if context.enable_boundscheck:
+                words = builder.sdiv(builder.extract_value(array.shape, 1), first.type(64))
+                cgutils.do_boundscheck(context, builder, args[1], words)
             offsets = []
             for axis, start in enumerate(cgutils.unpack_tuple(builder, args[2])):
                 pointer = cgutils.get_item_pointer(context, builder, cells, array, [first.type(axis), first])

@@ -133,3 +133,81 @@ def test_a_kernel_that_is_precompiled_aside_is_then_found_in_the_cache(tmp_path)
         [sys.executable, "-B", "-c", code], cwd=tmp_path, text=True, timeout=120
     )
     assert printed.split() == ["20", "1"]
+
+
+def run_script(folder, source, typed="", **settings):
+    (folder / "script.py").write_text(source)
+    ours = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    command = [sys.executable, "-B", "script.py"]
+    return subprocess.check_output(command, cwd=folder, env=ours | settings, input=typed, text=True)
+
+
+PAST_THE_END = """
+import numpy as np
+from fogstrike._base.compiled import f32, part, pinned
+from fogstrike._base.intrinsics import accessors, wordwise
+
+load, store, splat = accessors(4)
+positive = wordwise(lambda dx, dy, dz, limit: dx > limit)
+
+@part
+def element(array, index):
+    return array[0, index]
+
+@pinned
+def touch(array, way, past):
+    if way == 0:
+        array[0, 63 + past] = 1
+    elif way == 1:
+        array[0, 0] = element(array, 63 + past)
+    elif way == 2:
+        store(array, 0, load(array, 47 + past))
+    elif way == 3:
+        store(array, 47 + past, splat(1))
+    else:
+        array[0, 0] = positive(array, past, (f32(0), f32(0), f32(0)), (f32(0),))
+
+array = np.zeros((4, 64), np.float32)[:3]  # the spare row makes an unchecked access harmless
+for way in range(5):
+    touch(array, way, 0)
+    try:
+        touch(array, way, 1)
+    except IndexError:
+        print(way)
+print("cached", sum(touch.dispatcher.stats.cache_hits.values()))
+"""
+
+
+@pytest.mark.slow
+def test_bounds_checks_reach_parts_and_vectors_and_have_a_cache_of_their_own(tmp_path):
+    for cached in "01":
+        assert run_script(tmp_path, PAST_THE_END).split() == ["cached", cached]
+        assert run_script(tmp_path, PAST_THE_END, NUMBA_BOUNDSCHECK="1").split() == [
+            *"01234",
+            "cached",
+            cached,
+        ]
+
+
+BREAKPOINT = """
+import numpy as np
+from fogstrike._base.compiled import part, pinned
+
+@part
+def hurt(player):
+    breakpoint()
+    player.health -= player.armour * player.armour // 1000
+
+@pinned
+def step(players):
+    hurt(players[0])
+
+players = np.array([(100, 100)], [("health", "f4"), ("armour", "i1")])
+step(players)
+print("left", players["health"][0])
+"""
+
+
+def test_a_debugger_stops_inside_a_kernel_whose_small_integers_do_not_overflow(tmp_path):
+    printed = run_script(tmp_path, BREAKPOINT, "p player\nc\n", NUMBA_DISABLE_JIT="1", PYTHONBREAKPOINT="")
+    assert "Record(health=100.0, armour=100)" in printed and "left 90.0" in printed
