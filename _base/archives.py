@@ -37,7 +37,7 @@ def save_arrays(
 
 
 def stored_kind(path: Path) -> str | None:
-    """The kind that `save_arrays` gave a file, or None for any other file."""
+    """Return the kind that `save_arrays` gave a file, or None for any other file."""
     unreadable = (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile, zlib.error)
     with suppress(*unreadable), zipfile.ZipFile(path) as archive, archive.open(_HEADER) as header:
         return str(json.loads(header.read(MAX_HEADER_BYTES))["format"]).removeprefix("fogstrike ")

@@ -1,4 +1,4 @@
-"""Sets as rows of 64-bit words: member `i` is bit `i & 63` of word `i >> 6`."""
+"""Bit sets as rows of 64-bit words: member `i` is bit `i & 63` of word `i >> 6`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ ONE = np.uint64(1)
 
 @inline
 def bit(index: int) -> np.uint64:
+    """Return the mask of member `index` within its word."""
     return ONE << np.uint64(index & 63)
 
 
@@ -20,13 +21,13 @@ def has_bit(row: np.ndarray, index: int) -> bool:
 
 
 def pack(members: np.ndarray) -> np.ndarray:
-    """(..., n) bool -> (..., words) uint64."""
+    """Pack (..., n) bool into bit sets, (..., words) uint64."""
     padding = [(0, 0)] * (members.ndim - 1) + [(0, -members.shape[-1] % 64)]
     packed = np.packbits(np.pad(members, padding), axis=-1, bitorder="little")
     return np.ascontiguousarray(packed).view(np.uint64)
 
 
 def unpack(words: np.ndarray, count: int) -> np.ndarray:
-    """(..., words) uint64 -> (..., count) bool."""
+    """Unpack bit sets, (..., words) uint64, into (..., count) bool."""
     octets = np.ascontiguousarray(words).view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=count, bitorder="little").view(bool)

@@ -67,7 +67,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _private_settings(home: str) -> dict[str, str]:
-    """The environment of a Ray that listens on loopback and reports to nobody.
+    """Return the environment variables under which Ray listens on loopback and reports to nobody.
 
     Statistics or not, Ray asks the cloud providers' metadata addresses where it is, unless its home
     folder has this file. So it gets a home of its own, which also takes its token.

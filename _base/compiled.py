@@ -56,14 +56,14 @@ def inline(function: Function) -> Function:
 
 
 def part(function: Function) -> Function:
-    """Like `inline`, for a helper that only kernels call. Taking named tuples, it compiles much faster."""
+    """Compile a helper that only kernels call. With named tuples, it compiles much faster than `inline`."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
     register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=True, **options)(function)
     return function
 
 
 def pinned(function: Function) -> Function:
-    """A `kernel` that Python calls at every step, with named tuples whose arrays never change type.
+    """Compile a `kernel` that Python calls at every step, with named tuples whose arrays keep their types.
 
     numba takes longer to work out the types of such tuples than a small batch takes to step. This
     looks only at the tuples' classes and at the plain arrays.
@@ -87,7 +87,7 @@ def pinned(function: Function) -> Function:
 
 
 def compile_ahead(function: Callable[..., Any], first_call: Callable[[], None]) -> None:
-    """Unless a kernel is cached, have another process compile it by a `first_call`, which calls it."""
+    """Unless a kernel is cached, precompile it in another process, which runs `first_call`."""
     cache = getattr(getattr(function, "dispatcher", function), "_cache", None)
     if isinstance(cache, _LazyCache) and not cache.expected:
         cache.expected = True
@@ -181,7 +181,7 @@ class _CheckedFile(IndexDataCacheFile):
 
 
 def _describe(value: Any, visited: set[int]) -> Iterator[str]:
-    """Text that changes whenever `value` would compile differently."""
+    """Yield text that changes whenever `value` would compile differently."""
     if hasattr(value, "targetoptions"):
         options = value.targetoptions.items()
         yield repr(sorted((key, sorted(item) if isinstance(item, set) else item) for key, item in options))

@@ -23,7 +23,7 @@ _LAYERS = (
 
 @cache
 def code_digest(through: str) -> str:
-    """A hash of the source of the folder `through`, and of all the folders that it builds on."""
+    """Hash the source of the folder `through`, and of all the folders that it builds on."""
     digest = hashlib.sha256()
     for layer in _LAYERS[: _LAYERS.index(through) + 1]:
         for module in sorted((_ROOT / layer).rglob("*.py")):
@@ -32,6 +32,6 @@ def code_digest(through: str) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
+    """Return the SHA-256 of a file, in hexadecimal."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

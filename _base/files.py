@@ -69,7 +69,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def _partial_in(folder: Path, suffix: str = "") -> Path:
-    """A new name in `folder`. What writers left there when they were killed outright is deleted."""
+    """Return a new temporary name in `folder`, and delete those that killed processes left there."""
     for left in folder.glob(f"{_PARTIAL}-*"):
         writer = re.match(r"-(\d{1,9})-", left.name.removeprefix(_PARTIAL))
         if writer and not psutil.pid_exists(int(writer[1])):

@@ -21,7 +21,7 @@ Writer = Callable[[Path], object]
 
 
 def cache_folder() -> Path:
-    """`FOGSTRIKE_CACHE`, or the user's cache folder. It may be missing or read-only."""
+    """Return `FOGSTRIKE_CACHE`, or else the user's cache folder. It may be missing or read-only."""
     return Path(os.environ.get("FOGSTRIKE_CACHE") or platformdirs.user_cache_dir("fogstrike"))
 
 

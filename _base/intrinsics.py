@@ -31,13 +31,13 @@ def _intrinsic(in_python: Callable[..., Any]) -> Callable[[Any], Any]:
 
 @_intrinsic(lambda word: int(word).bit_count())
 def count_bits(typing_context: Any, word: Any) -> Any:
-    """How many bits of a uint64 are set. Kernels only."""
+    """Count the set bits of a uint64."""
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @_intrinsic(lambda word: (int(word) & -int(word)).bit_length() - 1 if word else 64)
 def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The index of the lowest set bit of a uint64, or 64. Kernels only."""
+    """Return the index of the lowest set bit of a uint64, or 64 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, False))
@@ -105,7 +105,7 @@ def _lanes(values: np.ndarray) -> _Lanes:
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, so that no row of lanes straddles two."""
+    """Return a copy that starts on a cache line, so that no SIMD vector straddles two."""
     room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
     start = -room.ctypes.data % _CACHE_LINE
     copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
@@ -132,7 +132,7 @@ def _broadcast(builder: Any, number: Any, width: int) -> Any:
 
 
 def accessors(width: int) -> tuple[Any, Any, Any]:
-    """`load(array, row)`, `store(array, row, lanes)` and `splat(number)` for this many lanes.
+    """Make `load(array, row)`, `store(array, row, vector)` and `splat(number)` for vectors of `width` lanes.
 
     An array is contiguous float32, and is taken as (rows, width) whatever its shape.
     """
@@ -164,7 +164,7 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
 
 
 def bit_counter(width: int) -> Any:
-    """`count(words, row, mask)`: how many bits of `mask` each lane of a uint64 array's row has set."""
+    """Make `count(words, row, mask)`, which counts the bits of `mask` in each lane of a uint64 row."""
 
     @_intrinsic(lambda words, row, mask: _lanes(np.bitwise_count(_row(words, row, width) & mask)))
     def count(typing_context: Any, words: Any, row: Any, mask: Any) -> Any:

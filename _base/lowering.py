@@ -30,7 +30,7 @@ class _KernelLibrary(JITCodeLibrary):
 
 
 class _PartLibrary(_KernelLibrary):
-    """Is never run, so it needs no machine code, no callees, and no address for its environment."""
+    """The code of a `part`. It is only linked into kernels, so it needs no machine code of its own."""
 
     codegen = SimpleNamespace(set_env=lambda *_: None)
 
@@ -43,7 +43,7 @@ class _PartLibrary(_KernelLibrary):
 
 
 def _callers_first(libraries: list[Any]) -> list[Any]:
-    """With all that their parts call. The linker drops a function that nothing before it has called."""
+    """Order libraries and their parts' callees for the linker, which drops what nothing has called yet."""
     ordered: dict[Any, None] = {}
 
     def visit(library: Any) -> None:

@@ -44,7 +44,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
 
 
 def say(message: str) -> None:
-    """Tell what is under way."""
+    """Print a line of status on standard error."""
     _write(message, "\n")
 
 
@@ -53,7 +53,7 @@ def _has_terminal() -> bool:
 
 
 def _write(text: str, end: str) -> None:
-    """The work goes on if standard error is missing, closed or unread."""
+    """Write to standard error, ignoring one that is missing, closed or a broken pipe."""
     global _spoke_at
     _spoke_at = time.monotonic()
     with suppress(AttributeError, OSError, ValueError):
@@ -63,7 +63,7 @@ def _write(text: str, end: str) -> None:
 
 @contextmanager
 def busy(activity: str) -> Iterator[None]:
-    """Break any long silence by naming the innermost activity, unless that is WAITING. Workers do not."""
+    """Print the innermost `activity` after any long silence, unless it is WAITING or this is a worker."""
     global _spoke_at
     started, ended = time.monotonic(), threading.Event()
 

@@ -1,4 +1,14 @@
-"""Random streams, one per game and purpose, so that batch size and threads change no result."""
+"""Random streams, one per game and purpose, so that batch size and threads change no result.
+
+A stream is one uint64 of state in an array, which kernels advance by SplitMix64, modulo 2 ** 64:
+
+    state += INCREMENT
+    z = (state ^ state >> 30) * FIRST_FACTOR
+    z = (z ^ z >> 27) * SECOND_FACTOR
+    output = z ^ z >> 31
+
+Its first state comes from numpy's `SeedSequence(seed, spawn_key=(game, *purpose))`.
+"""
 
 from __future__ import annotations
 
@@ -20,18 +30,18 @@ _SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 
 
 def game_seeds(seed: int | None, games: int, first: int = 0) -> list[np.random.SeedSequence]:
-    """The seeds of games `first` onwards. Neighbouring values of `seed` share none."""
+    """Return a seed for each of `games` games, numbered from `first`. Different `seed`s share none."""
     entropy = np.random.SeedSequence(seed).entropy
     return [np.random.SeedSequence(entropy, spawn_key=(first + game,)) for game in range(games)]
 
 
 def branch(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> list[np.random.SeedSequence]:
-    """An independent child of each seed. Unlike `spawn`, it is the same on every call."""
+    """Return an independent child of each seed. Unlike with `spawn`, every call gives the same."""
     return [np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, *purpose)) for seed in seeds]
 
 
 def sealed(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> list[np.random.SeedSequence]:
-    """Like `branch`, for seeds that bots and beliefs get: a hash, which does not name its parent."""
+    """Branch and then hash each seed, so that a bot or belief cannot recover the game's seed from its own."""
     digests = (
         hashlib.sha256(seed.generate_state(4).astype("<u4").tobytes()) for seed in branch(seeds, *purpose)
     )
@@ -39,7 +49,7 @@ def sealed(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> list[np.ra
 
 
 def streams(seeds: Sequence[np.random.SeedSequence], *purpose: int) -> np.ndarray:
-    """(games,) generator states for `uniform`, `normal` and `below`."""
+    """Return a random stream for each seed: (games,) uint64 states for `uniform`, `normal` and `below`."""
     return np.array([seed.generate_state(1, np.uint64)[0] for seed in branch(seeds, *purpose)], np.uint64)
 
 
@@ -61,6 +71,7 @@ def seeded_globals(seed: np.random.SeedSequence) -> Iterator[None]:
 
 @inline
 def random_bits(states: np.ndarray, game: int) -> np.uint64:
+    """Advance the stream `states[game]`, and return 64 random bits."""
     bits = states[game] + _INCREMENT
     states[game] = bits
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_FACTOR
@@ -70,24 +81,25 @@ def random_bits(states: np.ndarray, game: int) -> np.uint64:
 
 @inline
 def uniform(states: np.ndarray, game: int) -> float:
-    """A number in [0, 1)."""
+    """Draw a float from [0, 1)."""
     return np.int64(random_bits(states, game) >> np.uint64(11)) * 2.0**-53
 
 
 @inline
 def below(states: np.ndarray, game: int, count: int) -> int:
-    """An integer in [0, count)."""
+    """Draw an integer from [0, count)."""
     return int(uniform(states, game) * count)
 
 
 @inline
 def normal(states: np.ndarray, game: int) -> float:
+    """Draw from the standard normal distribution, by the Box-Muller transform."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(states, game)))
     return radius * math.cos(2.0 * math.pi * uniform(states, game))
 
 
 def uniforms(states: np.ndarray, count: int) -> np.ndarray:
-    """(games, count) numbers in [0, 1), each row from its game's stream."""
+    """Draw (games, count) floats from [0, 1), each row from its game's stream."""
     out = np.empty((len(states), count))
     _fill_uniform(states, out)
     return out

@@ -1,4 +1,4 @@
-"""Text and settings as people really save them."""
+"""Reading text and settings files in any common encoding."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ codecs.register_error(ERRORS, _as_cp1252)
 
 
 def find_encoding(data: bytes) -> str:
-    """Which of UTF-8, UTF-16 and UTF-32 to decode `data` as, with `ERRORS`."""
+    """Detect which of UTF-8, UTF-16 and UTF-32 to decode `data` as, with `ERRORS`."""
     import chardet
 
     return (
@@ -39,7 +39,7 @@ def find_encoding(data: bytes) -> str:
 
 
 def check_text(text: str, first_line: int = 1) -> str:
-    """`text`, or a `ValueError` that names the line in which it is not text."""
+    """Return `text`, or raise a `ValueError` that names the first line with binary data."""
     if ("\0" in text or not text.isascii()) and (found := _NOT_TEXT.search(text)):
         line = first_line + text.count("\n", 0, found.start())
         raise ValueError(f"line {line} holds binary data, or is neither UTF-8, UTF-16 nor Windows-1252")
@@ -47,7 +47,7 @@ def check_text(text: str, first_line: int = 1) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    """The text in `data`, with "\\n" for every line end. Raises `ValueError` if it is not text."""
+    """Decode `data`, with "\\n" for every line end. Raises `ValueError` if it is not text."""
     text = check_text(data.decode(find_encoding(data), ERRORS))
     # "\r\r\n" is what Python's csv module leaves on Windows, and "\x1a" ends a DOS file.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -55,7 +55,7 @@ def decode_text(data: bytes) -> str:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """The text of a file that a person typed, in whichever common encoding they saved it."""
+    """Read a text file, in whichever common encoding it was saved."""
     file = Path(path)
     if not file.exists() or file.is_dir():
         cause = "is a folder" if file.is_dir() else "does not exist"
@@ -71,7 +71,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """A TOML or JSON file of settings. Top-level keys come back in lower case, with "_" for "-" or " "."""
+    """Read a TOML or JSON file. Top-level keys come back in lower case, with "_" for "-" or " "."""
     text = read_text(path).replace("\xa0", " ")
     if not text.strip():
         raise InputError(f"{path} is empty. Write the settings in it, or leave it out.")

@@ -30,7 +30,7 @@ register_games()
 
 
 def __getattr__(name: str) -> Factories:
-    """`NAME_v0` for every game of the catalogue. Those above are modules, for editors' sake."""
+    """Provide `NAME_v0` for any game of the catalogue that has no module of its own."""
     if name.endswith("_v0") and name[:-3] in GAMES:
         return Factories(GAMES[name[:-3]])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,7 +9,7 @@ from .._base.errors import InputError
 
 
 def fixed(path: str) -> Any:
-    """An attribute that is read from the dotted `path`, and cannot be assigned."""
+    """Make a read-only property that follows the dotted `path`."""
 
     def refuse(env: object, value: Any) -> None:
         raise InputError(
@@ -20,5 +20,5 @@ def fixed(path: str) -> Any:
 
 
 def of_batch(name: str) -> Any:
-    """An attribute that is read from, and assigned to, the `batch` of an adapter."""
+    """Make a property that is read from, and assigned to, the `batch` of an adapter."""
     return property(lambda env: getattr(env.batch, name), lambda env, value: setattr(env.batch, name, value))

@@ -1,4 +1,4 @@
-"""`BatchEnv`: many games in arrays. Every other adapter wraps it."""
+"""`BatchEnv`, the vectorised env of many games, which every adapter wraps."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ Value = TypeVar("Value")
 
 
 class BatchEnv:
-    """`num_envs` games that step together and reset themselves. `batch_env` describes the arguments."""
+    """A vectorised env of `num_envs` games that step together and reset themselves.
+
+    `batch_env` makes one, and describes the arguments.
+    """
 
     rules: CommonRules = fixed("_game.rules")
     game_map: GameMap = fixed("_game.game_map")
@@ -140,6 +143,7 @@ class BatchEnv:
 
     @reward_weights.setter
     def reward_weights(self, given: ArrayLike | Mapping[str, float]) -> None:
+        """The reward for each of `event_names`, (events,). Assign all weights, or a dict of some."""
         weights = checked_weights(given, self.event_names, self.reward_weights)
         named = dict(zip(self.event_names, weights.tolist(), strict=True))
         self._own_weights |= {name: named[name] for name in (given if isinstance(given, Mapping) else named)}
@@ -149,10 +153,14 @@ class BatchEnv:
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[np.ndarray, Info]:
-        """Begin a new round in every game. Without a `seed`, the random streams go on.
+        """Begin a new round in every game.
 
-        `options` may have a "task", "bots" and a "scenario", which hold until they are changed again. Returns
-        observations (games, agents, features) and an info like that of `step`.
+        Args:
+            seed: seeds every game's random streams. With None, they continue.
+            options: may have a "task", "bots" and a "scenario", which hold until they are changed again.
+
+        Returns:
+            Observations (games, agents, features), and an info like that of `step`.
         """
         if seed is not None and not _is_whole(seed, 0):
             raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
@@ -170,7 +178,7 @@ class BatchEnv:
         return out.observation, self._info(out)
 
     def _change(self, options: dict[str, Any]) -> None:
-        """Bad options change nothing."""
+        """Apply the options of `reset`. If they are refused, the env stays as it was."""
         setup = changed_setup(type(self._game), self._setup, options)
         team = self.teams[setup.task.side] if setup.task and "task" in options else slice(0, len(self.agents))
         if not all(team.start <= slot < team.stop for slot in self.learners):
@@ -202,7 +210,7 @@ class BatchEnv:
             self.seed_games(sealed(seeds, CHANGE_STREAM))
 
     def seed_games(self, seeds: Sequence[np.random.SeedSequence]) -> None:
-        """Give each game its own of `seeds`, for the next `reset` without one."""
+        """Seed each game with its own entry of `seeds`, for a following `reset` that has no seed."""
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.seed(seeds[span])
         self.np_random = np.random.default_rng(sealed(seeds[:1], USER_STREAM)[0])
@@ -307,75 +315,79 @@ class BatchEnv:
             self._recorded += 1
 
     def take_rounds(self) -> Rounds:
-        """The rounds that have ended since the last call, in the order of `info["ended"]`."""
+        """Return the rounds that have ended since the last call, in the order of `info["ended"]`."""
         if self.shards[0].recorder is None:
             raise InputError("This env records nothing. Make it with record=True.")
         rounds, self._rounds = Rounds(self._rounds), []
         return rounds
 
     def abandon(self, games: np.ndarray) -> None:
-        """Let the rounds of `games`, (games,) bool, end with their next step, unrecorded."""
+        """Truncate the rounds of `games`, (games,) bool, at their next step, without recording them."""
         for shard, span in zip(self.shards, self._spans, strict=True):
-            shard.ages[games[span]] = ABANDONED
+            shard.round_steps[games[span]] = ABANDONED
 
     def take_over(self, agents: ArrayLike) -> None:
-        """Let `agents`, (games, agents) bool, take the actions given to `step` though a bot has their slots.
+        """Make `agents`, (games, agents) bool, obey the actions given to `step` instead of their bots.
 
-        The bots go on thinking, and move whoever is left out of the next call. A seed hands all back.
+        The bots keep running, and resume whichever agents the next call leaves out. Seeding hands all back.
         """
         self._check_started()
         taken = np.asarray(agents)
-        if taken.shape != self._shape or taken.dtype != bool or self.shards[0].chooser:
+        if taken.shape != self._shape or taken.dtype != bool or self.shards[0].discrete:
             raise InputError(f"take_over needs an array of {self._shape} Booleans, and seven-part actions.")
         for shard, span in zip(self.shards, self._spans, strict=True):
             shard.take_over(taken[span])
 
     def action_masks(self) -> np.ndarray:
-        """(games, agents, choices) the legal choices; those of an action's several parts lie end to end."""
+        """Return the legal actions, (games, agents, choices) bool, with the parts' masks concatenated."""
         self._check_started()
         return self._mask
 
     def events(self) -> np.ndarray:
-        """(games, agents, events) how much of each of `event_names` happened in the last step."""
+        """Return how much of each of `event_names` happened in the last step, (games, agents, events)."""
         self._check_started()
         return self._events
 
     def reward_terms(self) -> np.ndarray:
-        """(games, agents, events) what each of `event_names` added to the last reward."""
+        """Return what each of `event_names` added to the last reward, (games, agents, events)."""
         return self.events() * self.reward_weights
 
     def take_luck(self) -> np.ndarray:
-        """(games, agents, 4) by how much gunfire has beaten its odds since the last call.
+        """Return the control variates of gunfire since the last call, and zero them.
 
-        The four are `damage_dealt`, `damage_taken`, `kills` and `deaths`. Each has a mean of 0 whatever the
-        players do, so a learner may subtract any multiple of it to lower its noise. It is TRUE state.
+        Each is the sum, over shots, of outcome - E[outcome | the state when it was fired]. Its mean is 0
+        under any policy, so a learner may subtract any multiple of it from its rewards to reduce their
+        variance without bias. It is privileged information, which a policy must not observe.
+
+        Returns:
+            (games, agents, 4), for `damage_dealt`, `damage_taken`, `kills` and `deaths`.
         """
-        luck = np.concatenate([shard.game.state.control_variates for shard in self.shards])
+        variates = np.concatenate([shard.game.state.control_variates for shard in self.shards])
         for shard in self.shards:
             shard.game.state.control_variates[:] = 0.0
-        return luck
+        return variates
 
     def policy(self, bot: BotLike, side: str) -> BotPolicy:
-        """`bot` as a function from the observations of `side`, `obs[:, teams[side]]`, to its actions.
+        """Return `bot` as a function from the observations of `side`, `obs[:, teams[side]]`, to actions.
 
         It moves nobody itself. It begins with the next `reset`, or now if no step has followed the last.
         """
         return BotPolicy(bot, self._side(side, running=False), self.shards, self._spans)
 
     def state(self) -> np.ndarray:
-        """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""
+        """Return the true state, (games, features), for a centralised critic. A policy must not read it."""
         self._check_started()
         return np.concatenate([shard.game.true_state(shard.game.every_game) for shard in self.shards])
 
     def view(self, side: str) -> TeamView:
-        """A copy of what `side` can sense now. On several maps, `seen` is padded to the largest."""
+        """Return a copy of what `side` can sense now. On several maps, `seen` is padded to the largest."""
         senses = [shard.game.senses[self._side(side)] for shard in self.shards]
         for one in senses:
             one.update_seen()
         return TeamView(*(_stack(arrays) for arrays in zip(*(one.view for one in senses), strict=True)))
 
     def belief(self, side: str) -> np.ndarray:
-        """(games, opponents, cells) where `side` believes its opponents are; zeros for the dead."""
+        """Return the belief of `side` as probabilities, (games, opponents, cells), 0 for the dead."""
         beliefs_by_side = [shard.beliefs_by_side[self._side(side)] for shard in self.shards]
         if not all(beliefs_by_side):
             raise InputError(f"The side {side} has no belief. Make the env with belief=...")
@@ -393,7 +405,7 @@ class BatchEnv:
             raise InputError("Call reset() first: no round is under way.")
 
     def render(self, game: int = 0) -> np.ndarray | None:
-        """The `game` of this index, with nothing hidden: an RGB frame, or None once shown in a window."""
+        """Draw the `game` of this index with nothing hidden. Returns an RGB frame, or None with a window."""
         shard, span = next(pair for pair in zip(self.shards, self._spans, strict=True) if game < pair[1].stop)
         return self._renderer.render(shard.game, game - span.start)
 
@@ -423,11 +435,12 @@ def _no_endings(agents: int, features: int, choices: int, state_features: int) -
 
 @cache
 def _pool(process: int, workers: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
+    """Return the thread pool of a process. Threads do not survive a fork, so each has its own."""
     return ThreadPoolExecutor(workers)
 
 
 def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate the shards' arrays, padding the last axis with zeros to the widest."""
     widest = max(array.shape[-1] for array in arrays) if arrays[0].ndim > 1 else 0
     return np.concatenate(
         [

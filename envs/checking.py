@@ -1,4 +1,4 @@
-"""Users' actions as arrays, or an error that says what is wrong with them.
+"""Validation of users' actions, with errors that say what is wrong.
 
 `sizes` is how many choices each part of an action has, or one number if actions are discrete.
 """
@@ -16,6 +16,7 @@ from ..games.engine.game import in_range
 
 
 def checked_batch(given: Any, games: int, agents: Sequence[str], sizes: np.ndarray) -> np.ndarray:
+    """Return a batch's actions as a writable, contiguous int64 array, or raise `InputError`."""
     wanted, axes = (games, len(agents), *sizes.shape), "games, agents" + ", parts" * sizes.ndim
     try:
         actions = np.asarray(given)
@@ -34,7 +35,7 @@ def checked_batch(given: Any, games: int, agents: Sequence[str], sizes: np.ndarr
 
 
 def checked_rows(given: Any, rows: int, row_name: str, sizes: np.ndarray) -> np.ndarray:
-    """A vector env's actions, of the right shape and type. The batch checks their range."""
+    """Check the shape and type of a vector env's actions. The batch checks their range."""
     actions, wanted = np.asarray(given), (rows, *sizes.shape)
     if actions.shape != wanted or actions.dtype.kind not in "iu":
         raise InputError(

@@ -39,7 +39,7 @@ BY_EPISODE = ("lengths", "last_observations", "last_masks", "matches", "rounds",
 
 @dataclass(frozen=True, repr=False)
 class Demonstrations:
-    """Episodes end to end. One is a player's whole round, and the dead stay until it ends, as in the env.
+    """Concatenated episodes. Each is one player's whole round, which goes on after their death.
 
     Attributes:
         observations, masks: (steps, features) and (steps, choices), as the env gives them.
@@ -80,7 +80,7 @@ class Demonstrations:
         return f"Demonstrations({len(self)} steps, {len(self.lengths)} episodes)"
 
     def _select(self, episodes: np.ndarray) -> Demonstrations:
-        """Those for which `episodes`, (episodes,) bool, is true."""
+        """Keep the episodes for which `episodes`, (episodes,) bool, is true."""
         steps = np.repeat(episodes, self.lengths)
         kept = {
             name: getattr(self, name)[steps if name in BY_STEP else episodes] for name in BY_STEP + BY_EPISODE
@@ -88,9 +88,9 @@ class Demonstrations:
         return replace(self, **kept)
 
     def split(self, held_out: float = 0.2, seed: int = 0) -> tuple[Demonstrations, Demonstrations]:
-        """Two parts that share no match: one to fit on, and one with the share `held_out` of the matches.
+        """Split by match into a training set, and a test set with the share `held_out` of the matches.
 
-        The `seed` draws which. Each part gets at least one.
+        The `seed` draws which. Each set gets at least one match.
         """
         matches = np.unique(self.matches)
         if len(matches) < 2 or not 0 < held_out < 1:
@@ -146,7 +146,7 @@ def demonstration_dataset(
     senses: str = "all",
     reward: Mapping[str, float] | None = None,
 ) -> Demonstrations:
-    """Logged rounds of defuse as the env's own observations, masks, actions, rewards and episode ends.
+    """Convert logged rounds of defuse to the env's observations, masks, actions and rewards.
 
     A simulated round gives the actions that were taken, and any other those that follow its tracks. Hits and
     deaths are the log's. Of rounds that people shared with bots, only the people are taken.
@@ -204,7 +204,7 @@ def demonstration_dataset(
 def _batches(
     rounds: Rounds, rules: Rules | None, belief: Beliefs | None
 ) -> list[tuple[list[int], dict[str, Any]]]:
-    """The indices of rounds that can share an env, and its rules and scenario. Only beliefs need that."""
+    """Group rounds that can share an env. Returns each group's indices, with its rules and scenario."""
     t_players, ct_players = (max(size, 1) for size in side_sizes(rounds))
     groups = defaultdict(list)
     for index, one in enumerate(rounds):

@@ -28,7 +28,7 @@ Bots = BotLike | Mapping[str, BotLike | None]  # one for all, or one by side or 
 
 
 class Options(TypedDict, total=False):
-    """What adapters pass on to `BatchEnv`. `Factories.batch_env` describes each."""
+    """The keywords that adapters pass on to `BatchEnv`. `Factories.batch_env` describes each."""
 
     level: Levels | None
     rules: CommonRules | None
@@ -48,14 +48,14 @@ class Options(TypedDict, total=False):
 
 
 def step_cap(options: Options, name: str, cap: int | None) -> int | None:
-    """`max_steps`, which a framework may give under its own `name`."""
+    """Return `max_steps`, which a framework may give as `cap`, under its own `name`."""
     if cap is not None and options.get("max_steps") not in (None, cap):
         raise InputError(f"{name} is another name for max_steps. Give one of them.")
     return options.get("max_steps") if cap is None else cap
 
 
 def by_name(given: Any, names: Sequence[str], argument: str, kind: str) -> Mapping[str, Any]:
-    """An `argument` that is one for all or a mapping by `names`, as a mapping."""
+    """Return an `argument` as a mapping by `names`, whether it was one or a single value for all."""
     if not isinstance(given, Mapping):
         return dict.fromkeys(names, given)
     for key in given:
@@ -67,7 +67,7 @@ def by_name(given: Any, names: Sequence[str], argument: str, kind: str) -> Mappi
 
 
 def unobserved(belief: BeliefLike, bots: Iterable[Bot]) -> InputError:
-    """The refusal of a belief that none of `bots` would observe."""
+    """Make the error for a belief that none of `bots` would observe."""
     reasons = {
         bot.name: f"plays with {belief_name(bot.belief)}" if bot.reads_belief else "reads none"
         for bot in bots
@@ -90,12 +90,12 @@ def check_observed(belief: Beliefs | None, bots: Mapping[str, Sequence[Bot]]) ->
 
 
 def observes(bot: Bot, belief: BeliefLike) -> bool:
-    """Whether the bot plays with `belief`, if its side is given that."""
+    """Return whether the bot plays with `belief`, if its side is given that."""
     return borrows_belief(bot) or bot.belief == belief
 
 
 class ActionSpace(spaces.MultiDiscrete):
-    """A `MultiDiscrete` whose `sample` also takes the envs' flat masks: every part's choices end to end."""
+    """A `MultiDiscrete` whose `sample` also takes the envs' concatenated action masks."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.ndarray:
         if isinstance(mask, np.ndarray):
@@ -111,11 +111,11 @@ class ChoiceSpace(spaces.Discrete):
 
 
 def action_space(actions: str, features: Sequence[str]) -> tuple[Any, list[str]]:
-    """The space of a layout of actions, and the names of its parts or choices."""
+    """Return the "discrete" or "multidiscrete" action space, and the names of its choices or parts."""
     names = list(list_choices(features) if actions == "discrete" else ACTION_PARTS)
     return ChoiceSpace(len(names)) if actions == "discrete" else ActionSpace(SIZES), names
 
 
 def action_sizes(space: Any) -> np.ndarray:
-    """How many choices each part has; one number if the action is one."""
+    """Return the number of choices in each part of an action, or a scalar for a discrete one."""
     return np.asarray(space.nvec if space.shape else space.n)

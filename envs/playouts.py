@@ -1,4 +1,4 @@
-"""Bots' rounds, one in each game of a batch, so that each depends on its own seed alone."""
+"""Rollouts between bots, one round in each game of a batch, so that each depends on its own seed alone."""
 
 from __future__ import annotations
 
@@ -28,7 +28,11 @@ def play_out(
     seed: int,
     options: dict[str, Any] | None = None,
 ) -> Rounds:
-    """`make_batch` is `BatchEnv`, which is given since a batch itself needs rounds to fit beliefs on."""
+    """Play and record the rounds numbered `indices`.
+
+    `make_batch` is `BatchEnv`. It cannot be imported here, since a batch needs these rounds to fit its
+    beliefs.
+    """
     batch = make_batch(
         game_type, len(indices), game_map, rules=rules, bots=bots, record=True, **options or {}
     )

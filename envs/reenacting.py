@@ -28,7 +28,7 @@ from .batch import BatchEnv
 from .options import action_sizes
 
 HINDSIGHT_SECONDS = 4.0  # how far on a player's track is read, to tell where they were going
-# The action, the pocket, and how long before its event it is thrown.
+# The action, the field of GEAR that it uses up, and how long before its event it is thrown.
 THROWS = {
     Event.SMOKE: (parts.SMOKE_FAR, "smokes", 0.0),
     Event.FLASH: (parts.FLASH, "flashes", 0.0),
@@ -60,7 +60,7 @@ class _Staged(NamedTuple):
 
 
 def unfit_to_clone(rounds: Rounds) -> str | None:
-    """Why `rounds` cannot show how defuse is played, and so give no demonstrations; or None if they can."""
+    """Return why `rounds` cannot give demonstrations for behaviour cloning, or None if they can."""
     if any(len(one.sides) != 2 or one.game not in ("defuse", "other") for one in rounds):
         return "they are not rounds of defuse"
     if max(side_sizes(rounds)) > MAX_TEAM:
@@ -95,17 +95,17 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
         done, shape = actions[frames], known[frames].shape
         observations, masks = np.empty((*shape, game.features), np.float32), np.empty((*shape, width), bool)
         shard.observe(observations, masks)
-        if shard.chooser:
+        if shard.discrete:
             cells = scenes.players["cell"][later]
             done = np.hstack(
                 [
-                    shard.chooser.nearest(side, done[:, team], shard.masses, cells[:, team])
+                    shard.discrete.nearest(side, done[:, team], shard.masses, cells[:, team])
                     for side, team in enumerate(game.teams)
                 ]
             )
             made = choices[frames]
-            offered = (made[..., None] == np.arange(width)) & masks
-            done = np.where(offered.any(axis=-1), made, done)
+            legal = (made[..., None] == np.arange(width)) & masks
+            done = np.where(legal.any(axis=-1), made, done)
         yield Moment(
             observations, masks, done, known[frames], events[frames], game.potentials(), step < lengths
         )
@@ -162,7 +162,7 @@ def _infer_moves(game: Defuse, one: Round, scene: Scene, who: np.ndarray, action
 
 
 def _events(one: Round, players: np.ndarray, slots: np.ndarray, step: float) -> np.ndarray:
-    """(steps, players, TALLIES) what each did or suffered in the step that begins there."""
+    """Return (steps, players, TALLIES): what each player did or suffered in the step that begins there."""
     tally = np.zeros((*players.shape, len(tallies.TALLIES)), np.float32)
     events = one.events[one.events["actor"] >= 0]
     at = np.clip(event_steps(events["time"], step) - 1, 0, max(len(players) - 2, 0))
@@ -198,7 +198,7 @@ def _gear(one: Round, players: np.ndarray, slots: np.ndarray, rules: Rules) -> n
 
 
 def _add_uses(one: Round, slots: np.ndarray, rules: Rules, gear: np.ndarray, uses: np.ndarray) -> None:
-    """Logs give the end of a plant, a defuse or a throw, so the work before it is counted back."""
+    """Infer the `use` actions. Logs give only the end of a plant, defuse or throw, so count back from it."""
     for event in one.events[np.isin(one.events["kind"], [Event.PLANT, Event.DEFUSE, *THROWS])]:
         at, slot = min(int(event_steps(event["time"], rules.step)), len(uses)), slots[event["actor"]]
         if event["actor"] < 0 or at == 0:

@@ -12,13 +12,13 @@ from .._base.errors import InputError
 
 
 class Transition(NamedTuple):
-    """One step of every game, for a reward function. A game that has just ended is as it was at its end.
+    """One step of every game, for a reward function. An ended game is shown before its reset.
 
     Attributes:
         events: each of `event_names`, as (games, agents).
-        reward: (games, agents) what the weights would pay.
+        reward: (games, agents) the reward that the weights would give.
         before, after: (games, agents, features) the observations.
-        state: (games, features) the TRUE state after the step.
+        state: (games, features) the true, privileged state after the step.
         ended: (games,) bool.
     """
 
@@ -35,7 +35,7 @@ Reward = Mapping[str, float] | RewardFunction
 
 
 def checked_weights(given: Any, names: Sequence[str], present: np.ndarray) -> np.ndarray:
-    """All of the weights, from all or from a dict of some."""
+    """Return all reward weights, from a full list or from a dict that changes some of `present`."""
     if isinstance(given, Mapping):
         for name in given.keys() - set(names):
             raise InputError(f"The reward has no event {name!r}. Choose from {', '.join(names)}.")
@@ -50,6 +50,7 @@ def checked_weights(given: Any, names: Sequence[str], present: np.ndarray) -> np
 
 
 def own_reward(function: RewardFunction, step: Transition) -> np.ndarray:
+    """Call a user's reward function, and check that it gave finite numbers of shape (games, agents)."""
     reward = np.asarray(function(step))
     if reward.shape != step.reward.shape or reward.dtype.kind not in "biuf" or not np.isfinite(reward).all():
         raise InputError(

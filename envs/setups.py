@@ -1,4 +1,4 @@
-"""What an env's games play: first as its arguments say, and then as the options of `reset` change it."""
+"""An env's maps, rules, bots and starts: from its arguments, and then from the options of `reset`."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Setup:
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """How many of each side play. A task may leave some of the env's agents out."""
+        """The number who play on each side. A task may leave some of the env's agents out."""
         return tuple((self.task.rules if self.task else self.rules).sides().values())
 
 
 def first_setup(game_type: type[Game], task: Any, bots: Any, **given: Any) -> Setup:
-    """`given` has map, level, rules, logs and scenario."""
+    """Build the setup from an env's arguments. `given` has map, level, rules, logs and scenario."""
     _check_game(game_type, {"task": task, **given})
     if task is not None:
         for name in (name for name, value in given.items() if value is not None):
@@ -67,7 +67,7 @@ def changed_setup(game_type: type[Game], setup: Setup, options: Mapping[str, Any
 
 
 def checked_options(options: Any) -> dict[str, Any]:
-    """Those of `reset`. None is ignored but the one that PettingZoo's own tests give."""
+    """Check the options of `reset`. Only the dummy one of PettingZoo's own tests is ignored."""
     if options is None or options == {"options": 1}:
         return {}
     if not isinstance(options, Mapping) or options.keys() - set(RESET_OPTIONS):
@@ -88,7 +88,7 @@ def _of_task(task: Task) -> Setup:
 
 
 def _merged(setup: Setup, given: Any) -> Mapping[str, Any]:
-    """A bot for a side replaces all of that side's, and leaves its learners."""
+    """Merge `given` into the setup's bots. A side's bot replaces that side's others, but not its learners."""
     if given is None:
         return setup.bots
     given = given if isinstance(given, Mapping) else dict.fromkeys(setup.rules.sides(), given)

@@ -89,7 +89,7 @@ def simulate_game(
     ray_address: str | None = None,
     **options: Any,
 ) -> Rounds:
-    """`simulate` for any game. `options` go to `BatchEnv`."""
+    """Do what `simulate` does, for a loaded map and a game's class. `options` go to `BatchEnv`."""
     if count < 1 or seed < 0:
         raise InputError(f"count is {count} and seed is {seed}; they must be at least 1 and 0.")
     shares = [range(first, min(first + JOB_ROUNDS, count)) for first in range(0, count, JOB_ROUNDS)]
@@ -99,7 +99,7 @@ def simulate_game(
 
 
 def summarise(rounds: Rounds) -> dict[str, float]:
-    """The headline figures of rounds of defuse, whoever played them."""
+    """Return the headline figures of rounds of defuse, whoever played them."""
     return {
         "t_win_rate": float(np.mean([one.winner == 0 for one in rounds])),
         "plant_rate": float(np.mean([Event.PLANT in one.events["kind"] for one in rounds])),

@@ -1,4 +1,4 @@
-"""The benchmark: named tasks of defuse. A name's version rises whenever its figures would not compare."""
+"""The benchmark: named tasks of defuse. A task's version rises whenever its scores would not compare."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _dataset = cache(load_dataset)
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """What one side has to learn. `dataclasses.replace` makes a variant, which `task=` takes as well.
+    """A benchmark task for one side. `dataclasses.replace` makes a variant, which `task=` also takes.
 
     Args:
         summary: what it asks, in a line.
@@ -63,24 +63,24 @@ class Task:
 
     @property
     def downloads(self) -> bool:
-        """Whether it needs a data set."""
+        """Whether the task needs a data set, which may have to be downloaded."""
         return self.map in DATASETS
 
     @property
     def other_side(self) -> str:
-        """The opponent's."""
+        """The side that the opponent plays, "t" or "ct"."""
         return "ct" if self.side == "t" else "t"
 
     def game_map(self) -> GameMap:
-        """Its map, built and cached if need be."""
+        """Return the task's map, building and caching it if need be."""
         return _dataset(str(self.map)).map if self.downloads else load_map(self.map)
 
     def logged_rounds(self, split: str) -> Rounds:
-        """The data set's rounds of a `split`."""
+        """Return the data set's rounds of a `split`, "train" or "test"."""
         return getattr(_dataset(str(self.map)), split)
 
     def logs(self) -> Logs | None:
-        """What its rounds start from, if from logs."""
+        """Return the `Logs` that the task's rounds start from, or None if they start from spawns."""
         return None if self.start is None else Logs(self.logged_rounds(self.split), self.start)
 
 
@@ -94,7 +94,7 @@ def task_named(given: str | Task) -> Task:
 
 @dataclass(frozen=True)
 class _PlantWith:
-    """The plant, if each side still has so many `players`."""
+    """Starts a logged round at its plant, if each side then has at least `players` alive."""
 
     players: int
 
@@ -107,7 +107,7 @@ class _PlantWith:
 
 
 def _last_attacker(one: Round) -> float | None:
-    """When one T is left, against two CT or more."""
+    """Return the first time at which one T is left against two CT or more, or None."""
     steps = one.resample(Rules.step)
     attackers, defenders = (steps.alive[:, one.side == side].sum(axis=1) for side in range(2))
     return next(iter(steps.time[(attackers == 1) & (defenders >= 2)].tolist()), None)

@@ -22,7 +22,7 @@ def game_named(name: str) -> type[Game]:
 
 
 def read_rules(game: str, path: PathLike | None, physics: PathLike | None) -> CommonRules:
-    """The rules of `game`, with the changes in the TOML or JSON file at `path`, and any stored `physics`."""
+    """Read the rules of `game`, changed by the TOML or JSON file at `path` and by any stored `physics`."""
     kind, changes = game_named(game).rules_type, read_settings(path) if path else {}
     names, numbers = (
         [item.name for item in fields(kind) if item.name != "physics"],

@@ -1,4 +1,4 @@
-"""Chances to shoot and to turn, and blasts, found in logged rounds by the simulator's own sight and terms."""
+"""The data for fitting `Physics`: logged shots, turns and blasts, as the simulator sees them."""
 
 from __future__ import annotations
 
@@ -51,12 +51,12 @@ class Shots(NamedTuple):
     where: np.ndarray  # (rows, 4) the round's index, the step, and the slots of the two
 
     def design(self) -> np.ndarray:
-        """(rows, weights) the matrix that `DuelWeights.as_array` multiplies."""
+        """Return the design matrix, (rows, weights), which `DuelWeights.as_array` multiplies."""
         guns = np.eye(GUNS)[self.gun]
         return np.hstack([guns, guns * self.terms[:, :1], self.terms[:, 1:]])
 
     def chance(self) -> np.ndarray:
-        """(rows,) a number for each player's half second, from 0. Its rows stand together."""
+        """Return (rows,) group numbers from 0. A group is the adjacent rows of one player's half second."""
         return np.cumsum(np.diff(self.where[:, :3], axis=0, prepend=-1).any(axis=1)) - 1
 
     def only(self, rows: np.ndarray) -> Shots:
@@ -72,12 +72,12 @@ class Turns(NamedTuple):
     sees: np.ndarray  # at the end
 
     def to_notice(self) -> tuple[np.ndarray, np.ndarray]:
-        """The terms of those who began off target, and whether they ended on it."""
+        """Return the features of players who began off target, and whether they ended on it."""
         rows = self.before > ON_TARGET
         return self.terms[rows], self.after[rows] <= ON_TARGET
 
     def aiming(self) -> tuple[np.ndarray, np.ndarray]:
-        """The terms of those who began or ended on an opponent in their sight, and their error."""
+        """Return the features and final error of players who began or ended on an opponent in sight."""
         rows = self.sees & (np.minimum(self.before, self.after) <= ON_TARGET)
         return self.terms[rows], self.after[rows]
 
@@ -124,11 +124,13 @@ def _duels(game_map: GameMap, one: Round, number: int, arms: Arms) -> Duels:
     look(optics, scene, steps)
     targets, aimed_at = np.zeros(players.shape, np.uint64), np.zeros(players.shape, np.int64)
     turns = np.full((*players.shape, AIM_TERMS + 3), np.nan)
-    tables(state._replace(scene=scene._replace(players=before)), state, arms, targets, aimed_at, turns)
+    _find_targets_and_turns(
+        state._replace(scene=scene._replace(players=before)), state, arms, targets, aimed_at, turns
+    )
     targets[(players["weapon"] < Weapon.PISTOL) | (players["weapon"] > Weapon.SNIPER)] = 0
     pairs = np.ascontiguousarray(np.argwhere(_members(targets)))
     terms, (at, shooter, target) = np.empty((len(pairs), DUEL_TERMS)), pairs.T
-    _describe(state, pairs, arms, terms)
+    _fill_duel_terms(state, pairs, arms, terms)
     shots = Shots(
         gun=players["weapon"][at, shooter] - Weapon.PISTOL,
         terms=terms,
@@ -161,7 +163,7 @@ def _blasts(game_map: GameMap, one: Round) -> Blasts:
 
 
 def _outcomes(one: Round, slots: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    """Guns' damage and kills by step, shooter and target; and the share of each step that each lived."""
+    """Return guns' damage and kills, (steps, shooter, target), and the share of each step that each lived."""
     damage, killed, lived = np.zeros((*shape, shape[1])), np.zeros((*shape, shape[1]), bool), np.ones(shape)
     events = one.events[np.isin(one.events["kind"], [Event.DAMAGE, Event.KILL]) & (one.events["target"] >= 0)]
     for event, at in zip(events, event_steps(events["time"], FITTED_STEP), strict=True):
@@ -177,7 +179,7 @@ def _outcomes(one: Round, slots: np.ndarray, shape: tuple[int, ...]) -> tuple[np
 
 
 def _note_starts(state: State, before: np.ndarray, damage: np.ndarray) -> None:
-    """What `begin_step` and the moves would have noted."""
+    """Fill in from the log what `begin_step` and the moves would have put in `state`."""
     players, gears, steps = state.scene.players, state.gear, np.arange(len(before))[:, None, None]
     for name, source in {
         "saw": "sees",
@@ -198,12 +200,12 @@ def _note_starts(state: State, before: np.ndarray, damage: np.ndarray) -> None:
 
 
 def _members(sets: np.ndarray) -> np.ndarray:
-    """(steps, players) bits of players -> (steps, players, players) bool."""
+    """Unpack (steps, players) bit sets of players into (steps, players, players) bool."""
     return unpack(sets[..., None], sets.shape[1])
 
 
 @kernel
-def tables(
+def _find_targets_and_turns(
     began: State,
     state: State,
     arms: Arms,
@@ -211,6 +213,10 @@ def tables(
     aimed_at: np.ndarray,
     turns: np.ndarray,
 ) -> None:
+    """For each step and player, fill in whom they could hit, whom they aim at, and their turn.
+
+    `began` is the state at each step's start. A row of `turns` is `aim_terms`, then the columns of `Turns`.
+    """
     before, players, gears = began.scene.players, state.scene.players, state.gear
     for step in range(1, len(players)):
         for index in range(players.shape[1]):
@@ -238,7 +244,7 @@ def tables(
 
 
 @kernel
-def _describe(state: State, pairs: np.ndarray, arms: Arms, out: np.ndarray) -> None:
+def _fill_duel_terms(state: State, pairs: np.ndarray, arms: Arms, out: np.ndarray) -> None:
     for row in range(len(pairs)):
         terms = duel_terms(state, pairs[row, 0], pairs[row, 1], pairs[row, 2], arms, FITTED_STEP)
         for term in range(DUEL_TERMS):

@@ -24,7 +24,7 @@ MOVING = 100.0
 
 
 def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[RoundsLike]) -> Physics:
-    """Fit top speeds, people's limits and the duel model to rounds, for `Rules(physics=...)`.
+    """Fit top speeds, reactions, aiming and the duel model to rounds, for `Rules(physics=...)`.
 
     Each weight has a unit normal prior at its default, where a weapon that nobody used stays.
 
@@ -74,9 +74,9 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
 
 
 def _any_hit(shots: Shots) -> np.ndarray:
-    """(rows,) whether the row's shooter hit anybody in that half second."""
-    chance = shots.chance()
-    return np.bincount(chance, shots.damage)[chance] > 0
+    """Return (rows,) whether the row's shooter hit anybody in that half second."""
+    group = shots.chance()
+    return np.bincount(group, shots.damage)[group] > 0
 
 
 def fit_logistic(
@@ -86,23 +86,27 @@ def fit_logistic(
     lasted: np.ndarray | float = 1.0,
     offset: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """A failure says less where the trial `lasted` only a share of its time."""
+    """Return the MAP weights w of a logistic regression, under the prior Normal(`prior`, I).
+
+    With p = sigmoid(design @ w + offset), a success has likelihood p and a failure 1 - lasted * p, so a
+    failure says less where the trial `lasted` only a share of its time.
+    """
     from scipy.optimize import minimize
     from scipy.special import expit
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         score = design @ weights + offset
-        chance = expit(score)
+        probability = expit(score)
         failure = 1 - lasted + lasted * expit(-score)
         value = np.where(outcome, np.logaddexp(0, -score), -np.log(failure)).sum()
-        slope = (1 - chance) * np.where(outcome, -1, lasted * chance / failure)
-        return value + ((weights - prior) ** 2).sum() / 2, design.T @ slope + weights - prior
+        gradient = (1 - probability) * np.where(outcome, -1, lasted * probability / failure)
+        return value + ((weights - prior) ** 2).sum() / 2, design.T @ gradient + weights - prior
 
     return minimize(loss, prior, jac=True, method="L-BFGS-B").x
 
 
 def fit_aim(terms: np.ndarray, error: np.ndarray, default: Physics) -> tuple[np.ndarray, float]:
-    """Log-normal: the weights, and the spread."""
+    """Fit log(error + FINEST_AIM) ~ Normal(terms @ w, s ** 2) by ridge regression. Returns w and s."""
     prior, observed = default.aim.as_array(), np.log(error + FINEST_AIM)
     weights = np.linalg.solve(terms.T @ terms + np.eye(len(prior)), terms.T @ observed + prior)
     squares = np.append((observed - terms @ weights) ** 2, default.aim_spread**2)
@@ -110,9 +114,10 @@ def fit_aim(terms: np.ndarray, error: np.ndarray, default: Physics) -> tuple[np.
 
 
 def damage_loss(hits: Shots, mean: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each hit's negative log likelihood, and its slopes in `mean` and the logarithm of `spread`.
+    """Return each hit's negative log likelihood, and its derivatives in `mean` and log(`spread`).
 
-    Damage is log-normal. A kill shows only that it was at least the victim's health.
+    Damage is log-normal. A kill is right-censored: it shows only that the damage was at least the victim's
+    health.
     """
     from scipy.special import log_ndtr
 
@@ -123,7 +128,7 @@ def damage_loss(hits: Shots, mean: np.ndarray, spread: np.ndarray) -> tuple[np.n
 
 
 def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
-    """The weights, and each gun's spread."""
+    """Minimise `damage_loss` under a unit normal prior. Returns the weights, and each gun's spread."""
     from scipy.optimize import minimize
 
     design, prior = hits.design(), np.hstack([default.damage.as_array(), np.log(default.damage_spread)])
@@ -132,15 +137,15 @@ def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
         value, by_mean, by_spread = damage_loss(
             hits, design @ values[:-GUNS], np.exp(values[-GUNS:])[hits.gun]
         )
-        slope = np.hstack([design.T @ by_mean, np.bincount(hits.gun, by_spread, GUNS)])
-        return value.sum() + ((values - prior) ** 2).sum() / 2, slope + values - prior
+        gradient = np.hstack([design.T @ by_mean, np.bincount(hits.gun, by_spread, GUNS)])
+        return value.sum() + ((values - prior) ** 2).sum() / 2, gradient + values - prior
 
     values = minimize(loss, prior, jac=True, method="L-BFGS-B").x
     return values[:-GUNS], np.exp(values[-GUNS:])
 
 
 def fit_blast(blasts: Blasts, default: Physics) -> tuple[float, float]:
-    """A bell curve by least squares: its height and its radius."""
+    """Fit damage = height * exp(-(distance / radius) ** 2) by least squares. Returns height and radius."""
     from scipy.optimize import least_squares
 
     usual = default.blast_damage, default.blast_radius

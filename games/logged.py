@@ -1,4 +1,4 @@
-"""Logged rounds as a game would hold them."""
+"""Logged rounds converted to the state that a live game would hold."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .engine.state import MELEE, PISTOL
 
 
 def playable(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> Scene:
-    """A logged round, a scene a step: on cells, and in whole degrees."""
+    """Return a logged round as one scene a step, with positions on cells and facings in whole degrees."""
     scene = stage(game_map, one, step, sizes)[0]
     players = scene.players
     position = onto_cells(game_map, np.stack([players[axis] for axis in "xyz"], axis=-1), players["cell"])
@@ -28,9 +28,10 @@ def playable(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -
 
 
 def carried_weapons(players: np.ndarray) -> np.ndarray:
-    """(steps, players) bits of the knife, the pistol, and the classes that each has held so far.
+    """Infer what each player carries, as (steps, players) bit sets of weapon classes.
 
-    What they draw before anybody has died, they had from the start. Anything later may be the dead's.
+    Everybody has a knife, a pistol and whatever they have held so far. What they draw before the first death,
+    they had from the start; anything later may have been picked up.
     """
     held = np.bitwise_or.accumulate(players["alive"] << players["weapon"], axis=0)
     peace = np.flatnonzero(players["died"].any(axis=1)).min(initial=len(held) - 1)

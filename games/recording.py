@@ -1,4 +1,4 @@
-"""Simulated play as `Round`s."""
+"""Recording simulated play as `Round`s."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ CARRIED = ("weapons", "smokes", "flashes", "grenades", "work")  # of the gear, i
 
 
 def numbered(played: Round, label: str, index: int) -> Round:
-    """Simulated rounds are grouped into matches, by which evaluation splits them."""
+    """Give a simulated round its match and number, since evaluation splits rounds by match."""
     return replace(
         played, match=f"{label}-{index // Game.match_rounds + 1}", number=index % Game.match_rounds + 1
     )
 
 
 def name_players(game: Game, teams: Sequence[str]) -> list[Player]:
-    """A simulated player's id is its bot's name, in `teams`, and its slot, so it lasts across rounds."""
+    """Name each player by their bot, in `teams`, and their slot, so that ids last across rounds."""
     sides = np.repeat(np.arange(len(game.sizes)), game.sizes).tolist()
     return [
         Player(agent, f"{team}/{agent}", side, team)
@@ -75,7 +75,7 @@ class Recorder:
         self._lengths[games] += 1
 
     def finish(self, index: int, players: Sequence[Player], scenario: Any = None) -> Round:
-        """The round that game `index` has played so far. A `scenario` is as `plain_scenario` gives it."""
+        """Return the round that game `index` has played so far. `scenario` is from `plain_scenario`."""
         game, outcome = self.game, self.game.state.outcome[index]
         bodies, gear, now, chosen = (
             tape[index, : self._lengths[index]].view(live.dtype)
@@ -130,7 +130,7 @@ class Recorder:
 
 
 def _decisions(chosen: np.ndarray, gear: np.ndarray) -> np.ndarray:
-    """A step's action is on the tape beside its outcome, and belongs to the frame before."""
+    """Shift the actions back a frame: each is recorded with its outcome, but was chosen before it."""
     decisions = np.roll(chosen, -1, axis=0)
     decisions["action"][-1] = decisions["choice"][-1] = -1
     for name in CARRIED:
@@ -206,6 +206,7 @@ def _blast_events(game: Game, time: np.ndarray, gear: np.ndarray, position: np.n
 
 
 def _handovers(time: np.ndarray, now: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
+    """Return the events of the bomb being dropped and picked up."""
     carrier = now["bomb_carrier"]
     changes = np.flatnonzero((carrier[1:] != carrier[:-1]) & (now["bomb_state"][1:] != BombState.PLANTED)) + 1
     drops, takes = changes[carrier[changes - 1] >= 0], changes[carrier[changes] >= 0]

@@ -1,4 +1,4 @@
-"""Reaching things that lie on the floor. A step covers about two cells, so its whole line counts."""
+"""Collision with things on the floor. A step covers about two cells, so its whole line is tested."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ SAME_FLOOR = 72.0
 
 @part
 def passing_distance(player: Record, gear: Record, ground: Ground, cell: int, step: float) -> float:
-    """How near, in cells, the last `step` seconds of a player's move came to the middle of `cell`."""
+    """Return how near, in cells, the last `step` seconds of a move came to the centre of `cell`."""
     if abs(ground.centers[cell, 2] - player.z) > SAME_FLOOR:
         return math.inf
     dx, dy = ground.centers[cell, 0] - player.x, ground.centers[cell, 1] - player.y

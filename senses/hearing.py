@@ -1,4 +1,8 @@
-"""Sounds: who hears what, and how wrongly. The numbers are fixed by design, not fitted."""
+"""Hearing: who hears each sound, and with what noise. The numbers are chosen, not fitted.
+
+A listener is given bearing + Normal(0, BEARING_NOISE ** 2) and distance * exp(Normal(0, DISTANCE_NOISE **
+2)).
+"""
 
 from __future__ import annotations
 
@@ -45,6 +49,7 @@ def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView
 
 @part
 def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Record) -> tuple[int, float]:
+    """Return the living teammate nearest to `source`, and the distance in a straight line."""
     nearest, least = -1, f32(np.inf)
     for listener in range(team):
         player = scene.players[game, u32(first + listener)]
@@ -58,6 +63,7 @@ def _nearest_listener(scene: Scene, game: int, first: int, team: int, source: Re
 def _report(
     view: TeamView, game: int, kind: int, listener: int, source: Record, distance: float, noise: np.ndarray
 ) -> None:
+    """Add a sound to the view with noise from the random stream `noise`, unless the list is full."""
     slot = view.sounds[game]
     if slot == view.sound_kind.shape[1]:
         return
@@ -91,7 +97,11 @@ def _put(
 
 @inline
 def sound_likelihood(kind: int, bearing: float, distance: float, dx: float, dy: float, dz: float) -> float:
-    """How well a source at offset (dx, dy, dz) from the listener explains a sound; 1 at best."""
+    """Return the likelihood of a sound, from a source at offset (dx, dy, dz) from the listener.
+
+    It is exp(-(a ** 2 + b ** 2) / 2), where a and b are the errors of the bearing and of the log distance in
+    standard deviations. A hit has no b, and a source out of range gives 0.
+    """
     actual = max(math.sqrt(dx * dx + dy * dy + dz * dz), 1.0)
     if actual > RANGE[kind]:
         return 0.0

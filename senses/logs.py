@@ -29,7 +29,7 @@ class Truth(NamedTuple):
 
 
 def round_seeds(rounds: Sequence[Round]) -> list[np.random.SeedSequence]:
-    """A seed for each round that depends on its content alone, not on the batch that it is in."""
+    """Return a seed for each round that depends on its content alone, not on the batch that it is in."""
     return [np.random.SeedSequence(int(one.fingerprint, 16)) for one in rounds]
 
 

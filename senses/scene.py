@@ -56,7 +56,7 @@ SMOKE = np.dtype([("x", "f4"), ("y", "f4"), ("z", "f4"), ("until", "f4"), ("cell
 
 
 class Scene(NamedTuple):
-    """Each side's players stand together, in order of side. Side 0 owns the bomb."""
+    """The true state of a batch. Players are sorted by side, and side 0 owns the bomb."""
 
     players: np.ndarray  # (games, players) PLAYER
     round: np.ndarray  # (games,) ROUND

@@ -1,4 +1,4 @@
-"""From a `Scene` to a `TeamView`, for logs and live play alike."""
+"""Filling a `TeamView` from a `Scene`, for logs and live play alike."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ UNKNOWN, CARRIED, DROPPED, PLANTED = (int(state) for state in BombState)
 
 
 class Team(NamedTuple):
+    """Where a team's players are in the scene, and which senses it has."""
+
     first: int  # its first player in the scene
     side: int
     hears: bool  # sounds and the kill feed, on top of sight
@@ -50,6 +52,7 @@ class Senses:
         sense(self.optics, self.scene, self.team, self.view, self.noise, games)
 
     def update_seen(self) -> None:
+        """Refresh `view.seen`, the cells in the team's sight, in every game."""
         stop = self.team.first + self.view.alive.shape[1]
         see_cells(self.optics, self.scene, self.team.first, stop, self.view.seen)
 
@@ -58,6 +61,7 @@ class Senses:
 def sense(
     optics: Optics, scene: Scene, team: Team, view: TeamView, noise: np.ndarray, games: np.ndarray
 ) -> None:
+    """Fill the listed games of `view`, except for `seen`. `noise` is the random streams of hearing."""
     for listed in games:
         game = u32(listed)  # an unsigned index spares a check for negative ones
         view.fresh[game], view.time[game] = scene.round[game].fresh, scene.round[game].time
@@ -98,7 +102,7 @@ def _clear_lists(view: TeamView, game: int) -> None:
 
 @part
 def _note_teammates(scene: Scene, game: int, team: Team, view: TeamView) -> np.uint64:
-    """Returns the opponents whom any of them sees."""
+    """Copy the team's own players into the view, and return the bit set of opponents whom they see."""
     sighted = np.uint64(0)
     for mate in range(view.alive.shape[1]):
         player = scene.players[game, team.first + mate]
@@ -133,7 +137,7 @@ def _note_sightings(scene: Scene, game: int, team: Team, sighted: np.uint64, vie
 
 @part
 def _first_by_place(scene: Scene, game: int, candidates: np.uint64) -> int:
-    """Sightings are listed by place, since their slots would name them."""
+    """Return the candidate of least (x, y). Listing sightings by slot would reveal who is who."""
     best = lowest_bit(candidates)
     while candidates:
         index = lowest_bit(candidates)
@@ -176,7 +180,7 @@ def _note_deaths(optics: Optics, scene: Scene, game: int, team: Team, view: Team
 
 @part
 def _note_bomb(optics: Optics, scene: Scene, game: int, team: Team, view: TeamView) -> None:
-    """A plant and its site are public. The rest only the bomb's owners know, until it is found."""
+    """Note the bomb. A plant and its site are public; defenders must find out the rest."""
     now, size = scene.round[game], view.alive.shape[1]
     state, cell, planted = int(now.bomb_state), int(now.bomb_cell), now.bomb_state == PLANTED
     if team.side != 0:

@@ -17,7 +17,7 @@ PLANT_SECONDS = 3.2  # logs seldom record the start of a plant, so it is counted
 
 
 def side_sizes(rounds: Sequence[Round]) -> list[int]:
-    """How many slots each side needs, to hold any of `rounds`."""
+    """Return how many slots each side needs, to hold any of `rounds`."""
     sides = max(len(one.sides) for one in rounds)
     sizes = np.max([np.bincount(one.side, minlength=sides) for one in rounds], axis=0)
     if sizes.sum() > MAX_PLAYERS:
@@ -26,18 +26,18 @@ def side_sizes(rounds: Sequence[Round]) -> list[int]:
 
 
 def player_slots(one: Round, sizes: Sequence[int]) -> np.ndarray:
-    """(players,) where each of a round's players stands in a scene with sides of `sizes`."""
+    """Return (players,): the slot of each of a round's players, in a scene with sides of `sizes`."""
     rank = np.tril(one.side[:, None] == one.side, -1).sum(axis=1)
     return np.cumsum([0, *sizes])[one.side] + rank
 
 
 def event_steps(times: np.ndarray, step: float) -> np.ndarray:
-    """The first step at or after each time: the one at which it becomes known."""
+    """Return the first step at or after each time, which is when an event becomes known."""
     return np.maximum(np.ceil(times / step - TIME_TOLERANCE), 0).astype(np.int64)
 
 
 def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> tuple[Scene, np.ndarray]:
-    """The round as a scene whose leading axis is time, and (steps, slots) whether each player is logged.
+    """Return a round as a scene whose leading axis is time, and (steps, slots) whether each player is logged.
 
     The scene's times are those of the round's clock, as they are in play.
     """

@@ -20,7 +20,7 @@ class Sound(IntEnum):
 
 
 class BombState(IntEnum):
-    """UNKNOWN: the game has no bomb, or the team does not know what has become of it."""
+    """What a team knows of the bomb. It is UNKNOWN if there is none, or the team cannot tell."""
 
     UNKNOWN = 0
     CARRIED = 1
@@ -29,7 +29,7 @@ class BombState(IntEnum):
 
 
 class TeamView(NamedTuple):
-    """Arrays with a leading game axis, in world units, seconds and degrees.
+    """What one team senses, as arrays with a leading game axis, in world units, seconds and degrees.
 
     They are overwritten at every step, so keep a `copy()`. Sightings, deaths, sounds and smokes are
     lists: the first `sightings[game]` entries (and so on) count, in an order that tells nothing of
@@ -121,12 +121,12 @@ class TeamView(NamedTuple):
     hears: np.ndarray
 
     def copy(self) -> TeamView:
-        """A snapshot that later steps leave alone."""
+        """Return a snapshot that later steps do not overwrite."""
         return TeamView(*(array.copy() for array in self))
 
 
 def empty_view(games: int, team: int, opponents: int, cells: int) -> TeamView:
-    """A view in which nothing has been sensed yet."""
+    """Allocate a view in which nothing has been sensed yet."""
 
     def filled(dtype: type, *shape: int, value: int = 0) -> np.ndarray:
         return np.full((games, *shape), value, dtype)

@@ -24,6 +24,8 @@ ZERO = f32(0.0)
 
 
 class Optics(NamedTuple):
+    """The map's visibility table and the view cone, laid out for kernels."""
+
     sight: np.ndarray  # (cells, words) uint64
     cells: np.ndarray  # (3, words * 64) cell centres, laid out so that a word's cells vectorise
     cone: float  # cos * |cos| of half the field of view
@@ -50,7 +52,7 @@ def _smoke_offset(viewer: Record, smoke: Record) -> tuple[float, float, float]:
 
 @part
 def _through_smoke(dx: float, dy: float, dz: float, sx: float, sy: float, sz: float) -> bool:
-    """Whether the line from the eye to `d` passes through the ball of smoke at `s`."""
+    """Return whether the line from the eye to the offset `d` passes through the smoke at offset `s`."""
     length = dx * dx + dy * dy + dz * dz
     along = sx * dx + sy * dy + sz * dz
     outside = sx * sx + sy * sy + sz * sz - SMOKE_RADIUS * SMOKE_RADIUS
@@ -64,7 +66,7 @@ _cone_bits, _smoke_bits = wordwise(_in_cone), wordwise(_through_smoke)
 
 @part
 def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
-    """Whether `viewer` would see `cell` if there were no smoke."""
+    """Return whether `viewer` would see `cell` if there were no smoke."""
     if not optics.sight[viewer.cell, cell >> 6] & bit(cell) or viewer.blind or not viewer.alive:
         return False
     dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
@@ -73,6 +75,7 @@ def faces_cell(optics: Optics, viewer: Record, cell: int) -> bool:
 
 @part
 def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int) -> bool:
+    """Return whether `cell` is in the line of sight and view cone of `viewer`, and clear of smoke."""
     if not faces_cell(optics, viewer, cell):
         return False
     dx, dy = optics.cells[X, cell] - viewer.x, optics.cells[Y, cell] - viewer.y
@@ -86,6 +89,7 @@ def sees_cell(optics: Optics, scene: Scene, game: int, viewer: Record, cell: int
 
 @pinned
 def look(optics: Optics, scene: Scene, games: np.ndarray) -> None:
+    """Run `look_around` in the listed games."""
     for game in games:
         look_around(optics, scene, game)
 
@@ -146,7 +150,7 @@ def _add_view(optics: Optics, scene: Scene, game: int, viewer: Record, seen: np.
 
 @part
 def _smokes_ahead(optics: Optics, scene: Scene, game: int, viewer: Record) -> np.uint64:
-    """Bits of the smokes that may reach into the view cone."""
+    """Return the bit set of the smokes that may reach into the view cone."""
     cosine = math.sqrt(max(optics.cone, ZERO))
     sine, ahead = math.sqrt(1 - cosine * cosine), np.uint64(0)
     for index in range(scene.round[game].smokes):

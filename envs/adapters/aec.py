@@ -24,7 +24,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         self._name_agents(parallel.batch)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch."""
+        """Begin a new round. With no `seed`, random streams continue. `options` are as for a batch."""
         self._observations, self.infos = self._parallel.reset(seed, options)
         self.agents, self.reason = list(self._names), ""
         self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
@@ -33,7 +33,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
         self._chosen: ByAgent = {}
 
     def observe(self, agent: str) -> Observation:
-        """What `agent` observed after the last whole step."""
+        """Return what `agent` observed after the last whole step."""
         return self._observations[agent]
 
     def step(self, action: ArrayLike | None) -> None:
@@ -58,7 +58,7 @@ class AECEnv(NamedAgents, pettingzoo.AECEnv):
 
 
 class OrderedEnv(OrderEnforcingWrapper):
-    """PettingZoo's wrapper, which would keep an assignment to itself."""
+    """PettingZoo's order-enforcing wrapper, with assignments passed through to the batch."""
 
     reward_weights, np_random = of_batch("reward_weights"), of_batch("np_random")
     rules, game_map = of_batch("rules"), of_batch("game_map")

@@ -1,4 +1,4 @@
-"""What every adapter offers besides its framework's own methods."""
+"""The methods that every adapter has besides its framework's own."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ PerAgent = TypeVar("PerAgent")  # a dict of arrays by agent, or one array
 
 
 class Adapter(Generic[PerAgent]):
-    """A layer over `batch`. What it gives by agent is laid out like its rewards."""
+    """A wrapper of `batch`. Its results for each agent are laid out like its framework's rewards."""
 
     rules: CommonRules = fixed("batch.rules")
     game_map: GameMap = fixed("batch.game_map")
@@ -46,11 +46,11 @@ class Adapter(Generic[PerAgent]):
         self._vector_keys = self._masked_keys if "action_mask" in batch.extra_spaces else ("observation",)
 
     def _by_agent(self, values: np.ndarray) -> PerAgent:
-        """The learners' part of a (games, agents, ...) array."""
+        """Select the learners' part of a (games, agents, ...) array."""
         raise NotImplementedError
 
     def _parts(self, vectors: np.ndarray, info: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
-        """The entries of an observation that is a dict, by game and agent."""
+        """Return the entries of a dict observation, each (games, agents, ...)."""
         extras = {key: info[prefix + key].view(space.dtype) for key, space in self.batch.extra_spaces.items()}
         return dict.fromkeys(self._vector_keys, vectors) | extras
 
@@ -60,14 +60,14 @@ class Adapter(Generic[PerAgent]):
         return {key: self._by_agent(values) for key, values in self._parts(vectors, info).items()}
 
     def _last_observations(self, info: dict[str, Any]) -> Callable[[int, int], Observation]:
-        """Gives an agent's last observation, from the index of the ending and the agent's slot."""
+        """Return a function from an ending's index and an agent's slot to the terminal observation."""
         parts = self._parts(info["terminal_observation"], info, "terminal_")
         if len(parts) == 1:
             return lambda ending, slot: parts["observation"][ending, slot].copy()
         return lambda ending, slot: {key: values[ending, slot].copy() for key, values in parts.items()}
 
     def _observation_space(self) -> spaces.Space:
-        """A new one each time, so that each has its own seed."""
+        """Make a new observation space, so that each agent's has its own seed."""
         vectors = {key: deepcopy(self.batch.single_observation_space) for key in self._vector_keys}
         extras = deepcopy(self.batch.extra_spaces)
         return spaces.Dict({**vectors, **extras}) if extras else vectors["observation"]
@@ -85,31 +85,31 @@ class Adapter(Generic[PerAgent]):
         return self.render_mode is not None
 
     def action_masks(self) -> PerAgent:
-        """The legal choices, as MaskablePPO takes them: those of an action's several parts end to end."""
+        """Return the legal actions as MaskablePPO takes them, with the parts' masks concatenated."""
         return self._by_agent(self.batch.action_masks())
 
     def events(self) -> PerAgent:
-        """How much of each of `event_names` each agent did or suffered in the last step."""
+        """Return how much of each of `event_names` each agent did or suffered in the last step."""
         return self._by_agent(self.batch.events())
 
     def reward_terms(self) -> PerAgent:
-        """What each of `event_names` added to the last reward."""
+        """Return what each of `event_names` added to the last reward."""
         return self._by_agent(self.batch.reward_terms())
 
     def state(self) -> np.ndarray:
-        """(games, features) the TRUE state, for central critics. A policy that reads it cheats."""
+        """Return the true state, (games, features), for a centralised critic. A policy must not read it."""
         return self.batch.state()
 
     def view(self, side: str) -> TeamView:
-        """A copy of what `side` can sense now, with a leading game axis."""
+        """Return a copy of what `side` can sense now, with a leading game axis."""
         return self.batch.view(side)
 
     def belief(self, side: str) -> np.ndarray:
-        """(games, opponents, cells) where `side` believes its opponents are."""
+        """Return the belief of `side` as probabilities, (games, opponents, cells)."""
         return self.batch.belief(side)
 
     def take_rounds(self) -> Rounds:
-        """The rounds that have ended since the last call. It needs `record=True`."""
+        """Return the rounds that have ended since the last call. It needs `record=True`."""
         return self.batch.take_rounds()
 
     def _bot_policy(self, bot: BotLike, side: str) -> BotPolicy:
@@ -125,11 +125,11 @@ class OneGame(Adapter[PerAgent]):
     reason = ""  # why the round ended; empty until it has
 
     def state(self) -> np.ndarray:
-        """(features,) the TRUE state, for central critics. A policy that reads it cheats."""
+        """Return the true state, (features,), for a centralised critic. A policy must not read it."""
         return self.batch.state()[0]
 
     def render(self) -> np.ndarray | None:
-        """The game with nothing hidden: an RGB frame, or None after showing it in a window."""
+        """Draw the game with nothing hidden. Returns an RGB frame, or None after showing it in a window."""
         return self.batch.render() if self._can_render() else None
 
     def close(self) -> None:
@@ -137,7 +137,7 @@ class OneGame(Adapter[PerAgent]):
         self.batch.close()
 
     def _note_ending(self, info: dict[str, Any]) -> int:
-        """Returns the winning side, or -1."""
+        """Set `reason`, and return the winning side or -1."""
         if not len(info["ended"]):
             self.reason = ""
             return -1
@@ -149,5 +149,5 @@ ObservationsToActions = Callable[[Any], Any]
 
 
 def vector_of(observation: Any) -> Any:
-    """An observation without its image and mask."""
+    """Return an observation's feature vector, without its image and mask."""
     return observation["observation"] if isinstance(observation, dict) else observation

@@ -39,9 +39,9 @@ _ARGUMENTS = """
     level: in the course, a level from 1 to 100 in place of `map`.
     rules: a `Rules`, `DeathmatchRules` or `CourseRules`. A step is `rules.step` seconds, 0.5 by default.
     senses: "all", or "sight" for no sounds and no kill feed, for learners and bots alike.
-    bots: who plays unasked, by side or agent, as in {"ct": "scripted"}: a built-in name, a stored bot's
-        path, a `Bot`, a policy function or a Stable-Baselines3 model. The other agents are the learners.
-    images: give each learner a picture of the map around them too, (6, 44, 44) uint8.
+    bots: the players that bots control, by side or agent, as in {"ct": "scripted"}: a built-in name, a
+        stored bot's path, a `Bot`, a policy function or a Stable-Baselines3 model. The rest are learners.
+    images: give each learner a top-down image of the map around them too, (6, 44, 44) uint8.
     max_steps: a cap, in steps, that truncates rounds.
     record: keep each finished round for `take_rounds()`.
     logs: a `Logs`, to start from logged rounds and let players follow their tracks.
@@ -55,8 +55,8 @@ _ARGUMENTS = """
     reward: a dict of weights for some of `event_names`, or a function from a `Transition` to rewards.
 
 An observation is (features,) float32 in [-1, 1], and `feature_names` names each feature. An action is by
-default seven integers, one for each of `fogstrike.games.ACTION_PARTS`, and zeros do nothing. Its mask is
-every part's choices end to end. An episode is one round, and the dead stay until it ends.
+default seven integers, one for each of `fogstrike.games.ACTION_PARTS`, and zeros do nothing. Its action
+mask concatenates those of the parts. An episode is one round, and the dead stay until it ends.
 """
 
 
@@ -69,7 +69,7 @@ def _documented(method: Callable[Parameters, Inner]) -> Callable[Parameters, Inn
 def _adapted(
     make: Callable[Parameters, Inner], adapt: Callable[[Inner], Outer]
 ) -> Callable[Parameters, Outer]:
-    """A function with the name, summary and result of `adapt`, and the arguments of `make`."""
+    """Make a function with the name, summary and result of `adapt`, and the arguments of `make`."""
 
     def made(*arguments: Parameters.args, **options: Parameters.kwargs) -> Outer:
         return adapt(make(*arguments, **options))
@@ -86,17 +86,17 @@ def _adapted(
 
 
 def _raw_env(parallel: ParallelEnv) -> AECEnv:
-    """One game in PettingZoo's turn-by-turn API, with no wrapper."""
+    """Make one game in PettingZoo's turn-by-turn (AEC) API, with no wrapper."""
     return AECEnv(parallel)
 
 
 def _env(parallel: ParallelEnv) -> OrderedEnv:
-    """One game in PettingZoo's turn-by-turn API, in its wrapper that catches calls out of order."""
+    """Make one game in PettingZoo's turn-by-turn (AEC) API, wrapped to catch calls out of order."""
     return OrderedEnv(AECEnv(parallel))
 
 
 def _vec_env(batch: BatchEnv) -> SB3VecEnv:
-    """`num_envs` games as a Stable-Baselines3 `VecEnv`, with a slot for each learner. It loads torch."""
+    """Make `num_envs` games as a Stable-Baselines3 `VecEnv`, with a slot for each learner. It loads torch."""
     from .sb3 import SB3VecEnv
 
     return SB3VecEnv(batch)
@@ -132,7 +132,7 @@ class Factories:
         observe_masks: bool = False,
         reward: Reward | None = None,
     ) -> BatchEnv:
-        """`num_envs` games in arrays, which step together and reset themselves.
+        """Make a vectorised env of `num_envs` games, which step together and reset themselves.
 
         `reset(seed)` gives observations (games, agents, features) and an info. `step(actions)` takes
         (games, agents, 7), and gives observations, then rewards, terminations and truncations, each
@@ -167,7 +167,7 @@ class Factories:
         observe_masks: bool = False,
         reward: Reward | None = None,
     ) -> ParallelEnv:
-        """One game in PettingZoo's parallel API. Agents are named by side and slot, as in "t_0" and "ct_4".
+        """Make one game in PettingZoo's parallel API. Agents are named by side and slot, as in "ct_4".
 
             observations, infos = env.reset(seed=0)
             while env.agents:

@@ -21,7 +21,7 @@ from .base import Adapter, ObservationsToActions, OneGame, vector_of
 
 
 class OneLearner(Adapter[np.ndarray]):
-    """What the single env and the vector env share."""
+    """The base of Gymnasium's single and vector envs, which gives bots every player but one."""
 
     def _choose_learner(self, game: str, games: int, agent: str | None, **options: Any) -> None:
         game_type = game_named(game)
@@ -51,7 +51,7 @@ class OneLearner(Adapter[np.ndarray]):
 
 
 class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[misc]
-    """What `gymnasium.make` returns: one learner, while `bots` or else `scripted` play everyone else.
+    """The env that `gymnasium.make` returns: one learner, while `bots` or `scripted` play the rest.
 
     The episode is the whole round, even if the learner dies. The info has `alive`, `action_mask`, `events`,
     `winner` and `is_success`.
@@ -81,7 +81,7 @@ class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[mi
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch.
+        """Begin a new round. With no `seed`, random streams continue. `options` are as for a batch.
 
         Returns the observation, (features,) float32, and an info.
         """
@@ -99,7 +99,7 @@ class GymEnv(OneLearner, OneGame[np.ndarray], gymnasium.Env):  # type: ignore[mi
         return self._observation(vectors, info), *results, self._info(info)
 
     def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
-        """`bot` as a function from the learner's observation to its action. `side` is the learner's."""
+        """Return `bot` as a function from the learner's observation to its action. `side` is its side."""
         bot_policy = self._bot_policy(bot, side or self.side)
         return lambda observation: bot_policy.act([self._slot], [[vector_of(observation)]])[0, 0]
 

@@ -27,7 +27,7 @@ DEFAULT_MODE = AutoresetMode.SAME_STEP if _RELEASE >= (1, 4) else AutoresetMode.
 
 
 class GymVectorEnv(OneLearner, VectorEnv):
-    """What `gymnasium.make_vec` returns: `GymEnv` with a leading game axis.
+    """The env that `gymnasium.make_vec` returns: `GymEnv` with a leading game axis.
 
     The info also has `reason` and `terminal_state` for ended games.
 
@@ -132,7 +132,7 @@ class GymVectorEnv(OneLearner, VectorEnv):
         return _with_masks(infos, np.ones(self.num_envs, bool))
 
     def _finals(self, info: Info, infos: Info) -> Info:
-        """`final_obs` and `final_info`, as Gymnasium's own vector envs give them."""
+        """Return `final_obs` and `final_info`, as Gymnasium's own vector envs give them."""
         last, ended = np.full(self.num_envs, None), infos["reason"] != ""
         observed = self._last_observations(info)
         for k, game in enumerate(info["ended"]):
@@ -144,14 +144,14 @@ class GymVectorEnv(OneLearner, VectorEnv):
         return values[:, self._slot].copy()
 
     def policy(self, bot: BotLike, side: str | None = None) -> ObservationsToActions:
-        """`bot` as a function from the learners' observations to their actions. `side` is theirs."""
+        """Return `bot` as a function from the learners' observations to their actions. `side` is theirs."""
         bot_policy = self._bot_policy(bot, side or self.side)
         return lambda observations: bot_policy.act(
             [self._slot], np.asarray(vector_of(observations))[:, None]
         )[:, 0]
 
     def render(self) -> tuple[np.ndarray | None, ...] | None:  # type: ignore[override]
-        """A frame of each game, or None after showing the first in a window."""
+        """Return a frame of each game, or None after showing the first in a window."""
         if self._can_render() and self.render_mode == "rgb_array":
             return tuple(self.batch.render(game) for game in range(self.num_envs))
         self._show()

@@ -86,7 +86,7 @@ def _env_spec(folder: Path, options: Mapping[str, Any]) -> gymnasium.envs.regist
 
 
 def _stored(content: Any, folder: Path, kind: str) -> str:
-    """A file is named by its hash, since Minari combines only datasets whose envs have equal arguments."""
+    """Save `content` under its hash, since Minari combines only datasets whose envs have equal arguments."""
     content.save(folder / kind)
     return (folder / kind).replace(folder / f"fogstrike-{file_digest(folder / kind)[:24]}.{kind}").name
 
@@ -99,7 +99,7 @@ def _found(name: str) -> Path:
 
 
 def recovered_env(map_file: str, beliefs: Mapping[str, str | None], rules: Any, **options: Any) -> GymEnv:
-    """The env of a stored dataset, wherever its store now is. `options` replace its own."""
+    """Rebuild the env of a stored dataset, wherever its store now is. `options` replace its own."""
     if "belief" not in options:
         name = beliefs[options["agent"].partition("_")[0]]
         is_file = bool(name and BELIEF_FILE.fullmatch(name))

@@ -24,7 +24,7 @@ ByAgent = dict[str, Any]
 
 
 class NamedAgents(OneGame[dict[str, np.ndarray]]):
-    """What PettingZoo's two APIs share. Players whom bots or logs move are not among the agents."""
+    """The base of both PettingZoo envs. Players whom bots or logs move are not among the agents."""
 
     np_random: np.random.Generator = of_batch("np_random")
 
@@ -40,18 +40,18 @@ class NamedAgents(OneGame[dict[str, np.ndarray]]):
         self._rows = (0, slice(None) if len(self._names) == len(batch.agents) else batch.learners)
 
     def observation_space(self, agent: str) -> spaces.Space:
-        """What `agent` observes: (features,) float32 in [-1, 1], or a dict of that, an image and a mask."""
+        """Return the space of `agent`: (features,) in [-1, 1], or a dict of that, an image and a mask."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
-        """What `agent` chooses: an integer for each of `action_names`; if discrete, the index of one."""
+        """Return the space of `agent`: an integer for each of `action_names`, or the index of one."""
         return self.action_spaces[agent]
 
     def _by_agent(self, values: np.ndarray) -> ByAgent:
         return dict(zip(self._names, values[self._rows], strict=False))
 
     def policy(self, bot: BotLike, side: str) -> ObservationsToActions:
-        """`bot` as a function from observations by agent to actions by agent, for those of `side`."""
+        """Return `bot` as a function from observations by agent to actions by agent, for `side`."""
         bot_policy = self._bot_policy(bot, side)
 
         def act(observations: Mapping[str, Any]) -> ByAgent:
@@ -68,10 +68,10 @@ class NamedAgents(OneGame[dict[str, np.ndarray]]):
 
 
 class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
-    """Dead players stay in `agents` until the round ends, so that its result reaches them.
+    """One game in PettingZoo's parallel API.
 
-    Their actions may be left out. Each info has `alive`, `events`, `winner` and, unless the observation
-    has it, `action_mask`.
+    Dead players stay in `agents` until the round ends, so that its result reaches them, and their actions may
+    be left out. Each info has `alive`, `events`, `winner` and, unless the observation has it, `action_mask`.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """Begin a new round. Without a `seed`, the random streams go on. `options` are as for a batch.
+        """Begin a new round. With no `seed`, random streams continue. `options` are as for a batch.
 
         Returns observations and infos, each a dict by agent.
         """
@@ -124,7 +124,7 @@ class ParallelEnv(NamedAgents, pettingzoo.ParallelEnv):
         )
 
     def _gathered(self, actions: Mapping[str, Any]) -> np.ndarray:
-        """All at once if nothing is amiss, and else agent by agent."""
+        """Stack the agents' actions at once, or check them one by one if any is missing or malformed."""
         names = self._names
         try:
             rows = np.array([actions[agent] for agent in names])

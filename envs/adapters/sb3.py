@@ -20,11 +20,13 @@ Indices = int | Sequence[int] | None
 
 
 class SB3VecEnv(Adapter, VecEnv):
-    """One slot for each learner of each game: slot `game * learners + k` is agent `batch.learners[k]`.
+    """A Stable-Baselines3 `VecEnv` with one slot for each learner of each game.
 
-    A slot's episode is the whole round. A dead player keeps the slot, has one legal action, and is
-    paid the team's result at the end. The last info has `terminal_observation`, `TimeLimit.truncated`,
-    `episode` (so that no monitor is needed), `is_success`, `winner`, `reason` and `terminal_state`.
+    Slot `game * learners + k` is agent `batch.learners[k]`, and its episode is the whole round. A dead player
+    keeps the slot, has one legal action, and gets the team's result as a reward at the end.
+
+    The last info has `terminal_observation`, `TimeLimit.truncated`, `episode` (so that no monitor is
+    needed), `is_success`, `winner`, `reason` and `terminal_state`.
     """
 
     np_random: np.random.Generator = of_batch("np_random")
@@ -104,7 +106,7 @@ class SB3VecEnv(Adapter, VecEnv):
         return values[:, self._learners].reshape(self.num_envs, *values.shape[2:])
 
     def policy(self, bot: BotLike, side: str) -> ObservationsToActions:
-        """Any bot as a function from every slot's observation to actions: zeros but for `side`'s slots."""
+        """Return `bot` as a function from all slots' observations to actions, zero except for `side`."""
         bot_policy, learners = self._bot_policy(bot, side), self.batch.learners
         own = np.isin(learners, bot_policy.slots)
 
@@ -120,7 +122,7 @@ class SB3VecEnv(Adapter, VecEnv):
         return list(range(self.num_envs)) if indices is None else np.ravel(indices).tolist()
 
     def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
-        """`action_masks` gives each slot its own; any other method is the batch's, and is called once."""
+        """Call a method of the batch once, for all slots. Only `action_masks` differs by slot."""
         slots = self._slots(indices)
         if method_name == "action_masks":
             return list(self.action_masks()[slots])
@@ -131,19 +133,19 @@ class SB3VecEnv(Adapter, VecEnv):
         return [getattr(owner, attr_name)] * len(self._slots(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
-        """All slots share the batch, so this sets the attribute for every one of them."""
+        """Set an attribute of the batch, and so of every slot, whatever the `indices`."""
         setattr(self.batch, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
-        """Slots report their episodes as a `Monitor` would, and are wrapped in nothing else."""
+        """Answer True for `Monitor` alone, since slots report their episodes as one would."""
         return [wrapper_class.__name__ == "Monitor"] * len(self._slots(indices))
 
     def get_images(self) -> list[np.ndarray | None]:
-        """A frame of each game."""
+        """Return an RGB frame of each game."""
         return [self.batch.render(game) for game in range(self.batch.num_envs)]
 
     def render(self, mode: str | None = None) -> np.ndarray | None:
-        """The first game."""
+        """Draw the first game."""
         return self.batch.render()
 
     def close(self) -> None:

@@ -1,1 +1,1 @@
-"""The games of one map and thread, with their players, beliefs and pictures."""
+"""The games of one map and thread, with their players, beliefs and image observations."""

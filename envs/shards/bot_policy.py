@@ -20,9 +20,9 @@ from .shard import Shard
 class BotPolicy:
     """A bot as a function from one side's observations, (games, players, features), to its actions.
 
-    It has the seat, belief and random stream that it would have as a player. It thinks once a step,
-    asked or not, so that it keeps track of the round; the same question gets the same answer. With
-    discrete actions, that is the choice on offer which comes nearest to what the bot would do.
+    It has the seat, belief and random stream that it would have as a player. It runs once a step, called
+    or not, so that it keeps track of the round, and equal observations in a step give equal actions. With
+    discrete actions, it returns the legal choice that comes nearest to what the bot would do.
     """
 
     def __init__(self, bot: Any, side: int, shards: Sequence[Shard], spans: Sequence[slice]) -> None:
@@ -44,7 +44,7 @@ class BotPolicy:
         return self.act(self.slots, observations)
 
     def act(self, slots: Sequence[int], observations: Any) -> np.ndarray:
-        """The actions of some of the side's players, from theirs. The others observe as the env has it."""
+        """Return the actions of the players in `slots`, given their observations. The rest use the env's."""
         given, wanted = np.asarray(observations), (self._shape[0], len(slots), self._shape[2])
         if given.shape != wanted:
             raise InputError(
@@ -67,7 +67,7 @@ class ShardPolicy:
     def join(self) -> None:
         """Start now if the rounds have just begun, and else at the next reset."""
         shard, game = self.shard, self.shard.game
-        if shard.observed and not shard.ages.any():
+        if shard.observed and not shard.round_steps.any():
             shape = (game.games, len(game.agents))
             observation = np.empty((*shape, game.features), np.float32)
             mask = np.empty((*shape, MASK_WIDTH), bool)
@@ -81,7 +81,7 @@ class ShardPolicy:
     def observe(self, observation: np.ndarray, mask: np.ndarray) -> None:
         shard = self.shard
         if self.running is None:
-            if shard.ages.any():
+            if shard.round_steps.any():
                 return
             self.assigned = shard.players.assign(self.assigned.bot, self.assigned.side, self.assigned.slots)
             self.running = shard.start_bot(self.assigned, shard.seeds)
@@ -107,13 +107,13 @@ class ShardPolicy:
         if not np.array_equal(asked, self.observations):
             self.observations, self.actions = asked, None
         self.think()
-        actions, chooser = np.asarray(self.actions, np.int64), self.shard.chooser
-        if chooser is None:
+        actions, discrete = np.asarray(self.actions, np.int64), self.shard.discrete
+        if discrete is None:
             return actions[:, rows]
-        chosen, policy = chooser.nearest(self.assigned.side, actions, self.shard.masses), self.running.policy
+        chosen, policy = discrete.nearest(self.assigned.side, actions, self.shard.masses), self.running.policy
         if isinstance(policy, Controlled):
-            offered = np.take_along_axis(
-                chooser.choice_mask[:, self.assigned.slots], policy.chosen[..., None], axis=2
+            legal = np.take_along_axis(
+                discrete.choice_mask[:, self.assigned.slots], policy.chosen[..., None], axis=2
             )
-            chosen = np.where(offered[..., 0], policy.chosen, chosen)
+            chosen = np.where(legal[..., 0], policy.chosen, chosen)
         return chosen[:, rows]

@@ -1,4 +1,4 @@
-"""A shard's discrete actions: what is on offer to its learners, and what their choices come to."""
+"""A shard's discrete actions: its learners' action masks, and their choices as seven-part actions."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from ...maps.game_map import ZONES
 Masses = Sequence[np.ndarray | None]  # by side, the belief's (games, ZONES)
 
 
-class Chooser:
-    """For the `sides` that have learners. The others' players are offered only choice 0."""
+class DiscreteActions:
+    """Runs the controller for the `sides` that have learners. Other players' masks allow only choice 0."""
 
     def __init__(self, game: Game, sides: Sequence[int]) -> None:
         self.game, names = game, game.layout.names
@@ -32,7 +32,7 @@ class Chooser:
     def mask_choices(
         self, games: np.ndarray, masses: Masses, rows: np.ndarray, masks: np.ndarray, out: np.ndarray
     ) -> None:
-        """Fill `out[k]` for game `games[k]`, from its observations and the masks of the seven parts."""
+        """Fill the action masks `out[k]` of game `games[k]`, from its observations and seven-part masks."""
         for side, team in enumerate(self.game.teams):
             if side in self.tables:
                 view, believes = self.game.senses[side].view, masses[side] is not None
@@ -41,10 +41,11 @@ class Chooser:
                 out[:, team] = np.arange(out.shape[2]) == 0
 
     def keep(self, rows: np.ndarray, choice_mask: np.ndarray) -> None:
-        """Note what the next choices will be made on."""
+        """Remember the observations and masks on which the next choices will be made."""
         self.rows[:], self.choice_mask[:] = rows, choice_mask
 
     def actions(self, chosen: np.ndarray, masses: Masses) -> np.ndarray:
+        """Convert choices, (games, players), to actions, (games, players, parts)."""
         actions = np.zeros((*chosen.shape, len(SIZES)), np.int64)
         for side, tables in self.tables.items():
             view, first = self.game.senses[side].view, self.game.teams[side].start
@@ -56,7 +57,7 @@ class Chooser:
     def nearest(
         self, side: int, actions: np.ndarray, masses: Masses, later: np.ndarray | None = None
     ) -> np.ndarray:
-        """The choices that come nearest to one side's `actions`. See `explain` for `later`."""
+        """Return the choices that come nearest to one side's `actions`. See `explain` for `later`."""
         team, view = self.game.teams[side], self.game.senses[side].view
         chosen = np.zeros(view.alive.shape, np.int64)
         if side in self.tables:

@@ -18,7 +18,10 @@ Seeds = Sequence[np.random.SeedSequence]
 
 
 class History:
-    """One side's. A belief that shows its `memory` lives through each past once, and is then copied."""
+    """Brings one side's belief up to the logged moment at which a round starts.
+
+    A belief that exposes its `memory` is run through each round's past once, and that memory is then copied.
+    """
 
     def __init__(self, replay: Replay, predictor: Predictor, side: int, senses: str) -> None:
         self.replay, self.predictor, self.side, self.senses = replay, predictor, side, senses
@@ -28,20 +31,20 @@ class History:
     def start(self, seeds: Seeds) -> Belief:
         belief = self._start(seeds)
         if belief.memory(0) is None:
-            return Separate(self, seeds)
+            return PerGameBelief(self, seeds)
         if not self.memories:
             for first in range(0, len(self.steps), BATCH_ROUNDS):
                 self.memories += self._remember(range(len(self.steps))[first : first + BATCH_ROUNDS])
         return belief
 
     def update(self, belief: Belief, view: TeamView) -> None:
-        """As `belief.update`, but fresh games go on from their past."""
+        """Update `belief`, after restoring the logged past of each game whose round has just begun."""
         late = view.fresh & (self.steps[self.replay.playing] > 0)
         if belief.habits:
             belief.habits.end_rounds(late)
         for game in np.flatnonzero(late).tolist():
             script = self.replay.playing[game]
-            if isinstance(belief, Separate):
+            if isinstance(belief, PerGameBelief):
                 for past in islice(self._views([script]), self.steps[script] + 1):
                     belief.each[game].update(past)
             else:
@@ -76,8 +79,8 @@ class History:
         return [memories[game] for game in range(len(scripts))]
 
 
-class Separate(Belief):
-    """A belief of its own for each game, which can live through a round's past while the others wait."""
+class PerGameBelief(Belief):
+    """Keeps a separate belief for each game, so that one can replay its past while the others wait."""
 
     def __init__(self, history: History, seeds: Seeds) -> None:
         self.each = [history._start([seed]) for seed in seeds]

@@ -1,4 +1,4 @@
-"""Pictures of the map around each learner, for a CNN. They are drawn from a team's view and belief alone."""
+"""Egocentric top-down image observations for a CNN, drawn from a team's view and belief alone."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ UNITS_PER_SHADE = 4.0  # of a floor's height
 Eye = tuple[float, float, float, float, float]  # x, y, z, and the cosine and sine of the facing
 
 
-class Plan(NamedTuple):
-    """What pictures need of a map."""
+class ImageTables(NamedTuple):
+    """What image observations need of a map."""
 
     grid: np.ndarray
     centers: np.ndarray
@@ -33,21 +33,21 @@ class Plan(NamedTuple):
     landmarks: np.ndarray  # (cells,) shades
 
 
-def make_plan(game_map: GameMap) -> Plan:
+def make_image_tables(game_map: GameMap) -> ImageTables:
     landmarks = np.where(game_map.site >= 0, HALF, 0).astype(np.uint8)
     for cells in game_map.markers.values():
         landmarks[cells] = HALF
-    return Plan(game_map.grid, game_map.centers, game_map.origin, float(game_map.cell_size), landmarks)
+    return ImageTables(game_map.grid, game_map.centers, game_map.origin, float(game_map.cell_size), landmarks)
 
 
 def belief_shades(density: np.ndarray) -> np.ndarray:
-    """A belief is spread thin over many cells; the fourth root keeps one part in a million visible."""
+    """Convert a density to uint8 shades. The fourth root keeps one part in a million visible."""
     return (np.sqrt(np.sqrt(density.clip(0, 1))) * BRIGHT + 0.5).astype(np.uint8, order="C")
 
 
 @kernel
 def draw_team(
-    plan: Plan,
+    tables: ImageTables,
     view: TeamView,
     shades: np.ndarray,
     games: np.ndarray,
@@ -65,47 +65,49 @@ def draw_team(
             if view.alive[game, mate]:
                 yaw, at = int(view.yaw[game, mate]) % 360, view.position[game, mate]
                 eye = (at[0], at[1], at[2], COSINES[yaw], SINES[yaw])
-                _draw_cells(image, plan, view.seen[game], shades[game], eye)
-                _draw_points(image, plan, view, game, eye)
+                _draw_cells(image, tables, view.seen[game], shades[game], eye)
+                _draw_points(image, tables, view, game, eye)
 
 
 @part
-def _draw_cells(image: np.ndarray, plan: Plan, seen: np.ndarray, shades: np.ndarray, eye: Eye) -> None:
+def _draw_cells(
+    image: np.ndarray, tables: ImageTables, seen: np.ndarray, shades: np.ndarray, eye: Eye
+) -> None:
     x, y, z, cos, sin = eye
-    x, y = (x - plan.origin[0]) / plan.cell_size, (y - plan.origin[1]) / plan.cell_size
+    x, y = (x - tables.origin[0]) / tables.cell_size, (y - tables.origin[1]) / tables.cell_size
     for row in range(SIZE):
         for pixel in range(SIZE):
             ahead, right = MIDDLE - row, pixel - MIDDLE
             ix, iy = math.floor(x + ahead * cos + right * sin), math.floor(y + ahead * sin - right * cos)
-            cell = _nearest_floor(plan, ix, iy, z)
+            cell = _nearest_floor(tables, ix, iy, z)
             if cell >= 0:
-                rise = (plan.centers[cell, 2] - z) / UNITS_PER_SHADE
+                rise = (tables.centers[cell, 2] - z) / UNITS_PER_SHADE
                 image[FLOOR, row, pixel] = min(max(int(HALF + rise + 0.5), 1), BRIGHT)
                 image[SEEN, row, pixel] = BRIGHT if has_bit(seen, cell) else 0
                 image[BELIEF, row, pixel] = shades[cell] if len(shades) else 0
-                image[LANDMARKS, row, pixel] = plan.landmarks[cell]
+                image[LANDMARKS, row, pixel] = tables.landmarks[cell]
 
 
 @part
-def _nearest_floor(plan: Plan, ix: int, iy: int, z: float) -> int:
+def _nearest_floor(tables: ImageTables, ix: int, iy: int, z: float) -> int:
     nearest, least = -1, math.inf
-    if 0 <= ix < plan.grid.shape[0] and 0 <= iy < plan.grid.shape[1]:
-        for layer in range(plan.grid.shape[2]):
-            cell = plan.grid[ix, iy, layer]
-            if cell >= 0 and abs(plan.centers[cell, 2] - z) < least:
-                nearest, least = cell, abs(plan.centers[cell, 2] - z)
+    if 0 <= ix < tables.grid.shape[0] and 0 <= iy < tables.grid.shape[1]:
+        for layer in range(tables.grid.shape[2]):
+            cell = tables.grid[ix, iy, layer]
+            if cell >= 0 and abs(tables.centers[cell, 2] - z) < least:
+                nearest, least = cell, abs(tables.centers[cell, 2] - z)
     return nearest
 
 
 @part
-def _draw_points(image: np.ndarray, plan: Plan, view: TeamView, game: int, eye: Eye) -> None:
+def _draw_points(image: np.ndarray, tables: ImageTables, view: TeamView, game: int, eye: Eye) -> None:
     for mate in range(view.alive.shape[1]):
         if view.alive[game, mate]:
-            _mark(image[TEAMMATES], view.position[game, mate], plan.cell_size, eye)
+            _mark(image[TEAMMATES], view.position[game, mate], tables.cell_size, eye)
     for sighting in range(view.sightings[game]):
-        _mark(image[OPPONENTS], view.sighting_position[game, sighting], plan.cell_size, eye)
+        _mark(image[OPPONENTS], view.sighting_position[game, sighting], tables.cell_size, eye)
     if view.bomb_cell[game] >= 0:
-        _mark(image[LANDMARKS], plan.centers[view.bomb_cell[game]], plan.cell_size, eye)
+        _mark(image[LANDMARKS], tables.centers[view.bomb_cell[game]], tables.cell_size, eye)
 
 
 @part

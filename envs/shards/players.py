@@ -24,6 +24,8 @@ from .precompiling import precompile
 
 @dataclass(frozen=True)
 class Players:
+    """The beliefs of one map's sides, and the bots that are assigned to their slots."""
+
     fitter: Fitter
     senses: str
     given: list[Any]  # by side: its belief, as the user named it
@@ -34,7 +36,7 @@ class Players:
         return "sight" if bot.senses == "sight" else self.senses
 
     def assign(self, bot: Bot, side: int, slots: list[int]) -> BotAssignment:
-        """A bot that senses less than its side runs the side's belief for itself, on what it takes in."""
+        """Assign a bot to `slots`. If it senses less than its side, it runs its own copy of the belief."""
         borrows, task = borrows_belief(bot), self.fitter.setup.task
         if borrows and (self.given[side] is None or (self.beliefs[side] and not senses_less(bot))):
             return BotAssignment(bot, side, slots, None, True)
@@ -43,7 +45,7 @@ class Players:
         return BotAssignment(bot, side, slots, belief)
 
     def in_setup(self, setup: Setup) -> Players:
-        """The same players in another scenario, with their beliefs fitted to it."""
+        """Return the same players for another scenario, with their beliefs fitted to it."""
         fitter = self.fitter.in_setup(setup)
         pairs = zip(self.given, self.beliefs, strict=True)
         other = replace(
@@ -54,7 +56,7 @@ class Players:
         )
 
     def logged(self, logs: Logs | None) -> tuple[Logs | None, list[int]]:
-        """The logs that the games play, which `logged` may bring with it, and the slots that it moves."""
+        """Return the logs to play, which the bot `logged` may supply, and the slots that this bot moves."""
         found = [(one.bot, one.slots) for one in self.assignments if isinstance(one.bot, Logged)]
         brought = [bot.rounds for bot, _ in found if bot.rounds is not None]
         if found and logs is None and not brought:
@@ -67,7 +69,7 @@ class Players:
 
 
 def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: PlayRounds) -> Players:
-    """`belief` is one for all or a mapping by side."""
+    """Load a game's bots and fit its beliefs. `belief` is one for all sides, or a mapping by side."""
     check_senses(senses)
     by_side = by_name(belief, game.sides, "belief", "side")
     given = [None if belief_name(by_side.get(name)) == NO_BELIEF else by_side[name] for name in game.sides]
@@ -94,7 +96,7 @@ def assign_players(game: Game, belief: Any, senses: str, setup: Setup, play: Pla
 
 
 def _seat_bots(game: Game, setup: Setup) -> list[list[tuple[Bot, list[int]]]]:
-    """By side, each bot and its slots."""
+    """Return, for each side, its bots and their slots."""
     chosen, logs = by_name(setup.bots, [*game.sides, *game.agents], "bots", "side or agent"), setup.logs
     if logs is not None and not (isinstance(game, Defuse) and isinstance(logs, Logs)):
         raise InputError("logs takes a `Logs`, and works in defuse only.")
@@ -114,7 +116,7 @@ def _seat_bots(game: Game, setup: Setup) -> list[list[tuple[Bot, list[int]]]]:
 
 
 def _refuse_if_replaced(belief: Any, bots: list[Bot]) -> None:
-    """Nobody should think that a bot plays with a belief that it does not."""
+    """Refuse a side's belief if a bot there would silently play with its own instead."""
     for bot in bots:
         if bot.reads_belief and bot.belief != belief:
             raise unobserved(belief, [bot])

@@ -24,14 +24,14 @@ from ...predictors.protocol import Predictor
 from ...rounds.types import Player, Round
 from ...senses import TeamView
 from .beliefs import CheatingOracle, TrueBelief
-from .discrete import Chooser
+from .discrete import DiscreteActions
 from .history import History
-from .images import SHAPE, Plan, belief_shades, draw_team, make_plan
+from .images import SHAPE, ImageTables, belief_shades, draw_team, make_image_tables
 from .players import Players
 
 Seeds = Sequence[np.random.SeedSequence]
 PLAYING, TERMINATED, TRUNCATED = range(3)
-ABANDONED = np.iinfo(np.int64).max - 1  # an age at which a round ends with its next step, unrecorded
+ABANDONED = np.iinfo(np.int64).max - 1  # a step count at which a round ends with its next step, unrecorded
 
 
 class Results(NamedTuple):
@@ -58,7 +58,7 @@ class Endings(NamedTuple):
 
 
 class ResumedBelief(SideBelief):
-    """One whose rounds may start from the middle of a log."""
+    """A side's belief, for rounds that may start from the middle of a log."""
 
     def __init__(self, game: Game, view: TeamView, history: History, seeds: Seeds) -> None:
         super().__init__(game, view, history.start(seeds))
@@ -68,7 +68,7 @@ class ResumedBelief(SideBelief):
         self.history.update(self.belief, self.view)
 
 
-class Onlooker(Protocol):
+class PassiveBot(Protocol):
     """A bot that is told of every step, and moves nobody."""
 
     def leave(self) -> None: ...
@@ -77,6 +77,8 @@ class Onlooker(Protocol):
 
 
 class Shard:
+    """A share of a batch's games, all on one map, with their senses, beliefs, bots and recorder."""
+
     def __init__(
         self,
         game: Game,
@@ -93,17 +95,17 @@ class Shard:
             np.arange(len(game.agents)), taken + (replay.followers if replay else [])
         )
         sides = np.unique(game.state.scene.players["side"][0, self.learners]).tolist()
-        self.chooser = Chooser(game, sides) if discrete else None
+        self.discrete = DiscreteActions(game, sides) if discrete else None
         self._masks = np.zeros((game.games * discrete, len(game.agents), MASK_WIDTH), bool)  # of the parts
         self._histories: dict[tuple[int, Predictor, str], History] = {}
         self.max_steps = max_steps or np.iinfo(np.int64).max
         self.recorder = Recorder(game) if record else None
-        self.ages = np.zeros(game.games, np.int64)
+        self.round_steps = np.zeros(game.games, np.int64)
         self.beliefs_by_side: list[SideBelief | None] = []
         self.running: list[RunningBot] = []
         self.observations: list[np.ndarray] = []  # what each bot is to act on
-        self.bot_policies: list[Onlooker] = []
-        self.pictured = np.zeros(0, np.int64)  # the players who get images
+        self.bot_policies: list[PassiveBot] = []
+        self.image_slots = np.zeros(0, np.int64)  # the players who observe images
         self.seeds: Seeds = []
         self.observed = False  # since the seeds were given
 
@@ -114,7 +116,7 @@ class Shard:
         for bot_policy in self.bot_policies:
             bot_policy.leave()
         if self.replay:
-            self.replay.dealt[:] = 0
+            self.replay.rounds_begun[:] = 0
         vars(self).pop("generators", None)
         self.beliefs_by_side = [
             self._side_belief(players.senses, side, predictor, seeds, game.senses[side].view)
@@ -136,6 +138,7 @@ class Shard:
         ]
 
     def take_over(self, taken: np.ndarray) -> None:
+        """Make the bots' players in `taken`, (games, players) bool, obey the given actions instead."""
         self._taken = taken.nonzero()
         for running in self.running:
             slots, first = running.assigned.slots, self.game.teams[running.assigned.side].start
@@ -156,11 +159,12 @@ class Shard:
 
     @cached_property
     def generators(self) -> list[np.random.Generator]:
-        """Each game's, for drawing where its rounds start."""
+        """Each game's random generator for logged and scenario starts."""
         return [np.random.default_rng(seed) for seed in branch(self.seeds, START_STREAM)]
 
     @property
     def masses(self) -> list[np.ndarray | None]:
+        """Each side's belief summed by zone, (games, ZONES), or None if it has no belief."""
         return [side_belief.mass if side_belief else None for side_belief in self.beliefs_by_side]
 
     def start_bot(self, assigned: BotAssignment, seeds: Seeds) -> RunningBot:
@@ -180,7 +184,7 @@ class Shard:
 
     def restart(self, games: np.ndarray) -> None:
         self.game.restart(games)
-        self.ages[games] = 0
+        self.round_steps[games] = 0
         if self.replay:
             self.replay.begin(games, self.generators)
         if self.placer:
@@ -194,8 +198,8 @@ class Shard:
         for bot_policy in self.bot_policies:
             bot_policy.think()
         given = actions
-        if self.chooser:
-            actions = self.chooser.actions(actions, self.masses)
+        if self.discrete:
+            actions = self.discrete.actions(actions, self.masses)
         if self.running or self.replay:
             actions = self._with_bots(actions)
         if self.recorder:
@@ -204,12 +208,14 @@ class Shard:
         if self.recorder:
             self.recorder.record(game.every_game)
         state = game.state
-        ended = _settle(state.tally, state.outcome, game.reward_weights, self.ages, self.max_steps, *out[2:])
+        ended = _score_step(
+            state.tally, state.outcome, game.reward_weights, self.round_steps, self.max_steps, *out[2:]
+        )
         return self._endings(np.flatnonzero(out.status)) if ended else None
 
     def _note_decisions(self, chosen: np.ndarray, given: np.ndarray, actions: np.ndarray) -> None:
         chosen["action"], choices = actions, chosen["choice"]
-        if self.chooser:
+        if self.discrete:
             choices[:, self.learners] = given[:, self.learners]
         for running in self.running:
             if isinstance(running.policy, Controlled):
@@ -220,7 +226,7 @@ class Shard:
             chosen["action"][:, self.replay.logged] = -1
 
     def bot_actions(self, index: int) -> np.ndarray:
-        """What bot `index` does now with each player of its side."""
+        """Return the actions of bot `index` for every player of its side, (games, team, parts)."""
         return self.running[index].act(self.observations[index])
 
     def _with_bots(self, given: np.ndarray) -> np.ndarray:
@@ -243,7 +249,7 @@ class Shard:
         return actions
 
     def _endings(self, games: np.ndarray) -> Endings:
-        """The last observation has the belief of the step before: a belief steps whole batches only."""
+        """Capture the games that have ended. Their belief is a step old, as beliefs update whole batches."""
         game, shape = self.game, (len(games), len(self.game.agents))
         observation, mask = (
             np.empty((*shape, game.features), np.float32),
@@ -252,10 +258,10 @@ class Shard:
         for senses in game.senses:
             senses.update(games)
         self.fill(games, observation, mask)
-        if self.chooser:
-            of_parts, mask = mask, np.empty((*shape, self.chooser.choice_mask.shape[2]), bool)
-            self.chooser.mask_choices(games, self.masses, observation, of_parts, mask)
-        played = games[self.ages[games] < ABANDONED]
+        if self.discrete:
+            of_parts, mask = mask, np.empty((*shape, self.discrete.choice_mask.shape[2]), bool)
+            self.discrete.mask_choices(games, self.masses, observation, of_parts, mask)
+        played = games[self.round_steps[games] < ABANDONED]
         rounds = (
             [
                 self.recorder.finish(index, self.recorded_players(), self.placer and self.placer.scenario)
@@ -264,13 +270,13 @@ class Shard:
             if self.recorder
             else []
         )
-        image = self.images(games) if len(self.pictured) else None
+        image = self.images(games) if len(self.image_slots) else None
         winner, reason = game.state.outcome["winner"][games], game.state.outcome["reason"][games]
         return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds, image)
 
     def observe(self, observation: np.ndarray, legal: np.ndarray) -> None:
         """Sense, update the beliefs, and fill everybody's observation and mask."""
-        game, mask = self.game, self._masks if self.chooser else legal
+        game, mask = self.game, self._masks if self.discrete else legal
         for senses in game.senses:
             senses.update(game.every_game)
         for senses in self.watching:
@@ -279,33 +285,34 @@ class Shard:
             if side_belief:
                 side_belief.update()
         self.fill(game.every_game, observation, mask)
-        if self.chooser:
-            self.chooser.mask_choices(game.every_game, self.masses, observation, mask, legal)
-            self.chooser.keep(observation, legal)
+        if self.discrete:
+            self.discrete.mask_choices(game.every_game, self.masses, observation, mask, legal)
+            self.discrete.keep(observation, legal)
         self.observations = [running.observe(observation, mask) for running in self.running]
         self.observed = True
         for bot_policy in self.bot_policies:
             bot_policy.observe(observation, mask)
 
     def images(self, games: np.ndarray) -> np.ndarray:
-        """(games, players, *SHAPE) pictures; black for those who are not `pictured`."""
+        """Draw image observations, (games, players, *SHAPE). Players outside `image_slots` get black."""
         game = self.game
         out = np.zeros((len(games), len(game.agents), *SHAPE), np.uint8)
         for team, senses, side_belief in zip(game.teams, game.senses, self.beliefs_by_side, strict=True):
-            slots = self.pictured[(team.start <= self.pictured) & (self.pictured < team.stop)]
+            slots = self.image_slots[(team.start <= self.image_slots) & (self.image_slots < team.stop)]
             if len(slots):
                 senses.update_seen()
                 shades = belief_shades(
                     side_belief.belief.density() if side_belief else np.zeros((game.games, 0))
                 )
-                draw_team(self._plan, senses.view, shades, games, slots, team.start, out)
+                draw_team(self._image_tables, senses.view, shades, games, slots, team.start, out)
         return out
 
     @cached_property
-    def _plan(self) -> Plan:
-        return make_plan(self.game.game_map)
+    def _image_tables(self) -> ImageTables:
+        return make_image_tables(self.game.game_map)
 
     def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+        """Write the listed games' observations and seven-part action masks, from the present views."""
         for side, side_belief in enumerate(self.beliefs_by_side):
             self.game.observe(self.game.senses[side].view, side, games, observation, mask)
             if side_belief:
@@ -325,16 +332,17 @@ class Shard:
 
 
 @kernel
-def _settle(
+def _score_step(
     tally: np.ndarray,
     outcome: np.ndarray,
     weights: np.ndarray,
-    ages: np.ndarray,
+    round_steps: np.ndarray,
     max_steps: int,
     reward: np.ndarray,
     events: np.ndarray,
     status: np.ndarray,
 ) -> bool:
+    """Fill `reward`, `events` and `status` from the step's tallies. Returns whether any round ended."""
     ended = False
     for game in range(len(outcome)):
         for player in range(tally.shape[1]):
@@ -343,7 +351,9 @@ def _settle(
                 events[game, player, term] = tally[game, player, term]
                 total += weights[term] * tally[game, player, term]
             reward[game, player] = total
-        ages[game] += 1
-        status[game] = TERMINATED if outcome[game].done else TRUNCATED if ages[game] >= max_steps else PLAYING
+        round_steps[game] += 1
+        status[game] = (
+            TERMINATED if outcome[game].done else TRUNCATED if round_steps[game] >= max_steps else PLAYING
+        )
         ended |= status[game] != PLAYING
     return ended

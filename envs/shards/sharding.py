@@ -33,7 +33,7 @@ class Sharding:
     images: bool
 
     def make(self, setup: Setup, play: PlayRounds) -> tuple[list[Shard], list[slice]]:
-        """The shards, and which of the batch's games each has."""
+        """Return the shards, and the slice of the batch's games that each has."""
         maps, shards, spans = setup.maps, [], []
         if not 1 <= len(maps) <= self.games:
             raise InputError(f"There are {len(maps)} maps for {self.games} games; each map needs a game.")
@@ -48,7 +48,7 @@ class Sharding:
                 replay = Replay(logs, game, reacting, share, self.games, setup.sizes) if logs else None
                 shard = Shard(game, players, self.max_steps, self.record, replay, self.discrete)
                 shard.placer = make_placer(setup, game, replay)
-                shard.pictured = shard.learners if self.images else shard.pictured
+                shard.image_slots = shard.learners if self.images else shard.image_slots
                 shards.append(shard)
                 spans.append(slice(int(share[0]), int(share[-1]) + 1))
         if len({shard.game.features for shard in shards}) > 1:

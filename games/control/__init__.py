@@ -1,1 +1,1 @@
-"""The discrete actions: what each choice means, when it is on offer, and how it is carried out."""
+"""The discrete actions: what each choice means, when it is legal, and how it is carried out."""

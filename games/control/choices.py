@@ -1,4 +1,4 @@
-"""The list of choices. It follows from the observation's names, so each game and map has its own routes."""
+"""The list of discrete actions, or choices. It follows from the observation's routes, so varies by game."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def check_layout(actions: str) -> None:
 
 
 def list_choices(features: Sequence[str]) -> dict[str, tuple[int, int, int]]:
-    """Each choice's name and CHOICE, for a game whose observation has these `features`."""
+    """Return each choice's (kind, target, speed) by name, for an observation with these `features`."""
     watched = {"sighting": SIGHTING, "sound": SOUND, "threat": THREAT, "their_spawn": THEIR_SPAWN}
     turns = {"left": GLANCE, "right": -GLANCE, "around": 180}
     steps = {way: k * DIRECTIONS // 4 for k, way in enumerate(("forward", "left", "back", "right"))}
@@ -54,7 +54,7 @@ def list_choices(features: Sequence[str]) -> dict[str, tuple[int, int, int]]:
 
 
 def needs_of(kind: int, target: int, places: np.ndarray, routes: Sequence[int]) -> int:
-    """The bits of the facts without which a choice is not on offer."""
+    """Return the bit set of the facts that must hold for the action mask to allow a choice."""
     if kind in (GO, WATCH):
         needs = 1 << target if target < FIRST_PLACE else int(places[target - FIRST_PLACE] < 0) << NEVER
     elif kind == FOLLOW_ROUTE:
@@ -65,7 +65,10 @@ def needs_of(kind: int, target: int, places: np.ndarray, routes: Sequence[int]) 
 
 
 def _objectives(features: Sequence[str]) -> dict[str, tuple[int, int]]:
-    """The game's routes. The cells of sites and the bomb are known; the others are followed as observed."""
+    """Return the kind and target of the choice for each route in the observation.
+
+    The cells of sites and the bomb are known, so a path is planned. Other routes are followed as observed.
+    """
     names = [name.removeprefix("objectives.").removesuffix("_climb") for name in features if "_climb" in name]
     sites = {name: (GO, FIRST_SITE + int(name[5:])) for name in names if name.startswith("site_")}
     return sites | {

@@ -1,4 +1,7 @@
-"""From choices to actions. It remembers nothing, and reads only the side's view, observations and belief."""
+"""The controller, which turns discrete choices into seven-part actions.
+
+It has no memory, and reads only the side's view, observations and belief.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,10 @@ def mask_choices(
     masks: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out[k, first:]` for game `games[k]`, from the observations and masks at the same indices."""
+    """Fill the discrete action masks `out[k, first:]` for game `games[k]`.
+
+    `rows` and `masks` are the observations and the seven-part action masks, at the same indices.
+    """
     for k, game in enumerate(games):
         for mate in range(view.alive.shape[1]):
             row, mask, choice_mask = rows[k, first + mate], masks[k, first + mate], out[k, first + mate]
@@ -92,7 +98,7 @@ def carry_out(
     chosen: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    """Fill the side's `actions`, from `first` on, which come zeroed. A choice that is not on offer holds."""
+    """Fill the side's zeroed `actions`, from slot `first` on. A masked choice counts as `hold`."""
     for game in range(len(chosen)):
         for mate in range(view.alive.shape[1]):
             if view.alive[game, mate]:
@@ -117,7 +123,7 @@ def put_action(
     row: np.ndarray,
     mass: np.ndarray,
 ) -> int:
-    """Returns the cell that the choice leads to, or -1."""
+    """Fill `action` for choice `index`. Returns the cell that the choice leads to, or -1."""
     choice, pose, weapon = (
         tables.choices[index],
         pose_of(view, game, mate),
@@ -162,7 +168,7 @@ def _face(action: np.ndarray, pose: Pose, x: float, y: float) -> None:
 
 @part
 def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, tables: ControlTables) -> Pose:
-    """Returns about where the step will end."""
+    """Set the move of `action` towards the cell `goal`. Returns roughly the pose in which it will end."""
     stride = f32(speed_of(speed, tables.speeds[weapon]) * tables.step)
     way = find_way(tables.ground, pose, goal, (stride, stride), True)
     action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb

@@ -1,4 +1,4 @@
-"""From actions back to choices: the one on offer that comes nearest to what a player did."""
+"""The controller's inverse: the legal discrete choice that comes nearest to a seven-part action."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ from .choices import ENGAGE
 from .controller import put_action
 from .places import ControlTables, pose_of
 
-# Each is in world units by which the step's end is missed.
+# The terms of the cost, in world units. They are added to the distance between the two steps' ends.
 PER_DEGREE = 0.7
 WRONG_USE = 1000.0
 ASTRAY = 0.25  # for each unit of the player's later walk that is not towards the choice's goal
 ENGAGING = 15.0  # a credit, since `engage` aims better than people do
-PER_CHOICE = 0.01  # of equals, the first
+PER_CHOICE = 0.01  # breaks ties in favour of the first
 
 
 @kernel
@@ -45,7 +45,10 @@ def explain(
     scratch: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
-    """Fill `chosen` (games, team). `later` has each player's cell some seconds on, or else now."""
+    """Fill `chosen`, (games, team), with the legal choice of least cost for each of `actions`.
+
+    `later` is each player's cell some seconds on, which shows where they were going, or else their cell now.
+    """
     travel = tables.ground.travel
     for game in range(len(chosen)):
         for mate in range(chosen.shape[1]):

@@ -31,7 +31,7 @@ NEARBY = 1000.0  # a zone this far off counts half, towards being the likeliest
 
 
 class ControlTables(NamedTuple):
-    """What one side's controller knows before any round."""
+    """What one side's controller needs of the map and the rules, computed once."""
 
     choices: np.ndarray  # (choices,) CHOICE
     needs: np.ndarray  # (choices,) as `needs_of` gives them
@@ -81,7 +81,7 @@ def make_control_tables(
 
 
 def _ground(game_map: GameMap) -> Ground:
-    """With room in its cache of routes for the ways from everywhere to every district."""
+    """Make a `Ground` whose route cache has room for the paths from everywhere to every district."""
     return make_ground(game_map)._replace(routes=np.full(1 << 18, -1, np.int64))
 
 
@@ -103,13 +103,13 @@ def pose_of(view: TeamView, game: int, mate: int) -> Pose:
 
 @part
 def corner_of(tables: ControlTables, cell: int, theirs: int) -> int:
-    """The cell to watch, from `cell`, for somebody who is at `theirs`."""
+    """Return the cell to watch from `cell`, where somebody at the cell `theirs` would appear."""
     return theirs if has_bit(tables.sight[cell], theirs) else i64(tables.corners[cell, tables.area[theirs]])
 
 
 @part
 def aim_target(tables: ControlTables, view: TeamView, game: int, mate: int) -> int:
-    """The sighting to fight: one that the player sees, or else could by turning; nearest the crosshair."""
+    """Return the sighting nearest to the crosshair, or -1. One that needs a turn to be seen comes last."""
     best, least = -1, math.inf
     for slot in range(view.sightings[game]):
         own = view.sighting_viewers[game, slot] & bit(mate) != 0
@@ -123,7 +123,7 @@ def aim_target(tables: ControlTables, view: TeamView, game: int, mate: int) -> i
 
 @part
 def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) -> int:
-    """The cell within two moves of `cell` that is nearest to (x, y) and not among the bits `seen`, or -1."""
+    """Return the cell nearest to (x, y), within two moves of `cell` and outside the bit set `seen`, or -1."""
     best, least = -1, math.inf
     for first in ground.exits[cell, LEVEL]:
         for way in range(ground.exits.shape[2] if first >= 0 else 0):
@@ -137,7 +137,7 @@ def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) 
 
 @part
 def has_cover(tables: ControlTables, view: TeamView, game: int, mate: int, slot: int) -> bool:
-    """Whether `cover_from` would find any from the sighting `slot`."""
+    """Return whether `cover_from` would find a cell hidden from the sighting `slot`."""
     seen, exits = tables.sight[view.sighting_cell[game, slot]], tables.ground.exits
     for first in exits[view.cell[game, mate], LEVEL]:
         for way in range(exits.shape[2] if first >= 0 else 0):
@@ -156,7 +156,7 @@ def cell_of(
     row: np.ndarray,
     mass: np.ndarray,
 ) -> int:
-    """The cell of a target that is on offer. `mass` is the belief's, by game and zone."""
+    """Return the cell of a legal choice's target. `mass` is the belief, (games, zones)."""
     cell = i64(view.cell[game, mate])
     if target >= FIRST_PLACE:
         return tables.places[target - FIRST_PLACE]
@@ -190,6 +190,7 @@ def cell_of(
 
 @part
 def _likeliest(tables: ControlTables, cell: int, mass: np.ndarray) -> int:
+    """Return the centre of the zone with the greatest mass / (NEARBY + walking distance)."""
     best, most = cell, 0.0
     for zone in range(len(tables.zones)):
         worth = mass[zone] / (NEARBY + tables.ground.travel[tables.zones[zone], cell])
@@ -208,7 +209,7 @@ def _nearest_sighting(tables: ControlTables, view: TeamView, game: int, cell: in
 
 @part
 def _teammate(tables: ControlTables, view: TeamView, game: int, mate: int) -> int:
-    """The one who has the bomb, or else the nearest."""
+    """Return the cell of the teammate who has the bomb, or else of the nearest."""
     best, least = i64(view.cell[game, mate]), math.inf
     for other in range(view.alive.shape[1]):
         walk = tables.ground.travel[view.cell[game, other], view.cell[game, mate]] * (

@@ -25,7 +25,7 @@ from ..engine.points import POINT, ROUTE, ObservationTables, put_point, put_rout
 from ..engine.state import MELEE, State
 from .levels import NAME, level_map, named_level
 from .points import DOOR, HAZARD, KINDS, PACK, Points, cells_of, quickest_order, read_points
-from .rules import CourseRules, Progress, deal, play, point_under, usable
+from .rules import CourseRules, Progress, play, point_under, spawn_players, usable
 
 LAYOUT = Layout(after=COMMON)
 _column = partial(LAYOUT.add, "objectives")
@@ -72,7 +72,7 @@ class Course(Game):
     def restart(self, games: np.ndarray) -> None:
         self.progress.done[games] = self.progress.unlogged[games] = False
         self.state.closed[games] = self._doors
-        deal(self.state, self.points, float(self.rules.start_health), games)
+        spawn_players(self.state, self.points, float(self.rules.start_health), games)
 
     def play(self, actions: np.ndarray) -> None:
         play(self.state, actions, self.world, self.points, self.progress, self.ideal_time)
@@ -85,7 +85,7 @@ class Course(Game):
         )
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
-        """The clock, and the share of each kind of point that is done."""
+        """Return the clock, and the share of each kind of point that is done."""
         members = self.points.kinds[:, None] == np.arange(len(KINDS))
         shares = self.progress.done[games] @ (members / np.maximum(members.sum(axis=0), 1))
         return np.column_stack([1 - self.state.scene.round["time"][games] / self.rules.round_seconds, shares])
@@ -143,7 +143,7 @@ def _put_doors(row: np.ndarray, points: Points, done: np.ndarray) -> None:
 
 @part
 def _put_hazards(row: np.ndarray, me: Record, world: World, points: Points) -> None:
-    """How close a hazard lies in each direction from the facing: 1 within half a cell, 0 if none is near."""
+    """Write how close a hazard is along each ray: 1 within half a cell, and 0 if none is near."""
     under = points.point_at[me.cell]
     row[IN_HAZARD] = under >= 0 and points.kinds[under] == HAZARD
     for ray in range(RAYS):
@@ -167,7 +167,7 @@ def _put_nearest(
     points: Points,
     done: np.ndarray,
 ) -> None:
-    """Of the points of a kind that remain: the nearest in sight, and the way to the nearest of all."""
+    """Write the nearest remaining point of a kind that is in sight, and the route to the nearest of all."""
     seen, nearest, least_seen, least = -1, -1, math.inf, math.inf
     for cell in points.spots:
         point = points.point_at[cell]

@@ -35,18 +35,18 @@ Item = TypeVar("Item")
 
 
 def level_map(level: int, seed: int = 0) -> GameMap:
-    """The course's map for `level`, 1 to 100. `seed` 0 gives the standard set, and any other a fresh one."""
+    """Return the course's map for `level`, 1 to 100. `seed` 0 is the standard set; others are variants."""
     return _drawn(level_drawing(level, seed))
 
 
 def named_level(name: Any) -> GameMap | None:
-    """The level that a name such as "level-7" or "level-7-seed-2" stands for, if it is one."""
+    """Return the level that a name such as "level-7" or "level-7-seed-2" stands for, or None."""
     found = NAME.fullmatch(name) if isinstance(name, str) else None
     return level_map(int(found[1]), int(found[2] or 0)) if found else None
 
 
 def level_drawing(level: int, seed: int = 0) -> str:
-    """A level as text that `draw_map` reads."""
+    """Generate a level, as text that `draw_map` reads."""
     if not isinstance(level, int | np.integer) or isinstance(level, bool) or not 1 <= level <= LEVELS:
         raise InputError(f"level is {level!r}; it must be a whole number from 1 to {LEVELS}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -117,7 +117,7 @@ class _Builder:
         return [other for other in self.rooms if abs(other[0] - room[0]) + abs(other[1] - room[1]) == 1]
 
     def _grow_tree(self, start: Room) -> dict[Room, list[Room]]:
-        """The way from the start to each room. Growing mostly from the newest room makes long passages."""
+        """Return the path from `start` to each room. Growing mostly from the newest makes long passages."""
         paths = {start: [start]}
         while len(paths) < len(self.rooms):
             growing = [room for room in paths if set(self._neighbours(room)) - paths.keys()]
@@ -127,7 +127,7 @@ class _Builder:
         return paths
 
     def _choose_locks(self, way: list[Room]) -> list[Room]:
-        """The rooms on the way to the goal that are entered by a locked door, in order."""
+        """Choose the rooms on the way to the goal that are entered by a locked door, in order."""
         return sorted(self._shuffled(way[1:])[: self._count(LOCKS)], key=way.index)
 
     def _join_rooms(self, paths: dict[Room, list[Room]], locks: list[Room], region: dict[Room, int]) -> None:
@@ -147,7 +147,7 @@ class _Builder:
             self._open(room, other, ".")
 
     def _open(self, room: Room, other: Room, symbol: str) -> None:
-        """A door is one cell wide, and an open gap two. Neither touches a corner, where things stand."""
+        """Join two rooms by a door one cell wide or a gap of two, clear of the corners, where items stand."""
         axis, width = int(room[0] == other[0]), 2 if symbol == "." else 1
         low, high = self.walls[1 - axis][room[1 - axis] :][:2]
         at = self._between(low + 2, high - 1 - width)

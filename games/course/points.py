@@ -25,7 +25,7 @@ MAX_SWITCHES = 8  # every order of them is tried
 
 
 class Points(NamedTuple):
-    """A point covers one cell or more, its spots."""
+    """A course's goal, switches, doors, packs and hazards. Each point covers one or more cells, its spots."""
 
     start: np.ndarray  # (1, 4) a spawn
     start_cell: int
@@ -36,7 +36,7 @@ class Points(NamedTuple):
 
 
 def read_points(game_map: GameMap) -> tuple[Points, tuple[str, ...]]:
-    """The points and their names. With no goal marked, it is the cell furthest from the first spawn."""
+    """Return a map's points and their names. An unmarked goal is the cell furthest from the spawn."""
     start = game_map.spawns[:1] if len(game_map.spawns) else spawns_at(game_map, game_map.zone_centers[:1])
     start = start.astype(np.float32)
     cell = game_map.locate(start[:, :3])
@@ -66,7 +66,11 @@ def _key_of(door: str, names: tuple[str, ...]) -> int:
 
 
 def _marked_points(game_map: GameMap) -> list[tuple[str, int, np.ndarray]]:
-    """A marker such as "door 2" is one point; a bare one is a point for each patch: "door #1" and so on."""
+    """Return each point's name, kind and cells.
+
+    A marker such as "door 2" is one point. A bare one is a point for each connected patch: "door #1" and so
+    on.
+    """
     markers = {name.lower(): cells for name, cells in game_map.markers.items()}
     found = []
     for name, cells in markers.items():
@@ -89,7 +93,7 @@ def _patches(game_map: GameMap, cells: np.ndarray) -> list[np.ndarray]:
 
 
 def cells_of(points: Points, chosen: np.ndarray) -> np.ndarray:
-    """(cells,) whether each belongs to a point that is `chosen` (points,)."""
+    """Return (cells,) whether each cell belongs to a point that is `chosen`, (points,) bool."""
     return (points.point_at >= 0) & chosen[points.point_at]
 
 
@@ -98,7 +102,7 @@ def locked_cells(points: Points, pressed: Collection[int]) -> np.ndarray:
 
 
 def ways_to(ground: Ground, points: Points, point: int, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell: the length of the walk to `point` round `barred` cells, and the cell to head for."""
+    """Return each cell's path length to `point` around the `barred` cells, and the cell to head for."""
     length, corner = np.where(points.point_at == point, 0.0, np.inf), np.arange(len(barred))
     _relax(ground, pack(barred[None]), length, corner)
     return length, corner
@@ -106,7 +110,7 @@ def ways_to(ground: Ground, points: Points, point: int, barred: np.ndarray) -> t
 
 @kernel
 def _relax(ground: Ground, closed: np.ndarray, length: np.ndarray, corner: np.ndarray) -> None:
-    """Bellman and Ford's sweeps, in which a cell takes over its neighbour's corner if the line is clear."""
+    """Find any-angle paths by Bellman-Ford: a cell takes its neighbour's corner if the line is clear."""
     changed, backwards = True, False
     while changed:
         changed, backwards = False, not backwards
@@ -127,7 +131,7 @@ def _relax(ground: Ground, closed: np.ndarray, length: np.ndarray, corner: np.nd
 
 
 def quickest_order(ground: Ground, points: Points, name: str) -> tuple[float, list[int]]:
-    """The length of the shortest walk to the goal, and the switches that it passes, then the goal.
+    """Return the length of the shortest walk to the goal, and its switches in order, then the goal.
 
     It ignores hazards, and leaves out each point's reach and what cutting corners saves.
     """

@@ -25,7 +25,7 @@ from .points import DOOR, GOAL, HAZARD, PACK, REACH, SWITCH, Points
 
 INTERACT_EVENT = int(Event.INTERACT)
 AT_GOAL, DIED, BY_TIME = (REASONS.index(reason) for reason in ("goal", "died", "time"))
-SAMPLES = 8  # points along a step at which the floor is tried for hazards
+SAMPLES = 8  # positions along a step that are tested for hazards
 OPENING_WORTH = 0.1  # of the `objective` tally, in which full health and the ideal pace are each worth 1
 
 
@@ -67,7 +67,7 @@ class Progress(NamedTuple):
 
 
 @kernel
-def deal(state: State, points: Points, health: float, games: np.ndarray) -> None:
+def spawn_players(state: State, points: Points, health: float, games: np.ndarray) -> None:
     for game in games:
         begin_round(state, game)
         player, gear = state.scene.players[game, 0], state.gear[game, 0]
@@ -85,16 +85,16 @@ def play(
         if actions[game, 0, USE] == INTERACT:
             _use(state, game, world.ground, points, progress)
         move_players(state, game, actions, world.ground, world.arms.speeds, rules.step)
-        _burn(state, game, world, points, progress)
+        _apply_hazards(state, game, world, points, progress)
         if state.scene.players[game, 0].alive:
             _touch(state, game, world, points, progress)
         _log(state.gear[game, 0], game, points, progress)
-        _judge(state, game, points, rules, ideal)
+        _check_round_end(state, game, points, rules, ideal)
 
 
 @part
 def usable(x: float, y: float, z: float, ground: Ground, points: Points, done: np.ndarray) -> int:
-    """The nearest switch or unlocked door within reach that is still to be used, or -1."""
+    """Return the nearest unused switch or unlocked door within reach, or -1."""
     nearest, least = -1, REACH * ground.cell_size
     for cell in points.spots:
         point = points.point_at[cell]
@@ -122,7 +122,7 @@ def _use(state: State, game: int, ground: Ground, points: Points, progress: Prog
 
 @part
 def point_under(columns: Columns, ground: Ground, points: Points, x: float, y: float, z: float) -> int:
-    """The point that covers a position, or -1."""
+    """Return the point that covers a position, or -1."""
     ix = math.floor((x - columns.origin_x) / columns.cell_size)
     iy = math.floor((y - columns.origin_y) / columns.cell_size)
     if 0 <= ix < columns.grid.shape[0] and 0 <= iy < columns.grid.shape[1]:
@@ -134,8 +134,8 @@ def point_under(columns: Columns, ground: Ground, points: Points, x: float, y: f
 
 
 @part
-def _burn(state: State, game: int, world: World, points: Points, progress: Progress) -> None:
-    """Hazards hurt for the share of the step that is spent in them. Each entry is logged."""
+def _apply_hazards(state: State, game: int, world: World, points: Points, progress: Progress) -> None:
+    """Hurt the player for the share of the step that they spent in hazards, and log each entry."""
     me, gear, rules = state.scene.players[game, 0], state.gear[game, 0], world.rules[0]
     samples, under = 0, -1
     for sample in range(SAMPLES):
@@ -180,7 +180,7 @@ def _log(gear: Record, game: int, points: Points, progress: Progress) -> None:
 
 
 @part
-def _judge(state: State, game: int, points: Points, rules: Record, ideal: float) -> None:
+def _check_round_end(state: State, game: int, points: Points, rules: Record, ideal: float) -> None:
     gear, time = state.gear[game, 0], state.scene.round[game].time
     if not state.scene.players[game, 0].alive:
         end_round(state, game, i64(-1), i64(DIED))

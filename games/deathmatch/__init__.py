@@ -1,1 +1,1 @@
-"""Deathmatch."""
+"""Deathmatch: its rules, spawns, pick-ups and observation."""

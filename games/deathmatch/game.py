@@ -18,7 +18,7 @@ from ..engine.game import Game, World, put_mask
 from ..engine.observation import COMMON, observe_common
 from ..engine.points import ROUTE, ObservationTables, put_route, unit
 from ..engine.state import KILLS, State
-from .rules import MAX_PLAYERS, DeathmatchRules, Match, deal, empty_match, play
+from .rules import MAX_PLAYERS, DeathmatchRules, Match, empty_match, play, spawn_players
 from .spots import HEALTH, MAX_PICKUPS, PICKUP_KINDS, Spots, find_spots, pickup_names
 
 LAYOUT = Layout(after=COMMON)
@@ -53,7 +53,7 @@ class Deathmatch(Game):
     def restart(self, games: np.ndarray) -> None:
         for array in self.match:
             array[games] = 0
-        deal(self.state, self.match, self.spots, games)
+        spawn_players(self.state, self.match, self.spots, games)
         self.look(games)
 
     def play(self, actions: np.ndarray) -> None:
@@ -66,7 +66,7 @@ class Deathmatch(Game):
         _observe(view, self.state, first, self.world, self.tables, self.match, self.spots, games, out, masks)
 
     def follow(self, view: TeamView, side: int) -> None:
-        """Every death among the opponents scores, and a pick-up that a player reaches is taken to be gone."""
+        """Score every opponent's death, and assume that a pick-up which a player reaches is gone."""
         match, team, time = self.match, self.teams[side], view.time[0]
         if view.fresh[0]:
             for array in match:
@@ -89,7 +89,7 @@ class Deathmatch(Game):
         return out
 
     def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
-        """The pick-ups that are there, or those that `side` takes to be."""
+        """Return the pick-ups that are there, or those that `side` believes to be."""
         times = self.match.back_at[game] if side is None else self.match.expected_at[game, side]
         there, heals = times <= self.state.scene.round["time"][game], self.spots.kinds == HEALTH
         points = self.game_map.centers[self.spots.cells]
@@ -138,7 +138,7 @@ def _observe(
 
 @part
 def _put_rival(row: np.ndarray, view: TeamView, game: int, mate: int) -> None:
-    """Who the nearest opponent in the player's own sight is, and what they hold."""
+    """Write the identity and weapon of the nearest opponent in the player's own sight."""
     nearest, least = -1, math.inf
     for slot in range(view.sightings[game]):
         dx = view.sighting_position[game, slot, 0] - view.position[game, mate, 0]
@@ -160,7 +160,7 @@ def _put_pickups(
     expected_at: np.ndarray,
     time: float,
 ) -> None:
-    """Which pick-ups the side takes to be there, and the way to the nearest of each kind."""
+    """Write which pick-ups the side believes to be there, and the route to the nearest of each kind."""
     for slot in range(len(_KINDS)):
         goal, least = -1, math.inf
         for pickup in range(len(spots.cells)):

@@ -89,7 +89,7 @@ class Match(NamedTuple):
     score: np.ndarray  # (games, sides) kills
     conceded: np.ndarray  # (games, sides) deaths
     died_at: np.ndarray  # (games, players)
-    respawn_stream: np.ndarray  # (games, players) a stream each, so that a spawn tells nothing of the others
+    respawn_stream: np.ndarray  # (games, players) random streams, so that a spawn says nothing of others
     back_at: np.ndarray  # (games, pick-ups) when each is there again
     expected_at: np.ndarray  # (games, sides, pick-ups) that time, as far as each side knows
 
@@ -106,7 +106,8 @@ def empty_match(games: int, sides: int, players: int, pickups: int) -> Match:
 
 
 @kernel
-def deal(state: State, match: Match, spots: Spots, games: np.ndarray) -> None:
+def spawn_players(state: State, match: Match, spots: Spots, games: np.ndarray) -> None:
+    """Begin a round in the listed games, with players on distinct random spawns while those last."""
     spawns = len(spots.spawn_cells)
     for game in games:
         begin_round(state, game)
@@ -117,12 +118,12 @@ def deal(state: State, match: Match, spots: Spots, games: np.ndarray) -> None:
             while taken & bit(spot):
                 spot = below(state.spawn_stream, game, spawns)
             taken |= bit(spot)
-            _enter(state, game, index, spots, spot)
+            _spawn_at(state, game, index, spots, spot)
             match.respawn_stream[game, index] = random_bits(state.spawn_stream, game)
 
 
 @part
-def _enter(state: State, game: int, index: int, spots: Spots, spot: int) -> None:
+def _spawn_at(state: State, game: int, index: int, spots: Spots, spot: int) -> None:
     player, gear = state.scene.players[game, index], state.gear[game, index]
     spawn(player, gear, spots.spawns, spot, spots.spawn_cells[spot], i64(PISTOL))
 
@@ -136,18 +137,18 @@ def play(state: State, actions: np.ndarray, world: World, match: Match, spots: S
         _respawn(state, game, match, spots, rules)
         fight(state, game, actions, world)
         for pickup in range(len(spots.cells)):
-            _offer(state, game, pickup, world, match, spots)
-            _notice(state, game, pickup, world, match, spots)
-        _judge(state, game, match, rules)
+            _award_pickup(state, game, pickup, world, match, spots)
+            _see_pickup(state, game, pickup, world, match, spots)
+        _score_round(state, game, match, rules)
 
 
 @part
 def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record) -> None:
-    """The place is drawn blindly: one chosen to be far from opponents would give them away."""
+    """Respawn players at random. A place chosen to be far from opponents would give them away."""
     for index in range(state.gear.shape[1]):
         player, waited = state.scene.players[game, index], state.scene.round[game].time + SLACK
         if not player.alive and waited - match.died_at[game, index] >= rules.respawn_seconds:
-            _enter(
+            _spawn_at(
                 state, game, index, spots, below(match.respawn_stream[game], index, len(spots.spawn_cells))
             )
             # Their action was chosen while dead, and so must do nothing.
@@ -155,8 +156,8 @@ def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record)
 
 
 @part
-def _offer(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
-    """A pick-up goes to whoever passed nearest among those who can use it. A new weapon is drawn at once."""
+def _award_pickup(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
+    """Give a pick-up to whoever passed nearest among those who can use it. A weapon is drawn at once."""
     rules, time, kind = world.rules[0], state.scene.round[game].time, spots.kinds[pickup]
     taker, least = -1, TOUCH
     for index in range(state.gear.shape[1] if match.back_at[game, pickup] <= time else 0):
@@ -179,8 +180,8 @@ def _offer(state: State, game: int, pickup: int, world: World, match: Match, spo
 
 
 @part
-def _notice(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
-    """A side learns only whether a pick-up in its sight is there; of a missing one, it assumes the worst."""
+def _see_pickup(state: State, game: int, pickup: int, world: World, match: Match, spots: Spots) -> None:
+    """Tell each side that sees a pick-up whether it is there. A missing one is assumed just taken."""
     time = state.scene.round[game].time
     there = match.back_at[game, pickup] <= time
     for index in range(state.gear.shape[1]):
@@ -191,7 +192,8 @@ def _notice(state: State, game: int, pickup: int, world: World, match: Match, sp
 
 
 @part
-def _judge(state: State, game: int, match: Match, rules: Record) -> None:
+def _score_round(state: State, game: int, match: Match, rules: Record) -> None:
+    """Add the step's kills and deaths to the score, and end the round at the score or time limit."""
     time = state.scene.round[game].time
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]

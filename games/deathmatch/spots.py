@@ -64,7 +64,7 @@ def _marked(game_map: GameMap) -> list[tuple[int, int]]:
 
 
 def _spread(game_map: GameMap, count: int, taken: np.ndarray) -> np.ndarray:
-    """Up to `count` zone centres, each the furthest from `taken` and from those before it."""
+    """Choose up to `count` zone centres by farthest-point sampling, away from the cells `taken`."""
     candidates = game_map.zone_centers
     gap = game_map.distance[np.ix_(taken, candidates)].min(axis=0, initial=np.iinfo(np.uint16).max)
     chosen: list[int] = []

@@ -14,7 +14,7 @@ from ...rounds.types import REASONS, Event
 from ...senses.scene import Record
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ..engine.actions import DROP, INTERACT, USE
-from ..engine.state import OBJECTIVE, SOONER, State, end_round
+from ..engine.state import OBJECTIVE, TIME_EPSILON, State, end_round
 
 T, CT = 0, 1
 REACH = 1.5  # cells: how near one must be to pick the bomb up or to defuse it
@@ -38,7 +38,7 @@ def in_reach(ground: Ground, player: Record, cell: int) -> bool:
 
 @part
 def can_work(player: Record, carries: bool, state: int, cell: int, ground: Ground, sites: Sites) -> bool:
-    """Whether a player could plant or defuse a bomb that is in `state` at `cell`."""
+    """Return whether a player could plant or defuse a bomb that is in `state` at `cell`."""
     if player.side == T:
         return carries and sites.of_cell[player.cell] >= 0
     return state == PLANTED and cell >= 0 and in_reach(ground, player, cell)
@@ -46,6 +46,7 @@ def can_work(player: Record, carries: bool, state: int, cell: int, ground: Groun
 
 @part
 def work_seconds(player: Record, gear: Record, rules: Record) -> float:
+    """Return how long the player needs to plant or defuse."""
     if player.side == T:
         return rules.plant_seconds
     return rules.kit_seconds if gear.kit else rules.defuse_seconds
@@ -55,7 +56,7 @@ def work_seconds(player: Record, gear: Record, rules: Record) -> float:
 def work_on_bomb(
     state: State, game: int, actions: np.ndarray, ground: Ground, sites: Sites, step: float
 ) -> None:
-    """Whoever plants or defuses does nothing else. Letting go loses the progress."""
+    """Advance plants and defuses. Whoever works does nothing else, and letting go loses the progress."""
     now = state.scene.round[game]
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
@@ -87,6 +88,7 @@ def plant(state: State, game: int, index: int, site: int, sites: Sites) -> None:
 def advance_bomb(
     state: State, game: int, actions: np.ndarray, ground: Ground, sites: Sites, rules: Record
 ) -> None:
+    """Move the bomb with its carrier, or have it dropped, planted or picked up."""
     now = state.scene.round[game]
     if now.bomb_state == CARRIED:
         index = i64(now.bomb_carrier)
@@ -94,7 +96,7 @@ def advance_bomb(
         now.bomb_cell = carrier.cell
         if not carrier.alive or actions[game, index, USE] == DROP:
             now.bomb_state, now.bomb_carrier, gear.dropped_at = DROPPED, -1, now.time
-        elif gear.work + SOONER >= rules.plant_seconds:
+        elif gear.work + TIME_EPSILON >= rules.plant_seconds:
             plant(state, game, index, i64(sites.of_cell[carrier.cell]), sites)
     elif now.bomb_state == DROPPED:
         _pick_up(state, game, ground)
@@ -121,7 +123,7 @@ def _pick_up(state: State, game: int, ground: Ground) -> None:
 
 
 @part
-def judge_round(state: State, game: int, sites: Sites, rules: Record) -> None:
+def check_round_end(state: State, game: int, sites: Sites, rules: Record) -> None:
     now, attackers, defenders, defuser = state.scene.round[game], 0, 0, -1
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
@@ -131,7 +133,7 @@ def judge_round(state: State, game: int, sites: Sites, rules: Record) -> None:
             gear.busy
             and player.alive
             and player.side == CT
-            and gear.work + SOONER >= work_seconds(player, gear, rules)
+            and gear.work + TIME_EPSILON >= work_seconds(player, gear, rules)
         ):
             defuser = index
             state.tally[game, index, OBJECTIVE] = 1.0
@@ -141,11 +143,11 @@ def judge_round(state: State, game: int, sites: Sites, rules: Record) -> None:
         winner, reason = CT, DEFUSED
     elif defenders == 0:
         winner = T
-    elif planted and now.time + SOONER >= now.planted_at + rules.fuse_seconds:
+    elif planted and now.time + TIME_EPSILON >= now.planted_at + rules.fuse_seconds:
         winner, reason = T, EXPLODED
     elif not planted and attackers == 0:
         winner = CT
-    elif not planted and now.time + SOONER >= rules.round_seconds:
+    elif not planted and now.time + TIME_EPSILON >= rules.round_seconds:
         winner, reason = CT, TIME
     if winner >= 0:
         end_round(state, game, winner, reason)

@@ -1,7 +1,7 @@
 """Players who follow a log inside a live round of defuse.
 
-A cue moves, faces and arms its player as logged, and throws their grenades. Damage and death are the
-simulator's. docs/defuse.md says what becomes of the bomb.
+A cue is one step of a logged track. It moves, faces and arms its player, and throws their grenades. The
+simulator decides damage and death. docs/defuse.md says what becomes of the bomb.
 """
 
 from __future__ import annotations
@@ -43,13 +43,17 @@ CUE = np.dtype(
 
 
 def no_cues() -> np.ndarray:
-    """Cues are (games, players): where the log has each player at the end of the coming step."""
+    """Return empty cues, for a game without logs. Otherwise they are (games, players), for the next step."""
     return np.zeros((0, 0), CUE)
 
 
 @part
 def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> None:
-    """A logged facing has its player's errors in it already, but only against the opponents of the log."""
+    """Move, turn and arm the players who follow their cues, and throw their grenades.
+
+    A logged facing already holds its player's aiming error, but only against opponents who follow the same
+    log.
+    """
     rules, timely = world.rules[0], np.uint64(0)
     for index in range(cues.shape[1]):
         if cues[game, index].follows and cues[game, index].timely:
@@ -95,6 +99,7 @@ def follow_bomb(state: State, game: int, cues: np.ndarray, sites: Sites) -> None
 
 @part
 def _stand_in(state: State, game: int, cues: np.ndarray, sites: Sites, site: int) -> int:
+    """Return a living follower on the site, to plant for a logged planter who has died, or -1."""
     for index in range(cues.shape[1]):
         player = state.scene.players[game, index]
         if (

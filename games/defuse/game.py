@@ -20,11 +20,11 @@ from ..engine.game import Game, World, advance, fight, put_mask
 from ..engine.observation import COMMON, observe_common
 from ..engine.points import ROUTE, SITES, ObservationTables, put_route, put_site_route, unit
 from ..engine.state import PROGRESS, State, begin_step
-from .bomb import Sites, advance_bomb, can_work, judge_round, work_on_bomb, work_seconds
-from .dealing import deal, make_deck
+from .bomb import Sites, advance_bomb, can_work, check_round_end, work_on_bomb, work_seconds
 from .following import follow_bomb, follow_moves, no_cues
 from .progress import put_potentials
 from .rules import Rules
+from .spawning import make_spawn_table, spawn_players
 
 LAYOUT = Layout(after=COMMON)
 _column = partial(LAYOUT.add, "objectives")
@@ -38,7 +38,7 @@ SITE_ROUTES = _column(*(f"site_{site}_{name}" for site in range(SITES) for name 
 
 
 def layout_on(game_map: GameMap) -> Layout:
-    """The observation on a map: each site past the second lengthens it."""
+    """Return the observation's layout on a map. Each site past the second lengthens it."""
     layout, further = Layout(after=LAYOUT), range(SITES, len(game_map.site_names))
     layout.add("objectives", *(f"site_{site}_{name}" for site in further for name in SITE))
     return layout
@@ -53,19 +53,19 @@ class Defuse(Game):
     rules: Rules
 
     def __init__(self, game_map: GameMap, rules: Rules, games: int) -> None:
-        self.deck = make_deck(game_map, rules)
+        self.spawn_table = make_spawn_table(game_map, rules)
         self.layout = layout_on(game_map)
         super().__init__(game_map, rules, games)
         centres = site_centres(game_map)
-        walks = np.maximum(game_map.travel[np.ix_(centres, self.deck.cells)], game_map.cell_size)
+        walks = np.maximum(game_map.travel[np.ix_(centres, self.spawn_table.cells)], game_map.cell_size)
         self.sites = Sites(
-            game_map.site, centres, f32(walks[:, : self.deck.t_spawns].min()), f32(walks.max())
+            game_map.site, centres, f32(walks[:, : self.spawn_table.t_spawns].min()), f32(walks.max())
         )
         self.labels = game_map.site_names
         self.cues = no_cues()
 
     def restart(self, games: np.ndarray) -> None:
-        deal(self.state, self.deck, games)
+        spawn_players(self.state, self.spawn_table, games)
         self.look(games)
 
     def play(self, actions: np.ndarray) -> None:
@@ -78,11 +78,11 @@ class Defuse(Game):
         _observe(view, self.state, first, self.world, self.tables, self.sites, games, out, masks)
 
     def limit_teams(self, sizes: Sequence[int]) -> None:
-        """Say how many of each side play, so that those who are left out do not count as killed."""
+        """Set how many of each side play, so that those who are left out do not count as killed."""
         self.world.rules["t_players"], self.world.rules["ct_players"] = sizes
 
     def potentials(self) -> np.ndarray:
-        """(games, players) as the games now stand."""
+        """Return the present potentials of reward shaping, (games, players)."""
         _put_potentials(self.state, self.world, self.sites)
         return self.state.gear["potential"].copy()
 
@@ -108,6 +108,7 @@ class Defuse(Game):
 
 @pinned
 def play_step(state: State, actions: np.ndarray, world: World, sites: Sites, cues: np.ndarray) -> None:
+    """Advance every game by one step. `cues` moves the players who follow a log, and may be empty."""
     rules = world.rules[0]
     for game in range(len(state.outcome)):
         if state.scene.round[game].fresh:
@@ -121,7 +122,7 @@ def play_step(state: State, actions: np.ndarray, world: World, sites: Sites, cue
         advance_bomb(state, game, actions, world.ground, sites, rules)
         if len(cues):
             follow_bomb(state, game, cues, sites)
-        judge_round(state, game, sites, rules)
+        check_round_end(state, game, sites, rules)
         for index in range(state.gear.shape[1]):
             state.tally[game, index, PROGRESS] = -state.gear[game, index].potential
         if not state.outcome[game].done:
@@ -202,7 +203,7 @@ def _put_routes(
     tables: ObservationTables,
     sites: Sites,
 ) -> None:
-    """The way to each site, and to a bomb on the ground; to its site until the team has found it."""
+    """Write the route to each site, and to a bomb on the ground, or to its site until it is found."""
     for site in range(len(sites.centres)):
         at = SITE_ROUTES + site * len(SITE)
         put_site_route(row, at, me, tables, site, sites.of_cell[me.cell] == site)

@@ -1,4 +1,4 @@
-"""A `Scenario` checked against a game, and laid over its fresh rounds."""
+"""Checking a `Scenario` against a game, and applying it to new rounds."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ Choices = list[list[Spots]]  # by the scenario's site, the alternatives
 
 
 class Placer:
-    """Only `sizes` of each side play."""
+    """Applies a scenario to the new rounds of a game, in which only `sizes` of each side play."""
 
     def __init__(self, given: Any, game: Game, sizes: Sequence[int]) -> None:
         assert isinstance(game, Defuse)
@@ -79,7 +79,7 @@ class Placer:
         ]
 
     def begin(self, games: np.ndarray, generators: Sequence[np.random.Generator]) -> None:
-        """Change the listed games' fresh rounds."""
+        """Apply the scenario to the listed games, whose rounds have just begun."""
         state = self.game.state
         for game in games:
             rng = generators[game]
@@ -208,7 +208,7 @@ def _named(game_map: GameMap, name: str, site: int) -> np.ndarray:
 
 
 def _point(game_map: GameMap, at: Any) -> tuple[np.ndarray, np.ndarray]:
-    """With no height, it is on the highest floor there."""
+    """Return a point's cell and its position on the floor. With no height, take the highest floor."""
     if not (
         isinstance(at, list | tuple | np.ndarray)
         and len(at) in (2, 3)

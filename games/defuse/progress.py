@@ -1,9 +1,16 @@
-"""The potential behind the reward's `progress`: how far a player's side has come towards winning.
+"""Potential-based reward shaping for defuse: the event `progress` is Phi(next state) - Phi(state).
 
-A round's changes of potential add up to a constant, so they leave the best undiscounted play as it is
-(Ng, Harada and Russell, "Policy Invariance Under Reward Transformations"). It starts near -1, as if the
-round were lost, so that a learner who discounts gains nothing by putting a loss off. It uses only what the
-side knows.
+For each player, with each named quantity in [0, 1]:
+
+    Phi = -1 + 0.5 * share of opponents dead + 0.3 * (nearness + work + clock + planted)
+
+Nearness is to the bomb's site once it is planted, and before that to the nearest site, for T by way of a
+dropped bomb. Work is the share done of a plant or defuse. Clock is the share that has run of the timer in the
+side's favour, and planted counts for T alone. All of it is known to the side.
+
+Phi is 0 once a round has ended, so its changes sum to -Phi(first state), and leave the best undiscounted
+policy as it is (Ng, Harada and Russell, "Policy Invariance Under Reward Transformations"). It starts near -1,
+as if the round were lost, so that a learner who discounts gains nothing by putting a loss off.
 """
 
 from __future__ import annotations
@@ -24,6 +31,7 @@ ARRIVED, WORKED, BOMB_DOWN, CLOCK_RUN = f32(0.3), f32(0.3), f32(0.3), f32(0.3)
 
 @part
 def put_potentials(state: State, game: int, ground: Ground, sites: Sites, rules: Record) -> None:
+    """Set each player's `gear.potential` to Phi."""
     now, players, attackers, defenders = state.scene.round[game], state.scene.players, 0, 0
     for index in range(players.shape[1]):
         attackers += players[game, index].alive & (players[game, index].side == T)

@@ -18,16 +18,16 @@ from ...senses.staging import side_sizes
 from ..engine.actions import AT_WILL, FIRE, INTERACT, USE
 from ..engine.game import Game
 from ..engine.state import PISTOL
-from .dealing import GRENADE_CHANCE
 from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
 from .scripts import KNOWN, make_script
+from .spawning import GRENADE_PROBABILITY
 
 
 @dataclass(frozen=True)
 class Logs:
-    """What an env takes from logged rounds.
+    """How an env uses logged rounds: where its rounds start, and who follows their tracks.
 
     Args:
         rounds: anything that `read_rounds` takes.
@@ -35,7 +35,7 @@ class Logs:
             to leave that round out. Rounds that never reach the moment are left out.
             Where the rules' teams are smaller, those who are then alive and nearest to the bomb play.
         follow: the sides and agents that follow their logged tracks.
-        shuffle: draw rounds at random, or else deal them to the games in order.
+        shuffle: draw rounds at random, or else give them to the games in order.
         react: once the round departs from the log, followers play on, with their own side's knowledge.
     """
 
@@ -46,14 +46,14 @@ class Logs:
     react: bool = False
 
     def slots(self, game: Game) -> list[int]:
-        """The indices, among the agents of `game`, of those whom `follow` names."""
+        """Return the indices, among the agents of `game`, of those whom `follow` names."""
         follow = {self.follow} if isinstance(self.follow, str) else set(self.follow)
         for name in follow - {*game.sides, *game.agents}:
             raise InputError(f"follow has {name!r}, which is no side or agent. Choose from t, ct, t_0...")
         return [slot for slot, agent in enumerate(game.agents) if {agent, agent.split("_")[0]} & follow]
 
     def start_of(self, one: Round) -> float | None:
-        """The second at which the round `one` starts in the env, or None if it is left out."""
+        """Return the second at which the round `one` starts in the env, or None if it is left out."""
         start = self.start(one) if callable(self.start) else self.start
         if start == "plant":
             return next(iter(one.events["time"][one.events["kind"] == Event.PLANT]), None)
@@ -108,7 +108,9 @@ class Replay:
         self.cues = np.concatenate([script.cues for script in self.scripts], dtype=CUE)
         self.known = np.concatenate([script.known for script in self.scripts], dtype=KNOWN)
         self.bounds = np.cumsum([0, *(len(script.cues) for script in self.scripts)])
-        self.playing, self.cursor, self.last, self.dealt = (np.zeros(game.games, np.int64) for _ in range(4))
+        self.playing, self.cursor, self.last, self.rounds_begun = (
+            np.zeros(game.games, np.int64) for _ in range(4)
+        )
         if self.logged.any():
             game.cues = np.zeros(game.state.gear.shape, CUE)
         # Arrays of their own, since a copy of the env would cut views off from `game.cues`.
@@ -124,11 +126,11 @@ class Replay:
         """Replace the fresh rounds of the listed games with logged moments."""
         state = self.game.state
         for game in games:
-            in_order = (self.indices[game] + self.dealt[game] * self.total) % len(self.scripts)
+            in_order = (self.indices[game] + self.rounds_begun[game] * self.total) % len(self.scripts)
             index = generators[game].integers(len(self.scripts)) if self.shuffle else in_order
             script, self.playing[game] = self.scripts[index], index
             self.cursor[game], self.last[game] = self.bounds[index], self.bounds[index + 1] - 1
-            self.dealt[game] += 1
+            self.rounds_begun[game] += 1
             for live, logged in zip(state.scene, script.scene, strict=True):
                 live[game] = logged[0]
             gear = state.gear[game]
@@ -138,8 +140,8 @@ class Replay:
                 script.kits,
             )
             gear["smokes"] = gear["flashes"] = (script.weapons >> (PISTOL + 1) > 0) & self.game.rules.grenades
-            dealt = (generators[game].random(len(gear)) < GRENADE_CHANCE) & (gear["smokes"] > 0)
-            gear["grenades"] = np.where(self.logged, script.grenades & self.game.rules.grenades, dealt)
+            drawn = (generators[game].random(len(gear)) < GRENADE_PROBABILITY) & (gear["smokes"] > 0)
+            gear["grenades"] = np.where(self.logged, script.grenades & self.game.rules.grenades, drawn)
         self.game.look(games)
 
     def cue(self, actions: np.ndarray) -> None:
@@ -155,7 +157,7 @@ class Replay:
 
 
 def rounds_that_fit(rounds: Rounds, sizes: Sequence[int]) -> Rounds:
-    """Leaves out, with a warning, the rounds with more players than the rules have slots for."""
+    """Leave out, with a warning, the rounds with more players than the rules have slots for."""
     kept = rounds.filter(lambda one: len(one.sides) == 2 and np.less_equal(side_sizes([one]), sizes).all())
     if not len(kept):
         raise InputError(f"No logged round fits two teams of at most {sizes[0]} and {sizes[1]}.")

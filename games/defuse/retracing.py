@@ -1,4 +1,4 @@
-"""The actions that reproduce logged tracks in the simulator."""
+"""Inverse dynamics: the actions that reproduce logged tracks in the simulator."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ GOOD_ENOUGH = 16.0  # a straight move that ends this near the log needs no searc
 def recover_moves(
     game_map: GameMap, one: Round, rules: Rules, ground: Ground | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The actions (steps - 1, slots, parts) that follow a round's tracks, and the PLAYER records that result.
+    """Return the actions (steps - 1, slots, parts) that follow a round's tracks, and the PLAYER records.
 
     Each move starts from where the one before really ended, so errors do not add up. Only moving,
     turning and drawing weapons are set. Players are in the order of `player_slots`.
@@ -117,7 +117,10 @@ def choose_move(
     after: Record,
     action: np.ndarray,
 ) -> None:
-    """Try straight at the logged point, then by way of the route to it, then fanning out; with each climb."""
+    """Set the move of `action` that ends nearest to the logged `goal`, and put its end in `after`.
+
+    It tries straight at the goal, then along the route to it, then fanning out, each with every climb.
+    """
     least, start = math.inf, (before.x, before.y, i64(before.cell))
     waypoint = next_waypoint(ground, closed, start[2], i64(goal.cell))[0]
     for attempt in range(8):

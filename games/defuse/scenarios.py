@@ -17,7 +17,7 @@ Described = TypeVar("Described", "Start", "Scenario")
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
-    """How a player begins. What is None stays as it was dealt.
+    """How a player begins a round. A field that is None keeps the value of an ordinary spawn.
 
     Args:
         at: the name of a place or site; "site", the scenario's own; "anywhere"; a point in world units; or a
@@ -45,7 +45,7 @@ class Start:
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
-    """How every round begins. What it leaves out is dealt as usual, and what it leaves open is drawn anew.
+    """How every round begins. What it omits spawns as usual, and its alternatives are drawn each round.
 
     Args:
         players: a `Start`, or a dict of its fields, by side or agent. An agent's fields replace their side's.
@@ -68,7 +68,7 @@ class Scenario:
 
 
 def described(kind: type[Described], given: Any) -> Described:
-    """`given`, or the `kind` that has its entries as fields."""
+    """Return `given` as an instance of `kind`, converting a dict of its fields."""
     if isinstance(given, kind):
         return given
     names = [item.name for item in fields(kind)]
@@ -78,7 +78,7 @@ def described(kind: type[Described], given: Any) -> Described:
 
 
 def plain_scenario(given: Any) -> dict[str, Any] | None:
-    """A scenario as a dict of lists, numbers and text, which is the same however it was written."""
+    """Return a scenario as JSON values, which are the same however it was written."""
     if given is None:
         return None
     scenario = described(Scenario, given)

@@ -57,7 +57,10 @@ class Script(NamedTuple):
 def make_script(
     game: Defuse, whole: Round, start: float, sizes: Sequence[int], follows: np.ndarray, reacts: np.ndarray
 ) -> Script | None:
-    """At most `sizes` play. `follows` and `reacts` are (players,) bool. None if it is over by `start`."""
+    """Prepare a logged round from the second `start`, or return None if it is over by then.
+
+    At most `sizes` of each side play. `follows` and `reacts` are (players,) bool.
+    """
     one = trimmed(whole, start, game.rules.step, sizes)
     step, slots = game.rules.step, player_slots(one, game.sizes)
     scene, first = playable(game.game_map, one, step, game.sizes), int(event_steps(np.array(start), step))
@@ -136,7 +139,7 @@ def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues:
 
 
 def _known(game: Defuse, scene: Scene) -> np.ndarray:
-    """The senses run over all of the round's steps at once, as if each were a game."""
+    """Return what each side knew at each step, (steps + 1, 2) KNOWN. Steps are sensed as a batch of games."""
     steps, optics, now = np.arange(len(scene.round)), game.world.optics._replace(cone=f32(-2.0)), scene.round
     # A smoke or a flash can differ a little in play, and that should not make a stranger of anybody.
     scene.players["blind"], now["smokes"] = False, 0

@@ -14,7 +14,7 @@ TRACKS = ("position", "yaw", "health", "alive", "valid", "weapon", "flags", "pla
 
 
 def trimmed(one: Round, start: float, step: float, sizes: Sequence[int]) -> Round:
-    """With at most `sizes` of each side: the living at `start` first, and of them the nearest to the bomb."""
+    """Keep at most `sizes` of each side: the living at `start` first, then the nearest to the bomb."""
     if (np.bincount(one.side, minlength=2) <= sizes).all():
         return one
     steps = one.resample(step)
@@ -37,7 +37,7 @@ def trimmed(one: Round, start: float, step: float, sizes: Sequence[int]) -> Roun
 
 
 def _bomb_at(one: Round, start: float, frame: int) -> np.ndarray:
-    """Where it was planted, or else last held; in a log that has no bomb, the first player stands for it."""
+    """Return where the bomb was planted, or else last held. With no bomb, use the first player."""
     plants = one.events[(one.events["kind"] == Event.PLANT) & (one.events["time"] <= start)]
     if len(plants):
         return plants["position"][0]

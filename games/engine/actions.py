@@ -40,13 +40,16 @@ _NEAREST_SPEED = np.abs(np.arange(SPEEDS[-1] + 1)[:, None] - SPEEDS).argmin(axis
 
 @inline
 def short_turn(degrees: float) -> float:
-    """The same turn, from -180 to 180."""
+    """Wrap an angle in degrees into [-180, 180)."""
     return (degrees + 180.0) % 360.0 - 180.0
 
 
 @inline
 def angle_from(facing_x: float, facing_y: float, dx: float, dy: float) -> float:
-    """Degrees anticlockwise from a facing to an offset, to within 0.001, and faster than by `atan2`."""
+    """Return the degrees anticlockwise from a unit facing to the offset (dx, dy).
+
+    It approximates `atan2` by a polynomial, which is faster and errs by at most 0.001 degrees.
+    """
     ahead, left = f32(dx * facing_x + dy * facing_y), f32(dy * facing_x - dx * facing_y)
     ratio = min(abs(ahead), abs(left)) / (max(abs(ahead), abs(left)) + f32(1e-20))
     angle = f32(0.0)
@@ -58,20 +61,22 @@ def angle_from(facing_x: float, facing_y: float, dx: float, dy: float) -> float:
 
 @inline
 def direction_choice(degrees: float) -> int:
-    """The direction nearest to an angle from the facing."""
+    """Return the choice of direction nearest to an angle from the facing."""
     return math.floor(degrees * DIRECTIONS / 360.0 + 0.5) % DIRECTIONS
 
 
 @inline
 def turn_choice(degrees: float) -> int:
+    """Return the index of the entry of TURNS nearest to an anticlockwise angle."""
     return _NEAREST_TURN[math.floor(degrees + 0.5) % 360]
 
 
 @inline
 def speed_of(choice: int, top: float) -> float:
-    """What a choice of speed comes to for a player whose top speed is `top`.
+    """Return the world units a second of a choice of speed, for a player whose top speed is `top`.
 
-    A lower top speed than the usual caps the choices. A higher one stretches those that can be heard.
+    A top speed below USUAL_TOP caps the choices. One above it stretches those that are fast enough to be
+    heard.
     """
     stretch = max(f32(top) - USUAL_TOP, f32(0.0)) / (USUAL_TOP - SILENT)
     return min(SPEEDS[choice] + max(SPEEDS[choice] - SILENT, f32(0.0)) * stretch, f32(top))
@@ -79,11 +84,11 @@ def speed_of(choice: int, top: float) -> float:
 
 @inline
 def speed_choice(speed: float, top: float) -> int:
-    """The choice nearest to a speed, before any cap, for a player whose top speed is `top`."""
+    """Invert `speed_of`: return the choice nearest to a speed, ignoring the cap at `top`."""
     squeeze = max(top - USUAL_TOP, 0.0) / max(top - SILENT, 1.0)
     return _NEAREST_SPEED[min(int(speed - max(speed - SILENT, 0.0) * squeeze + 0.5), len(_NEAREST_SPEED) - 1)]
 
 
 def speeds_at(top: float) -> np.ndarray:
-    """(choices,) `speed_of` each."""
+    """Return `speed_of` every choice, as (choices,) float32."""
     return np.array([speed_of(choice, float(top)) for choice in range(len(SPEEDS))], np.float32)

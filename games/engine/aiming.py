@@ -1,7 +1,13 @@
-"""People's limits, which hold for every player: time to notice an opponent and turn, and aiming error.
+"""Human limits that hold for every player: a reaction time before turning to an opponent, and aiming error.
 
-They act on the facing itself, so recorded rounds show them. Each decision uses only what the player's team
-has in sight, and the player's own random stream, so that a facing gives no hidden opponent away.
+With x the features of `terms.aim_terms`, and h = 1 - skill the player's handicap:
+
+    P(notices within 0.5 s) = sigmoid(w_notice . x - SLOWNESS * h)
+    log(error + FINEST_AIM) ~ Normal(w_aim . x + CLUMSINESS * h, aim_spread ** 2)
+
+The error is in degrees. Both act on the facing itself, so recorded rounds show them. Each draw uses only what
+the player's team has in sight, and the player's own random stream, so that a facing gives no hidden opponent
+away.
 """
 
 from __future__ import annotations
@@ -43,13 +49,13 @@ def _score(weights: np.ndarray, terms: tuple[float, ...]) -> float:
 
 
 @part
-def _notices(arms: Arms, terms: tuple[float, ...], gear: Record, rules: Record) -> float:
+def _notice_probability(arms: Arms, terms: tuple[float, ...], gear: Record, rules: Record) -> float:
     return within_step(_score(arms.notice, terms) - SLOWNESS * gear.handicap, rules.step)
 
 
 @part
 def told_of(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uint64:
-    """The opponents in line with a player whom only teammates have in sight."""
+    """Return the bit set of opponents whom only teammates see, and to whom the player has a line of sight."""
     player, reported, told = players[game, index], np.uint64(0), np.uint64(0)
     for mate in range(players.shape[1]):
         if players[game, mate].side == player.side:
@@ -65,7 +71,7 @@ def told_of(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uint64
 
 @part
 def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Record) -> None:
-    """Before anybody moves: a turn towards a known opponent stalls until the player has noticed them."""
+    """Before anybody moves, cancel each turn towards a known opponent whom the player fails to notice."""
     players = state.scene.players
     for index in range(state.gear.shape[1]):
         player, gear = players[game, index], state.gear[game, index]
@@ -81,7 +87,7 @@ def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Reco
         angle = error_now(player, players[game, other])
         if angle > ON_TARGET and wanted <= min(angle, rules.field_of_view / 2):
             terms = aim_terms(state, game, index, other, arms, angle)
-            if uniform(state.aim_stream[game], index) < _notices(arms, terms, gear, rules):
+            if uniform(state.aim_stream[game], index) < _notice_probability(arms, terms, gear, rules):
                 gear.noticed = other
             else:
                 gear.stalled = True
@@ -89,7 +95,7 @@ def notice(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Reco
 
 @part
 def take_aim(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Record) -> bool:
-    """After the moves: settle each facing beside the nearest opponent in sight. Says if any changed."""
+    """After the moves, apply aiming error to whoever sees an opponent. Returns whether any facing changed."""
     changed = False
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
@@ -102,7 +108,11 @@ def take_aim(state: State, game: int, actions: np.ndarray, arms: Arms, rules: Re
 
 @part
 def _settle(state: State, game: int, index: int, fires: bool, arms: Arms, rules: Record) -> bool:
-    """Nobody ends nearer than their error. Whoever fires at an opponent they have noticed ends just there."""
+    """Draw a player's aiming error, and turn them to it. Returns whether their facing changed.
+
+    A facing that is more accurate than the drawn error is pushed out to it. A less accurate one is pulled in
+    only if the player fires at an opponent whom they have noticed, and is not turning away.
+    """
     players, aim_stream = state.scene.players, state.aim_stream[game]
     player, gear = players[game, index], state.gear[game, index]
     among = player.sees & ~gear.logged_aim
@@ -112,9 +122,9 @@ def _settle(state: State, game: int, index: int, fires: bool, arms: Arms, rules:
     terms = aim_terms(state, game, index, other, arms, angle)
     noticed = angle <= ON_TARGET or gear.noticed == other
     if not (known or noticed):
-        noticed = uniform(aim_stream, index) < _notices(arms, terms, gear, rules)
-    usual = _score(arms.aim, terms) + CLUMSINESS * gear.handicap
-    drawn = math.exp(usual + arms.aim_spread * normal(aim_stream, index)) - FINEST_AIM
+        noticed = uniform(aim_stream, index) < _notice_probability(arms, terms, gear, rules)
+    log_mean = _score(arms.aim, terms) + CLUMSINESS * gear.handicap
+    drawn = math.exp(log_mean + arms.aim_spread * normal(aim_stream, index)) - FINEST_AIM
     drawn = min(max(drawn, 0.0), WIDEST_ERROR * rules.field_of_view)
     unturned = error_before(player, gear, target, state.gear[game, other], 0.0)
     turns_away = error > max(unturned + 0.5, ON_TARGET)

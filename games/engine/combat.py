@@ -1,4 +1,11 @@
-"""Fire. Each opponent in sight at the step's start or end may be hit, by the duel model."""
+"""Gunfire, by the duel model. Each opponent in sight at the step's start or end may be hit.
+
+For a shooter and one target, with x the features of `terms.duel_terms` and the weights of `Physics`:
+
+    P(hit within 0.5 s) = sigmoid(w_hit . x)
+    log(damage) ~ Normal(w_damage . x, damage_spread[gun] ** 2)
+    P(audible shot without a hit) = sigmoid(w_noise . x)
+"""
 
 from __future__ import annotations
 
@@ -28,12 +35,13 @@ from .terms import (
     within_step,
 )
 
-MELEE_REACH, MELEE_CHANCE, MELEE_DAMAGE = 96.0, 0.6, 55.0
+MELEE_REACH, MELEE_PROBABILITY, MELEE_DAMAGE = 96.0, 0.6, 55.0
 MOST_DAMAGE = 1e6
 
 
 @part
 def _score(weights: np.ndarray, gun: int, terms: tuple[float, ...]) -> float:
+    """Return w . x for `DuelWeights.as_array()`, whose intercept and distance weight depend on the gun."""
     score = weights[gun] + weights[GUNS + gun] * terms[0]
     for term in range(1, len(terms)):
         score += weights[2 * GUNS + term - 1] * terms[term]
@@ -42,7 +50,10 @@ def _score(weights: np.ndarray, gun: int, terms: tuple[float, ...]) -> float:
 
 @part
 def expected_damage(arms: Arms, gun: int, terms: tuple[float, ...]) -> float:
-    """Roughly, in a half second: the chance of a hit times its median damage. Later terms may be left out."""
+    """Estimate the damage in half a second, as the probability of a hit times its median damage.
+
+    `terms` may be a prefix of `duel_terms`; the rest count as 0.
+    """
     return logistic(_score(arms.hit, gun, terms)) * min(
         math.exp(_score(arms.damage, gun, terms)), FULL_HEALTH
     )
@@ -50,7 +61,7 @@ def expected_damage(arms: Arms, gun: int, terms: tuple[float, ...]) -> float:
 
 @part
 def in_the_way(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uint64:
-    """The opponents whom a player's fire could hit unseen: in line, and near the crosshair."""
+    """Return the bit set of opponents whom blind fire could hit: in line of sight, near the crosshair."""
     shooter, found = players[game, index], np.uint64(0)
     for other in range(players.shape[1]):
         target = players[game, other]
@@ -66,7 +77,7 @@ def in_the_way(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uin
 
 @part
 def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step: float) -> None:
-    """Every shot is aimed first; hits then land in random order, and the dead's later ones are void."""
+    """Draw every player's hits, and then apply them in random order. A death voids later hits."""
     pending = np.uint64(0)
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
@@ -92,7 +103,7 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
 
 @part
 def _earliest(state: State, game: int, shooters: np.uint64) -> tuple[int, int]:
-    """Whose hit lands next, and which of theirs; or -1."""
+    """Return the shooter whose hit lands next and the index of that hit, or (-1, -1)."""
     first, soonest = (-1, -1), math.inf
     while shooters:
         index = lowest_bit(shooters)
@@ -106,7 +117,7 @@ def _earliest(state: State, game: int, shooters: np.uint64) -> tuple[int, int]:
 
 @part
 def _add_hit(gear: Record, target: int, damage: float, moment: float) -> None:
-    """Keep the earliest two."""
+    """Queue a hit at `moment`, a fraction of the step. Only a shooter's earliest two are kept."""
     hit = 1
     if gear.target[0] < 0 or moment < gear.moment[0]:
         gear.target[1], gear.damage[1], gear.moment[1] = gear.target[0], gear.damage[0], gear.moment[0]
@@ -121,13 +132,13 @@ def _stab(state: State, game: int, index: int, targets: np.uint64, step: float) 
     player, gear = players[game, index], state.gear[game, index]
     other = nearest_to_facing(players, game, index, targets, player.facing_x, player.facing_y)[0]
     near = distance_between(player, players[game, other]) <= MELEE_REACH
-    if near and uniform(state.play_stream, game) >= (1.0 - MELEE_CHANCE) ** (step / FITTED_STEP):
+    if near and uniform(state.play_stream, game) >= (1.0 - MELEE_PROBABILITY) ** (step / FITTED_STEP):
         _add_hit(gear, other, MELEE_DAMAGE, uniform(state.play_stream, game))
 
 
 @part
 def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, step: float) -> None:
-    """Each target has a chance of its own, which makes a crowd easier to hit."""
+    """Draw a hit on each of `targets` independently, which makes a crowd easier to hit."""
     players = state.scene.players
     shooter, gear = players[game, index], state.gear[game, index]
     gun, handicap = shooter.weapon - PISTOL, 0.0 if shooter.sees | gear.saw else arms.unsighted
@@ -138,11 +149,11 @@ def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, 
         terms = duel_terms(state, game, index, other, arms, step)
         if other == aimed_at:  # people hold their fire in many of the steps in which they do not hit
             shooter.fired |= uniform(state.play_stream, game) < logistic(_score(arms.noise, gun, terms))
-        chance, damage = within_step(_score(arms.hit, gun, terms) + handicap, step), 0.0
-        usual, spread = _score(arms.damage, gun, terms), arms.damage_spread[gun]
-        if uniform(state.play_stream, game) < chance:
+        probability, damage = within_step(_score(arms.hit, gun, terms) + handicap, step), 0.0
+        log_mean, spread = _score(arms.damage, gun, terms), arms.damage_spread[gun]
+        if uniform(state.play_stream, game) < probability:
             damage, shooter.fired = (
-                min(math.exp(usual + spread * normal(state.play_stream, game)), MOST_DAMAGE),
+                min(math.exp(log_mean + spread * normal(state.play_stream, game)), MOST_DAMAGE),
                 True,
             )
             _add_hit(gear, other, math.ceil(damage), uniform(state.play_stream, game))
@@ -152,8 +163,8 @@ def _shoot(state: State, game: int, index: int, targets: np.uint64, arms: Arms, 
             other,
             players[game, other].health,
             damage,
-            chance,
-            usual,
+            probability,
+            log_mean,
             spread,
         )
 
@@ -165,18 +176,27 @@ def _note_control_variates(
     other: int,
     health: float,
     damage: float,
-    chance: float,
-    usual: float,
+    probability: float,
+    log_mean: float,
     spread: float,
 ) -> None:
-    """Set a shot's `damage` beside the mean of its distribution, a log-normal one that `health` cuts off."""
+    """Add a shot's outcome minus its expectation to the control variates of shooter and target.
+
+    With p the probability of a hit, H the target's health, log(damage) ~ Normal(m, s ** 2), z = (log(H) - m)
+    / s, and Phi the normal CDF:
+
+        E[kill] = p * Phi(-z)
+        E[min(damage, H)] = p * (exp(m + s ** 2 / 2) * Phi(z - s) + H * Phi(-z))
+
+    The four columns are those of CONTROL_VARIATES.
+    """
     spread = max(spread, 1e-6)
-    short = (math.log(max(health, 1e-6)) - usual) / spread
-    kills = math.erfc(short / math.sqrt(2.0)) / 2
-    wounds = math.exp(usual + spread**2 / 2) * math.erfc((spread - short) / math.sqrt(2.0)) / 2
+    lethal_z = (math.log(max(health, 1e-6)) - log_mean) / spread
+    kills = math.erfc(lethal_z / math.sqrt(2.0)) / 2
+    wounds = math.exp(log_mean + spread**2 / 2) * math.erfc((spread - lethal_z) / math.sqrt(2.0)) / 2
     hurt, killed = (
-        min(damage, health) - chance * (wounds + kills * health),
-        (damage >= health) - chance * kills,
+        min(damage, health) - probability * (wounds + kills * health),
+        (damage >= health) - probability * kills,
     )
     control_variates[index, 0] += hurt
     control_variates[other, 1] += hurt
@@ -186,6 +206,7 @@ def _note_control_variates(
 
 @part
 def _land(state: State, game: int, index: int, hit: int) -> None:
+    """Apply one queued hit, unless the shooter or the victim has died earlier in the step."""
     shooter, gear = state.scene.players[game, index], state.gear[game, index]
     other, gear.moment[hit] = i64(gear.target[hit]), math.inf
     victim = state.scene.players[game, other]

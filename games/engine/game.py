@@ -48,12 +48,12 @@ from .threats import Threats, make_threats
 # Each purpose has its own random stream, or hidden events would leak from one into another.
 PLAY_STREAM, SPAWN_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
 AIM_STREAM, CHANGE_STREAM, ATTENTION_STREAM = 7, 8, 9
-APART = np.uint64(0xD1B54A32D192ED03)  # between the streams of a game's players
+STREAM_OFFSET = np.uint64(0xD1B54A32D192ED03)  # between the initial states of a game's players' streams
 PLAYER_STATE = ("alive", "x", "y", "z", "facing_x", "facing_y", "health", "speed", "weapon", "blind")
 
 
 class World(NamedTuple):
-    """All that the shared kernels read and never change."""
+    """The map's tables and the rules' numbers, which the shared kernels only read."""
 
     ground: Ground
     optics: Optics
@@ -63,12 +63,12 @@ class World(NamedTuple):
 
 
 class Game(ABC):
-    """A step is `begin_step`, `advance` and `fight`, with a game's own rules between and after them."""
+    """A batch of games. A step is `begin_step`, `advance` and `fight`, with the game's rules between."""
 
     name: ClassVar[str]  # as in `Round.game`
     rules_type: ClassVar[type[CommonRules]]
     layout: Layout = COMMON  # of the observation: the common blocks, then its own
-    rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # of the first of TALLIES
+    rewards: ClassVar[tuple[float, ...]] = (1.0, 0.001, -0.001, 0.05, -0.05, 0.1)  # weights, as in TALLIES
     default_map: ClassVar[str] = "default"
     default_bot: ClassVar[str] = "random"  # who plays the slots that a user leaves open
     fitting_rounds: ClassVar[int] = 200  # of scripted play, for a belief that is given by name
@@ -103,7 +103,7 @@ class Game(ABC):
 
     @classmethod
     def choose_maps(cls, map: Any, level: Any = None) -> list[GameMap]:
-        """The maps that an env's `map` and `level` stand for."""
+        """Load the maps that an env's `map` and `level` arguments name."""
         if level is not None:
             raise InputError(f"{cls.name} has no levels; only the course does. Give a map.")
         given = map if isinstance(map, list | tuple) else [cls.default_map if map is None else map]
@@ -111,6 +111,7 @@ class Game(ABC):
 
     @cached_property
     def threats(self) -> Threats:
+        """The tables that turn a belief into observation features, built on first use."""
         return make_threats(self.game_map, self.world.ground)
 
     def seed(self, seeds: Sequence[np.random.SeedSequence], senses: Sequence[str]) -> None:
@@ -119,7 +120,7 @@ class Game(ABC):
             streams(seeds, PLAY_STREAM),
             streams(seeds, SPAWN_STREAM),
         )
-        self.state.aim_stream[:] = streams(seeds, AIM_STREAM)[:, None] + APART * np.arange(
+        self.state.aim_stream[:] = streams(seeds, AIM_STREAM)[:, None] + STREAM_OFFSET * np.arange(
             len(self.agents), dtype=np.uint64
         )
         teams = [
@@ -142,19 +143,22 @@ class Game(ABC):
 
     @abstractmethod
     def play(self, actions: np.ndarray) -> None:
-        """One step of every game, from valid int64 `actions` (games, players, parts)."""
+        """Advance every game by one step, given valid int64 `actions` of shape (games, players, parts)."""
 
     @abstractmethod
     def observe(
         self, view: TeamView, side: int, games: np.ndarray, out: np.ndarray, masks: np.ndarray
     ) -> None:
-        """From the side's `view`, fill its rows of `out[k]` and `masks[k]` for each game `games[k]`."""
+        """Fill the side's rows of observations `out[k]` and action masks `masks[k]`, for game `games[k]`."""
 
     def follow(self, view: TeamView, side: int) -> None:  # noqa: B027
-        """Keep up what `observe` reads of the game's own state, while another game moves one side."""
+        """Update the state that `observe` reads, when an external game moves the side's players."""
 
     def true_state(self, games: np.ndarray) -> np.ndarray:
-        """(games, features) in [-1, 1], for central critics: PLAYER_STATE per player, then the game's own."""
+        """Return the privileged state for a centralised critic, (games, features) in [-1, 1].
+
+        It has PLAYER_STATE for each player, and then `objective_state`.
+        """
         own = self.objective_state(games)
         out = np.empty((len(games), len(self.agents) * len(PLAYER_STATE) + own.shape[1]), np.float32)
         _put_players(self.state.scene.players, self.tables.frame, self.rules.physics.top_speed, games, out)
@@ -163,20 +167,20 @@ class Game(ABC):
 
     @abstractmethod
     def objective_state(self, games: np.ndarray) -> np.ndarray:
-        """(games, any) the clock and the objectives."""
+        """Return the clock and the objectives as (games, features), for `true_state`."""
 
     def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
-        """Arguments of `Painter.draw` beyond players and smokes. With `side`, only what it knows."""
+        """Return the game's own arguments for `Painter.draw`. With `side`, show only what that side knows."""
         return {}
 
     def round_extra(self, game: int) -> dict[str, Any]:
-        """Entries for `Round.extra` of a round that has just ended."""
+        """Return the entries for `Round.extra` of a round that has just ended."""
         return {}
 
 
 @part
 def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
-    """Grenades, turns and moves."""
+    """Play the first half of a step: reactions, grenade throws, moves and turns."""
     sighted = np.uint64(0)
     for index in range(state.gear.shape[1]):
         sighted |= state.gear[game, index].saw
@@ -189,6 +193,7 @@ def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
 
 @part
 def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
+    """Play the second half of a step: sight, aiming, gunfire and explosions."""
     look_around(world.optics, state.scene, game)
     if take_aim(state, game, actions, world.arms, world.rules[0]):
         look_around(world.optics, state.scene, game)
@@ -198,6 +203,7 @@ def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
 
 @part
 def put_mask(mask: np.ndarray, me: Record, gear: Record, can_interact: bool, can_drop: bool) -> None:
+    """Fill a player's action mask, (MASK_WIDTH,) bool. The dead may only choose 0 in each part."""
     if not me.alive:
         for choice in range(MASK_WIDTH):
             mask[choice] = IDLE_MASK[choice]
@@ -214,6 +220,7 @@ def put_mask(mask: np.ndarray, me: Record, gear: Record, can_interact: bool, can
 
 @kernel
 def in_range(actions: np.ndarray) -> bool:
+    """Return whether all of `actions`, (games, players, parts), lie in the action space."""
     wrong = False
     for game in range(actions.shape[0]):
         for player in range(actions.shape[1]):

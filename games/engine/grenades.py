@@ -16,7 +16,7 @@ from ...senses.view import MAX_SMOKES
 from ...senses.vision import Optics, X, Y, Z, faces_cell
 from .actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE
 from .combat import hurt
-from .state import BLASTS, DAMAGE_DEALT, KILLS, SOONER, State
+from .state import BLASTS, DAMAGE_DEALT, KILLS, TIME_EPSILON, State
 from .terms import Arms, in_line
 
 NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
@@ -27,7 +27,9 @@ SMOKE_EVENT, FLASH_EVENT = int(Event.SMOKE), int(Event.FLASH)
 
 
 class Columns(NamedTuple):
-    grid: np.ndarray  # (nx, ny, layers)
+    """The map's grid, for finding the cells above and below a point."""
+
+    grid: np.ndarray  # (nx, ny, layers) cells, or -1
     origin_x: float
     origin_y: float
     cell_size: float
@@ -54,7 +56,7 @@ def throw_grenades(
             add_flash(state, game, index, cell, np.uint64(0), optics, rules)
         elif use == GRENADE and gear.grenades:
             gear.grenades, gear.drawing = gear.grenades - 1, True
-            gear.burst_at = state.scene.round[game].time + GRENADE_FUSE - SOONER
+            gear.burst_at = state.scene.round[game].time + GRENADE_FUSE - TIME_EPSILON
             gear.burst_cell = _landing(optics, columns, player, GRENADE_THROW)
         elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
             gear.smokes, gear.drawing = gear.smokes - 1, True
@@ -77,7 +79,7 @@ def add_smoke(state: State, game: int, thrower: Record, cell: int, optics: Optic
 def landing(
     sight: np.ndarray, columns: Columns, start: tuple[float, float, int], dx: float, dy: float, reach: float
 ) -> int:
-    """The cell in which a grenade lands, thrown from `start` (x, y, cell) along the unit vector (dx, dy)."""
+    """Return the cell where a grenade lands, thrown from `start` (x, y, cell) along the unit (dx, dy)."""
     x, y, own = start
     found = own
     for stride in range(1, int(reach / columns.cell_size) + 1):
@@ -101,7 +103,7 @@ def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) ->
 def add_flash(
     state: State, game: int, thrower: int, cell: int, spared: np.uint64, optics: Optics, rules: Record
 ) -> None:
-    """Blind the opponents who face the flash, but for the `spared`. Teammates have been warned."""
+    """Blind the opponents who face the flash, except for the bit set `spared`. Teammates are immune."""
     state.gear[game, thrower].event, state.gear[game, thrower].event_cell = FLASH_EVENT, cell
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]
@@ -127,7 +129,7 @@ def fade_grenades(state: State, game: int) -> None:
 
 @part
 def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
-    """A grenade hurts the opponents in line with it, whether or not its thrower still lives."""
+    """Explode the grenades whose fuses have run out, whether or not their throwers still live."""
     for index in range(state.gear.shape[1]):
         gear = state.gear[game, index]
         if 0 < gear.burst_at <= state.scene.round[game].time:
@@ -138,6 +140,7 @@ def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
 
 @part
 def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, arms: Arms) -> None:
+    """Hurt `other`, if in line of sight, by blast_damage * exp(-(distance / blast_radius) ** 2)."""
     victim, gear = state.scene.players[game, other], state.gear[game, other]
     cell = state.gear[game, thrower].burst_cell
     if victim.side == state.scene.players[game, thrower].side or not in_line(arms, cell, victim.cell):

@@ -29,6 +29,7 @@ STANDING_SPEED = f32(20.0)
 def move_players(
     state: State, game: int, actions: np.ndarray, ground: Ground, speeds: np.ndarray, step: float
 ) -> None:
+    """Apply each living player's choices of weapon, move and turn, in that order."""
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
         if not player.alive:
@@ -51,13 +52,14 @@ def move_players(
 
 @part
 def displacement(player: Record, direction: int, length: float) -> tuple[float, float]:
+    """Return the world offset (dx, dy) of a move of `length` units in a choice of direction."""
     ahead, left = DIRECTION_COSINES[direction] * length, DIRECTION_SINES[direction] * length
     return ahead * player.facing_x - left * player.facing_y, ahead * player.facing_y + left * player.facing_x
 
 
 @part
 def place(player: Record, gear: Record, x: float, y: float, z: float, cell: int, step: float) -> None:
-    """Put a player where this step's move ends."""
+    """Put a player where this step's move ends, and update their velocity and time standing still."""
     gear.velocity_x, gear.velocity_y = (x - player.x) / step, (y - player.y) / step
     player.speed = math.sqrt(gear.velocity_x * gear.velocity_x + gear.velocity_y * gear.velocity_y)
     gear.still = (gear.still + step) * f32(player.speed < STANDING_SPEED)

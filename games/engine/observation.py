@@ -85,6 +85,7 @@ def _teammates(
     gear: Record,
     tables: ObservationTables,
 ) -> None:
+    """Give each living teammate's position and health, starting from the next slot."""
     team = view.alive.shape[1]
     for k in range(min(team - 1, MATES)):
         other, first = mate + 1 + k - (team if mate + 1 + k >= team else 0), at + len(TEAMMATE) * k
@@ -104,6 +105,7 @@ def _geometry(
     gear: Record,
     tables: ObservationTables,
 ) -> None:
+    """Give the free distance along RAYS rays, anticlockwise from the facing, as a share of RAY_CELLS."""
     facing, rays = int(me.yaw * f32(DIRECTIONS / 360) + f32(0.5)), tables.rays[u32(me.cell)]
     for ray in range(RAYS):
         row[at + ray] = f32(rays[(facing + ray * (DIRECTIONS // RAYS)) & (DIRECTIONS - 1)]) / f32(RAY_CELLS)
@@ -138,7 +140,7 @@ def _sightings(
     gear: Record,
     tables: ObservationTables,
 ) -> None:
-    """Those that the player sees come first, then those that only teammates see; nearest first."""
+    """List opponents whom the player sees, and then those whom only teammates see, each nearest first."""
     taken = np.uint64(0)
     for first in range(at, at + len(SIGHTING) * min(view.sightings[game], SIGHTINGS), len(SIGHTING)):
         best, least = 0, math.inf
@@ -186,7 +188,7 @@ def _sound(
     gear: Record,
     tables: ObservationTables,
 ) -> None:
-    """The hit that the player took, or else the sound that seems to come from nearest."""
+    """Give the source of a hit on the player, or else of the sound that seems nearest."""
     least = f32(np.inf)
     for slot in range(view.sounds[game]):
         kind, bearing = view.sound_kind[game, slot], int(view.sound_bearing[game, slot]) % 360

@@ -26,7 +26,7 @@ Made = TypeVar("Made")
 
 @dataclass(frozen=True)
 class DuelWeights:
-    """A linear score of a shooter and one target in one step; `terms.duel_terms` defines the terms."""
+    """The weights of a linear model of one shooter and one target, over the features of `duel_terms`."""
 
     base: tuple[float, ...]  # by gun class
     distance: tuple[float, ...]  # by gun class, per unit of log(distance / 800)
@@ -60,7 +60,7 @@ class DuelWeights:
 
 @dataclass(frozen=True)
 class AimWeights:
-    """A linear score of a player and the opponent whom they turn to; `terms.aim_terms` defines the terms."""
+    """The weights of a linear model of a player who turns to an opponent, over `aim_terms`."""
 
     base: float
     angle: float = 0.0
@@ -183,7 +183,7 @@ _WEIGHTS: dict[str, type[DuelWeights | AimWeights]] = {
 
 @dataclass(frozen=True)
 class Physics:
-    """The numbers of movement, aim and combat.
+    """The parameters of movement, aiming and combat.
 
     The defaults were fitted to 407 professional rounds on dust2, mirage and nuke.
 
@@ -192,13 +192,13 @@ class Physics:
             most 1,400.
         hit: gives the log odds of a hit on one opponent within half a second.
         damage: gives the mean logarithm of its damage.
-        damage_spread: that logarithm's deviation, for each of the four guns.
+        damage_spread: that logarithm's standard deviation, for each of the four guns.
         noise: gives the log odds of a shot, when there is no hit.
         unsighted: is added to the log odds of a hit, for fire through smoke or while flashed.
         notice: gives the log odds of noticing an opponent and turning to them within half a second.
         aim: gives the mean logarithm of the aiming error, in degrees.
-        aim_spread: that logarithm's deviation.
-        blast_damage, blast_radius: a grenade's damage where it bursts, and how far off that falls to 1/e.
+        aim_spread: that logarithm's standard deviation.
+        blast_damage, blast_radius: a grenade's damage where it bursts, and the distance at which that is 1/e.
     """
 
     speeds: tuple[float, ...] = (250.0, 239.0, 238.0, 220.0, 231.0)
@@ -229,12 +229,12 @@ class Physics:
 
     @property
     def top_speed(self) -> float:
-        """The fastest choice of speed: 250, or the greatest of `speeds` if that is more."""
+        """The fastest choice of speed, in world units a second: 250, or the greatest of `speeds`."""
         return max(float(USUAL_TOP), *self.speeds)
 
     @cached_property
     def hash(self) -> str:
-        """Names these numbers. Simulated rounds and the results of commands record it."""
+        """A short digest of these parameters, which simulated rounds and commands' results record."""
         return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
 
     def save(self, path: PathLike) -> None:
@@ -245,7 +245,7 @@ class Physics:
 
     @classmethod
     def load(cls, path: PathLike) -> Physics:
-        """The physics that `save` or `fogstrike fit` stored at `path`.
+        """Read the physics that `save` or `fogstrike fit` stored at `path`.
 
         A model that the file lacks is the default one. Any other needs its `base`, and the three of fire
         their `distance`; a further term that it lacks weighs nothing. With a `hit` of its own and no
@@ -266,7 +266,7 @@ class Physics:
 
 
 def physics_from(numbers: Mapping[str, Any], where: str) -> Physics:
-    """From what `asdict` gives, or a part of it."""
+    """Build `Physics` from all or part of what `asdict` gives. Errors name the source, `where`."""
     models = {
         name: _made(kind, numbers[name], f"{where}, in {name}")
         for name, kind in _WEIGHTS.items()

@@ -1,7 +1,8 @@
 """Points and routes in a player's own frame, as observations give them.
 
-A point is the cosine and sine of its angle from the facing (anticlockwise), and its farness,
-d / (d + 1000). A route is its next waypoint, the farness of the whole walk, and whether to climb.
+A point is the cosine and sine of its angle from the facing (anticlockwise), and its normalised distance d /
+(d + 1000), which feature names call "farness". A route is the direction of its next waypoint, the normalised
+length of the whole path, and whether to climb.
 """
 
 from __future__ import annotations
@@ -23,15 +24,17 @@ from .rules import CommonRules
 SITES = 2
 POINT = ("cos", "sin", "farness")
 ROUTE = (*POINT, "climb")
-HALF_FAR = f32(1000.0)
+HALF_FAR = f32(1000.0)  # the distance that normalises to 0.5
 RAY_CELLS = 16
-# The way from a cell to a site: its waypoint, farness and climb, and the bits of `unsure_patches`.
+# The route from a cell to a site: its waypoint, normalised length and climb, and its `unsure_patches`.
 SITE_ROUTE = np.dtype(
-    [("x", "f4"), ("y", "f4"), ("farness", "f4"), ("climb", "i2"), ("unsure", "u2")], align=True
+    [("x", "f4"), ("y", "f4"), ("distance", "f4"), ("climb", "i2"), ("unsure", "u2")], align=True
 )
 
 
 class ObservationTables(NamedTuple):
+    """What observations need of a map, computed once."""
+
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
     rays: np.ndarray  # (cells, DIRECTIONS) free cells in each direction
     routes: np.ndarray  # (cells, sites) SITE_ROUTE
@@ -41,6 +44,7 @@ class ObservationTables(NamedTuple):
 
 
 def map_frame(game_map: GameMap) -> np.ndarray:
+    """Return (2, 3): the map's centre, and the factors that scale offsets from it into [-1, 1]."""
     low, high = game_map.centers.min(axis=0), game_map.centers.max(axis=0)
     return np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
 
@@ -73,7 +77,7 @@ def _fill_tables(
             waypoint, climb = next_waypoint(to_sites, NO_DOORS, cell, site)
             route = routes[cell, site]
             route.x, route.y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
-            route.farness, route.climb = normalised_distance(f32(ground.travel[centre, cell])), _rise(climb)
+            route.distance, route.climb = normalised_distance(f32(ground.travel[centre, cell])), _rise(climb)
             route.unsure = unsure_patches(to_sites, cell, site, lengths)
         for direction in range(DIRECTIONS):
             dx = DIRECTION_COSINES[direction] * ground.cell_size
@@ -88,26 +92,31 @@ def _fill_tables(
 
 @part
 def normalised_distance(distance: float) -> float:
+    """Map a distance in world units into [0, 1)."""
     return distance / (distance + HALF_FAR)
 
 
 @part
-def distance_of(farness: float) -> float:
-    return HALF_FAR * farness / max(1.0 - farness, 1e-3)
+def distance_of(normalised: float) -> float:
+    """Invert `normalised_distance`."""
+    return HALF_FAR * normalised / max(1.0 - normalised, 1e-3)
 
 
 @part
 def _rise(climb: int) -> float:
+    """Encode a climb as 1 for up, -1 for down and 0 for level."""
     return f32(int(climb == UP) - int(climb == DOWN))
 
 
 @part
 def unit(value: float) -> float:
+    """Clip a value to [-1, 1]."""
     return min(max(f32(value), f32(-1.0)), f32(1.0))
 
 
 @part
 def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
+    """Write the three POINT features of the world position (x, y), from column `at`."""
     dx, dy = f32(x - me.x), f32(y - me.y)
     # The extra unit keeps the cosine and sine inside [-1, 1] despite rounding.
     distance = math.sqrt(dx * dx + dy * dy) * f32(1.00001) + f32(1e-3)
@@ -120,7 +129,7 @@ def put_point(row: np.ndarray, at: int, me: Record, x: float, y: float) -> None:
 def put_route(
     row: np.ndarray, at: int, me: Record, ground: Ground, tables: ObservationTables, goal: int
 ) -> None:
-    """The way to go to reach `goal`, the farness of the whole walk, and 1 or -1 to climb up or down."""
+    """Write the four ROUTE features of the path to the cell `goal`, from column `at`."""
     _put_way(row, at, me, ground, tables, i64(goal), True)
     row[at + 2] = normalised_distance(f32(ground.travel[goal, me.cell]))
 
@@ -140,11 +149,11 @@ def _put_way(
 def put_site_route(
     row: np.ndarray, at: int, me: Record, tables: ObservationTables, site: int, on_site: bool
 ) -> None:
-    """Like `put_route`, and much faster."""
+    """Write what `put_route` would for a site, from a precomputed table wherever that is safe."""
     route = tables.routes[u32(me.cell), site]
     if route.unsure and route.unsure >> patch_of(tables.to_sites, u32(me.cell), me.x, me.y) & 1:
         _put_way(row, at, me, tables.to_sites, tables, i64(site), on_site)
     else:
         put_point(row, at, me, route.x, route.y)
         row[at + 3] = route.climb
-    row[at + 2] = route.farness
+    row[at + 2] = route.distance

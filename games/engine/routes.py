@@ -1,4 +1,4 @@
-"""Which way to go from an exact spot, so that the step gains ground and sticks on no corner."""
+"""Path following from an exact position: a direction whose step nears the goal and sticks on no corner."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ NO_WAY = np.iinfo(np.uint16).max
 
 
 class Way(NamedTuple):
-    x: float  # a point to make for
+    """The next step towards a goal."""
+
+    x: float  # a point to head for
     y: float
     climb: int
     direction: int  # the choice that leads there
@@ -31,7 +33,7 @@ class Way(NamedTuple):
 
 
 def ground_for_runners(ground: Ground, goals: np.ndarray) -> Ground:
-    """A `Ground` whose goals are the indices of `goals`, and whose routes go round ladders."""
+    """Return a `Ground` whose goals are the indices of `goals`, and whose routes avoid ladders."""
     hops, columns = ground.hops.copy(), ground.centers[:, :2]
     ladders = (columns[hops["cell"]] == columns[:, None]).all(axis=-1) & (hops["length"] > 0)
     hops["length"][ladders] += LADDER
@@ -43,6 +45,7 @@ def ground_for_runners(ground: Ground, goals: np.ndarray) -> Ground:
 
 @kernel
 def _spread_travel(hops: np.ndarray, nearest_first: np.ndarray, travel: np.ndarray) -> None:
+    """Relax `travel`, (goals, cells), until it holds shortest path lengths (Bellman-Ford)."""
     for goal in range(len(travel)):
         changed = True
         while changed:
@@ -56,29 +59,32 @@ def _spread_travel(hops: np.ndarray, nearest_first: np.ndarray, travel: np.ndarr
 
 @part
 def strides_at(top_speed: float, step: float) -> Strides:
+    """Return the world units that a running and a walking step cover."""
     return f32(top_speed * step), f32(min(top_speed, SILENT) * step)
 
 
 @part
 def heading(pose: Pose, direction: int) -> tuple[float, float]:
-    """A choice of direction as a unit vector in the world."""
+    """Convert a choice of direction to a unit vector in the world."""
     ahead, left = DIRECTION_COSINES[direction], DIRECTION_SINES[direction]
     return ahead * pose[3] - left * pose[4], ahead * pose[4] + left * pose[3]
 
 
 @part
 def bearing_of(pose: Pose, x: float, y: float) -> float:
+    """Return the degrees anticlockwise from the pose's facing to the point (x, y)."""
     return angle_from(pose[3], pose[4], f32(x - pose[0]), f32(y - pose[1]))
 
 
 @part
 def direction_to(pose: Pose, x: float, y: float) -> int:
+    """Return the choice of direction that points most nearly at (x, y)."""
     return int(bearing_of(pose, x, y) * f32(DIRECTIONS / 360) + f32(DIRECTIONS + 0.5)) & (DIRECTIONS - 1)
 
 
 @part
 def take_step(ground: Ground, pose: Pose, direction: int, length: float, climb: int) -> tuple[Pose, bool]:
-    """Where a step ends, and whether it touched a wall."""
+    """Return the pose in which a step ends, and whether it touched a wall."""
     dx, dy = heading(pose, direction)
     start = (pose[0], pose[1], pose[2])
     x, y, cell, touched = walk(ground, NO_DOORS, i64(-1), start, dx * length, dy * length, climb)
@@ -87,13 +93,13 @@ def take_step(ground: Ground, pose: Pose, direction: int, length: float, climb: 
 
 @part
 def _is_nearer(ground: Ground, goal: int, cell: int, mark: int) -> bool:
-    """By a quarter of a cell at least: steps that gain less can lead round in a circle."""
+    """Return whether `cell` is a quarter of a cell nearer to `goal` than `mark`. Smaller gains can cycle."""
     return ground.travel[goal, cell] + ground.cell_size / 4 < ground.travel[goal, mark]
 
 
 @part
 def find_way(ground: Ground, pose: Pose, goal: int, strides: Strides, slows: bool) -> Way:
-    """Towards the route's next waypoint, unless that step would gain nothing.
+    """Choose a step towards the route's next waypoint, or else the nearest direction that gains ground.
 
     A player who `slows` down is sent straight at the goal, though a whole step would overshoot.
     """
@@ -124,7 +130,7 @@ def find_way(ground: Ground, pose: Pose, goal: int, strides: Strides, slows: boo
 
 @part
 def _step_on(ground: Ground, pose: Pose, goal: int, length: float) -> int:
-    """The cell in which a step towards the next waypoint ends."""
+    """Return the cell in which a step towards the next waypoint ends."""
     waypoint, climb = next_waypoint(ground, NO_DOORS, pose[2], goal)
     direction = direction_to(pose, ground.centers[waypoint, 0], ground.centers[waypoint, 1])
     return take_step(ground, pose, direction, length, climb)[0][2]
@@ -132,7 +138,7 @@ def _step_on(ground: Ground, pose: Pose, goal: int, length: float) -> int:
 
 @part
 def unsure_patches(ground: Ground, cell: int, goal: int, lengths: np.ndarray) -> int:
-    """Bits of the cell's patches from which a step towards its waypoint may not gain."""
+    """Return a bit for each of a cell's 4 x 4 patches from which a step to its waypoint may not gain."""
     waypoint, climb = next_waypoint(ground, NO_DOORS, cell, goal)
     if ground.travel[goal, waypoint] == 0:
         return (1 << PATCHES**2) - 1
@@ -150,6 +156,7 @@ def unsure_patches(ground: Ground, cell: int, goal: int, lengths: np.ndarray) ->
 
 @part
 def patch_of(ground: Ground, cell: int, x: float, y: float) -> int:
+    """Return which of a cell's 4 x 4 patches holds the point (x, y)."""
     scale = f32(PATCHES) / ground.cell_size
     across = min(max(int((x - ground.centers[cell, 0]) * scale + f32(PATCHES / 2)), 0), PATCHES - 1)
     return across * PATCHES + min(

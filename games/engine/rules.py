@@ -1,4 +1,4 @@
-"""The settings that every game has. Times are in seconds."""
+"""The settings that all games share. Times are in seconds."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Kind = TypeVar("Kind", bound="CommonRules")
 
 @dataclass(frozen=True, kw_only=True)
 class CommonRules:
-    """What every game has."""
+    """The base of each game's rules, which checks that numbers are in range."""
 
     step: float = 0.5
     field_of_view: float = FIELD_OF_VIEW
@@ -40,7 +40,7 @@ class CommonRules:
             raise InputError(f"physics is {self.physics!r}; give a Physics, such as Physics.load(path).")
 
     def sides(self) -> dict[str, int]:
-        """Each side's name and size."""
+        """Return the number of players of each side, by its name."""
         raise NotImplementedError
 
     def require(self, name: str, least: float, most: float, whole: bool = False) -> None:
@@ -55,12 +55,12 @@ class CommonRules:
         return [item.name for item in fields(self) if item.type in ("int", "float", "bool")]
 
     def numbers(self, **more: float) -> np.ndarray:
-        """The numeric settings and `more` as one record, (1,), whose fields kernels read by name."""
+        """Return the numeric settings and `more` as a (1,) structured array, which kernels read by field."""
         values = {name: getattr(self, name) for name in self._numeric_fields()} | more
         return np.array([tuple(values.values())], np.dtype([(name, "f4") for name in values], align=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON holds them, and as a round's `extra["rules"]` does. The default physics are left out."""
+        """Return the rules as JSON values, as in a round's `extra["rules"]`. Default physics are omitted."""
         values = asdict(self)
         if self.physics == Physics():
             del values["physics"]
@@ -68,7 +68,7 @@ class CommonRules:
 
 
 def rules_from(kind: type[Kind], plain: Mapping[str, Any]) -> Kind:
-    """The inverse of `to_dict`."""
+    """Rebuild rules of the class `kind` from what `to_dict` gave."""
     try:
         return kind(**{**plain, "physics": physics_from(plain.get("physics", {}), "The physics")})
     except TypeError as error:

@@ -17,28 +17,29 @@ MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon 
 NO_EVENT = -1
 HITS = 2  # opponents whom one player can hit in a step
 LONG_AGO = 1000.0  # seconds
-SOONER = 1e-3  # keeps sums of steps from falling just short of a clock
+TIME_EPSILON = 1e-3  # seconds; keeps rounding from making a timer run out a step late
 
 BLASTS = 5  # in a step: one from each opponent in defuse, the game that has grenades
+# The state of one player that only the rules read: equipment, timers, and what happened in this step.
 GEAR = np.dtype(
     [
         ("saw", "u8"),  # `sees`, when this step began
         ("told", "u8"),  # the opponents then in line, whom only teammates saw
-        ("logged_aim", "u8"),  # those to whom this step's facing is a logged person's, errors and all
+        ("logged_aim", "u8"),  # opponents at whom a log aims the player, so no error is added
         ("aim_x", "f4"),  # the facing, when this step began
         ("aim_y", "f4"),
         ("old_speed", "f4"),  # over the step before this one
         ("velocity_x", "f4"),
         ("velocity_y", "f4"),
-        ("turned", "f4"),
+        ("turned", "f4"),  # degrees anticlockwise, in this step
         ("still", "f4"),  # seconds since the player last moved
         ("since_shot", "f4"),
         ("since_hit", "f4"),  # on `last_victim`
         ("since_hurt", "f4"),
         ("blind_until", "f4"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
-        ("potential", "f4"),  # whose change is the tally `progress`
-        ("handicap", "f4"),  # 1 less the skill of the bot that plays them; it outlasts a round
+        ("potential", "f4"),  # of reward shaping; its change is the event `progress`
+        ("handicap", "f4"),  # 1 minus the skill of the bot that plays them; it outlasts a round
         ("dropped_at", "f4"),
         ("burst_at", "f4"),  # when the player's grenade goes off, or 0 if none is in the air
         ("burst_cell", "i4"),
@@ -55,7 +56,7 @@ GEAR = np.dtype(
         # This step's hits, the earliest first.
         ("target", "i1", (HITS,)),  # or -1
         ("damage", "f4", (HITS,)),
-        ("moment", "f4", (HITS,)),  # when within the step each lands
+        ("moment", "f4", (HITS,)),  # the fraction of the step at which each lands
         # Whether their grenade went off in this step; how many hurt them, how much, and whose they were.
         ("burst", "?"),
         ("blasts", "i1"),
@@ -71,25 +72,25 @@ GEAR = np.dtype(
 
 OUTCOME = np.dtype([("steps", "i4"), ("done", "?"), ("winner", "i1"), ("reason", "i1")], align=True)
 
-# What each player did or suffered in a step. A game reports as many of them as it has `rewards`.
+# The events that rewards weigh, counted for each player and step. A game uses the first len(rewards).
 TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective", "progress")
 RESULT, DAMAGE_DEALT, DAMAGE_TAKEN, KILLS, DEATHS, OBJECTIVE, PROGRESS = range(len(TALLIES))
 CONTROL_VARIATES = TALLIES[DAMAGE_DEALT : DEATHS + 1]
 
 
 class State(NamedTuple):
+    """The true state of a batch of games. Every array has a leading game axis."""
+
     scene: Scene
     gear: np.ndarray  # (games, players) GEAR
     watching: np.ndarray  # (games, players, players) seconds of unbroken sight, where `gear.saw` is set
     outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
     tally: np.ndarray  # (games, players, len(TALLIES))
-    control_variates: (
-        np.ndarray
-    )  # (games, players, len(CONTROL_VARIATES)) what shots did, less what they were expected to
+    control_variates: np.ndarray  # (games, players, len(CONTROL_VARIATES)) shots' outcomes minus their means
     closed: np.ndarray  # (games, words) bits of cells that nobody may enter; no words if there are none
-    play_stream: np.ndarray  # (games,) the random stream of play
-    aim_stream: np.ndarray  # (games, players) those of noticing and aim
-    spawn_stream: np.ndarray  # (games,) that of spawns and loadouts, which therefore do not depend on play
+    play_stream: np.ndarray  # (games,) the random stream of combat
+    aim_stream: np.ndarray  # (games, players) the random streams of noticing and aiming
+    spawn_stream: np.ndarray  # (games,) the random stream of spawns and loadouts, independent of play
 
 
 def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> State:
@@ -176,7 +177,7 @@ def begin_step(state: State, game: int, step: float) -> None:
 
 @part
 def end_round(state: State, game: int, winner: int, reason: int) -> None:
-    """Pay every player, living or dead: 1 for a win, -1 for a loss, and 0 if `winner` is -1."""
+    """End a round. Each player's `result`, dead or alive, is 1 for a win, -1 for a loss and 0 for a draw."""
     outcome = state.outcome[game]
     outcome.done, outcome.winner, outcome.reason = True, winner, reason
     for index in range(state.gear.shape[1] if winner >= 0 else 0):

@@ -1,4 +1,4 @@
-"""The terms that the fitted models weigh. The game and the fitting to logs share them."""
+"""The features ("terms") of the duel and aiming models, shared by the game and by the fitting to logs."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from .actions import angle_from
 from .physics import Physics
 from .state import SMG, SNIPER, State
 
-FITTED_STEP = 0.5  # the span that the models' chances refer to
+FITTED_STEP = 0.5  # seconds: the span that the models' probabilities refer to
 JUST_NOW = FITTED_STEP + 1e-3
 USUAL_DISTANCE, LEAST_DISTANCE, USUAL_SPEED = 800.0, 100.0, 250.0
-HALF_BODY = 16.0
+HALF_BODY = 16.0  # world units
 ON_TARGET = 10.0  # degrees: a player whose crosshair is this near has turned to the opponent
 LONG_STAND_OFF = 4.0  # seconds; logs have too few longer ones to tell them apart
 FINEST_AIM = 0.2  # degrees: added to an angle before its logarithm is taken
 
 
 class Arms(NamedTuple):
-    """`Physics` as arrays, and what the terms need of the map."""
+    """`Physics` as arrays for kernels, with the map's tables that the features need."""
 
     speeds: np.ndarray
     hit: np.ndarray
@@ -71,9 +71,9 @@ def logistic(log_odds: float) -> float:
 
 @part
 def within_step(log_odds: float, step: float) -> float:
-    """The chance of something in `step` seconds, from its log odds in a half second."""
-    chance = logistic(log_odds)
-    return chance if step == FITTED_STEP else 1.0 - (1.0 - chance) ** (step / FITTED_STEP)
+    """Return an event's probability in `step` seconds: 1 - (1 - sigmoid(log_odds)) ** (step / 0.5)."""
+    probability = logistic(log_odds)
+    return probability if step == FITTED_STEP else 1.0 - (1.0 - probability) ** (step / FITTED_STEP)
 
 
 @part
@@ -83,18 +83,19 @@ def distance_between(player: Record, other: Record) -> float:
 
 @part
 def in_line(arms: Arms, cell: int, other: int) -> bool:
+    """Return whether two cells have a line of sight, whatever the facing or smoke."""
     return arms.sight[cell, other >> 6] & bit(other) != 0
 
 
 @part
 def error_now(player: Record, other: Record) -> float:
-    """Degrees between a player's facing and an opponent."""
+    """Return the degrees between a player's facing and an opponent."""
     return abs(angle_from(player.facing_x, player.facing_y, other.x - player.x, other.y - player.y))
 
 
 @part
 def error_before(player: Record, gear: Record, other: Record, theirs: Record, step: float) -> float:
-    """The same angle when the step began; with a `step` of 0, from the old facing at the new places."""
+    """Return `error_now` for the facing that the step began with, and positions `step` seconds ago."""
     dx = other.x - player.x - (theirs.velocity_x - gear.velocity_x) * step
     dy = other.y - player.y - (theirs.velocity_y - gear.velocity_y) * step
     return abs(angle_from(gear.aim_x, gear.aim_y, dx, dy))
@@ -104,7 +105,7 @@ def error_before(player: Record, gear: Record, other: Record, theirs: Record, st
 def nearest_to_facing(
     players: np.ndarray, game: int, index: int, among: np.uint64, facing_x: float, facing_y: float
 ) -> tuple[int, float]:
-    """Which of the players `among` is nearest to a facing of player `index`, or -1, and by what angle."""
+    """Return the player of the bit set `among` nearest to a facing, or -1, and the angle in degrees."""
     player, best, least = players[game, index], -1, math.inf
     while among:
         other = lowest_bit(among)
@@ -118,7 +119,7 @@ def nearest_to_facing(
 
 @part
 def cover_of(arms: Arms, hider: Record, viewer: Record) -> float:
-    """The share of the floor around `hider` that `viewer` cannot see: sight is generous at corners."""
+    """Return the share of the cells around `hider` that `viewer` cannot see, as a measure of cover."""
     cells = hidden = 0
     for way in range(arms.around.shape[1]):
         cell = arms.around[hider.cell, way]
@@ -139,7 +140,7 @@ def aim_term(right_angles: float) -> float:
 
 @part
 def miss_term(degrees: float, distance: float) -> float:
-    """Grows with how far to the side of a body the crosshair points."""
+    """Return log(1 + m), where the crosshair points m half widths of a body to the side of the target."""
     return math.log1p(math.radians(min(degrees, 90.0)) * max(distance, LEAST_DISTANCE) / HALF_BODY)
 
 
@@ -150,13 +151,14 @@ def _speed_term(speed: float) -> float:
 
 @part
 def _stand_off_term(state: State, game: int, index: int, other: int) -> float:
+    """Return log(1 + n), where the player has had `other` in sight for n half seconds."""
     seconds = state.watching[game, index, other] * (state.gear[game, index].saw & bit(other) != 0)
     return math.log1p(min(seconds, LONG_STAND_OFF) / FITTED_STEP)
 
 
 @part
 def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step: float) -> tuple[float, ...]:
-    """The terms of `DuelWeights` from `distance` on, for player `index` shooting at `other`."""
+    """Return the features of player `index` shooting at `other`, ordered as `DuelWeights` from `distance`."""
     shooter, target = state.scene.players[game, index], state.scene.players[game, other]
     gear, theirs = state.gear[game, index], state.gear[game, other]
     ready, watched = gear.saw & bit(other) != 0, theirs.saw & bit(index) != 0
@@ -187,7 +189,7 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
 
 @part
 def aim_terms(state: State, game: int, index: int, other: int, arms: Arms, angle: float) -> tuple[float, ...]:
-    """The terms of `AimWeights`, for player `index`, who began the step `angle` degrees off `other`."""
+    """Return the features of `AimWeights`, for a player who began the step `angle` degrees off `other`."""
     player, target = state.scene.players[game, index], state.scene.players[game, other]
     gear, width = state.gear[game, index], math.log((angle + FINEST_AIM) / ON_TARGET)
     return (

@@ -1,4 +1,4 @@
-"""A belief, summed up for a policy: from which direction opponents may come into view, and where they are."""
+"""A belief as observation features: the directions from which opponents may appear, and where they are."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ SECTOR_OF = ((np.arange(720) * SECTORS + 180) // 360 % SECTORS).astype(np.uint8)
 
 
 class Threats(NamedTuple):
-    """For each cell, the zones whose opponents would come into its view soonest: (cells, NEAREST_ZONES)."""
+    """For each cell, the NEAREST_ZONES zones from which an opponent would come into view soonest."""
 
-    zone: np.ndarray
-    weight: np.ndarray
-    bearing: np.ndarray  # whole degrees, to where they would appear
+    zone: np.ndarray  # (cells, NEAREST_ZONES)
+    weight: np.ndarray  # likewise: exp(-walk until in view / APPROACH)
+    bearing: np.ndarray  # likewise: whole degrees, to where they would appear
     district: np.ndarray  # (ZONES,)
     sites: np.ndarray  # (SITES, ZONES) each zone's weight at each site
     scratch: np.ndarray  # (2, NEAREST_ZONES)
@@ -58,7 +58,7 @@ def make_threats(game_map: GameMap, ground: Ground) -> Threats:
 
 
 def site_weights(game_map: GameMap) -> np.ndarray:
-    """(sites, cells) how much an opponent in each cell counts as being at each site."""
+    """Return (sites, cells): how much an opponent in each cell counts as being at each site."""
     return np.exp(game_map.travel[site_centres(game_map)] / -SITE_REACH).astype(np.float32)
 
 
@@ -66,7 +66,10 @@ def site_weights(game_map: GameMap) -> np.ndarray:
 def find_entries(
     ground: Ground, sight: np.ndarray, zones: np.ndarray, entries: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """Where someone who walks from each zone to each cell first comes into its sight (Hladky 7.3)."""
+    """Fill `entries`, (cells, zones): where a walker from the zone first enters the cell's view.
+
+    This is Hladky's section 7.3. `scratch` is (2, cells).
+    """
     for cell in range(len(entries)):
         for other in range(len(entries)):
             scratch[0, other] = other if sight[cell, other >> 6] & bit(other) else -1
@@ -105,6 +108,7 @@ def observe_belief(
 
 @part
 def _squash(mass: float) -> float:
+    """Map an expected number of opponents into [0, 1)."""
     return mass / (abs(mass) + f32(1.0))
 
 
@@ -123,7 +127,7 @@ def _put_places(row: np.ndarray, threats: Threats, mass: np.ndarray) -> None:
 
 @part
 def _put_threat(row: np.ndarray, threats: Threats, cell: int, yaw: int, mass: np.ndarray) -> None:
-    """Threat by sector, then the mean direction and the mass around the sector that holds most."""
+    """Write each sector's threat, and the mean direction and the mass around the most threatening one."""
     for k in range(NEAREST_ZONES):
         angle = u32(threats.bearing[cell, k] + 360 - yaw)
         weight = threats.weight[cell, k] * mass[threats.zone[cell, k]]

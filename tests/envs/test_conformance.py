@@ -129,7 +129,7 @@ def test_a_copy_goes_on_as_the_original_does(drive, game, adapter, clone):
 def test_a_seed_repeats_and_another_differs(drive, game, adapter):
     driver = drive(adapter, game)
     first = play(driver, 20)
-    if game != "course":  # which has no luck
+    if game != "course":  # which has no randomness
         assert not same(first, play(driver, 20, seed=4))
     assert_equal(first, play(driver, 20))
 

@@ -37,7 +37,7 @@ def test_an_adapter_plays_the_batchs_game(drive, game, adapter):
         assert step.mask.shape[1] == len(driver.core.action_names) == driver.batch.single_action_space.n
 
 
-def test_a_choice_that_is_not_on_offer_holds(drive, game):
+def test_a_choice_that_is_masked_holds(drive, game):
     driver, twin = (drive("batch", game, actions="discrete") for _ in range(2))
     driver.reset(0), twin.reset(0)
     assert_equal(driver.step(driver.mask().argmin(axis=1)), twin.step(np.array([0])))

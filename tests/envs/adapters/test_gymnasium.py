@@ -66,7 +66,7 @@ def test_wrong_arguments(options, message):
 
 @pytest.mark.parametrize("mode", [AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP])
 def test_the_native_vector_env_keeps_gymnasiums_timing(mode):
-    """The course has no luck, so the two agree even after a round has been thrown away."""
+    """The course has no randomness, so the two agree even after a round has been thrown away."""
     options = {"level": 1, "max_steps": 25, "images": True, "record": True}
     native = gymnasium.make_vec(id_of("course"), 3, autoreset_mode=mode, **options)
     own = gymnasium.make_vec(id_of("course"), 3, "sync", {"autoreset_mode": mode}, **options)

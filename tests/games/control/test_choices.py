@@ -29,7 +29,7 @@ class Players:
             self.rows, *_, self.info = self.env.step([chosen] * self.env.num_envs)
         return self
 
-    def offered(self, slot=0):
+    def legal(self, slot=0):
         return {
             name
             for name, legal in zip(self.env.action_names, self.info["action_mask"][0, slot], strict=True)
@@ -71,12 +71,12 @@ def test_sites_are_reached_from_all_over_a_real_map(dust2):
 
 def test_a_plant_goes_on_until_it_is_done_and_a_defuser_finds_it():
     players = Players(t={"at": "A", **UNARMED}, ct={"at": "B", **UNARMED})
-    assert "interact" in players.offered() and "run_to_bomb" not in players.offered()
-    assert players.do("interact").offered() == {"hold", "interact"}
+    assert "interact" in players.legal() and "run_to_bomb" not in players.legal()
+    assert players.do("interact").legal() == {"hold", "interact"}
     assert not players.do("step_back", times=4).env.view("t").bomb_site.max() >= 0
     assert (players.do().env.view("t").bomb_site == 0).all()
     players.do("run_to_district_0", "run_to_bomb", times=45)
-    assert "interact" in players.offered(1)
+    assert "interact" in players.legal(1)
     reasons = np.concatenate([players.do(ct="interact").info["reason"] for _ in range(21)])
     assert reasons.tolist() == ["defused"] * 8
 
@@ -86,7 +86,7 @@ def test_engaging_beats_looking_past_the_opponent(hall, at):
         players = Players(
             hall, t={"at": tuple(at(5)), "yaw": 35}, ct={"at": tuple(at(20)), "yaw": 215}, games=300
         )
-        assert "engage" in players.offered() and "take_cover" not in players.offered()
+        assert "engage" in players.legal() and "take_cover" not in players.legal()
         return np.mean(np.concatenate([players.do(choice, "engage").info["winner"] for _ in range(8)]) == 0)
 
     assert wins("engage") > wins("turn_left") + 0.15
@@ -99,10 +99,10 @@ def test_cover_is_out_of_the_opponents_sight():
     assert could.sum() > 5 and players.map.can_see(centers[could, 0], centers[could, 1]).mean() < 0.2
 
 
-def test_what_is_known_is_offered_and_can_be_gone_to():
+def test_what_is_known_is_legal_and_can_be_gone_to():
     starts = {"t": {"at": "Mid", **UNARMED}, "ct": {"at": "Yard", **UNARMED}}
     unknown = {f"{verb}_{what}" for verb in ("watch", "run_to") for what in ("sound", "sighting")}
-    assert not Players(**starts).offered() & {
+    assert not Players(**starts).legal() & {
         *unknown,
         "engage",
         "watch_threat",
@@ -119,7 +119,7 @@ def test_a_sound_is_watched(hall, at):
     players = Players(
         hall, t={"at": tuple(at(5)), "yaw": 180}, ct={"at": tuple(at(15)), "yaw": 0, **UNARMED}, games=50
     )
-    assert "watch_sound" in players.do(ct="step_forward").offered()
+    assert "watch_sound" in players.do(ct="step_forward").legal()
     assert np.median(players.do("watch_sound")["facing_x"][:, 0]) > 0.9
 
 
@@ -137,7 +137,7 @@ def test_teammates_gather_on_the_bomb():
 )
 def test_a_throw_empties_its_pocket(choice, pocket):
     players = Players(t={pocket: 1})
-    assert choice in players.offered() and choice not in players.do(choice).offered()
+    assert choice in players.legal() and choice not in players.do(choice).legal()
     assert not players.state.gear[pocket][:, 0].any()
 
 

@@ -62,7 +62,7 @@ def test_neither_side_gains_from_the_order_of_updates(duel):
 
 
 @pytest.mark.parametrize("step", [0.5, 0.25])
-def test_the_chance_of_a_hit_is_the_models_per_half_second(duel, step):
+def test_the_probability_of_a_hit_is_the_models_per_half_second(duel, step):
     game = duel((20, 0), (30, 0), games=4000, physics=Physics(hit=flat(-1), damage=flat(0)), step=step)
     game.step(FIRE, times=round(0.5 / step))
     assert np.mean(game.players["health"][:, CT] < 100) == pytest.approx(1 / (1 + np.e), abs=0.02)

@@ -64,7 +64,7 @@ def test_an_opponent_whom_only_a_teammate_sees_takes_longer_to_notice(duel):
 
 
 @pytest.mark.parametrize("crowd", [1, 2, 3])
-def test_each_opponent_in_sight_is_a_chance_of_a_hit(duel, crowd):
+def test_each_opponent_in_sight_adds_to_the_probability_of_a_hit(duel, crowd):
     physics = Physics(hit=DuelWeights((-1.5,) * 4, (0,) * 4), damage=SCRATCH, damage_spread=(0,) * 4)
     game = duel((10, 0), [(20 + k, 0) for k in range(crowd)], games=GAMES, physics=physics).step(FIRE)
     hit = (game.players["health"][:, 1:] < 100).any(axis=1)

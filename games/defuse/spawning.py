@@ -19,15 +19,17 @@ from .rules import LOADOUTS, Rules
 
 MIXED = LOADOUTS.index("mixed")  # the other loadouts have their weapon class's number
 MAX_SPAWNS = 64  # a side
-# Chances in the "mixed" loadout, near those of professional matches.
+# Probabilities in the "mixed" loadout, near those of professional matches.
 PISTOL_ROUND = 0.10  # both teams have pistols; otherwise each team draws for itself
 SAVING, LIGHT_BUY = 0.12, 0.06  # pistols; SMGs; or else rifles
-SNIPER_CHANCE = 0.75  # that one of a team with rifles has a sniper rifle
-KIT_CHANCE = 0.45
-GRENADE_CHANCE = 0.45  # of an explosive one, for whoever has more than a pistol
+SNIPER_PROBABILITY = 0.75  # that one of a team with rifles has a sniper rifle
+KIT_PROBABILITY = 0.45
+GRENADE_PROBABILITY = 0.45  # of an explosive one, for whoever has more than a pistol
 
 
-class Deck(NamedTuple):
+class SpawnTable(NamedTuple):
+    """The map's spawns and the rules' loadout, from which rounds begin."""
+
     spawns: np.ndarray  # (spawns, 4), T's first
     cells: np.ndarray  # (spawns,)
     t_spawns: int
@@ -36,7 +38,7 @@ class Deck(NamedTuple):
     grenades: bool
 
 
-def make_deck(game_map: GameMap, rules: Rules) -> Deck:
+def make_spawn_table(game_map: GameMap, rules: Rules) -> SpawnTable:
     by_side = [game_map.spawns[game_map.spawn_side == side][:MAX_SPAWNS] for side in (T, CT)]
     if not (len(by_side[T]) and len(by_side[CT]) and game_map.site_names):
         raise InputError(
@@ -46,7 +48,7 @@ def make_deck(game_map: GameMap, rules: Rules) -> Deck:
     spawns = np.concatenate(by_side)
     cells = game_map.locate(spawns[:, :3])
     spawns[:, :3] = onto_cells(game_map, spawns[:, :3], cells)
-    return Deck(
+    return SpawnTable(
         spawns,
         cells,
         len(by_side[T]),
@@ -57,28 +59,29 @@ def make_deck(game_map: GameMap, rules: Rules) -> Deck:
 
 
 @pinned
-def deal(state: State, deck: Deck, games: np.ndarray) -> None:
+def spawn_players(state: State, table: SpawnTable, games: np.ndarray) -> None:
+    """Begin a round in the listed games: draw spawns, loadouts and who carries the bomb."""
     for game in games:
         begin_round(state, game)
         pistol_round = uniform(state.spawn_stream, game) < PISTOL_ROUND
         for side in range(2):
-            _deal_team(state, game, deck, side, pistol_round)
+            _spawn_team(state, game, table, side, pistol_round)
         now = state.scene.round[game]
-        now.bomb_state, now.bomb_carrier = CARRIED, below(state.spawn_stream, game, deck.t_players)
+        now.bomb_state, now.bomb_carrier = CARRIED, below(state.spawn_stream, game, table.t_players)
         now.bomb_cell = state.scene.players[game, now.bomb_carrier].cell
 
 
 @part
-def _deal_team(state: State, game: int, deck: Deck, side: int, pistol_round: bool) -> None:
-    first, stop = (0, deck.t_players) if side == T else (deck.t_players, state.gear.shape[1])
+def _spawn_team(state: State, game: int, table: SpawnTable, side: int, pistol_round: bool) -> None:
+    first, stop = (0, table.t_players) if side == T else (table.t_players, state.gear.shape[1])
     first_spawn, spawns = (
-        (0, deck.t_spawns) if side == T else (deck.t_spawns, len(deck.cells) - deck.t_spawns)
+        (0, table.t_spawns) if side == T else (table.t_spawns, len(table.cells) - table.t_spawns)
     )
     wealth = uniform(state.spawn_stream, game)
-    weapon, sniper = deck.loadout, -1
-    if deck.loadout == MIXED:
+    weapon, sniper = table.loadout, -1
+    if table.loadout == MIXED:
         weapon = PISTOL if pistol_round or wealth < SAVING else SMG if wealth < SAVING + LIGHT_BUY else RIFLE
-        if weapon == RIFLE and uniform(state.spawn_stream, game) < SNIPER_CHANCE:
+        if weapon == RIFLE and uniform(state.spawn_stream, game) < SNIPER_PROBABILITY:
             sniper = first + below(state.spawn_stream, game, stop - first)
     taken = np.uint64(0)
     for index in range(first, stop):
@@ -89,7 +92,7 @@ def _deal_team(state: State, game: int, deck: Deck, side: int, pistol_round: boo
         spot += first_spawn
         gear = state.gear[game, index]
         primary = SNIPER if index == sniper else weapon
-        spawn(state.scene.players[game, index], gear, deck.spawns, spot, deck.cells[spot], primary)
-        gear.kit = side == CT and weapon != PISTOL and uniform(state.spawn_stream, game) < KIT_CHANCE
-        gear.smokes = gear.flashes = deck.grenades and weapon != PISTOL
-        gear.grenades = gear.smokes and uniform(state.spawn_stream, game) < GRENADE_CHANCE
+        spawn(state.scene.players[game, index], gear, table.spawns, spot, table.cells[spot], primary)
+        gear.kit = side == CT and weapon != PISTOL and uniform(state.spawn_stream, game) < KIT_PROBABILITY
+        gear.smokes = gear.flashes = table.grenades and weapon != PISTOL
+        gear.grenades = gear.smokes and uniform(state.spawn_stream, game) < GRENADE_PROBABILITY
