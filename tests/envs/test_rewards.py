@@ -6,7 +6,7 @@ import pytest
 from fogstrike._base.errors import InputError
 from fogstrike.envs import deathmatch_v0, defuse_v0
 from fogstrike.games import Physics, Rules
-from fogstrike.games.engine.actions import GRENADE, SMOKE_NEAR, USE
+from fogstrike.games.engine.actions import AT_WILL, FIRE, GRENADE, SMOKE_NEAR, USE
 from fogstrike.rounds import Event
 
 
@@ -77,16 +77,45 @@ def test_a_function_that_returns_the_wrong_thing_is_named():
         env.step(np.zeros((2, 10, 7), int))
 
 
-def test_the_luck_of_shots_has_no_mean_and_explains_much_of_what_they_did():
-    env, steps = defuse_v0.batch_env(200, "tiny", bots="scripted"), []
+def control_variates(env, actions, steps):
+    """Each is (samples, 4), for every step, game and agent: the control variates, and the real outcomes."""
     env.reset(seed=0)
-    for _ in range(150):
-        events = env.step(np.zeros((200, 10, 7), int))[-1]["events"]
-        steps.append([env.take_luck(), events[..., 1:5]])
-    luck, done = np.array(steps).swapaxes(0, 1).reshape(2, -1, 4)
-    assert not env.take_luck().any() and done[:, 2].sum() > 1000
-    assert (np.abs(luck.sum(axis=0)) < 3.5 * np.sqrt((luck**2).sum(axis=0))).all()
-    assert min(np.corrcoef(luck[:, k], done[:, k])[0, 1] for k in range(4)) > 0.45
+    pairs = [(env.step(actions)[-1]["events"][..., 1:5], env.take_luck()) for _ in range(steps)]
+    assert not env.take_luck().any()
+    outcomes, variates = np.array(pairs, float).swapaxes(0, 1).reshape(2, -1, 4)
+    assert outcomes[:, 2].sum() > 1000
+    return variates, outcomes
+
+
+def margin(terms):
+    """3.5 standard errors of a sum of martingale differences, which it exceeds once in 2,000 times."""
+    return 3.5 * np.sqrt((terms**2).sum(axis=0))
+
+
+def test_control_variates_have_no_mean_and_rise_with_the_outcomes():
+    env = defuse_v0.batch_env(200, "tiny", bots="scripted")
+    variates, outcomes = control_variates(env, np.zeros((200, 10, 7), int), 150)
+    assert (np.abs(variates.sum(axis=0)) < margin(variates)).all()
+    assert ((variates * outcomes).sum(axis=0) > margin(variates * outcomes)).all()
+
+
+def test_control_variates_take_all_of_the_noise_out_of_a_one_sided_duel(hall, at):
+    """With one shooter, no death voids a hit, so outcome - variate is E[outcome | the state before the shot].
+
+    That is uncorrelated with the variate. So the regression of outcomes on variates has a slope of exactly 1,
+    and subtracting them lowers the variance by all of theirs. The game rounds damage up, by under 1 a hit.
+    """
+    players = {"t": {"at": (*at(10),), "yaw": 0}, "ct": {"at": (*at(21),), "yaw": 180}}
+    rules = Rules(t_players=1, ct_players=1, loadout="rifle", grenades=False)
+    env = defuse_v0.batch_env(1000, hall, rules=rules, scenario={"players": players})
+    actions = np.zeros((1000, 2, 7), int)
+    actions[:, 0, FIRE] = AT_WILL
+    variates, outcomes = control_variates(env, actions, 60)
+    products = variates * (outcomes - variates)
+    rounding = (np.abs(variates) * (outcomes > 0)).sum(axis=0) * [1, 1, 0, 0]
+    allowed = margin(products) + rounding
+    assert (np.abs(products.sum(axis=0)) < allowed).all()
+    assert (allowed < 0.1 * (variates**2).sum(axis=0)).all(), "too few shots to tell a slope of 0.9 from 1"
 
 
 def test_damage_that_nobody_saw_is_paid_but_reaches_nothing_that_a_policy_is_given(hall, at):
