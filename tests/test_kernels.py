@@ -107,8 +107,9 @@ def test_plain_python_agrees_with_compiled_code(beliefs, tmp_path):
         compiled = play(**options)
         assert compiled["events"].any()
         for name, values in compiled.items():
-            # Single precision errs by 1e-7 of a position of 1,000 units, which each step's move adds to.
-            np.testing.assert_allclose(plain[name], values, atol=1e-3, err_msg=f"{name} of {options}")
+            # Rounding may put a few of the 1,000 particles of `pf` on the other side of a cell's edge.
+            tolerance = 5e-3 if name == "belief" else 1e-3
+            np.testing.assert_allclose(plain[name], values, atol=tolerance, err_msg=f"{name} of {options}")
 
 
 if __name__ == "__main__":
