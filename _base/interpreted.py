@@ -54,6 +54,8 @@ class _Array(np.ndarray):
 class _Record:
     """One element of a structured array, whose fields are read and written in place, as attributes."""
 
+    _record: Any
+
     def __init__(self, record: np.void) -> None:
         vars(self)["_record"] = record
 
