@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
+from .._base.compiled import INTERPRETED
 from .._base.errors import InputError
 from .._base.folders import cache_folder
 from ..maps import GameMap
@@ -29,6 +30,8 @@ def cached_predictor(key: object, game_map: GameMap, fit: Callable[[], Predictor
             os.utime(path)
         return predictor
     predictor = fit()
+    if INTERPRETED:  # it rounds differently, and would change the seeded results of later compiled runs
+        return predictor
     with suppress(InputError, OSError):
         predictor.save(path)
         for unused in sorted(path.parent.glob("*.belief"), key=os.path.getmtime)[:-MOST_KEPT]:
