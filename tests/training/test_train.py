@@ -320,7 +320,8 @@ def test_a_pool_meets_the_training_rounds_and_the_report_the_held_out_ones(
 
     assert met and all(rows == steps(data.train) for rows in met)
     assert check_rivals(data, run.settings) == ["scripted", "logged"]
-    assert win_rates(data, bot, "logged", 2, 0)["rounds"] == 2
+    # Attackers who neither plant nor fire cannot win, and defenders who face them cannot lose.
+    assert win_rates(data, bot, "idle", 2, 0)["ct"] == 1 and win_rates(data, "idle", "logged", 2, 0)["t"] == 0
     assert met[-1] == steps(data.test)
     assert check_rivals(data, choose_settings("quick", {})) == ["scripted"]  # these rounds are not people's
     people = replace(

@@ -13,8 +13,9 @@ from fogstrike.agents.learned.network import FIELD_WEIGHTS_AT
 from fogstrike.agents.learned.plans import read_plan
 from fogstrike.envs import Logs, defuse_v0, demonstration_dataset, simulate
 from fogstrike.games import Rules, Scenario, Start
-from fogstrike.games.engine.actions import TURNS
+from fogstrike.games.engine.actions import SPEEDS, TURNS, WALK
 from fogstrike.maps import load_map
+from fogstrike.maps.ground import site_centres
 from fogstrike.rounds import InputError
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "learned-v1.bot"
@@ -96,13 +97,17 @@ def test_hindsight_finds_the_site_of_the_plant():
 @pytest.mark.parametrize("field", ["to_first", "on_route"])
 def test_one_field_leads_to_the_plans_site_from_any_facing(field):
     tiny = load_map("tiny")
-    env, player = defuse_v0.batch_env(12, tiny), weighing(tiny, 7, field).player(tiny)
+    env, player = defuse_v0.batch_env(12, tiny), weighing(tiny, WALK, field).player(tiny)
     rows, actions = env.reset(seed=0)[0], np.zeros((12, 10, 7), int)
-    for step in range(50):
+    # A field is sampled and its directions are coarse, so it gets twice the time of the longest walk there.
+    longest = tiny.travel[np.ix_(site_centres(tiny), env.view("t").cell.ravel())].max()
+    arrived = np.zeros((12, 5), bool)
+    for step in range(int(2 * longest / (SPEEDS[WALK] * Rules().step))):
         actions[:, :5] = player(rows[:, :5])
         actions[:, :5, 2] = 7 * step % 32
         rows = env.step(actions)[0]
-    assert np.mean(tiny.site[env.view("t").cell] == player.policy.memory["site"]) > 0.75
+        arrived |= tiny.site[env.view("t").cell] == player.policy.memory["site"]
+    assert arrived.all()
 
 
 def test_one_field_aims_at_the_opponent_and_another_away_from_walls():

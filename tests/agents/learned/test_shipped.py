@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -40,29 +38,17 @@ def test_a_users_own_file_of_that_name_comes_first(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_they_win_on_a_build_that_they_were_not_trained_on(data_dir, dust2_train, tmp_path, capsys):
+def test_they_win_on_a_build_that_they_were_not_trained_on(data_dir, dust2_train, tmp_path):
     game_map = build_map(nav=data_dir / "dust2" / "de_dust2.nav.json", rounds=dust2_train[:60], cell_size=80)
     game_map.save(tmp_path / "other.map")
     strong = load_bot("strong", game_map)
     assert strong.belief.name == "tactical" and len(strong.belief.trained_on) == len(dust2_train)
-    won = [one.winner == 0 for one in simulate(game_map, strong, "scripted", 100)]
-    won += [one.winner == 1 for one in simulate(game_map, "scripted", strong, 100)]
-    assert np.mean(won) > 0.45
-    assert (
-        main(
-            [
-                "simulate",
-                "--map",
-                tmp_path / "other.map",
-                "--t",
-                "humanlike",
-                "--ct",
-                "idle",
-                "--count",
-                20,
-                "--json",
-            ]
-        )
-        == 0
-    )
-    assert json.loads(capsys.readouterr().out)["t_win_rate"] > 0.5
+
+    def wins(bot):
+        won = [one.winner == 0 for one in simulate(game_map, bot, "scripted", 150)]
+        return np.mean(won + [one.winner == 1 for one in simulate(game_map, "scripted", bot, 150)])
+
+    # A share of these 300 rounds has a standard error of 3 points. `strong` must hold its own against
+    # `scripted`, and `humanlike` must come within three errors of the 38% that it wins on its own build.
+    assert wins(strong) > 0.45 and wins("humanlike") > 0.29
+    assert main(["simulate", "--map", tmp_path / "other.map", "--t", "humanlike", "--count", 2]) == 0

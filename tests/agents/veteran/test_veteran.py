@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from fogstrike.agents import load_bot
 from fogstrike.agents.veteran import intents
 from fogstrike.agents.veteran.bot import Veteran
 from fogstrike.agents.veteran.deciding import NETWORK
+from fogstrike.agents.veteran.guides import ELBOW_ROOM
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.evaluation import compare
 from fogstrike.games import Rules
@@ -93,17 +95,17 @@ def test_the_drill_alone_wins_on_both_sides(tiny):
 
 
 def test_spliced_goes_where_its_rounds_went_and_can_be_stored(tiny, spliced, tmp_path):
-    def occupancy(rounds):
-        early = [tiny.locate(one.position[4:12, 5:][one.alive[4:12, 5:]]) for one in rounds]
-        return np.bincount(np.concatenate(early), minlength=tiny.n_cells) / sum(map(len, early))
+    def early(rounds):
+        return np.concatenate([one.position[4:12, 5:, :2][one.alive[4:12, 5:]] for one in rounds])
 
     spliced[1].save(tmp_path / "bot")
-    played = [
-        simulate(tiny, "scripted", bot, 30, seed=2) for bot in (spliced[1], tmp_path / "bot", Veteran(None))
-    ]
+    # Against opponents who stay away, no fight takes it off its tracks.
+    bots, rules = (spliced[1], tmp_path / "bot", Veteran(None)), Rules(round_seconds=8)
+    played = [simulate(tiny, "idle", bot, 30, seed=2, rules=rules) for bot in bots]
     assert [one.fingerprint for one in played[0]] == [one.fingerprint for one in played[1]]
-    overlaps = [np.minimum(occupancy(rounds), occupancy(spliced[0])).sum() for rounds in played]
-    assert overlaps[0] > 0.5 and overlaps[0] > overlaps[2] + 0.15
+    # Only making room for a teammate then moves it off a logged spot. The drill alone goes elsewhere.
+    ours, _, drill = (cdist(early(one), early(spliced[0])).min(axis=1) <= ELBOW_ROOM for one in played)
+    assert ours.mean() > 0.95 and drill.mean() < 0.5
     with pytest.raises(InputError, match="needs rounds"):
         load_bot("spliced", tiny)
 
