@@ -10,6 +10,7 @@ import gc
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -27,6 +28,11 @@ class _KernelLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+        # A kernel that this one calls has been optimised again in here, and may now round differently. If its
+        # copies shared a name, whichever was loaded first would serve all, and so decide a seeded result.
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
 
 
 class _PartLibrary(_KernelLibrary):

@@ -2,11 +2,13 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from numba import TypingError
 
 from fogstrike._base.compiled import kernel, pinned
+from fogstrike._base.lowering import KernelCompiler
 
 CALLER = """
 from fogstrike._base.compiled import kernel
@@ -211,3 +213,19 @@ print("left", players["health"][0])
 def test_a_debugger_stops_inside_a_kernel_whose_small_integers_do_not_overflow(tmp_path):
     printed = run_script(tmp_path, BREAKPOINT, "p player\nc\n", NUMBA_DISABLE_JIT="1", PYTHONBREAKPOINT="")
     assert "Record(health=100.0, armour=100)" in printed and "left 90.0" in printed
+
+
+def _long_sum(values):
+    """Too long for LLVM to inline twice."""
+    return np.sum(values[::2]) + np.var(values) + np.std(values[1:]) + np.prod(values) + np.mean(values[::3])
+
+
+def test_a_kernel_keeps_its_copies_of_other_kernels_to_itself():
+    """Each copy is optimised apart. Under one name, the first to be loaded would decide how all round."""
+    callee = numba.njit(pipeline_class=KernelCompiler)(_long_sum)
+    caller = numba.njit(pipeline_class=KernelCompiler)(lambda a, b: callee(a) * callee(b))
+    assert caller(np.ones(3), np.ones(3)) == pytest.approx(_long_sum(np.ones(3)) ** 2)
+    definitions = [
+        line for line in caller.inspect_llvm(caller.signatures[0]).splitlines() if "define" in line
+    ]
+    assert [line.split()[1] for line in definitions if "_long_sum" in line] == ["internal"]
