@@ -92,6 +92,16 @@ def below(states: np.ndarray, game: int, count: int) -> int:
 
 
 @inline
+def quantile_index(weights: np.ndarray, level: float) -> int:
+    """The index at which the running sum of `weights` passes `level`, or the last of positive weight."""
+    chosen = 0
+    for index in range(len(weights)):
+        chosen = index if level >= 0 and weights[index] > 0 else chosen
+        level -= weights[index]
+    return chosen
+
+
+@inline
 def normal(states: np.ndarray, game: int) -> float:
     """Draw from the standard normal distribution, by the Box-Muller transform."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(states, game)))

@@ -21,7 +21,7 @@ from ..predictors.specs import parse_spec
 from ..rounds import Round, Rounds
 from .bot import CHEATING_ORACLE, NO_BELIEF, belief_name, cheats
 from .registry import built_in
-from .seating import BotAssignment, RunningBot
+from .seating import BotAssignment, Lineup, RunningBot
 
 FITTING_SEED = 2009
 
@@ -29,9 +29,9 @@ FITTING_SEED = 2009
 def belief_for(
     given: Any, game: Game, senses: str, rounds: Callable[[], Rounds] | None = None, known_as: Any = ()
 ) -> Predictor | None:
-    """A model's name is fitted on `rounds`, by default the play of the game's scripted bot.
+    """Make a predictor of `given`. A model's name is fitted on `rounds`, by default on scripted play.
 
-    It is kept in the cache folder, unless what the rounds are `known_as` is None.
+    The result is cached under `known_as`, which identifies those rounds; with None it is not cached.
     """
     if belief_name(given) == NO_BELIEF:
         return None
@@ -61,34 +61,23 @@ def is_model_name(given: Any) -> bool:
 
 
 def _scripted_rounds(like: Game) -> Rounds:
-    """What `simulate` gives for the game's default bot, which needs no belief, and so no env."""
+    """What `simulate` gives for the game's default bot. The driver lies below the envs, and needs it too."""
     game = type(like)(like.game_map, like.rules, like.fitting_rounds)
-    bot = built_in(game.name)[game.default_bot]()
-    seeds, every = game_seeds(FITTING_SEED, game.games), game.every_game
+    seeds = game_seeds(FITTING_SEED, like.fitting_rounds)
     game.seed(seeds, ["all"] * len(game.sides))
-    slots, recorder = range(len(game.agents)), Recorder(game)
-    players = name_players(game, [bot.name] * len(game.agents))
-    seated = [
-        RunningBot(game, BotAssignment(bot, side, list(slots[team])), seeds, game.senses[side].view)
-        for side, team in enumerate(game.teams)
-    ]
-    shape = (game.games, len(slots))
+    bot, lineup, recorder = built_in(game.name)[game.default_bot](), Lineup(game), Recorder(game)
+    for side, team in enumerate(game.teams):
+        assigned = BotAssignment(bot, side, list(range(team.start, team.stop)))
+        lineup.running.append(RunningBot(game, assigned, seeds, game.senses[side].view))
+    shape, players = (game.games, len(game.agents)), name_players(game, [bot.name] * len(game.agents))
     rows, masks = np.empty((*shape, game.features), np.float32), np.empty((*shape, MASK_WIDTH), bool)
-    actions, ended = np.zeros((*shape, len(SIZES)), np.int64), every
-    played: dict[int, Round] = {}
+    ended, played = game.every_game, dict[int, Round]()
     while len(played) < game.games:
         game.restart(ended)
         recorder.begin(ended)
-        for side, (senses, running) in enumerate(zip(game.senses, seated, strict=True)):
-            senses.update(every)
-            if bot.reads_seen_cells:
-                senses.update_seen()
-            game.observe(senses.view, side, every, rows, masks)
-            actions[:, game.teams[side]] = running.act(running.observe(rows, masks))
-        game.play(actions)
-        recorder.record(every)
+        lineup.observe(rows, masks)
+        game.play(lineup.with_bots(np.zeros((*shape, len(SIZES)), np.int64)))
+        recorder.record(game.every_game)
         ended = np.flatnonzero(game.state.outcome["done"])
         played |= {index: recorder.finish(index, players) for index in ended.tolist() if index not in played}
-    return Rounds(
-        numbered(played[index], f"simulated-{bot.name}-{FITTING_SEED}", index) for index in sorted(played)
-    )
+    return Rounds(numbered(played[k], f"simulated-{bot.name}-{FITTING_SEED}", k) for k in sorted(played))

@@ -1,4 +1,4 @@
-"""What every bot is: something that takes a `Seat` and returns a policy, observations in, actions out."""
+"""What every bot is: something that takes a `Seat` and returns a policy from observations to actions."""
 
 from __future__ import annotations
 
@@ -179,7 +179,7 @@ def senses_less(bot: Bot) -> bool:
 
 
 def belief_name(belief: BeliefLike | None) -> str:
-    """What records and reports call it."""
+    """The name by which records and reports know a belief."""
     if belief is None or isinstance(belief, str | os.PathLike):
         return NO_BELIEF if belief is None else os.fspath(belief)
     return str(getattr(belief, "name", None) or getattr(belief, "__name__", type(belief).__name__))
@@ -196,7 +196,7 @@ def marked(name: str, belief: BeliefLike | None) -> str:
 
 
 def _import_path(belief: Any) -> str:
-    """What to call a user's own belief. Its form marks it as code."""
+    """The "module:name" of a user's own belief. That form marks it as code."""
     if isinstance(belief, Custom) and is_import_path(parse_spec(belief.name)[0]):
         return belief.name
     belief = belief.model if isinstance(belief, Custom) else belief

@@ -22,7 +22,7 @@ def start_policy(bot: Bot, seat: Seat) -> Policy:
 
 
 class Controlled:
-    """`chosen` is what its bot chose last."""
+    """The policy of a bot with discrete actions. `chosen` (games, players) are its last choices."""
 
     def __init__(self, bot: Bot, seat: Seat) -> None:
         self.name, self.seat, names = bot.name, seat, list(list_choices(seat.features))
@@ -32,23 +32,11 @@ class Controlled:
         self.policy = bot.start(replace(seat, masks=self.choice_mask, choices=names))
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        seat, rows = self.seat, np.array(observations, np.float32)
-        mask_choices(
-            self.tables,
-            seat.view,
-            seat.belief is not None,
-            np.arange(len(rows)),
-            0,
-            rows,
-            seat.masks,
-            self.choice_mask,
-        )
+        seat, rows, games = self.seat, np.array(observations, np.float32), np.arange(len(observations))
+        mask_choices(self.tables, seat.view, bool(seat.belief), games, 0, rows, seat.masks, self.choice_mask)
         choice_mask, chosen = self.choice_mask.copy(), np.asarray(self.policy(observations))
-        if (
-            chosen.shape != rows.shape[:2]
-            or chosen.dtype.kind not in "iu"
-            or not np.isin(chosen, range(choice_mask.shape[2])).all()
-        ):
+        are_choices = chosen.dtype.kind in "iu" and np.isin(chosen, range(choice_mask.shape[2])).all()
+        if chosen.shape != rows.shape[:2] or not are_choices:
             raise InputError(
                 f"The bot {self.name} returned {chosen.dtype} of shape {chosen.shape}; choices are integers "
                 f"from 0 to {choice_mask.shape[2] - 1}, of shape {rows.shape[:2]}."

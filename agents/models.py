@@ -50,15 +50,15 @@ class ModelPolicy:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         games, players, _ = observations.shape
-        offered = {
+        extras = {
             "state": self.memory,
             "episode_start": np.repeat(self.seat.view.fresh, players),
             "action_masks": self.seat.masks.reshape(games * players, -1)[:, : self.choices],
         }
-        options = {name: value for name, value in offered.items() if name in self.takes}
+        options = {name: value for name, value in extras.items() if name in self.takes}
         rows: Any = observations.reshape(games * players, -1)
         if self.vector_keys:
-            mask = np.asarray(offered["action_masks"], np.int8)
+            mask = np.asarray(extras["action_masks"], np.int8)
             rows = dict.fromkeys(self.vector_keys, rows) | {MASK_KEY: mask}
         if self.normaliser is not None:
             rows = self.normaliser.normalize_obs(rows)

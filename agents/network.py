@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.compiled import f32, kernel, part, u32
 from .._base.errors import InputError
-from .._base.streams import uniform
+from .._base.streams import quantile_index, uniform
 
 NEVER = -1e4  # the logit of a choice that is masked
 BIAS = ("bias", 0)
@@ -146,13 +146,3 @@ def sample_softmax(logits: np.ndarray, stream: np.ndarray, game: int) -> tuple[i
         total += logits[choice]
     chosen = quantile_index(logits, uniform(stream, game) * total)
     return chosen, logits[chosen] / total
-
-
-@part
-def quantile_index(weights: np.ndarray, level: float) -> int:
-    """The index at which the running sum of `weights` passes `level`, or the last of positive weight."""
-    chosen = 0
-    for index in range(len(weights)):
-        chosen = index if level >= 0 and weights[index] > 0 else chosen
-        level -= weights[index]
-    return chosen

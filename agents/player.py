@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
 from .._base.streams import game_seeds, streams
-from ..games.defuse.game import layout_on
+from ..games.defuse.game import CLOCK, FUSE, IS_PLANTED, layout_on
 from ..games.defuse.rules import MAX_TEAM, Rules
 from ..games.engine.actions import SIZES
 from ..games.engine.points import map_frame
+from ..games.engine.reading import ALIVE, HEALTH, OPPONENTS, X, Y
 from ..maps import GameMap, load_map
 from ..maps.loading import MapLike
 from .bot import Policy, Seat, StoredBot, senses_less
-from .perception.observed import ALIVE, CLOCK, FUSE, HEALTH, OPPONENTS, PLANTED, X, Y
 
 LEAP_STEPS = 3  # a move longer than this many steps of running is a new start
 
@@ -110,6 +110,7 @@ class Player:
         never_rise = [ALIVE, HEALTH, OPPONENTS, CLOCK]
         last, alive = self._last, rows[..., ALIVE] > 0
         rose = (rows[..., never_rise] > last[..., never_rise]).any(axis=2)
-        fuse = (last[..., PLANTED] > 0) & ((rows[..., PLANTED] == 0) | (rows[..., FUSE] > last[..., FUSE]))
+        fuse = (rows[..., IS_PLANTED] < last[..., IS_PLANTED]) | (rows[..., FUSE] > last[..., FUSE])
+        fuse &= last[..., IS_PLANTED] > 0
         leapt = np.linalg.norm((rows - last)[..., [X, Y]] / self._scale, axis=2) > self._leap
         return (alive & (rose | fuse | leapt | (rows[..., CLOCK] == 1))).any(axis=1)

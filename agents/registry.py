@@ -212,7 +212,11 @@ def _is_stored(name: str, game: str) -> bool:
 
 
 def _read(path: Path, game_map: GameMap, game: str, with_belief: bool) -> Bot:
-    header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
+    try:
+        header, arrays = load_arrays(path, FILE_KIND, FILE_VERSION)
+    except InputError as error:
+        hint = " For a model of your own, give FILE.py:FUNCTION, which loads and returns it."
+        raise InputError(f"{error}{hint * (path.suffix in ('.zip', '.pt', '.pth', '.onnx'))}") from None
     bot = _unpack(path, header, arrays)
     check_suits(str(path), header, game_map, game)
     bot.belief = _stored_belief(path, header["belief"], arrays, game_map) if with_belief else None
@@ -224,10 +228,9 @@ def _unpack(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -
     if header.get("kind") not in STORED:
         raise InputError(f"{path} holds a kind of bot that this fogstrike lacks. Upgrade fogstrike.")
     try:
-        own = {key: value for key, value in arrays.items() if not key.startswith(BELIEF_PREFIX)}
         # A file that does not list a bot's training rounds has those of the belief that was fitted with it.
         rounds = {"trained_on": header["belief"]["trained_on"]} if isinstance(header["belief"], dict) else {}
-        bot = STORED[header["kind"]].from_arrays(rounds | header["own"], own)
+        bot = STORED[header["kind"]].from_arrays(rounds | header["own"], arrays)
         for key in (*DESCRIPTION, "belief"):
             setattr(bot, key, header[key])
         bot.skill = header.get("skill", Bot.skill)
@@ -239,9 +242,7 @@ def _unpack(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -
 def _stored_belief(path: Path, stored: Any, arrays: dict[str, np.ndarray], game_map: GameMap) -> Any:
     """A fitted belief, or the name of one. A name that would be imported is refused."""
     if isinstance(stored, dict):
-        own = {
-            key.removeprefix(BELIEF_PREFIX): arrays[key] for key in arrays if key.startswith(BELIEF_PREFIX)
-        }
+        own = {key[len(BELIEF_PREFIX) :]: arrays[key] for key in arrays if key.startswith(BELIEF_PREFIX)}
         return predictor_from_arrays(stored, own, game_map)
     if stored is not None and not isinstance(stored, str):
         raise InputError(f"{path} is damaged: its belief is {stored!r}. Copy it or make it again.")

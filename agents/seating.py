@@ -1,4 +1,4 @@
-"""A bot at play for one side of a `Game`: what it observes and does, in the envs and in the driver."""
+"""Bots at play in a `Game`: what they observe and do, in the envs, the driver and the fitting of beliefs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .._base.errors import InputError
 from .._base.streams import sealed
 from ..games.defuse.replay import SideLog
 from ..games.engine.actions import MASK_WIDTH, SIZES
-from ..games.engine.game import ATTENTION_STREAM, BELIEF_STREAM, BOT_STREAM, Game
+from ..games.engine.game import ATTENTION_STREAM, BELIEF_STREAM, BOT_STREAM, Game, in_range
 from ..games.engine.observation import BELIEF
 from ..games.engine.threats import observe_belief
 from ..maps.game_map import ZONES
@@ -63,7 +63,10 @@ class SideBelief:
 
 
 class RunningBot:
-    """`view` is its side's. `believe` starts the bot's own belief, and `shared` is one that the side has."""
+    """One bot at play for its side's `view`.
+
+    `believe` starts the bot's own belief, and `shared` is one that the side has.
+    """
 
     def __init__(
         self,
@@ -133,4 +136,51 @@ class RunningBot:
                 f"actions are integers of shape {wanted}. For discrete choices, make it a Bot whose "
                 "`actions` is 'discrete'."
             )
+        return actions
+
+    def check_range(self, actions: np.ndarray) -> None:
+        if not in_range(actions):
+            raise InputError(
+                f"The bot {self.assigned.bot.name} chose outside the action space, {SIZES.tolist()}."
+            )
+
+
+class Lineup:
+    """A game's senses, beliefs and bots: the part of a step that lies between two calls of `game.play`."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.running = game, list[RunningBot]()
+        self.beliefs_by_side: list[SideBelief | None] = [None] * len(game.sides)
+        self.observations: list[np.ndarray] = []  # what each bot is to act on
+
+    def observe(self, observation: np.ndarray, mask: np.ndarray, /) -> None:
+        """Sense, update the beliefs, fill everybody's observation and mask, and show the bots theirs."""
+        bots = [one.assigned for one in self.running]
+        watching = {one.side for one in bots if one.belief or one.bot.reads_seen_cells}
+        for side, (senses, belief) in enumerate(zip(self.game.senses, self.beliefs_by_side, strict=True)):
+            senses.update(self.game.every_game)
+            if belief or side in watching:
+                senses.update_seen()
+            if belief:
+                belief.update()
+        self.fill(self.game.every_game, observation, mask)
+        self.observations = [running.observe(observation, mask) for running in self.running]
+
+    def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+        """Write the listed games' observations and seven-part action masks, from the present views."""
+        for side, belief in enumerate(self.beliefs_by_side):
+            self.game.observe(self.game.senses[side].view, side, games, observation, mask)
+            if belief:
+                belief.observe(games, self.game.teams[side].start, observation)
+
+    def with_bots(self, given: np.ndarray) -> np.ndarray:
+        """A copy of the actions `given`, (games, players, parts), with the bots' own for their players."""
+        actions = given.copy()
+        for running, observations in zip(self.running, self.observations, strict=True):
+            slots, team = running.assigned.slots, self.game.teams[running.assigned.side]
+            if len(slots) == team.stop - team.start:
+                actions[:, team] = running.act(observations)
+            else:
+                actions[:, slots] = running.act(observations)[:, np.subtract(slots, team.start)]
+            running.check_range(actions)
         return actions

@@ -22,7 +22,7 @@ def retention(skill: float) -> float:
 
 
 class Attention:
-    """`view` is what a bot of some skill and senses takes in of the `sensed` one. It never holds more."""
+    """Keeps `view`: the part of the `sensed` view that a bot of some skill and senses takes in."""
 
     def __init__(self, sensed: TeamView, bot: Bot, seeds: Sequence[np.random.SeedSequence]) -> None:
         self.sensed, self.view, self._stream = sensed, sensed.copy(), streams(seeds)

@@ -8,19 +8,13 @@ import numpy as np
 
 from .._base.compiled import f32, i64, part
 from ..games.engine import actions as parts
-from ..games.engine.actions import CLIMB, DIRECTION, SPEED, TURN, turn_choice
+from ..games.engine.actions import CLIMB, DIRECTION, SPEED, TURN, set_move, turn_choice
 from ..games.engine.map_tables import MapTables
 from ..games.engine.routes import NO_DOORS
 from ..maps.ground import next_hop, next_waypoint, walk
 from .perception.sensed import Agent, bearing, distance_to
 
 ARRIVED = 12.0  # world units
-
-
-@part
-def move(action: np.ndarray, angle: float, speed: float, top_speed: float) -> None:
-    """Choose the direction nearest to `angle`, in degrees from the facing, and the nearest `speed`."""
-    action[DIRECTION], action[SPEED] = parts.direction_choice(angle), parts.speed_choice(speed, top_speed)
 
 
 @part
@@ -55,7 +49,7 @@ def go_to(action: np.ndarray, me: Agent, tables: MapTables, goal: int, speed: in
     for waypoint, share in ((far, 1.0), (near, 1.0), (near, 0.75), (me.cell, 1.0)):
         x, y = ground.centers[waypoint, 0], ground.centers[waypoint, 1]
         distance, angle = distance_to(me, x, y), bearing(me, x - me.x, y - me.y)
-        move(action, angle, share * distance / tables.step if distance > ARRIVED else 0.0, tables.top_speed)
+        set_move(action, angle, (distance > ARRIVED) * share * distance / tables.step, tables.top_speed)
         action[SPEED], action[CLIMB] = min(speed, action[SPEED]), climb * (waypoint != me.cell)
         if waypoint == far and action[SPEED]:
             action[TURN] = turn_choice(angle)

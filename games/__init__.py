@@ -6,11 +6,13 @@ from .deathmatch.rules import DeathmatchRules
 from .defuse.rules import Rules
 from .defuse.scenarios import Scenario, Start
 from .engine.actions import ACTION_PARTS
+from .engine.game import PLAYER_STATE
 from .engine.physics import Physics
 from .fitting import fit_physics
 
 __all__ = [
     "ACTION_PARTS",
+    "PLAYER_STATE",
     "CourseRules",
     "DeathmatchRules",
     "Physics",

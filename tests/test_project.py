@@ -31,6 +31,13 @@ def test_the_public_names_are_those_that_the_manual_lists():
     assert all(hasattr(module, name) for module in modules.values() for name in module.__all__)
 
 
+def test_the_changelog_and_the_citation_have_the_packages_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    releases = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert releases[0] == version and len(set(releases)) == len(releases)
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+
+
 def test_every_folder_is_packaged():
     found = {".".join(("fogstrike", *path.parent.relative_to(ROOT).parts)) for path in SOURCE}
     assert sorted(PACKAGES) == sorted({"fogstrike", *found})

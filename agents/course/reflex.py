@@ -15,12 +15,11 @@ from ..._base.errors import InputError
 from ..._base.streams import below, streams, uniform
 from ...games.course.game import CAN_USE, DOOR_LOCKED, HAZARD_RAYS, IN_SIGHT
 from ...games.course.points import DOOR, GOAL, PACK, SWITCH
-from ...games.engine.actions import DIRECTIONS, INTERACT, TURN, USE, turn_choice
+from ...games.engine.actions import DIRECTIONS, INTERACT, TURN, USE, set_move, turn_choice
 from ...games.engine.observation import RAYS
 from ...games.engine.points import POINT, distance_of
+from ...games.engine.reading import DISTANCE, RAY, STOOD, angle_of
 from ..bot import Bot, KernelPolicy, Policy, Seat
-from ..perception.observed import DISTANCE, RAY, STOOD, angle_of
-from ..steering import move
 
 WANTS = (PACK, GOAL, SWITCH, DOOR)  # in order
 RAY_ANGLE = 360.0 / RAYS
@@ -62,7 +61,7 @@ def _react(
             if uniform(stream, game) < p:
                 angle = below(stream, game, DIRECTIONS) * 360.0 / DIRECTIONS
         action[USE], action[TURN] = INTERACT * int(row[CAN_USE]), turn_choice(angle)
-        move(action, _round_hazards(row, angle), min(distance / step, top), top)
+        set_move(action, _round_hazards(row, angle), min(distance / step, top), top)
 
 
 @part

@@ -51,12 +51,11 @@ class Fighter(Bot):
 class FighterPolicy(KernelPolicy):
     def __init__(self, seat: Seat, bot: Fighter) -> None:
         self.seat, shape, odds = seat, seat.view.alive.shape, np.clip(bot.aggression, 1e-6, 1 - 1e-6)
-        self.success, self.memory = (
-            np.zeros((*shape, len(seat.agents), len(WEAPONS))),
-            np.zeros(shape, MEMORY),
-        )
+        self.success = np.zeros((*shape, len(seat.agents), len(WEAPONS)))
+        self.memory = np.zeros(shape, MEMORY)
         self.memory["rival"] = -1
         preferences = np.log(np.where([name == bot.favourite for name in WEAPONS], FAVOURITE, PREFERENCES))
         world = seat.view, make_map_tables(seat.game_map, seat.rules), find_spots(seat.game_map)
         character = preferences, float(np.log(odds / (1 - odds))), bot.alertness, np.isin(USES, bot.uses)
-        super().__init__(fight, Fighters(*world, *character, self.success, self.memory, streams(seat.seeds)))
+        state = self.success, self.memory, streams(seat.seeds)
+        super().__init__(fight, Fighters._make((*world, *character, *state)))

@@ -16,10 +16,10 @@ from ...games.engine.actions import AT_WILL, FIRE, RUN, TURN, WALK, WEAPON, WEAP
 from ...games.engine.combat import MELEE_REACH
 from ...games.engine.map_tables import MapTables
 from ...games.engine.points import distance_of
+from ...games.engine.reading import DISTANCE, SIGHTING, SOUND, angle_of
 from ...games.engine.state import MELEE
 from ...rounds.types import FULL_HEALTH
 from ...senses import TeamView
-from ..perception.observed import DISTANCE, SIGHTING, SOUND, angle_of
 from ..perception.sensed import Agent, sense
 from ..steering import face_target, go_to
 
@@ -62,41 +62,46 @@ class Fighters(NamedTuple):
 
 @pinned
 def fight(rows: np.ndarray, actions: np.ndarray, team: Fighters) -> None:
-    view = team.sensed
-    for game, mate in np.ndindex(team.memory.shape):
-        row, plan = rows[game, mate], team.memory[game, mate]
-        action, me = actions[game, mate], sense(view, game, mate)
-        if view.fresh[game] or not view.alive[game, mate]:
-            plan.mode, plan.until = ROAM, 0.0
-        if not view.alive[game, mate]:
-            plan.rival = view.killed_by[game, mate] if view.killed_by[game, mate] >= 0 else plan.rival
-            continue
-        if me.target >= 0:
-            if plan.mode in (ROAM, CHASE) or plan.rival != view.sighting_identity[game, me.target]:
-                draw = uniform(team.stream, game) * 0.999998 + 1e-6
-                plan.mode, plan.threshold = STAND, math.log(draw / (1 - draw))
-            plan.rival = view.sighting_identity[game, me.target]
-        models = team.success[game, mate]
-        model = models[plan.rival if plan.rival >= 0 else _best_known(models)]
-        bold = boldness(team, model, view.health[game, mate]) - plan.threshold
-        speed = _meet(me, team, bold) if me.target >= 0 else _search(row, me, team, model, bold)
-        go_to(action, me, team.tables, plan.goal, speed)
-        action[FIRE] = AT_WILL * (uniform(team.stream, game) < team.alertness)
-        if me.target >= 0:
-            face_target(action, me)
-            continue
-        action[WEAPON] = 1 + best_weapon(row, team, model, i64(HOLD))  # not under fire: a draw takes a step
-        if row[SIGHTING + DISTANCE] > 0 or row[SOUND + DISTANCE] > 0:
-            action[TURN] = turn_choice(angle_of(row, SOUND if row[SOUND + DISTANCE] > 0 else SIGHTING))
+    for game in range(len(rows)):
+        for mate in range(rows.shape[1]):
+            _play(actions[game, mate], rows[game, mate], sense(team.sensed, game, mate), team)
+
+
+@part
+def _play(action: np.ndarray, row: np.ndarray, me: Agent, team: Fighters) -> None:
+    view, game, mate, plan = team.sensed, me.game, me.mate, team.memory[me.game, me.mate]
+    if view.fresh[game] or not view.alive[game, mate]:
+        plan.mode, plan.until = ROAM, 0.0
+    if not view.alive[game, mate]:
+        plan.rival = view.killed_by[game, mate] if view.killed_by[game, mate] >= 0 else plan.rival
+        return
+    if me.target >= 0:
+        if plan.mode in (ROAM, CHASE) or plan.rival != view.sighting_identity[game, me.target]:
+            draw = uniform(team.stream, game) * 0.999998 + 1e-6
+            plan.mode, plan.threshold = STAND, math.log(draw / (1 - draw))
+        plan.rival = view.sighting_identity[game, me.target]
+    models = team.success[game, mate]
+    model = models[plan.rival if plan.rival >= 0 else _best_known(models)]
+    bold = boldness(team, model, view.health[game, mate]) - plan.threshold
+    speed = _meet(me, team, bold) if me.target >= 0 else _search(row, me, team, model, bold)
+    go_to(action, me, team.tables, plan.goal, speed)
+    action[FIRE] = AT_WILL * (uniform(team.stream, game) < team.alertness)
+    if me.target >= 0:
+        face_target(action, me)
+        return
+    action[WEAPON] = 1 + best_weapon(row, team, model, i64(HOLD))  # not under fire: a draw takes a step
+    if row[SIGHTING + DISTANCE] > 0 or row[SOUND + DISTANCE] > 0:
+        action[TURN] = turn_choice(angle_of(row, SOUND if row[SOUND + DISTANCE] > 0 else SIGHTING))
 
 
 @part
 def _best_known(models: np.ndarray) -> int:
     """Before the first encounter, it prepares for the opponent of whom its model says most."""
     best, most = 0, 0.0
-    for player, weapon in np.ndindex(models.shape):
-        if abs(models[player, weapon]) > most:
-            best, most = player, abs(models[player, weapon])
+    for player, model in enumerate(models):
+        for success in model:
+            if abs(success) > most:
+                best, most = player, abs(success)
     return best
 
 

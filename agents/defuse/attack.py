@@ -7,9 +7,10 @@ import numpy as np
 from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, T
+from ...games.defuse.game import WORK
 from ...games.engine.actions import INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
+from ...games.engine.reading import SMOKES
 from ...senses.sensing import DROPPED, PLANTED
-from ..perception.observed import SMOKES, WORK
 from ..perception.sensed import Agent
 from ..steering import look_at
 from . import plans

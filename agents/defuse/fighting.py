@@ -8,12 +8,12 @@ from ..._base.bits import has_bit
 from ..._base.compiled import part
 from ...games.defuse.bomb import T
 from ...games.engine import actions as parts
+from ...games.engine import reading as seen
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, NOTHING, SPEED, SPRAY, TURN, USE, WALK, WEAPON
 from ...games.engine.state import PISTOL
 from ...maps.ground import next_hop
 from ...senses.hearing import HIT
 from ...senses.sensing import PLANTED
-from ..perception import observed as seen
 from ..perception.sensed import Agent, distance_to
 from ..steering import face_target, foresee, turn_to
 from .attack import SPARE_SECONDS

@@ -17,11 +17,11 @@ from ..._base.errors import InputError
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import INTERACT, SPEED, TURN, USE, turn_choice
+from ...games.engine.reading import HIT
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
 from ...senses.sensing import PLANTED
 from ..bot import Bot, KernelPolicy, Policy, Seat
-from ..perception.observed import HIT
 from ..perception.sensed import Agent, sense
 from .attack import take_nearest_approach
 from .departures import attack_stands, bomb_is_astray, defence_stands, recognise, score_differs

@@ -23,9 +23,7 @@ def choose_throw(me: Agent, team: Team) -> int:
     may = team.masks[me.game, me.mate, USE_MASK:]
     if may[GRENADE] and _caught(team, me.game, _landing(me, team, GRENADE_THROW)) > tactics.grenade_crowd:
         return GRENADE
-    flashes = (
-        may[FLASH] and now >= plan.flashed_until and team.sensed.sightings[me.game] > tactics.flash_crowd
-    )
+    flashes = may[FLASH] and now >= plan.flashed_until
     if flashes and _dazzled(team, me.game, _landing(me, team, FLASH_THROW)) > tactics.flash_crowd:
         plan.flashed_until = now + FLASH_SECONDS
         return FLASH
@@ -43,9 +41,8 @@ def _caught(team: Team, game: int, cell: int) -> float:
     """About how many opponents are near a cell."""
     count = 0.0
     for slot in range(team.sensed.sightings[game]):
-        count += math.exp(
-            -((walk_length(team, cell, team.sensed.sighting_cell[game, slot]) / SEEN_REACH) ** 2)
-        )
+        apart = walk_length(team, cell, team.sensed.sighting_cell[game, slot])
+        count += math.exp(-((apart / SEEN_REACH) ** 2))
     for slot in range(team.sensed.sounds[game]):
         apart = walk_length(team, cell, source_of(team, game, slot))
         count += HEARD_WEIGHT * math.exp(-((apart / HEARD_REACH) ** 2))

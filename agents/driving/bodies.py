@@ -15,6 +15,7 @@ from ...games.engine.aiming import CLUMSINESS, WIDEST_ERROR
 from ...games.engine.game import Game
 from ...games.engine.grenades import FAR_THROW, FLASH_THROW, GRENADE_THROW, NEAR_THROW, Columns, landing
 from ...games.engine.terms import FINEST_AIM, LEAST_DISTANCE, ON_TARGET, USUAL_DISTANCE
+from ...predictors.tracker.feed import Frame
 from ...predictors.tracker.frames import WEAPONS, FrameReader, Sighting
 from .detours import Detours
 
@@ -60,7 +61,7 @@ class Command(NamedTuple):
 
 
 class Body:
-    """One player's legs and hands, for one life. Points on the ground are complex numbers."""
+    """Turns one player's choices into commands, for one life. Points on the ground are complex numbers."""
 
     def __init__(self, game: Game, reader: FrameReader, skill: float, rng: np.random.Generator) -> None:
         self._game, self._reader, self._handicap, self._rng = game, reader, 1 - skill, rng
@@ -89,36 +90,27 @@ class Body:
             self._lost_at = max(time, self.notices_at) + 1.5 * self._game.rules.step
         return news
 
-    def choose(
-        self,
-        time: float,
-        action: list[int],
-        draws: bool,
-        pose: Sequence[float],
-        cell: int,
-        top_speed: float,
-        steady: bool,
-    ) -> None:
-        """Begin a legal action, which `draws` if it names a weapon that is not in hand.
+    def choose(self, frame: Frame, mate: int, action: list[int], in_hand: int, steady: bool) -> None:
+        """Begin a legal action, with the weapon class `in_hand`.
 
-        The last one is judged only if frames have been `steady` since.
+        The last action's move is checked for an obstacle only if frames have been `steady` since.
         """
-        (x, y, _, yaw), game = pose, self._game
+        (x, y, _, yaw), cell, game = frame.poses[mate].tolist(), int(frame.cells[mate]), self._game
+        draws = action[parts.WEAPON] not in (0, 1 + in_hand)
+        top_speed = game.rules.physics.speeds[action[parts.WEAPON] - 1 if draws else in_hand]
         if self._start is None:
             self._yaw = yaw
         elif steady:
             made = complex(x, y) - complex(*self._start[:2])
-            self._detours.check(time, self._start, self._asked, self.action[parts.CLIMB], made)
+            self._detours.check(frame.time, self._start, self._asked, self.action[parts.CLIMB], made)
         self.action, self._start, self._asked, self._aims = tuple(action), (x, y, cell), 0j, False
         speed = float(parts.speed_of(action[parts.SPEED], top_speed)) * (action[parts.USE] != parts.INTERACT)
         self._wanted = cmath.rect(speed, math.radians(yaw + action[parts.DIRECTION] * 360 / parts.DIRECTIONS))
         self._facing, self._goal = yaw, yaw + int(parts.TURNS[action[parts.TURN]])
         self._rate = abs(_turn(self._yaw, self._goal)) / game.rules.step
         self._armed = not (draws or action[parts.USE] == parts.INTERACT or action[parts.USE] in THROWS)
-        self._once = {
-            "draw": WEAPON_NAMES[action[parts.WEAPON] * draws],
-            "drop": action[parts.USE] == parts.DROP,
-        }
+        self._once = {"draw": WEAPON_NAMES[action[parts.WEAPON] * draws]}
+        self._once["drop"] = action[parts.USE] == parts.DROP
         if action[parts.USE] in THROWS:
             name, reach = THROWS[action[parts.USE]]
             way = cmath.rect(1.0, math.radians(yaw))
@@ -143,9 +135,8 @@ class Body:
         change = wanted - self._velocity
         self._velocity += change * min(ACCELERATION * lasts / (abs(change) or 1.0), 1.0)
 
-        target = (
-            self._aim(complex(pose[0], pose[1]), seen) if seen and time + ahead >= self.notices_at else None
-        )
+        noticed = seen and time + ahead >= self.notices_at
+        target = self._aim(complex(pose[0], pose[1]), seen) if noticed else None
         left = _turn(self._yaw, self._goal)
         turn = math.copysign(min(abs(left), (self._rate if target is None else FASTEST_TURN) * ahead), left)
         self._yaw += turn
@@ -184,8 +175,8 @@ class Body:
         weights, width = rules.physics.aim, math.log((angle + FINEST_AIM) / ON_TARGET)
         usual = weights.base + (weights.angle if width > 0 else weights.settled) * width
         usual += weights.distance * math.log(max(distance, LEAST_DISTANCE) / USUAL_DISTANCE)
-        luck = self._rng.normal(CLUMSINESS * self._handicap, rules.physics.aim_spread)
-        error = min(max(math.exp(usual + luck) - FINEST_AIM, 0.0), WIDEST_ERROR * rules.field_of_view)
+        noise = self._rng.normal(CLUMSINESS * self._handicap, rules.physics.aim_spread)
+        error = min(max(math.exp(usual + noise) - FINEST_AIM, 0.0), WIDEST_ERROR * rules.field_of_view)
         return math.copysign(error, self._rng.random() - 0.5)
 
 

@@ -17,7 +17,7 @@ FORGOTTEN = 4.0  # seconds of free movement, after which the attempts begin anew
 
 
 class Detours:
-    """One player's."""
+    """Notices when one player is stuck, and steers them to the side and on."""
 
     def __init__(self, ground: Ground) -> None:
         self._ground, self._attempts, self._first_side, self._angle = ground, 0, 1.0, 0.0

@@ -18,8 +18,8 @@ from ...games.deathmatch.rules import DeathmatchRules
 from ...games.defuse.bomb import T
 from ...games.defuse.game import Defuse
 from ...games.defuse.rules import MAX_TEAM, Rules
-from ...games.engine.actions import INTERACT, MASK_STARTS, MASK_WIDTH, SIZES, USE, WEAPON
-from ...games.engine.game import AIM_STREAM, Game, in_range
+from ...games.engine.actions import INTERACT, MASK_STARTS, MASK_WIDTH, USE
+from ...games.engine.game import AIM_STREAM, Game
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ...predictors.protocol import BeliefLike
@@ -94,15 +94,8 @@ class Driver:
         self._assigned = BotAssignment(loaded, side, slots, predictor)
         others = [slot for slot in range(len(game.agents)) if slot not in slots]
         self._reader = FrameReader(self.game_map, world, len(slots), len(others))
-        self._feed = Feed(
-            self._reader,
-            game.world.optics,
-            rules.step,
-            senses,
-            True,
-            others * game.shows_identities,
-            strays=True,
-        )
+        identities = others * game.shows_identities
+        self._feed = Feed(self._reader, game.world.optics, rules.step, senses, True, identities, strays=True)
         self._rows = np.zeros((1, len(game.agents), game.features), np.float32)
         self._masks = np.zeros((1, len(game.agents), MASK_WIDTH), bool)
         self._seeds = game_seeds(whole("seed", seed, 0, 10**9), 1)
@@ -239,10 +232,7 @@ class Driver:
         game.follow(view, self._side)
         game.observe(view, self._side, game.every_game, self._rows, self._masks)
         actions = self._running.act(self._running.observe(self._rows, self._masks)).astype(np.int64)
-        if not in_range(actions):
-            raise InputError(
-                f"The bot {self._assigned.bot.name} chose outside the action space, {SIZES.tolist()}."
-            )
+        self._running.check_range(actions)
         legal = actions[0] * np.take_along_axis(self._running.seat.masks[0], actions[0] + MASK_STARTS, axis=1)
         for mate in np.flatnonzero(frame.alive & self._running.seat.moves[0]).tolist():
             if mate not in bodies:
@@ -250,19 +240,9 @@ class Driver:
             action = legal[mate].tolist()
             if self._worksites:
                 self._worksites.mend(action, frame, mate, *puppets.gear[["work", "kit"]][mate].tolist())
-            draws = action[WEAPON] not in (0, 1 + puppets.players["weapon"][mate])
+            in_hand, steady = int(puppets.players["weapon"][mate]), seconds < 2 * game.rules.step
+            bodies[mate].choose(frame, mate, action, in_hand, steady)
             puppets.carry_out(mate, action)
-            top_speed = game.rules.physics.speeds[puppets.players["weapon"][mate]]
-            steady = seconds < 2 * game.rules.step
-            bodies[mate].choose(
-                frame.time,
-                action,
-                draws,
-                frame.poses[mate].tolist(),
-                int(frame.cells[mate]),
-                top_speed,
-                steady,
-            )
 
     def _commands(self, frame: Frame) -> list[Command]:
         commands, driven, ahead = [], (frame.alive & self._running.seat.moves[0]).tolist(), min(self._gaps)
@@ -287,9 +267,7 @@ def _make_game(
     if side >= len(sizes):
         raise InputError(f"side is {side}, but the rules have {len(sizes)} sides.")
     usual = sizes[side], sum(sizes) - sizes[side]
-    team, opponents = (
-        own if given is None else given for given, own in zip((team, opponents), usual, strict=True)
-    )
+    team, opponents = usual[0] if team is None else team, usual[1] if opponents is None else opponents
     if isinstance(rules, DeathmatchRules):
         if (team, opponents) != usual:
             raise InputError(f"The rules have {usual[0]} against {usual[1]}. Set their players and teams.")

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.compiled import i64, part, pinned
-from ..._base.streams import streams, uniform
+from ..._base.streams import quantile_index, streams, uniform
 from ...games.engine import actions as parts
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, TURN, USE, WEAPON, WEAPON_CLASSES
 from ...games.engine.map_tables import MapTables
 from ...maps.ground import Ground
 from ...senses import TeamView
 from ..bot import Policy, Seat, StoredBot
-from ..network import quantile_index
 from ..perception.sensed import sense
 from ..steering import face_target, go_to
 from .features import CERTAINTY, IN_OWN_SIGHT, SECTORS, SHOOTER, TIME_ALIVE, Features

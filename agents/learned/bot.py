@@ -12,11 +12,11 @@ from ...games.defuse.game import layout_on
 from ...games.defuse.rules import Rules
 from ...games.engine.actions import SIZES
 from ...games.engine.map_tables import make_map_tables
+from ...games.engine.reading import ALIVE, SIDE
 from ...games.engine.view_tables import make_view_tables
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ..bot import Seat
-from ..perception.observed import ALIVE, SIDE
 from ..player import ObservingBot
 from .inputs import RECORD, InputLayout, Inputs, InputTables, empty_inputs
 from .network import NAMES, NETWORK, Weights, matched_weights, random_weights, version_1_names, without_places

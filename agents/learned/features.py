@@ -11,17 +11,18 @@ import math
 import numpy as np
 
 from ..._base.compiled import f32, part
+from ...games.defuse.game import CLOCK, FUSE, IS_PLANTED, LAYOUT, WORK, site_column
 from ...games.engine import actions as parts
+from ...games.engine import reading as seen
 from ...games.engine.blocks import Layout
 from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES, SECTORS, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import HALF_FAR, distance_of
+from ...games.engine.reading import COS, DISTANCE, SIN
 from ...games.engine.view_tables import BINS, FULL, STRIDE, ViewTables
 from ...maps.game_map import DISTRICTS
 from ...senses.scene import Record
-from ..perception import observed as seen
 from ..perception.memory import STILL
-from ..perception.observed import COS, DISTANCE, SIN
 from .plans import ROLES
 
 Values = tuple[float, ...]
@@ -31,11 +32,11 @@ FEATURES = Layout(context=CONTEXT)
 # differ from one build of a map to the next.
 _COPIED = [
     name
-    for name in seen.OBSERVED
+    for name in LAYOUT.names
     if not name.startswith(("teammates.", "places.", "threat.sector", "objectives.site_", "sightings."))
     and name.removeprefix("self.") not in ("alive", "slot", "x", "y", "z", "facing_x", "facing_y")
 ]
-COPIED = np.array([seen.OBSERVED.index(name) for name in _COPIED])
+COPIED = np.array([LAYOUT.names.index(name) for name in _COPIED])
 
 
 @part
@@ -90,12 +91,12 @@ def _manner(me: Record) -> Values:
 
 @FEATURES.values("past", "since_stop since_turn working")
 def _stops(row: np.ndarray, me: Record) -> Values:
-    return fading(me.since_stop, 3.0), fading(me.since_turn, 2.0), row[seen.WORK] > 0
+    return fading(me.since_stop, 3.0), fading(me.since_turn, 2.0), row[WORK] > 0
 
 
 @FEATURES.values("past", "just_drew just_sprayed just_threw best_in_hand opening")
 def _hands(row: np.ndarray, me: Record) -> Values:
-    drew, opening = max(1.0 - me.since_draw / 4.0, 0.0) ** 2, f32(max(row[seen.CLOCK] - 0.9, 0.0) * 10.0)
+    drew, opening = max(1.0 - me.since_draw / 4.0, 0.0) ** 2, f32(max(row[CLOCK] - 0.9, 0.0) * 10.0)
     sprayed, threw = fading(me.since_spray, 0.5), fading(me.since_throw, 2.0)
     return drew, sprayed, threw, me.weapon == seen.best_weapon(row), opening * opening
 
@@ -121,12 +122,12 @@ def _around(me: Record, tables: MapTables, views: ViewTables) -> Values:
 
 @FEATURES.values("plan", "role middle_role tempo due slack")
 def _plan(row: np.ndarray, me: Record, tables: MapTables) -> Values:
-    attacks = row[seen.SIDE] == 0 and row[seen.PLANTED] == 0
+    attacks = row[seen.SIDE] == 0 and row[IS_PLANTED] == 0
     role = me.role if me.first == me.site else ROLES - 1 - me.role
     # Ten thousand units take about as long as a fuse, or a third of the clock.
     walk = tables.ground.travel[tables.sites[me.first], me.cell] / 1e4
-    due = squashed(3.0 * (row[seen.CLOCK] - 1.0 + me.tempo) - walk, 0.4)
-    slack = squashed(3.0 * row[seen.CLOCK] + row[seen.FUSE] - walk, 0.4)
+    due = squashed(3.0 * (row[CLOCK] - 1.0 + me.tempo) - walk, 0.4)
+    slack = squashed(3.0 * row[CLOCK] + row[FUSE] - walk, 0.4)
     return role / 2.0 - 1.0, role == ROLES // 2, attacks * me.tempo, attacks * due, slack
 
 
@@ -142,7 +143,7 @@ def _expected_opponents(me: Record, tables: MapTables, views: ViewTables) -> Val
 
 @part
 def _route(row: np.ndarray, site: int) -> Values:
-    at = seen.SITE_0 + site * seen.SITE_WIDTH
+    at = site_column(site)
     return row[at + COS], row[at + SIN], row[at + DISTANCE], row[at + seen.CLIMB]
 
 

@@ -13,7 +13,9 @@ import numpy as np
 
 from ..._base.bits import has_bit
 from ..._base.compiled import f32, i64, part, u32
+from ...games.defuse.game import BOMB_ROUTE, site_column
 from ...games.engine import actions as parts
+from ...games.engine import reading as seen
 from ...games.engine.actions import DIRECTIONS, TURNS, angle_from
 from ...games.engine.blocks import Layout
 from ...games.engine.map_tables import MapTables
@@ -22,7 +24,6 @@ from ...games.engine.observation import SECTORS
 from ...games.engine.view_tables import BINS, FULL, STRIDE, ViewTables
 from ...maps.game_map import DISTRICTS, LEVEL
 from ...senses.scene import Record
-from ..perception import observed as seen
 from ..perception.memory import STILL, fields
 from ..steering import walk_from
 from .features import CONTEXT, Values, ahead_left, danger_at, squashed
@@ -130,8 +131,8 @@ def _momentum(onward: Field, straight_on: Field, drift: Field, row: np.ndarray, 
 def _goals(
     route: Field, on_route: Field, nearest_teammate: Field, quarry: Field, row: np.ndarray, me: Record
 ) -> None:
-    site = seen.SITE_0 + me.first * seen.SITE_WIDTH
-    way = _observed(row, seen.BOMB if seen.has_route(row, seen.BOMB) else site)
+    site = site_column(me.first)
+    way = _observed(row, BOMB_ROUTE if seen.has_route(row, BOMB_ROUTE) else site)
     _peak(route, BROAD, MOVING, way, True)
     _peak(on_route, NEAR, MOVING, way, True)
     _peak(nearest_teammate, BROAD, MOVING, _observed(row, me.nearest_mate_at), row[seen.TEAMMATES] > 0)

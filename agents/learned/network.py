@@ -11,27 +11,17 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..._base.errors import InputError
-from ...games.engine.actions import ACTION_PARTS, DIRECTIONS, SPEEDS, TURNS
+from ...games.engine.actions import ACTION_PARTS, CHOICE_NAMES, DIRECTIONS
 from ..network import DAMAGED, NEVER, Layer, Names, Network
 from .features import FEATURES
 from .fields import CUES, MOVE_FIELDS, TURN_FIELDS
 from .inputs import GRID_STARTS, HARMONICS, PLAIN_PARTS
 
-# Stored bots know a choice by its name here, so a name never changes.
-CHOICE_NAMES: dict[str, list[str] | list[float]] = {
-    "direction": (np.arange(DIRECTIONS) * 360 / DIRECTIONS).tolist(),
-    "speed": SPEEDS.tolist(),
-    "turn": TURNS.tolist(),
-    "climb": ["level", "up", "down"],
-    "fire": ["hold", "at_will", "spray"],
-    "weapon": ["keep", "melee", "pistol", "smg", "rifle", "sniper"],
-    "use": ["nothing", "interact", "drop", "smoke_near", "smoke_far", "flash", "grenade"],
-}
 PLACE = 24  # numbers in the embedding of a place
 PLACES = (int(GRID_STARTS[-1]), PLACE)
 PLAIN_NAMES = [ACTION_PARTS[part] for part in PLAIN_PARTS]
@@ -59,7 +49,7 @@ NETWORK = Network(
     turn_out=Layer(("turn",), _head("turn", TURN_FIELDS.names)),
 )
 NAMES = NETWORK.inputs | NETWORK.outputs
-Weights: Any = namedtuple("Weights", ["places", *NETWORK.layers])  # type: ignore[misc]
+Weights: Any = cast(Any, namedtuple)("Weights", ["places", *NETWORK.layers])
 
 
 def random_weights(width: int, seed: int) -> dict[str, np.ndarray]:

@@ -10,12 +10,12 @@ from torch import nn
 from torch.nn import functional
 
 from ..._base.files import PathLike, atomic_path
-from ...games.engine.actions import ACTION_PARTS, DIRECTIONS
+from ...games.engine.actions import ACTION_PARTS, CHOICE_NAMES, DIRECTIONS
 from ...games.engine.points import map_frame
 from ...maps import GameMap
 from .bot import LearnedBot
 from .inputs import BLOCKS, DIVISIONS, GRID_STARTS, HARMONICS
-from .network import CHOICE_NAMES, PLACE, PLAIN_NAMES
+from .network import PLACE, PLAIN_NAMES
 
 VERSION, OPSET = 1, 18
 LAYOUT = LearnedBot.layout
@@ -50,7 +50,11 @@ class _Exported(nn.Module):
 
 def write_onnx(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
     width = {name: (block.stop - block.start,) for name, block in BLOCKS.items()}
-    shapes = {"features": width["features"], "offers": width["offers"], "chosen_speed": width["speed"]}
+    shapes: dict[str, Any] = {
+        "features": width["features"],
+        "offers": width["offers"],
+        "chosen_speed": width["speed"],
+    }
     shapes |= {"move_fields": (len(LAYOUT.move_fields), DIRECTIONS), "cues": width["cues"]}
     shapes |= {"turn_fields": (len(LAYOUT.turn_fields), DIRECTIONS)}
     program = torch.onnx.export(

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import i64, part
-from ..._base.streams import below, uniform
+from ..._base.streams import below, quantile_index, uniform
+from ...games.defuse.game import CLOCK, SITE_PLANTED, SITE_ROUTES, SITE_WIDTH, site_column
+from ...games.engine import reading as seen
 from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES
 from ...games.engine.points import HALF_FAR
 from ...senses.scene import Record
-from ..network import quantile_index
-from ..perception import observed as seen
 from ..perception.memory import fields
 
 SETTLED = 40  # steps, by when the players have taken their places
@@ -59,7 +59,7 @@ def pick_sites(row: np.ndarray, me: Record, tables: MapTables) -> None:
     if row[seen.SIDE] > 0 and me.role > ROLES // 2:
         me.first = _nearest_other(me, tables)
     for site in range(len(tables.sites)):
-        if row[seen.SITE_0 + site * seen.SITE_WIDTH + seen.SITE_PLANTED] > 0:
+        if row[site_column(site) + SITE_PLANTED] > 0:
             me.first = site
     me.other = _nearest_other(me, tables)
 
@@ -80,20 +80,18 @@ def read_plan(
 
     A smaller team has some of the roles, drawn at random, so that the network meets them all.
     """
-    columns = seen.SITE_0 + seen.SITE_WIDTH * np.arange(sites)
+    columns = SITE_ROUTES + SITE_WIDTH * np.arange(sites)
     observed = [track[:, columns + seen.DISTANCE] for track in tracks]
     walks = [HALF_FAR * one / np.maximum(1 - one, 1e-3) for one in observed]
     settled = np.array([one[min(SETTLED, len(one) - 1)] for one in walks])
     # How much nearer each is to each site than to the others.
     lean = (settled.sum(axis=1, keepdims=True) - settled) / max(sites - 1, 1) - settled
-    planted = sum(track[:, columns + seen.SITE_PLANTED].sum(axis=0) for track in tracks)
+    planted = sum(track[:, columns + SITE_PLANTED].sum(axis=0) for track in tracks)
     if tracks[0][0, seen.SIDE] > 0:
         site = int(np.median(lean, axis=0).argmax())
     else:
         site = int(np.argmax(planted if np.any(planted) else -sum(one[-1] for one in walks)))
     ranks = np.argsort(np.argsort(-lean[:, site], kind="stable"))
-    arrivals = [
-        track[one[:, site] < AT_SITE, seen.CLOCK][:1] for track, one in zip(tracks, walks, strict=True)
-    ]
-    tempo = 1 - np.concatenate(arrivals).max(initial=min(track[-1, seen.CLOCK] for track in tracks))
+    arrivals = [track[one[:, site] < AT_SITE, CLOCK][:1] for track, one in zip(tracks, walks, strict=True)]
+    tempo = 1 - np.concatenate(arrivals).max(initial=min(track[-1, CLOCK] for track in tracks))
     return site, np.sort(rng.permutation(ROLES)[: len(tracks)])[ranks], float(tempo)

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..._base.compiled import f32, i64, kernel, part, pinned, u32
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SIZES, SPEED, TURN
+from ...games.engine.reading import ALIVE
 from ...senses.scene import Record
 from ..network import Executor, run_layers, sample_softmax
 from ..perception.memory import forget
-from ..perception.observed import ALIVE
 from . import inputs as layout
 from .fields import MOVING, TURNING
 from .inputs import FOURIER, FOURIER_AT, HARMONICS, MASK_AT, PLAIN_PARTS, PLAIN_STARTS, Inputs, InputTables
@@ -33,16 +33,18 @@ class LearnedPolicy:
 
     def __init__(self, bot: Any, tables: InputTables, stream: np.ndarray, fresh: np.ndarray) -> None:
         self.bot, self.tables, self.stream, self.fresh = bot, tables, stream, fresh
-        self.executor, self.memory = NETWORK.executor(bot.weights[1:]), np.zeros((0, 0), layout.RECORD)
+        self.executor = NETWORK.executor(bot.weights[1:])
+        self.memory: np.ndarray = np.zeros((0, 0), layout.RECORD)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows, shape, bot = np.ascontiguousarray(observations, np.float32), observations.shape[:2], self.bot
         if self.memory.shape != shape:
             self.memory, self.inputs = np.zeros(shape, layout.RECORD), layout.empty_inputs(*shape)
             self.log_chances = np.zeros(shape, np.float32)
-        actions, network = np.zeros((*shape, len(SIZES)), np.int64), (bot.weights[1:], self.executor)
-        state, out = (self.fresh, self.memory, self.stream), (self.inputs, actions, self.log_chances)
-        play_learned(rows, bot.weights.places, *network, bot.plans, self.tables, *state, *out)
+        actions = np.zeros((*shape, len(SIZES)), np.int64)
+        network = bot.weights.places, bot.weights[1:], self.executor, bot.plans, self.tables
+        state = self.fresh, self.memory, self.stream, self.inputs
+        play_learned(rows, *(network + state), actions, self.log_chances)
         return actions
 
 

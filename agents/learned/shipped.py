@@ -33,7 +33,7 @@ def landmarks(game_map: GameMap) -> np.ndarray:
 
 
 def save_shipped(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
-    """The weights are halved in size, and so rounded to three digits."""
+    """Store the weights as float16, which keeps about three digits, and the map's landmarks."""
     header, arrays = bot.to_arrays()
     halved = {name: arrays[name].astype(np.float16) for name in bot.weights._fields}
     header["landmarks"] = landmarks(game_map).round().tolist()
@@ -72,7 +72,7 @@ def load_shipped(name: str, game_map: GameMap, belief: BeliefLike | None = None)
 
 
 def _belief(dataset: str, game_map: GameMap) -> Predictor:
-    """Fitted on the data set's training rounds, and kept in the cache folder."""
+    """Fit the bot's belief on the data set's training rounds, or take it from the cache folder."""
 
     def fit() -> Predictor:
         say(f"Fitting the bot's belief on the training rounds of {dataset}, once.")

@@ -14,8 +14,8 @@ import numpy as np
 
 from ..._base.compiled import part, pinned
 from ..._base.errors import InputError
-from ..._base.streams import below, streams, uniform
-from ...games.engine.actions import CLIMB, TURN, USE, turn_choice
+from ..._base.streams import below, quantile_index, streams, uniform
+from ...games.engine.actions import CLIMB, TURN, USE, set_move, turn_choice
 from ...maps import load_map
 from ...maps.heights import on_floor
 from ...maps.loading import MapLike
@@ -27,9 +27,7 @@ from ..bot import KernelPolicy, Policy, Seat, StoredBot
 from ..defuse.plans import Team, run_to
 from ..defuse.scripted import make_team, play_scripted
 from ..defuse.tactics import Tactics
-from ..network import quantile_index
 from ..perception.sensed import Agent, bearing, distance_to, sense
-from ..steering import move
 from .models import BOOK_SIZE, Catalogue, catalogue
 from .trajectories import LOST, POINTS, SPACING, WON, read_openings
 
@@ -206,7 +204,8 @@ def _follow(action: np.ndarray, me: Agent, team: Team, book: Book, track: int, f
     y = (1 - share) * points[before, 1] + share * points[before + 1, 1]
     nearest, tables = before + (share > 0.5), team.tables
     if book.cell[track, nearest] == me.cell:
-        move(action, bearing(me, x - me.x, y - me.y), distance_to(me, x, y) / tables.step, tables.top_speed)
+        speed = distance_to(me, x, y) / tables.step
+        set_move(action, bearing(me, x - me.x, y - me.y), speed, tables.top_speed)
         action[CLIMB] = 0
     else:
         run_to(action, me, team, book.cell[track, nearest])

@@ -8,15 +8,15 @@ import numpy as np
 
 from ..._base.bits import has_bit
 from ..._base.compiled import part
+from ...games.engine import reading as seen
 from ...games.engine.actions import FIRE, GRENADE, INTERACT, SPRAY, USE, WEAPON, WEAPON_CLASSES
 from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import distance_of
+from ...games.engine.reading import COS, DISTANCE, MINE, SIN, behind_smoke, cell_at, world_point
 from ...games.engine.state import LONG_AGO
 from ...maps.game_map import DISTRICTS
 from ...senses.scene import Record
-from . import observed as seen
-from .observed import COS, DISTANCE, MINE, SIN, behind_smoke, cell_at, world_point
 
 SHORT, LONG = 3.0, 15.0  # seconds: the time constants of the moving averages
 STILL, STEADY = 20.0 / TOP_SPEED, 6.0 / 180.0  # a speed and a turn, as observed

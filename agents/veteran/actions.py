@@ -7,19 +7,20 @@ import math
 import numpy as np
 
 from ..._base.compiled import i64, part, pinned
+from ...games.defuse.game import BOMB_ROUTE
 from ...games.defuse.retracing import choose_move
 from ...games.engine import actions as parts
-from ...games.engine.actions import CLIMB, FIRE, SPEED, TURN, USE, WEAPON
+from ...games.engine import reading as seen
+from ...games.engine.actions import CLIMB, FIRE, SPEED, TURN, USE, WEAPON, set_move
 from ...games.engine.map_tables import MapTables
 from ...games.engine.points import distance_of
+from ...games.engine.reading import DISTANCE, angle_of, cell_at, world_point
 from ...games.engine.routes import NO_DOORS
 from ...games.engine.state import MELEE
 from ...maps.game_map import DOWN, LEVEL, UP
 from ...senses.scene import Record
-from ..perception import observed as seen
-from ..perception.observed import DISTANCE, angle_of, cell_at, world_point
 from ..perception.sensed import bearing
-from ..steering import move, turn_to, waypoint_to
+from ..steering import turn_to, waypoint_to
 from . import intents
 from .footwork import duel_step
 from .guides import step_along
@@ -64,9 +65,10 @@ def _find_way(choice: int, row: np.ndarray, me: Record, tables: MapTables) -> No
     elif choice >= intents.SIDESTEP:
         me.way_angle, me.way_reach = (choice - intents.SIDESTEP) * 360.0 / intents.SIDESTEPS, UNBOUNDED
     elif choice == intents.TO_BOMB:
-        rise = row[seen.BOMB + seen.CLIMB]
-        me.way_angle, me.way_climb = angle_of(row, seen.BOMB), UP if rise > 0 else DOWN if rise < 0 else LEVEL
-        me.way_reach = me.way_left = distance_of(row[seen.BOMB + DISTANCE])
+        rise = row[BOMB_ROUTE + seen.CLIMB]
+        me.way_angle = angle_of(row, BOMB_ROUTE)
+        me.way_climb = UP if rise > 0 else DOWN if rise < 0 else LEVEL
+        me.way_reach = me.way_left = distance_of(row[BOMB_ROUTE + DISTANCE])
         if me.phase and me.way_left > BOMB_NEARBY:
             me.goal = tables.sites[me.phase - 1]
     elif choice not in (intents.HOLD, intents.DUEL):
@@ -111,7 +113,7 @@ def _move(action: np.ndarray, row: np.ndarray, squad: Squad, game: int, mate: in
         duel_step(action, row, me, after, squad)
     else:
         speed, heading = min(speed, me.way_reach / tables.step), math.radians(me.yaw + me.way_angle)
-        move(action, me.way_angle, speed, tables.speeds[weapon])
+        set_move(action, me.way_angle, speed, tables.speeds[weapon])
         action[CLIMB] = me.way_climb * (speed > 0)
         length = parts.speed_of(action[SPEED], tables.speeds[weapon]) * tables.step
         after.x, after.y = me.x + length * math.cos(heading), me.y + length * math.sin(heading)

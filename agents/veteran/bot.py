@@ -98,11 +98,8 @@ class _VeteranPolicy:
     def __init__(
         self, bot: Veteran, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Any
     ) -> None:
-        self.fresh, self.belief, self.layers = (
-            fresh,
-            seat and seat.belief,
-            tuple((bot.weights or {}).values()),
-        )
+        self.fresh, self.belief = fresh, seat and seat.belief
+        self.layers = tuple((bot.weights or {}).values())
         self.executor = NETWORK.executor(self.layers) if self.layers else None
         tables, shape = make_map_tables(game_map, rules), (len(stream), MAX_TEAM)
         self.squad = Squad(

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._base.compiled import i64, part, pinned
 from ...games.control.places import cover_from
+from ...games.defuse.game import CAN_WORK, WORK
 from ...senses.scene import Record
 from ..network import NEVER, Executor, Layer, Network, run_layers, sample_softmax
-from ..perception import observed as seen
 from .guides import foresee, still_guides
 from .inputs import ALERT_SECONDS, HALF_DANGER, INPUTS, put_inputs, put_mask
 from .intents import DUEL, FOLLOW, GAZE, GO, HEAD_SIZES, HEAD_STARTS, HEADS, HOLD, LOOK, PACE, choice_names
@@ -65,28 +65,29 @@ def prepare(rows: np.ndarray, fresh: np.ndarray, squad: Squad) -> None:
 @part
 def _is_due(row: np.ndarray, me: Record) -> bool:
     threats = me.since_contact < CONTACT_SECONDS, me.since_alert < ALERT_SECONDS, me.has_target
-    dangers, can_work = (me.danger > HALF_DANGER, me.danger > HIGH_DANGER), row[seen.CAN_WORK] > 0
+    dangers, can_work = (me.danger > HALF_DANGER, me.danger > HIGH_DANGER), row[CAN_WORK] > 0
     before, me.situation = me.situation, me.alive
     for fact in (*threats, *dangers, me.phase > 0, me.carries, me.on_duty, can_work):
         me.situation = 2 * me.situation + (fact and me.alive)
-    urgent = me.since_contact == 0 or me.has_target or (can_work and row[seen.WORK] == 0)
+    urgent = me.since_contact == 0 or me.has_target or (can_work and row[WORK] == 0)
     return me.situation != before or (me.alive and (urgent or me.since_decision >= HOLD_SECONDS))
 
 
 @pinned
 def decide(layers: tuple[np.ndarray, ...], executor: Executor, squad: Squad) -> None:
     """Draw an intent for each player who is due."""
-    for game, mate in np.ndindex(squad.bodies.shape):
-        if squad.bodies[game, mate].due:
+    for game, team in enumerate(squad.bodies):
+        for mate, me in enumerate(team):
+            if not me.due:
+                continue
             for index, value in enumerate(squad.inputs[game, mate]):
                 executor.signals[index] = value
             logits = executor.signals[run_layers(layers, executor, i64(0)) :]
-            intent = squad.bodies[game, mate].intent
             for head, first in enumerate(HEAD_STARTS):
-                for choice in range(first + 1, first + HEAD_SIZES[head]):
-                    if not (squad.masks[game, mate, choice] and _matters(head, intent)):
-                        logits[choice] = -math.inf
-                intent[head] = sample_softmax(logits[first : first + HEAD_SIZES[head]], squad.stream, game)[0]
+                own, mask = logits[first : first + HEAD_SIZES[head]], squad.masks[game, mate, first:]
+                for choice in range(1, len(own)):
+                    own[choice] = own[choice] if mask[choice] and _matters(head, me.intent) else -math.inf
+                me.intent[head] = sample_softmax(own, squad.stream, game)[0]
 
 
 @part

@@ -10,11 +10,11 @@ from ..._base.compiled import i64, part
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SPEED, speed_of
 from ...games.engine.combat import expected_damage
 from ...games.engine.movement import displacement
+from ...games.engine.reading import FACES_ME, MINE
 from ...games.engine.state import PISTOL, RIFLE
 from ...games.engine.terms import USUAL_SPEED, aim_term, miss_term, range_term
 from ...maps.game_map import LEVEL
 from ...senses.scene import Record
-from ..perception.observed import FACES_ME, MINE
 from ..steering import walk_from
 from .squad import Squad
 

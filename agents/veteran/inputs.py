@@ -8,14 +8,15 @@ import numpy as np
 
 from ..._base.compiled import i64, part
 from ...games.defuse.bomb import T
+from ...games.defuse.game import BOMB_ROUTE, CAN_WORK, LAYOUT, site_column
+from ...games.engine import reading as seen
 from ...games.engine.actions import short_turn
 from ...games.engine.blocks import Layout
 from ...games.engine.observation import RAYS, TOP_SPEED
+from ...games.engine.reading import COS, DISTANCE, SIN
 from ...games.engine.terms import aim_term
 from ...maps.game_map import DISTRICTS
 from ...senses.scene import Record
-from ..perception import observed as seen
-from ..perception.observed import COS, DISTANCE, SIN
 from . import intents
 from .intents import CHOICES, FOLLOW, GO, GO_AT, HEAD_STARTS, HEADS, ITEM_AT, LOOK, LOOK_AT, TRIGGER_AT, WAYS
 from .squad import Squad
@@ -27,8 +28,8 @@ MOVING = 0.08  # of the top speed
 Values = tuple[float, ...]
 INPUTS = Layout(context=("row", "me", "plan", "squad"))
 # Teammates' bearings are left to the summaries below, which do not depend on their order.
-COPIED = np.array([column for column, name in enumerate(seen.OBSERVED) if not name.startswith("teammates.")])
-INPUTS.add("", *(seen.OBSERVED[column] for column in COPIED))
+COPIED = np.array([column for column, name in enumerate(LAYOUT.names) if not name.startswith("teammates.")])
+INPUTS.add("", *(LAYOUT.names[column] for column in COPIED))
 
 
 @part
@@ -73,7 +74,7 @@ def _urgency(row: np.ndarray, me: Record) -> Values:
 
 @INPUTS.values("", "speed towards_site_0 towards_site_1 towards_bomb followed likeliest_farness")
 def _motion(row: np.ndarray, me: Record, squad: Squad) -> Values:
-    towards = _towards(row, seen.SITE_0), _towards(row, seen.SITE_1), _towards(row, seen.BOMB)
+    towards = _towards(row, site_column(0)), _towards(row, site_column(1)), _towards(row, BOMB_ROUTE)
     return me.speed, *towards, me.intent[FOLLOW], _normalised_walk(me, squad, me.likeliest_cell)
 
 
@@ -136,7 +137,7 @@ def put_mask(mask: np.ndarray, row: np.ndarray, me: Record) -> None:
     go, look, item, alert = mask[GO_AT:], mask[LOOK_AT:], mask[ITEM_AT:], me.since_alert < ALERT_SECONDS
     if me.alive:
         mask[intents.FOLLOW_AT + 1] = mask[intents.GAZE_AT + 1] = me.guided
-        go[intents.ONWARD], go[intents.TO_BOMB] = me.speed > MOVING, seen.has_route(row, seen.BOMB)
+        go[intents.ONWARD], go[intents.TO_BOMB] = me.speed > MOVING, seen.has_route(row, BOMB_ROUTE)
         go[intents.TO_LEADER], go[intents.TO_LIKELIEST] = me.leader >= 0, me.likeliest_cell >= 0
         go[intents.TO_LAST_SIGHTING] = look[intents.AT_LAST_SIGHTING] = row[seen.LAST_SIGHTING + DISTANCE] > 0
         go[intents.DUEL], go[intents.TO_COVER] = me.has_target, me.cover >= 0
@@ -145,7 +146,7 @@ def put_mask(mask: np.ndarray, row: np.ndarray, me: Record) -> None:
         look[intents.AT_SIGHTING] = row[seen.SIGHTING + DISTANCE] > 0
         look[intents.AT_SOUND] = me.since_sound < SOUND_SECONDS
         look[intents.AT_THREAT] = row[seen.THREAT_MASS] > 0
-        item[intents.WORK_ON_BOMB], throws = row[seen.CAN_WORK] > 0, alert or me.danger > HALF_DANGER
+        item[intents.WORK_ON_BOMB], throws = row[CAN_WORK] > 0, alert or me.danger > HALF_DANGER
         item[intents.NEAR_SMOKE] = item[intents.FAR_SMOKE] = throws and row[seen.SMOKES] > 0
         item[intents.FLASHBANG] = throws and row[seen.FLASHES] > 0
     for start in HEAD_STARTS:

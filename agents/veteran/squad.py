@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.compiled import part
+from ...games.defuse.game import CLOCK, FUSE, HAS_BOMB, IS_PLANTED, SITE_PLANTED, site_column
+from ...games.engine import reading as seen
 from ...games.engine.map_tables import MapTables
 from ...games.engine.points import distance_of
 from ...games.engine.state import LONG_AGO
 from ...games.engine.terms import Arms
 from ...senses.scene import Record
-from ..perception import observed as seen
 from ..perception.memory import MEMORY, fields, forget, perceive
 from ..perception.watching import Watch
 from .intents import HEADS
@@ -105,10 +106,10 @@ def take_in(row: np.ndarray, me: Record, squad: Squad) -> None:
     alert = me.since_contact == 0 or me.has_target or 0 < sighted < ALERT_RANGE or 0 < heard < ALERT_RANGE
     me.since_alert = 0.0 if alert else me.since_alert + tables.step
     me.since_flash = me.since_flash + tables.step
-    me.lean, me.carries = row[seen.AT_SITE_0] - row[seen.AT_SITE_1], row[seen.HAS_BOMB] > 0
+    me.lean, me.carries = row[seen.AT_SITE_0] - row[seen.AT_SITE_1], row[HAS_BOMB] > 0
     me.likeliest_cell = max(tables.districts[me.likeliest], 0) if me.mass[me.likeliest] > 0 else -1
-    if row[seen.PLANTED] > 0:
-        me.phase = 1 + (row[seen.SITE_1 + seen.SITE_PLANTED] > 0)
-        me.clock = (1 - row[seen.FUSE]) * squad.fuse_seconds
+    if row[IS_PLANTED] > 0:
+        me.phase = 1 + (row[site_column(1) + SITE_PLANTED] > 0)
+        me.clock = (1 - row[FUSE]) * squad.fuse_seconds
     else:
-        me.phase, me.clock = 0, (1 - row[seen.CLOCK]) * squad.round_seconds
+        me.phase, me.clock = 0, (1 - row[CLOCK]) * squad.round_seconds

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..._base.compiled import i64, part
 from ...games.defuse.bomb import CT, T
+from ...games.defuse.game import BOMB_ROUTE, IS_DROPPED
 from ...games.engine.observation import RAYS, SECTORS
 from ...games.engine.points import HALF_FAR, distance_of
+from ...games.engine.reading import DISTANCE, HIT, RAY, SECTOR, THREAT_MASS, cell_at
 from ...games.engine.view_tables import BINS
 from ...senses.scene import Record
-from ..perception.observed import BOMB, DISTANCE, DROPPED, HIT, RAY, SECTOR, THREAT_MASS, cell_at
 from ..perception.watching import Watch, greatest_threat, list_likely
 from .squad import Squad
 
@@ -34,19 +35,19 @@ def share_duties(rows: np.ndarray, squad: Squad, game: int) -> None:
     for mate, me in enumerate(team):
         if me.alive and (leader < 0 or me.carries):
             leader = mate
-        nearer = nearest < 0 or rows[mate, BOMB + DISTANCE] < rows[nearest, BOMB + DISTANCE]
+        nearer = nearest < 0 or rows[mate, BOMB_ROUTE + DISTANCE] < rows[nearest, BOMB_ROUTE + DISTANCE]
         if me.alive and squad.moves[game, mate] and nearer:
             nearest = mate
     for mate, me in enumerate(team):
         me.leader = team[leader].cell if leader >= 0 and leader != mate else -1
-        to_bomb = distance_of(rows[mate, BOMB + DISTANCE])
+        to_bomb = distance_of(rows[mate, BOMB_ROUTE + DISTANCE])
         if me.phase:
             me.slack = squad.fuse_seconds - me.clock - to_bomb / RUNNING
             me.on_duty = me.side == CT and (to_bomb < BOMB_NEARBY or me.opponents == 0)
         else:
             to_site = min(travel[sites[0], me.cell], travel[sites[1], me.cell])
             me.slack = squad.round_seconds - me.clock - to_site / RUNNING
-            fetches = rows[mate, DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
+            fetches = rows[mate, IS_DROPPED] > 0 and to_bomb > 0 and mate == nearest and me.side == T
             me.on_duty = fetches or (me.carries and me.slack < PLANT_MARGIN)
 
 

@@ -9,16 +9,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..._base.compiled import kernel
-from ..._base.errors import InputError
 from ..._base.streams import branch, sealed
 from ...agents.bot import marked
 from ...agents.choosing import Controlled
 from ...agents.defuse.logged import Logged
-from ...agents.seating import BotAssignment, RunningBot, SideBelief
+from ...agents.seating import BotAssignment, Lineup, RunningBot, SideBelief
 from ...games.defuse.placing import Placer
 from ...games.defuse.replay import Replay
-from ...games.engine.actions import MASK_WIDTH, SIZES
-from ...games.engine.game import BELIEF_STREAM, START_STREAM, Game, in_range
+from ...games.engine.actions import MASK_WIDTH
+from ...games.engine.game import BELIEF_STREAM, START_STREAM, Game
 from ...games.recording import Recorder, name_players
 from ...predictors.protocol import Predictor
 from ...rounds.types import Player, Round
@@ -76,7 +75,7 @@ class PassiveBot(Protocol):
     def observe(self, observation: np.ndarray, mask: np.ndarray) -> None: ...
 
 
-class Shard:
+class Shard(Lineup):
     """A share of a batch's games, all on one map, with their senses, beliefs, bots and recorder."""
 
     def __init__(
@@ -88,7 +87,8 @@ class Shard:
         replay: Replay | None,
         discrete: bool,
     ) -> None:
-        self.game, self.players, self.replay = game, players, replay
+        super().__init__(game)
+        self.players, self.replay = players, replay
         self.placer: Placer | None = None
         taken = [slot for assigned in players.assignments for slot in assigned.slots]
         self.learners = np.setdiff1d(
@@ -101,9 +101,6 @@ class Shard:
         self.max_steps = max_steps or np.iinfo(np.int64).max
         self.recorder = Recorder(game) if record else None
         self.round_steps = np.zeros(game.games, np.int64)
-        self.beliefs_by_side: list[SideBelief | None] = []
-        self.running: list[RunningBot] = []
-        self.observations: list[np.ndarray] = []  # what each bot is to act on
         self.bot_policies: list[PassiveBot] = []
         self.image_slots = np.zeros(0, np.int64)  # the players who observe images
         self.seeds: Seeds = []
@@ -119,23 +116,11 @@ class Shard:
             self.replay.rounds_begun[:] = 0
         vars(self).pop("generators", None)
         self.beliefs_by_side = [
-            self._side_belief(players.senses, side, predictor, seeds, game.senses[side].view)
-            if predictor
-            else None
-            for side, predictor in enumerate(players.beliefs)
+            self._side_belief(players.senses, side, one, seeds, game.senses[side].view) if one else None
+            for side, one in enumerate(players.beliefs)
         ]
         self.running = [self.start_bot(assigned, seeds) for assigned in players.assignments]
         self.take_over(np.zeros((game.games, len(game.agents)), bool))
-        watching = [
-            assigned.side
-            for assigned in players.assignments
-            if assigned.belief or assigned.bot.reads_seen_cells
-        ]
-        self.watching = [
-            senses
-            for side, senses in enumerate(game.senses)
-            if self.beliefs_by_side[side] or side in watching
-        ]
 
     def take_over(self, taken: np.ndarray) -> None:
         """Make the bots' players in `taken`, (games, players) bool, obey the given actions instead."""
@@ -225,24 +210,8 @@ class Shard:
         if self.replay:  # a follower is put where the log says, whatever the action
             chosen["action"][:, self.replay.logged] = -1
 
-    def bot_actions(self, index: int) -> np.ndarray:
-        """Return the actions of bot `index` for every player of its side, (games, team, parts)."""
-        return self.running[index].act(self.observations[index])
-
     def _with_bots(self, given: np.ndarray) -> np.ndarray:
-        actions = given.copy()
-        for index, assigned in enumerate(self.players.assignments):
-            team = self.game.teams[assigned.side]
-            if len(assigned.slots) == team.stop - team.start:
-                actions[:, team] = self.bot_actions(index)
-            else:
-                actions[:, assigned.slots] = self.bot_actions(index)[
-                    :, np.subtract(assigned.slots, team.start)
-                ]
-            if not in_range(actions):
-                raise InputError(
-                    f"The bot {assigned.bot.name} chose outside the action space, {SIZES.tolist()}."
-                )
+        actions = self.with_bots(given)
         actions[self._taken] = given[self._taken]
         if self.replay:
             self.replay.cue(actions)
@@ -275,20 +244,12 @@ class Shard:
         return Endings(games, observation, mask, game.true_state(games), winner, reason, rounds, image)
 
     def observe(self, observation: np.ndarray, legal: np.ndarray) -> None:
-        """Sense, update the beliefs, and fill everybody's observation and mask."""
+        """As for a `Lineup`; with discrete actions, `legal` is the mask of the choices."""
         game, mask = self.game, self._masks if self.discrete else legal
-        for senses in game.senses:
-            senses.update(game.every_game)
-        for senses in self.watching:
-            senses.update_seen()
-        for side_belief in self.beliefs_by_side:
-            if side_belief:
-                side_belief.update()
-        self.fill(game.every_game, observation, mask)
+        super().observe(observation, mask)
         if self.discrete:
             self.discrete.mask_choices(game.every_game, self.masses, observation, mask, legal)
             self.discrete.keep(observation, legal)
-        self.observations = [running.observe(observation, mask) for running in self.running]
         self.observed = True
         for bot_policy in self.bot_policies:
             bot_policy.observe(observation, mask)
@@ -310,13 +271,6 @@ class Shard:
     @cached_property
     def _image_tables(self) -> ImageTables:
         return make_image_tables(self.game.game_map)
-
-    def fill(self, games: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
-        """Write the listed games' observations and seven-part action masks, from the present views."""
-        for side, side_belief in enumerate(self.beliefs_by_side):
-            self.game.observe(self.game.senses[side].view, side, games, observation, mask)
-            if side_belief:
-                side_belief.observe(games, self.game.teams[side].start, observation)
 
     def recorded_players(self) -> list[Player]:
         of_slot = np.repeat(np.array(self.players.beliefs, object), self.game.sizes)

@@ -12,6 +12,7 @@ import numpy as np
 from ..._base.compiled import f32, i64, part, pinned
 from ...senses.sensing import CARRIED
 from ...senses.view import TeamView
+from ..engine import reading as seen
 from ..engine.actions import (
     AT_WILL,
     CLIMB,
@@ -24,21 +25,16 @@ from ..engine.actions import (
     USE,
     USE_MASK,
     WEAPON,
-    direction_choice,
+    set_move,
     speed_choice,
     speed_of,
     turn_choice,
 )
-from ..engine.observation import COMMON
 from ..engine.points import distance_of
 from ..engine.routes import Pose, bearing_of, find_way
-from ..engine.state import SNIPER
 from . import choices
 from .choices import ENGAGE, FIRST_ROUTE, FIRST_USE, FOLLOW_ROUTE, GO, HOLD, STEP, TURN_BY, USE_ITEM, WATCH
-from .places import HEARD, ControlTables, aim_target, cell_of, corner_of, has_cover, pose_of
-
-BEST_WEAPON, MATES_ALIVE = COMMON.column("self.best_weapon"), COMMON.column("counts.teammates_alive")
-GREATEST_THREAT = COMMON.column("threat.cos")
+from .places import ControlTables, aim_target, cell_of, corner_of, has_cover, pose_of
 
 
 @pinned
@@ -66,11 +62,11 @@ def mask_choices(
             fought = aim_target(tables, view, game, mate)
             known = (  # in the order of the targets, and then of `choices.FOUGHT` and `FREE`
                 view.last_sighting[game, 3] >= 0,
-                row[HEARD + 2] > 0,
-                row[GREATEST_THREAT + 2] > 0,
+                row[seen.SOUND + seen.DISTANCE] > 0,
+                row[seen.THREAT_MASS] > 0,
                 tables.their_spawn >= 0,
                 believes and view.opponents_alive[game] > 0,
-                row[MATES_ALIVE] > 0,
+                row[seen.TEAMMATES] > 0,
                 fought >= 0 and has_cover(tables, view, game, mate, fought),
                 view.bomb_state[game] > CARRIED,
                 fought >= 0,
@@ -82,7 +78,7 @@ def mask_choices(
             for use in range(SIZES[USE]):
                 facts |= int(mask[USE_MASK + use]) << FIRST_USE + use
             for route, at in enumerate(tables.routes):
-                facts |= int(row[at] != 0 or row[at + 1] != 0) << FIRST_ROUTE + route
+                facts |= int(seen.has_route(row, at)) << FIRST_ROUTE + route
             for index in range(len(choice_mask)):
                 choice_mask[index] = tables.needs[index] & facts == tables.needs[index]
 
@@ -124,11 +120,8 @@ def put_action(
     mass: np.ndarray,
 ) -> int:
     """Fill `action` for choice `index`. Returns the cell that the choice leads to, or -1."""
-    choice, pose, weapon = (
-        tables.choices[index],
-        pose_of(view, game, mate),
-        int(row[BEST_WEAPON] * SNIPER + 0.5),
-    )
+    choice = tables.choices[index]
+    pose, weapon = pose_of(view, game, mate), seen.best_weapon(row)
     kind, target = choice.kind, i64(choice.target)
     action[FIRE], action[WEAPON] = AT_WILL, (1 + weapon) * (weapon != view.weapon[game, mate])
     if kind == TURN_BY:
@@ -140,12 +133,12 @@ def put_action(
     elif kind == HOLD:
         action[USE] = INTERACT * _works(tables, row)
     elif kind == FOLLOW_ROUTE:
-        _follow_route(action, row, target, choice.speed, tables.step, tables.speeds[weapon])
+        _follow_route(action, row, target, choice.speed, tables.map.step, tables.map.speeds[weapon])
     elif kind == ENGAGE:
         point = view.sighting_position[game, aim_target(tables, view, game, mate)]
         _face(action, pose, point[0], point[1])
     elif kind == WATCH and target == choices.THREAT:
-        action[TURN] = turn_choice(math.degrees(math.atan2(row[GREATEST_THREAT + 1], row[GREATEST_THREAT])))
+        action[TURN] = turn_choice(seen.angle_of(row, seen.THREAT))
     else:
         goal = watched = cell_of(target, tables, view, game, mate, row, mass)
         if kind == GO and goal != pose[2]:
@@ -156,7 +149,7 @@ def put_action(
             watched = tables.their_spawn
         corner = corner_of(tables, pose[2], watched)
         if corner != pose[2]:
-            _face(action, pose, tables.ground.centers[corner, 0], tables.ground.centers[corner, 1])
+            _face(action, pose, tables.map.ground.centers[corner, 0], tables.map.ground.centers[corner, 1])
         return goal if kind == GO else -1
     return -1
 
@@ -169,19 +162,22 @@ def _face(action: np.ndarray, pose: Pose, x: float, y: float) -> None:
 @part
 def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, tables: ControlTables) -> Pose:
     """Set the move of `action` towards the cell `goal`. Returns roughly the pose in which it will end."""
-    stride = f32(speed_of(speed, tables.speeds[weapon]) * tables.step)
-    way = find_way(tables.ground, pose, goal, (stride, stride), True)
+    stride = f32(speed_of(speed, tables.map.speeds[weapon]) * tables.map.step)
+    way = find_way(tables.map.ground, pose, goal, (stride, stride), True)
     action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb
     if way.stops:
         action[SPEED] = min(
             speed,
-            speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / tables.step, tables.speeds[weapon]),
+            speed_choice(
+                math.hypot(way.x - pose[0], way.y - pose[1]) / tables.map.step, tables.map.speeds[weapon]
+            ),
         )
     return way.end
 
 
 @part
 def _follow_route(action: np.ndarray, row: np.ndarray, at: int, speed: int, step: float, top: float) -> None:
-    angle, left = math.degrees(math.atan2(row[at + 1], row[at])), distance_of(row[at + 2])
-    action[DIRECTION], action[SPEED] = direction_choice(angle), min(speed, speed_choice(left / step, top))
-    action[TURN], action[CLIMB] = turn_choice(angle) * (left > 0), int(row[at + 3]) % 3
+    angle, left = seen.angle_of(row, at), distance_of(row[at + seen.DISTANCE])
+    set_move(action, angle, left / step, top)
+    action[SPEED], action[TURN] = min(speed, action[SPEED]), turn_choice(angle) * (left > 0)
+    action[CLIMB] = int(row[at + seen.CLIMB]) % 3

@@ -49,7 +49,7 @@ def explain(
 
     `later` is each player's cell some seconds on, which shows where they were going, or else their cell now.
     """
-    travel = tables.ground.travel
+    travel = tables.map.ground.travel
     for game in range(len(chosen)):
         for mate in range(chosen.shape[1]):
             done, pose, weapon = actions[game, mate], pose_of(view, game, mate), view.weapon[game, mate]
@@ -81,5 +81,5 @@ def explain(
 
 @part
 def _move_of(action: np.ndarray, pose: Pose, weapon: int, tables: ControlTables) -> Pose:
-    length = f32(speed_of(action[SPEED], tables.speeds[weapon]) * tables.step)
-    return take_step(tables.ground, pose, action[DIRECTION], length, action[CLIMB])[0]
+    length = f32(speed_of(action[SPEED], tables.map.speeds[weapon]) * tables.map.step)
+    return take_step(tables.map.ground, pose, action[DIRECTION], length, action[CLIMB])[0]

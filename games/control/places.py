@@ -12,21 +12,19 @@ import numpy as np
 from ..._base.bits import bit, has_bit
 from ..._base.compiled import i64, part
 from ...maps import GameMap
-from ...maps.game_map import DISTRICTS, LEVEL
-from ...maps.ground import Ground, make_ground, middle_cell, site_centres
+from ...maps.game_map import LEVEL
+from ...maps.ground import Ground, middle_cell, site_centres
 from ...maps.locating import locate_point
 from ...senses.view import TeamView
 from ..engine.actions import COSINES, SINES
-from ..engine.grenades import Columns, make_columns
-from ..engine.observation import COMMON
+from ..engine.map_tables import MapTables, entry_cells, make_map_tables
 from ..engine.points import SITES, distance_of
+from ..engine.reading import COS, DISTANCE, SIN, SOUND
 from ..engine.routes import Pose, bearing_of
 from ..engine.rules import CommonRules
-from ..engine.threats import find_entries
 from . import choices
 from .choices import CHOICE, FIRST_PLACE, FIRST_SITE, list_choices, needs_of
 
-HEARD = COMMON.column("sound")
 NEARBY = 1000.0  # a zone this far off counts half, towards being the likeliest
 
 
@@ -36,63 +34,41 @@ class ControlTables(NamedTuple):
     choices: np.ndarray  # (choices,) CHOICE
     needs: np.ndarray  # (choices,) as `needs_of` gives them
     routes: np.ndarray  # the columns of those that are followed as observed
-    ground: Ground
-    columns: Columns
-    sight: np.ndarray
+    map: MapTables
     places: np.ndarray  # the middle cell of each district and site, or -1
     their_spawn: int  # or -1
-    zones: np.ndarray  # (zones,) cells
     area: np.ndarray  # (cells,) each one's site or else zone, as a column of `corners`
     corners: np.ndarray  # (cells, areas) where somebody who walks from the area comes into the cell's sight
-    speeds: np.ndarray  # by weapon class
-    step: float
     work: int  # the column of the progress of a plant or defuse, or -1
 
 
 def make_control_tables(
     game_map: GameMap, rules: CommonRules, features: Sequence[str], side: int
 ) -> ControlTables:
-    district, sites = game_map.district[game_map.zone], site_centres(game_map)
-    middles = [middle_cell(game_map, np.flatnonzero(district == k)) for k in range(DISTRICTS)]
+    tables, listed = make_map_tables(game_map, rules), list(list_choices(features).values())
+    # The route cache needs room for the paths from everywhere to every district.
+    ground = tables.ground._replace(routes=np.full(1 << 18, -1, np.int64))
     theirs = (game_map.spawn_side >= 0) & (game_map.spawn_side != side)
-    places, listed = (
-        np.array([*middles, *sites, *[-1] * SITES], np.int64),
-        list(list_choices(features).values()),
-    )
+    places = np.array([*tables.districts, *tables.sites, *[-1] * SITES], np.int64)
     routes = sorted({target for kind, target, _ in listed if kind == choices.FOLLOW_ROUTE})
     return ControlTables(
         choices=np.array(listed, CHOICE),
         needs=np.array([needs_of(kind, target, places, routes) for kind, target, _ in listed], np.int32),
         routes=np.array(routes, np.int64),
-        ground=_ground(game_map),
-        columns=make_columns(game_map),
-        sight=game_map.sight,
+        map=tables._replace(ground=ground),
         places=places,
         their_spawn=middle_cell(game_map, game_map.locate(game_map.spawns[theirs, :3])),
-        zones=game_map.zone_centers,
         area=np.where(
             game_map.site >= 0, game_map.site.astype(int) + len(game_map.zone_centers), game_map.zone
         ),
         corners=_corners(game_map),
-        speeds=np.array(rules.physics.speeds, np.float32),
-        step=float(rules.step),
         work=features.index("objectives.work") if "objectives.work" in features else -1,
     )
 
 
-def _ground(game_map: GameMap) -> Ground:
-    """Make a `Ground` whose route cache has room for the paths from everywhere to every district."""
-    return make_ground(game_map)._replace(routes=np.full(1 << 18, -1, np.int64))
-
-
 @lru_cache(maxsize=4)
 def _corners(game_map: GameMap) -> np.ndarray:
-    starts = np.concatenate([game_map.zone_centers, site_centres(game_map)], dtype=np.int32)
-    corners, scratch = (
-        np.empty(shape, np.int32) for shape in ((game_map.n_cells, len(starts)), (2, game_map.n_cells))
-    )
-    find_entries(make_ground(game_map), game_map.sight, starts, corners, scratch)
-    return corners
+    return entry_cells(game_map, np.concatenate([game_map.zone_centers, site_centres(game_map)]))
 
 
 @part
@@ -104,7 +80,9 @@ def pose_of(view: TeamView, game: int, mate: int) -> Pose:
 @part
 def corner_of(tables: ControlTables, cell: int, theirs: int) -> int:
     """Return the cell to watch from `cell`, where somebody at the cell `theirs` would appear."""
-    return theirs if has_bit(tables.sight[cell], theirs) else i64(tables.corners[cell, tables.area[theirs]])
+    return (
+        theirs if has_bit(tables.map.sight[cell], theirs) else i64(tables.corners[cell, tables.area[theirs]])
+    )
 
 
 @part
@@ -113,7 +91,7 @@ def aim_target(tables: ControlTables, view: TeamView, game: int, mate: int) -> i
     best, least = -1, math.inf
     for slot in range(view.sightings[game]):
         own = view.sighting_viewers[game, slot] & bit(mate) != 0
-        if own or has_bit(tables.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
+        if own or has_bit(tables.map.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
             point = view.sighting_position[game, slot]
             turn = abs(bearing_of(pose_of(view, game, mate), point[0], point[1])) + 360.0 * (not own)
             if turn < least:
@@ -138,7 +116,7 @@ def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) 
 @part
 def has_cover(tables: ControlTables, view: TeamView, game: int, mate: int, slot: int) -> bool:
     """Return whether `cover_from` would find a cell hidden from the sighting `slot`."""
-    seen, exits = tables.sight[view.sighting_cell[game, slot]], tables.ground.exits
+    seen, exits = tables.map.sight[view.sighting_cell[game, slot]], tables.map.ground.exits
     for first in exits[view.cell[game, mate], LEVEL]:
         for way in range(exits.shape[2] if first >= 0 else 0):
             if exits[first, LEVEL, way] >= 0 and not has_bit(seen, exits[first, LEVEL, way]):
@@ -166,9 +144,9 @@ def cell_of(
     if target == choices.THEIR_SPAWN:
         return tables.their_spawn
     if target == choices.COVER:
-        seen = tables.sight[view.sighting_cell[game, aim_target(tables, view, game, mate)]]
+        seen = tables.map.sight[view.sighting_cell[game, aim_target(tables, view, game, mate)]]
         return cover_from(
-            tables.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
+            tables.map.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
         )
     if target == choices.LIKELIEST:
         return _likeliest(tables, cell, mass[game])
@@ -178,13 +156,13 @@ def cell_of(
         return _nearest_sighting(tables, view, game, cell)
     x, y, z = view.last_sighting[game, 0], view.last_sighting[game, 1], view.last_sighting[game, 2]
     if target == choices.SOUND:
-        bearing = math.radians(view.yaw[game, mate]) + math.atan2(row[HEARD + 1], row[HEARD])
-        x = view.position[game, mate, 0] + distance_of(row[HEARD + 2]) * math.cos(bearing)
-        y = view.position[game, mate, 1] + distance_of(row[HEARD + 2]) * math.sin(bearing)
+        bearing = math.radians(view.yaw[game, mate]) + math.atan2(row[SOUND + SIN], row[SOUND + COS])
+        x = view.position[game, mate, 0] + distance_of(row[SOUND + DISTANCE]) * math.cos(bearing)
+        y = view.position[game, mate, 1] + distance_of(row[SOUND + DISTANCE]) * math.sin(bearing)
         z = view.position[game, mate, 2]
-    grid, origin_x, origin_y, size = tables.columns
+    grid, origin_x, origin_y, size = tables.map.columns
     return i64(
-        locate_point(grid, tables.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
+        locate_point(grid, tables.map.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
     )
 
 
@@ -192,10 +170,10 @@ def cell_of(
 def _likeliest(tables: ControlTables, cell: int, mass: np.ndarray) -> int:
     """Return the centre of the zone with the greatest mass / (NEARBY + walking distance)."""
     best, most = cell, 0.0
-    for zone in range(len(tables.zones)):
-        worth = mass[zone] / (NEARBY + tables.ground.travel[tables.zones[zone], cell])
+    for zone in range(len(tables.map.zones)):
+        worth = mass[zone] / (NEARBY + tables.map.ground.travel[tables.map.zones[zone], cell])
         if worth > most:
-            best, most = i64(tables.zones[zone]), worth
+            best, most = i64(tables.map.zones[zone]), worth
     return best
 
 
@@ -203,7 +181,9 @@ def _likeliest(tables: ControlTables, cell: int, mass: np.ndarray) -> int:
 def _nearest_sighting(tables: ControlTables, view: TeamView, game: int, cell: int) -> int:
     best = view.sighting_cell[game, 0]
     for theirs in view.sighting_cell[game, : view.sightings[game]]:
-        best = theirs if tables.ground.travel[theirs, cell] < tables.ground.travel[best, cell] else best
+        best = (
+            theirs if tables.map.ground.travel[theirs, cell] < tables.map.ground.travel[best, cell] else best
+        )
     return i64(best)
 
 
@@ -212,7 +192,7 @@ def _teammate(tables: ControlTables, view: TeamView, game: int, mate: int) -> in
     """Return the cell of the teammate who has the bomb, or else of the nearest."""
     best, least = i64(view.cell[game, mate]), math.inf
     for other in range(view.alive.shape[1]):
-        walk = tables.ground.travel[view.cell[game, other], view.cell[game, mate]] * (
+        walk = tables.map.ground.travel[view.cell[game, other], view.cell[game, mate]] * (
             view.bomb_carrier[game] != other
         )
         if other != mate and view.alive[game, other] and walk < least:

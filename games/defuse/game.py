@@ -35,6 +35,13 @@ HAS_BOMB, KIT, CAN_WORK, WORK, TEAMMATE_WORKS = map(
 BOMB_ROUTE = _column(*(f"bomb_{name}" for name in ROUTE))
 SITE = (*ROUTE, "planted")
 SITE_ROUTES = _column(*(f"site_{site}_{name}" for site in range(SITES) for name in SITE))
+SITE_WIDTH, SITE_PLANTED = len(SITE), SITE.index("planted")
+
+
+@part
+def site_column(site: int) -> int:
+    """The column at which a site's `SITE` features begin."""
+    return SITE_ROUTES + site * SITE_WIDTH
 
 
 def layout_on(game_map: GameMap) -> Layout:

@@ -21,7 +21,17 @@ HOLD_FIRE, AT_WILL, SPRAY = range(3)  # to spray is to fire even with nobody in 
 WEAPON_CLASSES = 5  # the weapon part is 0 to keep, or 1 + the class to draw
 NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH, GRENADE = range(7)
 
-SIZES = np.array([DIRECTIONS, len(SPEEDS), len(TURNS), 3, 3, 1 + WEAPON_CLASSES, 1 + GRENADE])
+# Stored bots know a choice by its name here, so a name never changes.
+CHOICE_NAMES: dict[str, list[str] | list[float]] = {
+    "direction": (np.arange(DIRECTIONS) * 360 / DIRECTIONS).tolist(),
+    "speed": SPEEDS.tolist(),
+    "turn": TURNS.tolist(),
+    "climb": ["level", "up", "down"],
+    "fire": ["hold", "at_will", "spray"],
+    "weapon": ["keep", "melee", "pistol", "smg", "rifle", "sniper"],
+    "use": ["nothing", "interact", "drop", "smoke_near", "smoke_far", "flash", "grenade"],
+}
+SIZES = np.array([len(CHOICE_NAMES[name]) for name in ACTION_PARTS])
 MASK_STARTS = np.cumsum(SIZES) - SIZES  # where each part begins in a flat mask
 WEAPON_MASK, USE_MASK = int(MASK_STARTS[WEAPON]), int(MASK_STARTS[USE])
 MASK_WIDTH = int(SIZES.sum())
@@ -87,6 +97,12 @@ def speed_choice(speed: float, top: float) -> int:
     """Invert `speed_of`: return the choice nearest to a speed, ignoring the cap at `top`."""
     squeeze = max(top - USUAL_TOP, 0.0) / max(top - SILENT, 1.0)
     return _NEAREST_SPEED[min(int(speed - max(speed - SILENT, 0.0) * squeeze + 0.5), len(_NEAREST_SPEED) - 1)]
+
+
+@inline
+def set_move(action: np.ndarray, degrees: float, speed: float, top: float) -> None:
+    """Choose the direction nearest to an angle from the facing, and the speed nearest to `speed`."""
+    action[DIRECTION], action[SPEED] = direction_choice(degrees), speed_choice(speed, top)
 
 
 def speeds_at(top: float) -> np.ndarray:

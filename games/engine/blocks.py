@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from ..._base.compiled import part
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
-OBSERVATION_CONTEXT = ("view", "game", "mate", "me", "gear", "tables")
 
 
 class Layout:
@@ -20,7 +19,7 @@ class Layout:
         context: the names of what the kernels may read. Each takes those that its parameters name.
     """
 
-    def __init__(self, after: Layout | None = None, context: Sequence[str] = OBSERVATION_CONTEXT) -> None:
+    def __init__(self, after: Layout | None = None, context: Sequence[str] = ()) -> None:
         self.names: list[str] = [*after.names] if after else []  # such as "self.health"
         self.slices: dict[str, slice] = {**after.slices} if after else {}
         self._context = context

@@ -22,12 +22,11 @@ from .blocks import Layout
 from .points import HALF_FAR, POINT, RAY_CELLS, SITES, ObservationTables, put_point, unit
 from .state import SNIPER
 
-OBSERVATION_VERSION = 1  # stored bots record it: raise it when a column changes
 MATES, SIGHTINGS, RAYS, SECTORS = 4, 3, 8, 16
 TOP_SPEED, LONG_STAND, RECENT = f32(250.0), f32(5.0), f32(10.0)
 TEAMMATE, SIGHTING = (*POINT, "health"), (*POINT, "mine", "faces_me")
 
-COMMON = Layout()
+COMMON = Layout(context=("view", "game", "mate", "me", "gear", "tables"))
 
 
 @COMMON.block(

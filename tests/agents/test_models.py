@@ -1,5 +1,7 @@
 """Stable-Baselines3 models as bots, against the library's own `predict`."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,9 @@ def test_one_that_was_trained_through_gymnasium_with_masks_plays():
     env = gymnasium.make("fogstrike.envs:Defuse-v0", **DUEL, actions="discrete", observe_masks=True)
     bot = load_bot(PPO("MultiInputPolicy", env, seed=0), "tiny", belief="clock")
     assert np.ptp(simulate(t=bot, count=1, **DUEL)[0].position[:, 0], axis=0).any()
+
+
+def test_a_saved_model_is_refused_with_the_way_to_name_it(tmp_path):
+    zipfile.ZipFile(tmp_path / "planter.zip", "w").close()
+    with pytest.raises(InputError, match="not a fogstrike bot.*FILE.py:FUNCTION"):
+        load_bot(tmp_path / "planter.zip", "tiny")

@@ -26,7 +26,7 @@ def test_it_answers_as_the_bot_plays_even_if_it_is_seldom_asked(late):
         playing.step(IDLE)
         if step % 7 == 0:
             probe = copy.deepcopy(playing.shards[0])
-            assert_equal(policy(observations), probe.bot_actions(1))
+            assert_equal(policy(observations), probe.running[1].act(probe.observations[1]))
             assert_equal(policy(observations), policy(observations))
 
 

@@ -29,7 +29,7 @@ _LIKENESS_TERMS = {
     **{term: MEASURE_TERMS[term] for term in ("Opening accuracy", "AUC", "EMD", "Occupancy")},
     "Floor": "The same distance between two halves of the reference rounds. A perfect likeness has a ratio "
     "of 1.",
-    "Copy check": "Failed by a bot that retraces training rounds, or plays nearly the same way in every "
+    "Copy and variety checks": "Failed by a bot that retraces training rounds, or plays nearly the same way in every "
     "round.",
 }
 
@@ -113,7 +113,7 @@ def likeness_table(record: Record) -> TextTable:
         "Opening accuracy",
         "Detector AUC",
         "EMD / floor",
-        "Copy check",
+        "Copy and variety checks",
     ], rows
 
 

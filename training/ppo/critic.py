@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ...games.engine.game import PLAYER_STATE
+from ...games import PLAYER_STATE
 from .rollouts import Rollout
 
 # Three rewards have a value each, since they reach differently far.

@@ -3,6 +3,7 @@
 import json
 
 import gymnasium
+import numba
 import numpy as np
 import pytest
 
@@ -14,20 +15,20 @@ from fogstrike.games.catalogue import GAMES
 from fogstrike.games.deathmatch.game import Deathmatch
 from fogstrike.games.engine.blocks import Layout
 
-LAYOUT = Layout()
+LAYOUT = Layout(context=("game", "mate", "me"))
 
 
 @LAYOUT.block("pair", "game", "mate")
-def _pair(row, at, view, game, mate, me, gear, tables):
+def _pair(row, at, game, mate):
     row[at], row[at + 1] = game, mate
 
 
 GAP = LAYOUT.add("gap", "left_alone")
 
 
-@LAYOUT.block("last", "me")
-def _last(row, at, view, game, mate, me, gear, tables):
-    row[at] = me
+@LAYOUT.values("last", "me")
+def _last(me):
+    return me
 
 
 _fill = LAYOUT.kernel()
@@ -35,7 +36,7 @@ _fill = LAYOUT.kernel()
 
 @kernel
 def _observe(row):
-    _fill(row, 0, 2, 3, 5, 0, 0)
+    _fill(row, 2, 3, 5)
 
 
 def test_a_declaration_gives_the_names_the_slice_and_the_kernel():
@@ -48,6 +49,24 @@ def test_a_declaration_gives_the_names_the_slice_and_the_kernel():
         "last.me": 5,
     }
     assert LAYOUT.slices == {"pair": slice(0, 2), "gap": slice(2, 3), "last": slice(3, 4)} and GAP == 2
+
+
+def test_rows_are_named_by_their_kernels_parameters_and_values_must_be_as_many_as_their_names():
+    rows, values = Layout(context=("scale",)), Layout()
+
+    @rows.rows
+    def _ramps(rising, falling, scale):
+        for column in range(3):
+            rising[column], falling[column] = scale * column, -scale * column
+
+    values.values("", "one two three")(lambda: (1.0, 2))
+    fill_rows, fill_values, out = rows.kernel(), values.kernel(), np.zeros((2, 3))
+    kernel(lambda out: fill_rows(out, 2.0))(out)
+    assert dict(zip(rows.names, out.tolist(), strict=True)) == {"rising": [0, 2, 4], "falling": [0, -2, -4]}
+    with pytest.raises(numba.TypingError, match="wrong tuple length"):
+        kernel(lambda out: fill_values(out))(np.zeros(3))
+    with pytest.raises(ValueError, match="takes view; choose from scale"):
+        rows.values("", "four")(lambda view: 4)
 
 
 def test_a_later_layout_extends_a_copy_and_only_at_its_end():

@@ -1,4 +1,4 @@
-"""The columns of defuse's observation, found by name, and its points in the world's frame."""
+"""For whoever reads observations: the columns that all games share, found by name, and what they hold."""
 
 from __future__ import annotations
 
@@ -7,37 +7,32 @@ import math
 import numpy as np
 
 from ..._base.compiled import i64, part
-from ...games.defuse.game import SITE, Defuse
-from ...games.engine import observation
-from ...games.engine.map_tables import MapTables
-from ...games.engine.points import ROUTE, distance_of
-from ...games.engine.state import SNIPER
 from ...senses.scene import Record
 from ...senses.vision import SMOKE_RADIUS
-
-OBSERVED = Defuse.layout.names
+from . import observation
+from .map_tables import MapTables
+from .observation import COMMON
+from .points import ROUTE, distance_of
+from .state import SNIPER
 
 
 def _columns(block: str, names: str) -> list[int]:
-    return [OBSERVED.index(f"{block}.{name}") for name in names.split()]
+    return [COMMON.column(f"{block}.{name}") for name in names.split()]
 
 
 ALIVE, SIDE, SLOT, X, Y, Z, FACING_X, FACING_Y = _columns("self", "alive side slot x y z facing_x facing_y")
 HEALTH, AHEAD, LEFT, TURNED, STOOD, HIT = _columns("self", "health ahead_speed left_speed turned still hit")
 SMOKES, FLASHES, BEST_WEAPON, IN_HAND = _columns("self", "smokes flashes best_weapon melee")
-CLOCK, PLANTED, FUSE, DROPPED, HAS_BOMB = _columns("objectives", "clock planted fuse dropped has_bomb")
-CAN_WORK, WORK, BOMB, SITE_0, SITE_1 = _columns("objectives", "can_work work bomb_cos site_0_cos site_1_cos")
 TEAMMATES, OPPONENTS = _columns("counts", "teammates_alive opponents_alive")
 SECTOR, THREAT, THREAT_MASS = _columns("threat", "sector_0 cos mass")
 AT_SITE_0, AT_SITE_1, IN_DISTRICT = _columns("places", "site_0 site_1 district_0")
-TEAMMATE, SIGHTING, LAST_SIGHTING, SOUND, SMOKE, RAY = map(
-    Defuse.layout.column, ("teammates", "sightings", "last_sighting", "sound", "smoke", "geometry")
-)
-# Offsets from the first column of a point, a route, a teammate, a sighting or a site.
+TEAMMATE, SIGHTING, LAST_SIGHTING = map(COMMON.column, ("teammates", "sightings", "last_sighting"))
+SOUND, SMOKE, RAY = map(COMMON.column, ("sound", "smoke", "geometry"))
+# Offsets from the first column of a point, a route, a teammate or a sighting.
 COS, SIN, DISTANCE, CLIMB = map(ROUTE.index, ("cos", "sin", "farness", "climb"))  # farness: d / (d + 1000)
-MATE_HEALTH, SITE_PLANTED = observation.TEAMMATE.index("health"), SITE.index("planted")
+MATE_HEALTH = observation.TEAMMATE.index("health")
 MINE, FACES_ME = map(observation.SIGHTING.index, ("mine", "faces_me"))
-TEAMMATE_WIDTH, SIGHTING_WIDTH, SITE_WIDTH = len(observation.TEAMMATE), len(observation.SIGHTING), len(SITE)
+TEAMMATE_WIDTH, SIGHTING_WIDTH = len(observation.TEAMMATE), len(observation.SIGHTING)
 
 
 @part
