@@ -1,46 +1,30 @@
-"""The wins and the likeness of a built-in bot on a data set; and the way to make a run's bot a shipped one.
+"""Make a shipped bot anew: train its preset on a data set, and pack its weights into the package.
 
-python benchmarks/shipped.py strong --dataset dust2
-python benchmarks/shipped.py strong --dataset dust2 --take runs/strong/bot
+    python benchmarks/shipped.py strong --dataset dust2
+    python benchmarks/shipped.py strong --dataset dust2 --take runs/strong/bot
+
+Then pin the new behaviour with versions.py, and measure it with figures.py.
 """
 
-from __future__ import annotations
-
 import argparse
-from typing import cast
+from pathlib import Path
 
-from fogstrike.agents import LearnedBot, load_bot
-from fogstrike.agents.learned.shipped import FOLDER, save_shipped
-from fogstrike.agents.veteran.bot import fit_spliced
-from fogstrike.evaluation.intervals import show_share
-from fogstrike.games import Rules
-from fogstrike.training.data import gather
-from fogstrike.training.judging import likeness, win_rates
+from fogstrike.agents import load_bot
+from fogstrike.agents.learned.shipped import save_shipped
+from fogstrike.training import load_dataset, train
+
+WEIGHTS = Path(__file__).parents[1] / "agents" / "learned" / "weights"
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("bot", choices=["humanlike", "strong", "veteran", "spliced"])
-    parser.add_argument("--dataset", default="dust2")
-    parser.add_argument("--against", default="scripted,hunter,veteran,logged")
-    parser.add_argument("--take", help="a trained bot, whose weights replace the shipped ones")
+    parser.add_argument("bot", choices=["humanlike", "strong"])
+    parser.add_argument("--dataset", default="dust2", choices=["dust2", "mirage"])
+    parser.add_argument("--take", help="a bot that is trained already")
     options = parser.parse_args()
-    data = gather(None, None, None, options.dataset, Rules())
-    if options.take:
-        trained = cast(LearnedBot, load_bot(options.take, data.game_map))
-        save_shipped(trained, data.game_map, FOLDER / f"{options.bot}-{options.dataset}.npz")
-        return
-    spliced = options.bot == "spliced"
-    bot = fit_spliced(data.game_map, data.train) if spliced else load_bot(options.bot, data.game_map)
-    for rival in options.against.split(","):
-        rates = win_rates(data, bot, rival, 500, 0)
-        print(
-            f"{rival}: T {rates['t']:.0%}, CT {rates['ct']:.0%}, mean {show_share(rates, 'mean')}", flush=True
-        )
-    compared = likeness(data, bot, 0, measures=("openings", "occupancy", "detector", "copies"))
-    for row in compared.headlines():
-        print(*row, sep=" | ")
-    print(compared.verdict, *(compared.detection.tells[:6] if compared.detection else ()), sep="\n")
+    name, game_map = f"{options.bot}-{options.dataset}", load_dataset(options.dataset).map
+    trained = options.take or train(dataset=options.dataset, preset=options.bot, out=f"runs/{name}")["bot"]
+    save_shipped(load_bot(trained, game_map), game_map, WEIGHTS / f"{name}.npz")
 
 
 if __name__ == "__main__":

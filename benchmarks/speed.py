@@ -1,88 +1,89 @@
-"""The simulator's speed, as ratios to peers measured in turn with it. Run it on an idle machine.
+"""The simulator's speed, as ratios to a peer that is timed in turn with it; and the driver's latency."""
 
-    python -m venv .venv-peers && .venv-peers/bin/pip install -r benchmarks/requirements-speed.txt
-    python benchmarks/speed.py --map dust2.map --rounds ROUNDS --peers .venv-peers/bin/python
-
-Rates count living agents' steps, observations included, over whole rounds. Each figure is the median
-over several turns of our rate divided by MAgent2's in the same turn.
-"""
-
-import argparse
 import os
 import subprocess
 import sys
 import time
-import tracemalloc
-from pathlib import Path
+import venv
+from contextlib import contextmanager
 
 import numpy as np
+from figure import FOLDER, LOGS, Figure
+from markup import number, paragraphs, table
 
+from fogstrike.agents import Driver
 from fogstrike.envs import defuse_v0
-from fogstrike.maps import load_map
-from fogstrike.predictors import fit_predictor
-from fogstrike.rounds import read_rounds
+from fogstrike.predictors import Tracker, fit_predictor
+from fogstrike.training import load_dataset
 
-GAMES, STEPS = 256, 230
-START = "from fogstrike.envs import defuse_v0; e = defuse_v0.parallel_env(map={!r}); e.reset(seed=0); " + (
-    "e.step({{a: e.action_space(a).sample() for a in e.agents}})"
-)
+REQUIREMENTS = FOLDER / "requirements-speed.txt"
+PEER = REQUIREMENTS.read_text("utf-8").strip()
+NO_BELIEF = "No belief"
 
 
-def peer(python, name):
-    """A function that measures the peer for a second, on one core."""
-    command = ["taskset", "-c", "0", python, Path(__file__).with_name("speed_peers.py"), name]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
-
-    def rate():
-        print(1.0, file=process.stdin)
-        return next(float(line.split()[1]) for line in process.stdout if line.startswith("rate "))
-
-    return rate
+def peer_python(folder):
+    """The interpreter of an environment that holds MAgent2, which is no dependency of ours."""
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (folder / "pyvenv.cfg").exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", REQUIREMENTS], check=True)
+    return python
 
 
-def random_actions(env, steps=STEPS):
-    return np.random.default_rng(0).integers(env.single_action_space.nvec, size=(steps, env.num_envs, 10, 7))
+@contextmanager
+def peer(python, map_size):
+    """Yields a function that times MAgent2 for a second."""
+    words = [python, "-I", FOLDER / "speed_peer.py", str(map_size)]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def rate():
+            print(file=process.stdin, flush=True)
+            return next(float(line.split()[1]) for line in process.stdout if line.startswith("rate "))
+
+        yield rate
 
 
-def scripted_actions(game_map):
-    env = defuse_v0.batch_env(GAMES, game_map)
+def random_actions(env, steps):
+    shape = (steps, env.num_envs, len(env.agents), len(env.action_names))
+    return np.random.default_rng(0).integers(env.single_action_space.nvec, size=shape)
+
+
+def scripted_actions(env, steps):
+    """They are played again from the same seed, so that the bot's own time does not count."""
     policies = {side: env.policy("scripted", side) for side in env.sides}
     observations, actions = env.reset(seed=0)[0], []
-    for _ in range(STEPS):
+    for _ in range(steps):
         actions.append(np.hstack([policies[side](observations[:, team]) for side, team in env.teams.items()]))
         observations = env.step(actions[-1])[0]
-    return np.array(actions)
+    return actions
 
 
-def random_choices(env):
-    """Discrete actions that are all on offer, when they are played again from the same seed."""
-    rng, mask, chosen = np.random.default_rng(0), env.reset(seed=0)[1]["action_mask"], []
-    for _ in range(STEPS):
-        chosen.append((rng.random(mask.shape) * mask).argmax(axis=-1))
-        mask = env.step(chosen[-1])[-1]["action_mask"]
-    return np.array(chosen)
+def random_choices(env, steps):
+    """Discrete actions that the masks allow, when they are played again from the same seed."""
+    rng, mask, actions = np.random.default_rng(0), env.reset(seed=0)[1]["action_mask"], []
+    for _ in range(steps):
+        actions.append((rng.random(mask.shape) * mask).argmax(axis=-1))
+        mask = env.step(actions[-1])[-1]["action_mask"]
+    return actions
 
 
-def batch(env, actions):
+def batch_rate(env, actions):
     def rate():
-        agents, info = 0, env.reset(seed=0)[1]
-        start = time.perf_counter()
-        for step in range(STEPS):
+        agents, info, start = 0, env.reset(seed=0)[1], time.perf_counter()
+        for action in actions:
             agents += np.count_nonzero(info["alive"])
-            info = env.step(actions[step % len(actions)])[-1]
+            info = env.step(action)[-1]
         return agents / (time.perf_counter() - start)
 
     return rate
 
 
-def one_game(game_map):
-    env, rng = defuse_v0.parallel_env(map=game_map), np.random.default_rng(0)
-    choices = rng.integers(env.action_space("t_0").nvec, size=(4000, 10, 7))
+def one_game_rate(env, steps):
+    actions = np.random.default_rng(0).integers(env.action_space("t_0").nvec, size=(steps, 10, 7))
 
     def rate():
-        agents, infos = 0, env.reset(seed=0)[1]
-        start = time.perf_counter()
-        for rows in choices:
+        agents, infos, start = 0, env.reset(seed=0)[1], time.perf_counter()
+        for rows in actions:
             if not env.agents:
                 infos = env.reset()[1]
             agents += sum(info["alive"] for info in infos.values())
@@ -92,78 +93,128 @@ def one_game(game_map):
     return rate
 
 
-def compare(title, reference, contenders, turns):
-    rates = np.array([[rate() for rate in (reference, *contenders.values())] for _ in range(turns + 1)])[1:]
-    print(f"{title}: {np.median(rates[:, 0]):,.0f} agent-steps/s")
-    for name, column in zip(contenders, rates[:, 1:].T, strict=True):
-        ratios = column / rates[:, 0]
-        print(
-            f"  {name:34} {np.median(column):>11,.0f}  x{np.median(ratios):.2f}"
-            f" ({ratios.min():.2f} to {ratios.max():.2f})"
-        )
-
-
-def memory(game_map, games, steps):
-    """Megabytes held after the first ten steps and after the last."""
-    tracemalloc.start()
-    env = defuse_v0.batch_env(games, game_map)
-    env.reset(seed=0)
-    actions, held = random_actions(env, 8), []
-    for step in range(steps):
-        env.step(actions[step % 8])
-        if step in (9, steps - 1):
-            held.append(tracemalloc.get_traced_memory()[0] / 1e6)
-    tracemalloc.stop()
-    return held
-
-
-def against_peers(arguments, game_map):
-    rounds = read_rounds(arguments.rounds)
-    beliefs = {"no belief": None} | {
-        name: fit_predictor(name, game_map, rounds, "all") for name in arguments.beliefs
+def in_turns(reference, contenders, turns):
+    """Each contender's rate, and its ratio to the reference's in the same turn. A first turn warms up."""
+    rates = np.array([[rate() for rate in (reference, *contenders.values())] for _ in range(turns + 1)])[1:].T
+    return {
+        name: {"rate": np.median(own), "ratios": np.percentile(own / rates[0], [0, 50, 100])}
+        for name, own in zip(contenders, rates[1:], strict=True)
     }
-    envs = {name: defuse_v0.batch_env(GAMES, game_map, belief) for name, belief in beliefs.items()}
-    plays = {"random": random_actions(envs["no belief"]), "scripted": scripted_actions(game_map)}
-    ours = {
-        f"{name}, {play} actions": batch(env, plays[play]) for name, env in envs.items() for play in plays
-    }
-    discrete = defuse_v0.batch_env(GAMES, game_map, actions="discrete")
-    ours["no belief, random choices"] = batch(discrete, random_choices(discrete))
-    others = {"JaxMARL SMAX, 256 games": peer(arguments.smax, "smax")} if arguments.smax else {}
-    compare("MAgent2 battle_v4", peer(arguments.peers, "magent"), ours | others, arguments.turns)
-    small = peer(arguments.peers, "magent-12")
-    compare("MAgent2 with 12 agents", small, {"parallel_env": one_game(game_map)}, arguments.turns)
 
 
-def scaling(arguments, game_map):
-    def rate(games, threads):
-        env = defuse_v0.batch_env(games, game_map, threads=threads)
-        return batch(env, random_actions(env, 32))
+def measure_speed(folder, *, games=256, steps=230, turns=5, beliefs=("hsmm", "tactical")):
+    python, (game_map, train, _) = peer_python(folder / "peer-venv"), load_dataset("dust2")
 
-    compare(
-        "256 games",
-        rate(GAMES, 1),
-        {"two threads": rate(GAMES, 2), "2,560 games": rate(2560, 1)},
-        arguments.turns,
-    )
-    compare("1,024 games", rate(1024, 1), {"two threads": rate(1024, 2)}, arguments.turns)
-    (first, last), (large, _) = memory(game_map, GAMES, 4000), memory(game_map, 2560, 20)
-    print(
-        f"Memory: {first:.1f} MB for 256 games, {last:.1f} MB a million steps later, {large:.1f} MB for 2,560"
-    )
+    def env(games=games, **options):
+        return defuse_v0.batch_env(games, game_map, **options)
+
+    envs = {NO_BELIEF: env()}
+    envs |= {f"`{name}`": env(belief=fit_predictor(name, game_map, train, "all")) for name in beliefs}
+    plays = {"random": random_actions(env(), steps), "scripted": scripted_actions(env(), steps)}
+    ours = {f"{name}, {play} actions": batch_rate(envs[name], plays[play]) for name in envs for play in plays}
+    discrete = env(actions="discrete")
+    ours[f"{NO_BELIEF}, random discrete actions"] = batch_rate(discrete, random_choices(discrete, steps))
+    with peer(python, map_size=45) as usual, peer(python, map_size=16) as twelve_agents:
+        batches = in_turns(usual, ours, turns)
+        one_game = one_game_rate(defuse_v0.parallel_env(map=game_map), 4000)
+        others = in_turns(twelve_agents, {"`parallel_env`, against MAgent2 with 12 agents": one_game}, turns)
+    actions = random_actions(env(4 * games), steps)
+    one, two = (batch_rate(env(4 * games, threads=threads), actions) for threads in (1, 2))
+    others |= in_turns(one, {f"{4 * games:,} games on two threads, against one thread": two}, turns)
+    code = "from fogstrike.envs import defuse_v0 as game; env = game.batch_env(1); env.reset()"
     for _ in range(2):
         start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", START.format(os.fspath(arguments.map))], check=True)
-    print(f"A second start, to the first step: {time.perf_counter() - start:.1f} s")
+        subprocess.run([sys.executable, "-c", f"{code}; env.step([[[0] * 7] * 10])"], check=True)
+    seconds = time.perf_counter() - start
+    return {
+        "peer": PEER,
+        "games": games,
+        "turns": turns,
+        "batches": batches,
+        "others": others,
+        "start": seconds,
+    }
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--map", default="default")
-    parser.add_argument("--rounds", help="to fit the beliefs on")
-    parser.add_argument("--peers", help="a Python with MAgent2; without it, only scaling is measured")
-    parser.add_argument("--smax", help="a Python with jaxmarl==0.2.0")
-    parser.add_argument("--beliefs", nargs="*", default=["hsmm", "tactical"])
-    parser.add_argument("--turns", type=int, default=5)
-    options = parser.parse_args()
-    (against_peers if options.peers else scaling)(options, load_map(options.map))
+def show_speed(result):
+    def rows(found):
+        return [
+            [name, f"{round(own['rate'], -3):,.0f}", number(own["ratios"][1], ".1f", own["ratios"][::2])]
+            for name, own in found.items()
+        ]
+
+    return paragraphs(
+        f"The median of {result['turns']} turns and their range, against `{result['peer']}`:",
+        table(
+            [f"{result['games']} games on one core", "Agent-steps a second", "Times MAgent2"],
+            rows(result["batches"]),
+        ),
+        table(["Other uses, without a belief", "Agent-steps a second", "Ratio"], rows(result["others"])),
+        f"With its kernels compiled, a new process reaches its first step in {result['start']:.1f} s.",
+    )
+
+
+def headline_speed(result):
+    plain, hsmm, tactical = (
+        result["batches"][f"{name}, random actions"] for name in (NO_BELIEF, "`hsmm`", "`tactical`")
+    )
+    text = (
+        f"{plain['rate'] / 1e6:.1f} million agent-steps a second, {plain['ratios'][1]:.1f} times MAgent2; "
+        f"{hsmm['ratios'][1]:.1f} times with an HSMM for each opponent; {tactical['ratios'][1]:.1f} times "
+        "with `tactical`"
+    )
+    return [(f"Speed of {result['games']} games on one core", text)]
+
+
+def logged_frames(game_map, played, frame_seconds):
+    """T's frames until the round's first death, as `Driver.update` takes them: time, poses and sightings."""
+    fine = played.resample(frame_seconds)
+    ours = fine.side == 0
+    for index in np.flatnonzero(fine.alive.all(axis=1)):
+        poses, others = (
+            np.column_stack([fine.position[index], fine.yaw[index]])[ours],
+            fine.position[index, ~ours],
+        )
+        yield fine.time[index], poses, others[game_map.can_see(poses[:, None, :3], others).any(axis=0)]
+
+
+def measure_driver(folder, *, bots=("hunter", "veteran", "humanlike", "strong"), rounds=4, rate=60):
+    game_map, train, test = load_dataset("dust2")
+    belief = fit_predictor("tactical", game_map, train, "all")
+    users = {"`Tracker`": Tracker(belief, game_map, "t")}
+    users |= {f"`Driver` with `{bot}`": Driver(bot, game_map, "t", belief=belief) for bot in bots}
+    played, found = [list(logged_frames(game_map, one, 1 / rate)) for one in test[: rounds + 1]], {}
+    for name, user in users.items():
+        seconds = []
+        for frames in played:
+            user.reset()
+            for frame in frames:
+                start = time.perf_counter()
+                user.update(*frame)
+                seconds.append(time.perf_counter() - start)
+        found[name] = 1e3 * np.percentile(seconds[len(played[0]) :], [50, 99])  # the first round warms up
+    return {"rate": rate, "milliseconds": found}
+
+
+def show_driver(result):
+    rows = [[name, *(f"{time:.2f} ms" for time in times)] for name, times in result["milliseconds"].items()]
+    return table([f"At {result['rate']} frames a second", "Median", "99th percentile"], rows)
+
+
+FIGURES = [
+    Figure(
+        "speed",
+        (*LOGS, "rules/defuse", "beliefs/hsmm", "beliefs/tactical", "bots/scripted"),
+        measure_speed,
+        {"speed": show_speed},
+        headline_speed,
+        alone=True,
+    ),
+    Figure(
+        "driver",
+        (*LOGS, "driver", "beliefs/tactical", "bots/hunter", "bots/veteran", "bots/humanlike", "bots/strong"),
+        measure_driver,
+        {"driver": show_driver},
+        alone=True,
+    ),
+]
