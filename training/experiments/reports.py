@@ -29,8 +29,8 @@ _LIKENESS_TERMS = {
     **{term: MEASURE_TERMS[term] for term in ("Opening accuracy", "AUC", "EMD", "Occupancy")},
     "Floor": "The same distance between two halves of the reference rounds. A perfect likeness has a ratio "
     "of 1.",
-    "Copy and variety checks": "Failed by a bot that retraces training rounds, or plays nearly the same way in every "
-    "round.",
+    "Copy and variety checks": "Failed by a bot that retraces training rounds, or plays nearly the same way "
+    "in every round.",
 }
 
 
