@@ -33,7 +33,7 @@ Field = np.ndarray  # (32,) uint8
 MOVE_FIELDS, TURN_FIELDS, CUES = (Layout(context=(*CONTEXT, "action", "turns")) for _ in range(3))
 # What the fields keep in a player's record. All but the first are from `foresee_move`.
 FORESEEN = [
-    ("strides", "i4", (DIRECTIONS,)),  # the cell in which a stride ends, for each choice of direction
+    ("strides", "u4", (DIRECTIONS,)),  # the cell in which a stride ends, for each choice of direction
     *fields("f4", "end_x end_y next_x next_y most_approach"),  # where the move ends, and where one more would
     *fields("i4", "end_cell entry"),  # and where an opponent is then likeliest to appear, or -1
     *fields("f4", "last_corner sound_corner site_corner"),  # turns to where those there would come into view
@@ -77,18 +77,20 @@ def _gain(left: np.ndarray, cell: int, end: int) -> float:
 
 @part
 def _gains(field: Field, me: Record, left: np.ndarray) -> None:
-    for choice, end in enumerate(me.strides):
-        field[choice] = int(_gain(left, i64(me.cell), i64(end)))
+    cell, ends = i64(me.cell), me.strides
+    for choice in range(DIRECTIONS):
+        field[choice] = int(_gain(left, cell, i64(ends[choice])))
 
 
 @MOVE_FIELDS.rows
 def _ground(free: Field, blocked: Field, room: Field, me: Record, views: ViewTables) -> None:
     """It also leaves `me.strides`, for the fields below."""
-    facing = parts.direction_choice(me.yaw)
+    facing, ends, frees = parts.direction_choice(me.yaw), views.ends[me.cell], views.free[me.cell]
     for choice in range(DIRECTIONS):
-        way = me.cell, (facing + choice) & (DIRECTIONS - 1)
-        me.strides[choice], free[choice] = views.ends[way], views.free[way]
-        blocked[choice], room[choice] = FULL * (views.free[way] < 100), views.room[views.ends[way]]
+        way = u32((facing + choice) & (DIRECTIONS - 1))
+        end, length = u32(ends[way]), frees[way]
+        me.strides[choice], free[choice] = end, length
+        blocked[choice], room[choice] = FULL * (length < 100), views.room[end]
 
 
 @MOVE_FIELDS.rows
@@ -112,6 +114,9 @@ def _to_goals(
 def _to_players(to_likeliest: Field, to_team: Field, me: Record, tables: MapTables) -> None:
     _gains(to_likeliest, me, tables.ground.travel[tables.districts[me.likeliest]])
     for choice, end in enumerate(me.strides):
+        if choice > 0 and end == me.strides[choice - 1]:
+            to_team[choice] = to_team[choice - 1]
+            continue
         team, count = f32(0.0), f32(1e-3)
         for mate in me.mate_cells:
             if mate >= 0:
@@ -209,24 +214,24 @@ def _interpolate(circle: np.ndarray, size: int, place: float) -> float:
 
 
 @part
-def _bin(me: Record, choice: int) -> float:
+def _bin(yaw: float, choice: int) -> float:
     """The bearing in the world after a turn, in bins."""
-    return (me.yaw + f32(TURNS[choice] + 720)) * f32(BINS / 360)
+    return (yaw + f32(TURNS[choice] + 720)) * f32(BINS / 360)
 
 
 @TURN_FIELDS.rows
 def _view(depth: Field, wall: Field, breadth: Field, me: Record, views: ViewTables) -> None:
+    yaw, depths, breadths = me.yaw, views.depth[me.end_cell], views.breadth[me.end_cell]
     for choice in range(len(TURNS)):
-        at = me.end_cell, u32(_bin(me, choice) + f32(0.5)) % u32(BINS)
-        depth[choice], breadth[choice] = views.depth[at], views.breadth[at]
-        wall[choice] = FULL * (views.depth[at] < WALL)
+        at = u32(u32(_bin(yaw, choice) + f32(0.5)) % u32(BINS))
+        depth[choice], wall[choice], breadth[choice] = depths[at], FULL * (depths[at] < WALL), breadths[at]
 
 
 @TURN_FIELDS.rows
 def _approach(approach: Field, likeliest_approach: Field, me: Record) -> None:
-    most = me.most_approach
+    yaw, most = me.yaw, me.most_approach
     for choice in range(len(TURNS)):
-        share = _interpolate(me.approach, BINS, _bin(me, choice)) / most
+        share = _interpolate(me.approach, BINS, _bin(yaw, choice)) / most
         approach[choice] = int(FULL * math.sqrt(math.sqrt(share)))
         likeliest_approach[choice] = int(FULL * share)
 
