@@ -18,6 +18,7 @@ from .._base.streams import quantile_index, uniform
 NEVER = -1e4  # the logit of a choice that is masked
 BIAS = ("bias", 0)
 DAMAGED = "The bot's network is damaged. Copy it or train it again."
+OTHER_LAYERS = "The bot's network is damaged, or has the layers of another fogstrike. Copy it, or upgrade."
 Names = Mapping[str, Sequence[Any]]  # of the units of each signal
 
 
@@ -55,7 +56,7 @@ class Network:
         self.stages = [0, *(list(layers).index(name) + 1 for name in self.outputs)][:-1]
 
     def shapes(self, width: int) -> dict[str, tuple[int, int]]:
-        """Of each layer's weights, with `width` units in a whole hidden layer."""
+        """Return the shape of each layer's weights, with `width` units in a whole hidden layer."""
         units = {name: range(math.ceil(layer.width * width)) for name, layer in self.layers.items()}
         named: Names = units | self.inputs | self.outputs
         return {name: (len(self.rows(name, named)), len(named[name])) for name in self.layers}
@@ -65,11 +66,14 @@ class Network:
         return [(one, unit) for one in self.layers[name].inputs for unit in units.get(one, ())] + [BIAS]
 
     def match(self, arrays: Mapping[str, np.ndarray], stored: Names) -> dict[str, np.ndarray]:
-        """Each layer's weights, from `arrays` whose inputs and outputs had the names `stored`.
+        """Return each layer's weights in today's order, from `arrays` whose units had the names `stored`.
 
         An input that they lack weighs nothing, and an output that they lack is its layer's `absent`.
         """
-        if any(np.ndim(arrays.get(key, 0)) != 2 or ~np.isfinite(arrays[key]).all() for key in self.layers):
+        if not arrays.keys() >= self.layers.keys():
+            raise InputError(OTHER_LAYERS)
+        sound = all(np.ndim(arrays[key]) == 2 and np.isfinite(arrays[key]).all() for key in self.layers)
+        if not sound or any(not units or len(set(units)) < len(units) for units in stored.values()):
             raise InputError(DAMAGED)
         hidden = {name: range(np.shape(arrays[name])[1]) for name in self.layers if name not in self.outputs}
         now, then, matched = {**self.inputs, **self.outputs, **hidden}, {**stored, **hidden}, {}
@@ -79,7 +83,7 @@ class Network:
             places = {row: index for index, row in enumerate(self.rows(name, now))}
             rows = [places[row] for row in self.rows(name, then)]
             columns = [now[name].index(unit) for unit in then.get(name, ())]
-            if np.shape(arrays[name]) != (len(rows), len(columns)):
+            if np.shape(arrays[name]) != (len(rows), len(columns)) or not columns:
                 raise InputError(DAMAGED)
             matched[name] = weights = np.zeros((len(places), len(now[name])), np.float32)
             weights[-1] = layer.absent
@@ -87,7 +91,7 @@ class Network:
         return matched
 
     def executor(self, layers: Sequence[np.ndarray]) -> Executor:
-        """For weights of the shapes of `layers`."""
+        """Make the workspace in which `run_layers` runs weights of the shapes of `layers`."""
         sizes = [*map(len, self.inputs.values()), *(weights.shape[1] for weights in layers)]
         starts = np.cumsum(sizes) - sizes
         spans = dict(zip([*self.inputs, *self.layers], map(range, starts, starts + sizes), strict=True))

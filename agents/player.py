@@ -60,7 +60,7 @@ class ObservingBot(StoredBot):
     def _policy(
         self, game_map: GameMap, rules: Rules, stream: np.ndarray, fresh: np.ndarray, seat: Seat | None
     ) -> Policy:
-        """For games with a random `stream` each. `fresh` (games,) will mark in place where a round begins."""
+        """Make the policy. `stream` is each game's random stream, and `fresh` will flag each new round."""
 
 
 class Player:

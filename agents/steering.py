@@ -73,4 +73,5 @@ def look_at(action: np.ndarray, me: Agent, tables: MapTables, cell: int) -> None
 
 @part
 def face_target(action: np.ndarray, me: Agent) -> None:
+    """Face the nearest opponent whom the player sees."""
     action[TURN] = turn_choice(bearing(me, me.target_x - me.x, me.target_y - me.y))

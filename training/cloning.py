@@ -18,18 +18,18 @@ MOST_SCORED = 20_000  # steps on which the loss is reported
 
 
 def clone(
-    bot: LearnedBot, people: Samples, epochs: int, seed: int, blanks: bool = False
+    bot: LearnedBot, people: Samples, epochs: int, seed: int, only_zeros: bool = False
 ) -> tuple[LearnedBot, dict[str, float]]:
     """A copy of `bot` that minimises the mean of -log p(action | inputs), and that loss before and after.
 
-    With `blanks`, only the weights that start at 0 are fitted.
+    With `only_zeros`, only the weights that start at 0 are fitted.
     """
     torch.manual_seed(seed)
     device, count = people.values.device, len(people.values)
     actor, batches = bot.to_torch().to(device), max(count // BATCH, min(LEAST_STEPS, count))
     groups = [
         {"params": [actor.places], "weight_decay": PLACE_DECAY},
-        {"params": actor.weights.parameters(), "weight_decay": WEIGHT_DECAY * (not blanks)},
+        {"params": actor.weights.parameters(), "weight_decay": WEIGHT_DECAY * (not only_zeros)},
         {"params": actor.biases.parameters(), "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
@@ -40,7 +40,7 @@ def clone(
         pct_start=0.1,
         cycle_momentum=False,
     )
-    frozen = [(parameter, parameter != 0) for parameter in actor.parameters() if blanks]
+    frozen = [(parameter, parameter != 0) for parameter in actor.parameters() if only_zeros]
     scored = people.take(torch.randperm(count)[:MOST_SCORED].to(device))
 
     def loss(samples: Samples, dropout: float = 0.0) -> torch.Tensor:

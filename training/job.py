@@ -38,7 +38,7 @@ from .data import (
     gather,
     inherited_belief,
 )
-from .judging import LIKENESS_ROUNDS, likeness, win_rates
+from .evaluating import LIKENESS_ROUNDS, likeness, win_rates
 from .opponents import cheating_notes, check_rivals, fitted_pool, unmet
 from .report import training_report
 from .run_folder import BOT, check_run_folder

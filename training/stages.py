@@ -48,7 +48,7 @@ def begin(
         if not resumes:
             say(f"Cloning {len(people.values):,} logged steps.")
             if init and settings.likeness and not init.weights.places.any():
-                start = clone(start, people, PLACE_EPOCHS, settings.seed, blanks=True)[0]
+                start = clone(start, people, PLACE_EPOCHS, settings.seed, only_zeros=True)[0]
             anchor, facts = clone(start, people, settings.clone_epochs, settings.seed)
     bot.weights = (start if init else anchor).weights
     torch.manual_seed(settings.seed)

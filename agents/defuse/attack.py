@@ -72,7 +72,7 @@ def _take_approach(team: Team, game: int, mate: int, site: int, approach: int) -
 
 @part
 def take_nearest_approach(team: Team, game: int, mate: int) -> None:
-    """Of those to the plan's site, the one whose staging point is nearest."""
+    """Put a player on the approach to the plan's site whose staging point is nearest."""
     book, site, nearest, least = team.book, team.plans[game].site, 0, np.inf
     for approach in range(book.approaches[T, site]):
         staging = book.path[T, site, approach, book.staging[T, site, approach]]

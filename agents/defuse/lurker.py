@@ -16,7 +16,7 @@ from ..bot import Bot, KernelPolicy, Policy, Seat
 from ..perception.sensed import sense
 from ..steering import face_target, go_to
 
-HAUNT = np.dtype([("cell", "i8"), ("leave_at", "f8")])
+STOP = np.dtype([("cell", "i8"), ("leave_at", "f8")])
 
 
 class Idle(Bot):
@@ -50,23 +50,23 @@ class Lurker(Bot):
         self.rest, self.shots = float(rest), float(shots)
 
     def start(self, seat: Seat) -> Policy:
-        tables, haunts = make_map_tables(seat.game_map, seat.rules), np.zeros(seat.view.alive.shape, HAUNT)
-        return KernelPolicy(_lurk, seat.view, tables, (haunts, streams(seat.seeds), self.rest, self.shots))
+        tables, stops = make_map_tables(seat.game_map, seat.rules), np.zeros(seat.view.alive.shape, STOP)
+        return KernelPolicy(_lurk, seat.view, tables, (stops, streams(seat.seeds), self.rest, self.shots))
 
 
 @pinned
 def _lurk(rows: np.ndarray, actions: np.ndarray, view: TeamView, tables: MapTables, own: tuple) -> None:
-    haunts, stream, rest, shots = own
-    for game, mate in np.ndindex(haunts.shape):
-        action, haunt, me = actions[game, mate], haunts[game, mate], sense(view, game, mate)
+    stops, stream, rest, shots = own
+    for game, mate in np.ndindex(stops.shape):
+        action, stop, me = actions[game, mate], stops[game, mate], sense(view, game, mate)
         if view.fresh[game]:
-            haunt.cell = me.cell
-        if view.fresh[game] or me.cell != haunt.cell:
-            haunt.leave_at = view.time[game] + rest * (0.5 + uniform(stream, game))
-        elif view.time[game] >= haunt.leave_at:
-            haunt.cell = below(stream, game, len(tables.zone))
-        if me.cell != haunt.cell:
-            go_to(action, me, tables, haunt.cell, WALK)
+            stop.cell = me.cell
+        if view.fresh[game] or me.cell != stop.cell:
+            stop.leave_at = view.time[game] + rest * (0.5 + uniform(stream, game))
+        elif view.time[game] >= stop.leave_at:
+            stop.cell = below(stream, game, len(tables.zone))
+        if me.cell != stop.cell:
+            go_to(action, me, tables, stop.cell, WALK)
         action[FIRE] = SPRAY if uniform(stream, game) < shots * tables.step else AT_WILL
         if me.target >= 0:
             action[SPEED] = 0

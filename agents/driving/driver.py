@@ -32,7 +32,7 @@ from ..bot import BotLike, is_borrowing_instance
 from ..registry import load_bot
 from ..seating import BotAssignment, RunningBot
 from .bodies import Body, Command
-from .gear import Puppets, read_gear
+from .gear import DrivenPlayers, read_gear
 from .worksites import Worksites
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Driver:
         self._feed.reset()
         self._doubts.reset()
         self._was_planted = False
-        self._puppets = Puppets(state.scene.players[0, team], state.gear[0, team])
+        self._driven = DrivenPlayers(state.scene.players[0, team], state.gear[0, team])
         self._bodies: dict[int, Body] = {}  # of the living whom the bot moves
         self._chose_at, self._bomb_then, self._told_of_bomb = -1.0, Bomb().state, False
 
@@ -214,20 +214,20 @@ class Driver:
         """Keep hits and gear for the next step. Lost health is a hit, in a game that reports none."""
         for sound in frame.heard or ():
             if sound.kind == Sound.HIT:
-                self._puppets.hit[sound.listener] = self._reports_hits = True
+                self._driven.hit[sound.listener] = self._reports_hits = True
         if last and not self._reports_hits:
-            self._puppets.hit |= frame.health < last.health
-        for kept, new in zip(self._puppets.told, told, strict=False):
+            self._driven.hit |= frame.health < last.health
+        for kept, new in zip(self._driven.told, told, strict=False):
             kept.update(new)
 
     def _choose(self, frame: Frame) -> None:
-        game, view, puppets, bodies = self._game, self._feed.view, self._puppets, self._bodies
+        game, view, driven, bodies = self._game, self._feed.view, self._driven, self._bodies
         seconds = frame.time - self._chose_at if self._chose_at >= 0 else 0.0
         working = [
             mate in bodies and bodies[mate].action[USE] == INTERACT for mate in range(self._reader.team)
         ]
-        puppets.pose(self._feed.players, seconds, np.array(working) & (frame.bomb.state == self._bomb_then))
-        view.weapon[0] = puppets.players["weapon"]
+        driven.pose(self._feed.players, seconds, np.array(working) & (frame.bomb.state == self._bomb_then))
+        view.weapon[0] = driven.players["weapon"]
         self._chose_at, self._bomb_then = frame.time, frame.bomb.state
         game.follow(view, self._side)
         game.observe(view, self._side, game.every_game, self._rows, self._masks)
@@ -239,10 +239,10 @@ class Driver:
                 bodies[mate] = Body(game, self._reader, self._assigned.bot.skill, self._rng)
             action = legal[mate].tolist()
             if self._worksites:
-                self._worksites.mend(action, frame, mate, *puppets.gear[["work", "kit"]][mate].tolist())
-            in_hand, steady = int(puppets.players["weapon"][mate]), seconds < 2 * game.rules.step
+                self._worksites.mend(action, frame, mate, *driven.gear[["work", "kit"]][mate].tolist())
+            in_hand, steady = int(driven.players["weapon"][mate]), seconds < 2 * game.rules.step
             bodies[mate].choose(frame, mate, action, in_hand, steady)
-            puppets.carry_out(mate, action)
+            driven.carry_out(mate, action)
 
     def _commands(self, frame: Frame) -> list[Command]:
         commands, driven, ahead = [], (frame.alive & self._running.seat.moves[0]).tolist(), min(self._gaps)

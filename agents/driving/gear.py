@@ -41,7 +41,7 @@ def _read_one(given: Mapping[str, Any]) -> dict[str, int]:
     return told
 
 
-class Puppets:
+class DrivenPlayers:
     """One side's `players` and `gear` in a `Game` that is never played, but whose code observes them."""
 
     def __init__(self, players: np.ndarray, gear: np.ndarray) -> None:

@@ -15,13 +15,16 @@ from ...games.engine.actions import AT_WILL, FIRE, INTERACT, TURN, USE, WEAPON, 
 from ...games.engine.map_tables import MapTables
 from ...maps.ground import Ground
 from ...senses import TeamView
+from .. import network
 from ..bot import Policy, Seat, StoredBot
+from ..network import Layer
 from ..perception.sensed import sense
 from ..steering import face_target, go_to
-from .features import CERTAINTY, IN_OWN_SIGHT, SECTORS, SHOOTER, TIME_ALIVE, Features
+from .features import CERTAINTY, FEATURES, IN_OWN_SIGHT, SECTORS, SHOOTER, TIME_ALIVE, Features
 from .networks import Network
 
 OUTPUTS = {"move": 1 + SECTORS, "weapon": WEAPON_CLASSES, "shoot": 1}  # move 0 is to stand
+PAPERS_FEATURES = 26  # which a version 1 file has, and does not name
 SIDEWAYS = 0.25  # what straying from a move's direction costs, against gaining ground in it
 MOVE = np.dtype([("until", "f8"), ("sector", "i8"), ("goal", "i8")])
 MOST_DEVIATIONS = 10.0  # inputs are clipped there, so that nothing unheard of swamps the rest
@@ -37,10 +40,14 @@ class Habits(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class KronisBot(StoredBot):
-    """Made by `fit_kronis_bot`.
+    """The bot that `fit_kronis_bot` makes.
 
-    `training` says what it learned from, and holds each network's cross-validation errors.
-    With `greedy`, it takes the move with the highest output instead of drawing in proportion.
+    Args:
+        networks: those of the move, the weapon and the shot.
+        scale: (2, features) the means and standard deviations of their inputs.
+        habits: the speed, the length of a move and the rate of fire in the rounds.
+        training: what it learned from, and each network's cross-validation errors.
+        greedy: take the move with the highest output, in place of drawing in proportion.
     """
 
     name = kind = "kronis"
@@ -48,7 +55,7 @@ class KronisBot(StoredBot):
     reads_seen_cells = False
 
     networks: dict[str, Network]
-    scale: np.ndarray  # (2, features) their means and standard deviations
+    scale: np.ndarray
     habits: Habits
     training: dict[str, Any]
     greedy: bool = False
@@ -59,17 +66,23 @@ class KronisBot(StoredBot):
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         layers = {
             f"{name}.{layer}": weights
-            for name, network in self.networks.items()
-            for layer, weights in network._asdict().items()
+            for name, one in self.networks.items()
+            for layer, weights in one._asdict().items()
         }
         header = {"habits": self.habits._asdict(), "training": self.training, "greedy": self.greedy}
-        return header, {"scale": self.scale, **layers}
+        return header | {"inputs": FEATURES.names}, {"scale": self.scale, **layers}
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> KronisBot:
-        networks = {name: Network(arrays[f"{name}.hidden"], arrays[f"{name}.output"]) for name in OUTPUTS}
-        habits = Habits(**header["habits"])
-        return cls(networks, arrays["scale"], habits, header["training"], header["greedy"])
+        inputs, networks = header.get("inputs", FEATURES.names[:PAPERS_FEATURES]), {}
+        for name, count in OUTPUTS.items():
+            layers = {"hidden": Layer(("inputs",)), "output": Layer(("hidden",), range(count))}
+            stored = {key: arrays[f"{name}.{key}"] for key in layers}
+            table = network.Network({"inputs": FEATURES.names}, **layers)
+            networks[name] = Network(**table.match(stored, {"inputs": inputs, "output": range(count)}))
+        scale = np.array([[0], [1]], np.float32).repeat(len(FEATURES.names), axis=1)
+        scale[:, [FEATURES.column(name) for name in inputs]] = arrays["scale"]
+        return cls(networks, scale, Habits(**header["habits"]), header["training"], header["greedy"])
 
 
 def standardised(features: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from ..._base.compiled import part, pinned
 from ...games.deathmatch.spots import find_spots
 from ...games.engine.actions import short_turn
-from ...games.engine.blocks import Layout
+from ...games.engine.blocks import Layout, Values
 from ...games.engine.map_tables import MapTables, make_map_tables
 from ...games.engine.rules import CommonRules
 from ...maps import GameMap
@@ -35,7 +35,6 @@ NEAR = 500.0
 SHOOTER_ANGLE = 60.0  # a sighted enemy within it of a felt hit is taken for the shooter
 LIFE = np.dtype([*fields("f4", "born x y speed points"), *fields("?", "alive saw shooting")], align=True)
 
-Values = tuple[float, ...]
 # `mass` (zones,) is the belief's. `resources` are cells, and `visited` is when the player used each up.
 FEATURES = Layout(context=("view", "tables", "me", "life", "mass", "resources", "visited"))
 

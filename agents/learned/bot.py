@@ -17,6 +17,7 @@ from ...games.engine.view_tables import make_view_tables
 from ...maps import GameMap, load_map
 from ...maps.loading import MapLike
 from ..bot import Seat
+from ..network import OTHER_LAYERS
 from ..player import ObservingBot
 from .inputs import RECORD, InputLayout, Inputs, InputTables, empty_inputs
 from .network import NAMES, NETWORK, Weights, matched_weights, random_weights, version_1_names, without_places
@@ -134,12 +135,14 @@ class LearnedBot(ObservingBot):
         return Inputs(*(part[episodes.acted] for part in inputs)), actions[episodes.acted]
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"inputs": NETWORK.inputs, "outputs": NETWORK.outputs, "step": self.step}
-        header |= {"training": self.training, "trained_on": self.trained_on}
+        header = {"inputs": NETWORK.inputs, "outputs": NETWORK.outputs, "layers": list(NETWORK.layers)}
+        header |= {"step": self.step, "training": self.training, "trained_on": self.trained_on}
         return header, {**self.weights._asdict(), **self.plans._asdict(), "square": self.square}
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> LearnedBot:
+        if set(header.get("layers", ())) - set(NETWORK.layers):
+            raise InputError(OTHER_LAYERS)
         bot, inputs = cls.__new__(cls), header["inputs"]
         names = version_1_names(inputs, arrays) if isinstance(inputs, list) else inputs | header["outputs"]
         bot.weights = matched_weights(arrays, names)

@@ -14,7 +14,7 @@ from ..._base.compiled import f32, part
 from ...games.defuse.game import CLOCK, FUSE, IS_PLANTED, LAYOUT, WORK, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
-from ...games.engine.blocks import Layout
+from ...games.engine.blocks import Layout, Values
 from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES, SECTORS, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import HALF_FAR, distance_of
@@ -25,7 +25,6 @@ from ...senses.scene import Record
 from ..perception.memory import STILL
 from .plans import ROLES
 
-Values = tuple[float, ...]
 CONTEXT = ("row", "me", "tables", "views")  # the observation, the player's record, and the map
 FEATURES = Layout(context=CONTEXT)
 # Teammates are summed up in an order that slots do not decide, sites are named by the plan, and districts

@@ -17,7 +17,7 @@ from ...games.defuse.game import BOMB_ROUTE, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.actions import DIRECTIONS, TURNS, angle_from
-from ...games.engine.blocks import Layout
+from ...games.engine.blocks import Layout, Values
 from ...games.engine.map_tables import MapTables
 from ...games.engine.movement import displacement
 from ...games.engine.observation import SECTORS
@@ -26,7 +26,7 @@ from ...maps.game_map import DISTRICTS, LEVEL
 from ...senses.scene import Record
 from ..perception.memory import STILL, fields
 from ..steering import walk_from
-from .features import CONTEXT, Values, ahead_left, danger_at, squashed
+from .features import CONTEXT, ahead_left, danger_at, squashed
 
 Field = np.ndarray  # (32,) uint8
 # The direction is chosen after the speed, and the turn after the whole move, of which the cues tell.
@@ -84,7 +84,7 @@ def _gains(field: Field, me: Record, left: np.ndarray) -> None:
 
 @MOVE_FIELDS.rows
 def _ground(free: Field, blocked: Field, room: Field, me: Record, views: ViewTables) -> None:
-    """It also leaves `me.strides`, for the fields below."""
+    """How open each way is. It also fills `me.strides`, which the fields below read."""
     facing, ends, frees = parts.direction_choice(me.yaw), views.ends[me.cell], views.free[me.cell]
     for choice in range(DIRECTIONS):
         way = u32((facing + choice) & (DIRECTIONS - 1))

@@ -30,9 +30,9 @@ HARMONICS = 8  # Fourier features of a bearing in the world say where to go and 
 FIELD_UNIT = 64.0  # the byte that counts as 1
 TURN_AT = len(MOVE_FIELDS.names)  # among the fields
 # The parts of an action that are chosen first, by independent heads on the trunk.
-PLAIN_PARTS = np.array([parts.SPEED, parts.CLIMB, parts.FIRE, parts.WEAPON, parts.USE])
-PLAIN_STARTS = np.r_[0, np.cumsum(parts.SIZES[PLAIN_PARTS])]
-_, CLIMB_AT, _, WEAPON_AT, USE_AT, PLAIN = PLAIN_STARTS.tolist()
+TRUNK_PARTS = np.array([parts.SPEED, parts.CLIMB, parts.FIRE, parts.WEAPON, parts.USE])
+TRUNK_STARTS = np.r_[0, np.cumsum(parts.SIZES[TRUNK_PARTS])]
+_, CLIMB_AT, _, WEAPON_AT, USE_AT, TRUNK_CHOICES = TRUNK_STARTS.tolist()
 
 _WIDTHS = {
     "features": len(FEATURES.names),
@@ -41,7 +41,7 @@ _WIDTHS = {
     "waves": 2 * HARMONICS,  # Fourier features: the cosines, then the sines, of the multiples of the facing
     "corners": CORNERS,  # the rows of the grids around the player
     "shares": CORNERS,  # and their bilinear weights
-    "offers": PLAIN,  # the action mask of the independent heads
+    "offers": TRUNK_CHOICES,  # the action mask of the independent heads
 }
 _STOPS = np.cumsum(list(_WIDTHS.values())).tolist()
 BLOCKS = {name: slice(stop - _WIDTHS[name], stop) for name, stop in zip(_WIDTHS, _STOPS, strict=True)}
@@ -60,7 +60,7 @@ class InputLayout(NamedTuple):
     move_fields: tuple[str, ...] = tuple(MOVE_FIELDS.names)
     turn_fields: tuple[str, ...] = tuple(TURN_FIELDS.names)
     plain_starts: list[int] = (
-        PLAIN_STARTS.tolist()
+        TRUNK_STARTS.tolist()
     )  # of speed, climb, fire, weapon and use in the mask; its end
     waves: np.ndarray = FOURIER
     field_unit: float = FIELD_UNIT
@@ -139,7 +139,7 @@ def _put_place(values: np.ndarray, me: Record, square: np.ndarray) -> None:
 def _put_mask(mask: np.ndarray, row: np.ndarray, me: Record, views: ViewTables) -> None:
     """1 for each choice of the independent heads that may do something, as far as observations tell."""
     best = seen.best_weapon(row)
-    for choice in range(PLAIN):
+    for choice in range(TRUNK_CHOICES):
         mask[choice] = 1.0
     mask[CLIMB_AT + 1] = mask[CLIMB_AT + 2] = views.stacked[me.cell]
     for weapon in range(parts.WEAPON_CLASSES):

@@ -20,11 +20,11 @@ from ...games.engine.actions import ACTION_PARTS, CHOICE_NAMES, DIRECTIONS
 from ..network import DAMAGED, NEVER, Layer, Names, Network
 from .features import FEATURES
 from .fields import CUES, MOVE_FIELDS, TURN_FIELDS
-from .inputs import GRID_STARTS, HARMONICS, PLAIN_PARTS
+from .inputs import GRID_STARTS, HARMONICS, TRUNK_PARTS
 
 PLACE = 24  # numbers in the embedding of a place
 PLACES = (int(GRID_STARTS[-1]), PLACE)
-PLAIN_NAMES = [ACTION_PARTS[part] for part in PLAIN_PARTS]
+TRUNK_NAMES = [ACTION_PARTS[part] for part in TRUNK_PARTS]
 FIELD_WEIGHTS_AT = DIRECTIONS + 2 * HARMONICS  # among the outputs of the direction's head, and of the turn's
 
 
@@ -42,7 +42,7 @@ NETWORK = Network(
     {"features": FEATURES.names, "speed": _choices("speed"), "cues": CUES.names, "place": range(PLACE)},
     first=Layer(("place", "features"), dropout=0.5),
     second=Layer(("first",)),
-    plain=Layer(("second",), _choices(*PLAIN_NAMES), absent=NEVER),
+    plain=Layer(("second",), _choices(*TRUNK_NAMES), absent=NEVER),
     move=Layer(("place", "second", "speed"), width=0.5),
     move_out=Layer(("move",), _head("direction", MOVE_FIELDS.names)),
     turn=Layer(("place", "second", "cues"), width=0.5),
@@ -61,18 +61,22 @@ def random_weights(width: int, seed: int) -> dict[str, np.ndarray]:
 
 def matched_weights(arrays: Mapping[str, np.ndarray], names: Names) -> Weights:
     """A copy of `arrays`, whose inputs and outputs had these `names`, for today's network."""
-    places = np.array(arrays.get("places", ()), np.float32, order="C")
-    if places.shape != PLACES or not np.isfinite(places).all():
+    places, layers = np.array(arrays.get("places", ()), np.float32, order="C"), NETWORK.match(arrays, names)
+    shapes = [one.shape for one in (places, *layers.values())]
+    if (
+        shapes != [PLACES, *NETWORK.shapes(layers["first"].shape[1]).values()]
+        or not np.isfinite(places).all()
+    ):
         raise InputError(DAMAGED)
-    return Weights(places, **NETWORK.match(arrays, names))
+    return Weights(places, **layers)
 
 
 def version_1_names(inputs: list[str], arrays: Mapping[str, np.ndarray]) -> Names:
-    """Such a file lists its features, fields and cues together, and has the first choices of each part."""
+    """Return the names in a version 1 file, which lists features, fields and cues together."""
     features = sum("." in name for name in inputs)
     moves, turns = (np.shape(arrays[name])[-1] - FIELD_WEIGHTS_AT for name in ("move_out", "turn_out"))
     own = [one.tolist() for one in np.split(np.array(inputs), np.cumsum([features, moves, turns]))]
-    choices = [_choices(part)[:size] for part, size in zip(PLAIN_NAMES, (14, 3, 3, 6, 7), strict=True)]
+    choices = [_choices(part)[:size] for part, size in zip(TRUNK_NAMES, (14, 3, 3, 6, 7), strict=True)]
     heads = {"move_out": _head("direction", own[1]), "turn_out": _head("turn", own[2])}
     inputs_then = {"features": own[0], "speed": choices[0], "cues": own[3], "place": range(PLACE)}
     return {**inputs_then, **heads, "plain": sum(choices, [])}

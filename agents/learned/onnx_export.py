@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import logging
+import warnings
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -15,9 +18,9 @@ from ...games.engine.points import map_frame
 from ...maps import GameMap
 from .bot import LearnedBot
 from .inputs import BLOCKS, DIVISIONS, GRID_STARTS, HARMONICS
-from .network import PLACE, PLAIN_NAMES
+from .network import PLACE, TRUNK_NAMES
 
-VERSION, OPSET = 1, 18
+VERSION, OPSET, IR_VERSION = 1, 18, 8
 LAYOUT = LearnedBot.layout
 POSITION = [LAYOUT.features.index(f"world.{name}") for name in ("x", "y")]
 FACING_X, FACING_Y = (LAYOUT.features.index(f"world.facing_{axis}") for axis in "xy")
@@ -57,20 +60,38 @@ def write_onnx(bot: LearnedBot, game_map: GameMap, path: PathLike) -> None:
     }
     shapes |= {"move_fields": (len(LAYOUT.move_fields), DIRECTIONS), "cues": width["cues"]}
     shapes |= {"turn_fields": (len(LAYOUT.turn_fields), DIRECTIONS)}
-    program = torch.onnx.export(
-        _Exported(bot, game_map).eval(),
-        tuple(torch.zeros(2, *shape) for shape in shapes.values()),
-        input_names=list(shapes),
-        output_names=list(ACTION_PARTS),
-        dynamic_shapes=[tuple({0: torch.export.Dim("players")} for _ in shapes)],
-        opset_version=OPSET,
-        dynamo=True,
-        verbose=False,
-    )
+    # The exporter talks of its own internals, and of libraries that this network does not use.
+    with warnings.catch_warnings(action="ignore"), ExitStack() as restore:
+        restore.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.WARNING)
+        program = torch.onnx.export(
+            _Exported(bot, game_map).eval(),
+            tuple(torch.zeros(2, *shape) for shape in shapes.values()),
+            input_names=list(shapes),
+            output_names=list(ACTION_PARTS),
+            dynamic_shapes=[tuple({0: torch.export.Dim("players")} for _ in shapes)],
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    model = program.model_proto
+    graph = model.graph
+    # Its notes hold this machine's paths, and need a later IR version than older runtimes read.
+    for one in (
+        model,
+        graph,
+        *graph.node,
+        *graph.value_info,
+        *graph.initializer,
+        *graph.input,
+        *graph.output,
+    ):
+        del one.metadata_props[:]
+    model.ir_version = IR_VERSION
     for key, value in _describe(bot, game_map).items():
-        program.model.metadata_props[key] = json.dumps(value)
+        model.metadata_props.add(key=key, value=json.dumps(value))
     with atomic_path(path) as temporary:
-        temporary.write_bytes(program.model_proto.SerializeToString())
+        temporary.write_bytes(model.SerializeToString())
 
 
 def _describe(bot: LearnedBot, game_map: GameMap) -> dict[str, Any]:
@@ -80,9 +101,9 @@ def _describe(bot: LearnedBot, game_map: GameMap) -> dict[str, Any]:
         "map": {"name": game_map.name, "hash": game_map.hash, "sites": game_map.site_names, **frame},
         "step": bot.step,
         **{name: getattr(LAYOUT, name) for name in ("features", "move_fields", "cues", "turn_fields")},
-        "offers": dict(zip(PLAIN_NAMES, LAYOUT.plain_starts, strict=False)),
+        "offers": dict(zip(TRUNK_NAMES, LAYOUT.plain_starts, strict=False)),
         "actions": CHOICE_NAMES,
-        "order": [PLAIN_NAMES, ["direction"], ["turn"]],
+        "order": [TRUNK_NAMES, ["direction"], ["turn"]],
         "memory": [name for name in LAYOUT.features if name.startswith(("past.", "news.", "plan."))],
         "plans": {name: array.tolist() for name, array in bot.plans._asdict().items()},
     }

@@ -15,7 +15,7 @@ from ..network import Executor, run_layers, sample_softmax
 from ..perception.memory import forget
 from . import inputs as layout
 from .fields import MOVING, TURNING
-from .inputs import FOURIER, FOURIER_AT, HARMONICS, MASK_AT, PLAIN_PARTS, PLAIN_STARTS, Inputs, InputTables
+from .inputs import FOURIER, FOURIER_AT, HARMONICS, MASK_AT, TRUNK_PARTS, TRUNK_STARTS, Inputs, InputTables
 from .network import FIELD_WEIGHTS_AT, NETWORK, PLACE
 from .plans import Plans, draw_plan
 
@@ -76,10 +76,10 @@ def play_learned(
             layout.put_situation(row, me, tables, own.values)
             _embed_place(places, own.values, executor.signals[FOURIER_AT:])
             logits = executor.signals[_run(layers, executor, i64(TRUNK), own.values) :]
-            for choice in range(layout.PLAIN):
+            for choice in range(layout.TRUNK_CHOICES):
                 logits[choice] = logits[choice] if own.values[MASK_AT + choice] else -math.inf
-            for index, chosen in enumerate(PLAIN_PARTS):
-                first, stop = PLAIN_STARTS[index], PLAIN_STARTS[index + 1]
+            for index, chosen in enumerate(TRUNK_PARTS):
+                first, stop = TRUNK_STARTS[index], TRUNK_STARTS[index + 1]
                 action[chosen], p = sample_softmax(logits[first:stop], stream, game)
                 probability *= p
             layout.put_speed(row, action, me, tables, own)
@@ -140,7 +140,7 @@ def reread(rows: np.ndarray, actions: np.ndarray, me: Record, tables: InputTable
     for at in range(len(rows)):
         action, own = actions[at], Inputs(inputs.values[at], inputs.fields[at])
         layout.put_situation(rows[at], me, tables, own.values)
-        for index, chosen in enumerate(PLAIN_PARTS):
-            action[chosen] *= own.values[MASK_AT + PLAIN_STARTS[index] + action[chosen]] > 0
+        for index, chosen in enumerate(TRUNK_PARTS):
+            action[chosen] *= own.values[MASK_AT + TRUNK_STARTS[index] + action[chosen]] > 0
         layout.put_speed(rows[at], action, me, tables, own)
         layout.put_move(rows[at], action, me, tables, own)

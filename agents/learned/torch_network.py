@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from ...games.engine.actions import DIRECTIONS
 from ..network import NEVER
-from .inputs import BLOCKS, FIELD_UNIT, FOURIER, HARMONICS, PLAIN_STARTS, TURN_AT
-from .network import NETWORK, PLAIN_NAMES
+from .inputs import BLOCKS, FIELD_UNIT, FOURIER, HARMONICS, TRUNK_STARTS, TURN_AT
+from .network import NETWORK, TRUNK_NAMES
 
 
 class TorchNetwork(nn.Module):
@@ -46,7 +46,7 @@ class TorchNetwork(nn.Module):
             signals[name] = out if layer.outputs else functional.dropout(out.relu_(), dropout * layer.dropout)
         plain = signals["plain"] + (1 - signals["offers"]) * NEVER
         return {
-            **dict(zip(PLAIN_NAMES, plain.split(np.diff(PLAIN_STARTS).tolist(), dim=1), strict=True)),
+            **dict(zip(TRUNK_NAMES, plain.split(np.diff(TRUNK_STARTS).tolist(), dim=1), strict=True)),
             "direction": _add_terms(signals["move_out"], signals["waves"], self.fourier[0], moves),
             "turn": _add_terms(signals["turn_out"], signals["waves"], self.fourier[1], turns),
         }

@@ -22,7 +22,7 @@ class Watch(NamedTuple):
 
 
 def make_watch(game_map: GameMap, games: int) -> Watch:
-    """For a belief in so many `games`; with 0, for none."""
+    """Make a `Watch` for a belief in so many `games`. With 0 it is empty, for a bot that has no belief."""
     table = sightlines(game_map) if games else np.zeros((0, 0), SIGHTLINE)
     density = np.zeros((games, len(table)), np.float32)
     return Watch(density, table, np.zeros(len(table), np.int64), np.zeros((3, BINS), np.float32))

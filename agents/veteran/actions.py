@@ -96,7 +96,7 @@ def _goal(choice: int, row: np.ndarray, me: Record, tables: MapTables) -> int:
 
 @part
 def _move(action: np.ndarray, row: np.ndarray, squad: Squad, game: int, mate: int) -> None:
-    """It leaves the guide's next pose in the first of `squad.scratch`, and the move's end in the second."""
+    """Set the move. `squad.scratch` is left holding the guide's next pose, and the end of the move."""
     team, goal, after, tables = squad.bodies[game], squad.scratch[0], squad.scratch[1], squad.tables
     me, weapon, guided = team[mate], seen.best_weapon(row), len(squad.guides.order) > 0
     speed, led = _speed(team, me, tables.speeds[weapon], tables.step), me.intent[FOLLOW] > 0
@@ -123,7 +123,7 @@ def _move(action: np.ndarray, row: np.ndarray, squad: Squad, game: int, mate: in
 
 @part
 def _speed(team: np.ndarray, me: Record, top: float, step: float) -> float:
-    """That of the player's pace, or less to let those who go the same way catch up."""
+    """Return the speed of the player's pace, or less to let those who go the same way catch up."""
     pace, waits = PACES[me.intent[PACE]], me.intent[PACE] >= intents.ABREAST
     wanted = pace * max(top / parts.USUAL_TOP if pace > parts.SILENT else 1, 1)
     speed = wanted * np.float64(me.way_reach > 0)

@@ -89,8 +89,8 @@ def fit_spliced(
 def _check_sites(game_map: GameMap) -> None:
     if not 1 <= len(game_map.site_names) <= SITES:
         raise InputError(
-            f"The map {game_map.name} has {len(game_map.site_names)} bomb sites, and the drill of "
-            "`veteran` and `spliced` knows one or two. Choose another bot."
+            f"The map {game_map.name} has {len(game_map.site_names)} bomb sites, and the rules of "
+            "`veteran` and `spliced` know one or two. Choose another bot."
         )
 
 

@@ -11,7 +11,7 @@ from ...games.defuse.bomb import T
 from ...games.defuse.game import BOMB_ROUTE, CAN_WORK, LAYOUT, site_column
 from ...games.engine import reading as seen
 from ...games.engine.actions import short_turn
-from ...games.engine.blocks import Layout
+from ...games.engine.blocks import Layout, Values
 from ...games.engine.observation import RAYS, TOP_SPEED
 from ...games.engine.reading import COS, DISTANCE, SIN
 from ...games.engine.terms import aim_term
@@ -25,7 +25,6 @@ ALERT_SECONDS, SOUND_SECONDS = 3.0, 5.0  # for which each lasts
 HALF_DANGER = 0.1  # opponents who may soon come into view
 MOVING = 0.08  # of the top speed
 
-Values = tuple[float, ...]
 INPUTS = Layout(context=("row", "me", "plan", "squad"))
 # Teammates' bearings are left to the summaries below, which do not depend on their order.
 COPIED = np.array([column for column, name in enumerate(LAYOUT.names) if not name.startswith("teammates.")])
@@ -47,7 +46,7 @@ def _off_aim(row: np.ndarray, at: int) -> float:
 
 @part
 def _off_watch(me: Record, squad: Squad, yaw: float) -> float:
-    """Likewise, from `yaw` to the belief's greatest threat."""
+    """The duel model's measure of the angle from `yaw` to the belief's greatest threat; 1 if none."""
     point = squad.tables.ground.centers[me.threat_cell]
     apart = short_turn(math.degrees(math.atan2(point[1] - me.y, point[0] - me.x)) - yaw)
     return aim_term(apart / 90.0) if me.threat_cell >= 0 else 1.0

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..._base.compiled import part
 
+Values = tuple[float, ...]  # what a kernel of `Layout.values` returns
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
@@ -22,7 +23,7 @@ class Layout:
     def __init__(self, after: Layout | None = None, context: Sequence[str] = ()) -> None:
         self.names: list[str] = [*after.names] if after else []  # such as "self.health"
         self.slices: dict[str, slice] = {**after.slices} if after else {}
-        self._context = context
+        self._context, self._joined = context, False
         self._statements: list[str] = []
         self._kernels: dict[str, Any] = {}
 
@@ -31,7 +32,10 @@ class Layout:
         first = len(self.names)
         if block in self.slices and self.slices[block].stop != first:
             raise ValueError(f"The block {block} is closed: another has been declared after it.")
-        self.names += [f"{block}.{feature}" if block else feature for feature in features]
+        names = self.names + [f"{block}.{feature}" if block else feature for feature in features]
+        if repeated := [name for name in names[first:] if names.count(name) > 1]:
+            raise ValueError(f"The feature {repeated[0]} is declared twice.")
+        self.names += names[first:]
         if block:
             self.slices[block] = slice(self.slices.get(block, slice(first, first)).start, len(self.names))
         return first
@@ -65,6 +69,8 @@ class Layout:
             raise ValueError(
                 f"{function.__name__} takes {unknown[0]}; choose from {', '.join(self._context)}."
             )
+        if self._joined:
+            raise ValueError(f"{function.__name__} would never run. Declare it above the call of `kernel()`.")
         self._kernels[name] = part(function)
         self._statements.append(f"{targets}{name}({', '.join(outputs + reads)})")
         return function
@@ -78,6 +84,7 @@ class Layout:
 
         It is written out as source, since numba cannot loop over functions.
         """
+        self._joined = True
         scope = {"__name__": __name__, **self._kernels}
         exec("\n    ".join([f"def fill(out, {', '.join(self._context)}):", *self._statements, "pass"]), scope)
         return part(scope["fill"])

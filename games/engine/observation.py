@@ -25,6 +25,7 @@ from .state import SNIPER
 MATES, SIGHTINGS, RAYS, SECTORS = 4, 3, 8, 16
 TOP_SPEED, LONG_STAND, RECENT = f32(250.0), f32(5.0), f32(10.0)
 TEAMMATE, SIGHTING = (*POINT, "health"), (*POINT, "mine", "faces_me")
+MATE_HEALTH, MINE, FACES_ME = TEAMMATE.index("health"), SIGHTING.index("mine"), SIGHTING.index("faces_me")
 
 COMMON = Layout(context=("view", "game", "mate", "me", "gear", "tables"))
 
@@ -90,7 +91,7 @@ def _teammates(
         other, first = mate + 1 + k - (team if mate + 1 + k >= team else 0), at + len(TEAMMATE) * k
         if view.alive[game, other]:
             put_point(row, first, me, view.position[game, other, 0], view.position[game, other, 1])
-            row[first + 3] = unit(view.health[game, other] / f32(FULL_HEALTH))
+            row[first + MATE_HEALTH] = unit(view.health[game, other] / f32(FULL_HEALTH))
 
 
 @COMMON.block("geometry", *(f"free_{k}" for k in range(RAYS)))
@@ -155,9 +156,9 @@ def _sightings(
         put_point(
             row, first, me, view.sighting_position[game, best, 0], view.sighting_position[game, best, 1]
         )
-        row[first + 3] = view.sighting_viewers[game, best] & bit(mate) != 0
+        row[first + MINE] = view.sighting_viewers[game, best] & bit(mate) != 0
         apart = int(view.sighting_yaw[game, best] - me.yaw + 720.5) % 360
-        row[first + 4] = unit(-(COSINES[apart] * row[first] + SINES[apart] * row[first + 1]))
+        row[first + FACES_ME] = unit(-(COSINES[apart] * row[first] + SINES[apart] * row[first + 1]))
 
 
 @COMMON.block("last_sighting", *POINT, "recency")
@@ -173,7 +174,7 @@ def _last_sighting(
 ) -> None:
     if view.last_sighting[game, 3] >= 0:
         put_point(row, at, me, view.last_sighting[game, 0], view.last_sighting[game, 1])
-        row[at + 3] = RECENT / (RECENT + view.time[game] - view.last_sighting[game, 3])
+        row[at + len(POINT)] = RECENT / (RECENT + view.time[game] - view.last_sighting[game, 3])
 
 
 @COMMON.block("sound", *POINT, "gunfire")
@@ -199,7 +200,7 @@ def _sound(
         if square < least:
             least = square
             put_point(row, at, me, x, y)
-            row[at + 3] = kind in (GUNFIRE, HIT)
+            row[at + len(POINT)] = kind in (GUNFIRE, HIT)
 
 
 @COMMON.block("smoke", *POINT)

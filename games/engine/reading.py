@@ -30,8 +30,7 @@ TEAMMATE, SIGHTING, LAST_SIGHTING = map(COMMON.column, ("teammates", "sightings"
 SOUND, SMOKE, RAY = map(COMMON.column, ("sound", "smoke", "geometry"))
 # Offsets from the first column of a point, a route, a teammate or a sighting.
 COS, SIN, DISTANCE, CLIMB = map(ROUTE.index, ("cos", "sin", "farness", "climb"))  # farness: d / (d + 1000)
-MATE_HEALTH = observation.TEAMMATE.index("health")
-MINE, FACES_ME = map(observation.SIGHTING.index, ("mine", "faces_me"))
+MATE_HEALTH, MINE, FACES_ME = observation.MATE_HEALTH, observation.MINE, observation.FACES_ME
 TEAMMATE_WIDTH, SIGHTING_WIDTH = len(observation.TEAMMATE), len(observation.SIGHTING)
 
 

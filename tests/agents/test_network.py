@@ -11,6 +11,7 @@ import pytest
 import fogstrike
 from fogstrike._base.archives import load_arrays, save_arrays
 from fogstrike.agents import LearnedBot, load_bot
+from fogstrike.agents.kronis import features as kronis_features
 from fogstrike.agents.learned.network import NETWORK, PLACE
 from fogstrike.agents.network import Layer, Network, run_layers
 from fogstrike.envs import simulate
@@ -111,6 +112,41 @@ def test_a_stored_veteran_finds_its_inputs_by_name_too(tmp_path):
         arrays["first"][:-1] = arrays["first"][:-1][::-1]
 
     assert played(edited(FIXTURES / "policy-v1.bot", tmp_path, reverse)) == played(FIXTURES / "policy-v1.bot")
+
+
+def test_and_so_does_a_kronis_bot(tmp_path):
+    def reverse(header, arrays):
+        header["inputs"] = kronis_features.FEATURES.names[::-1]
+        arrays["scale"] = arrays["scale"][:, ::-1]
+        for name in ("move", "weapon", "shoot"):
+            arrays[f"{name}.hidden"][:-1] = arrays[f"{name}.hidden"][:-1][::-1]
+
+    paths = FIXTURES / "kronis-v1.bot", edited(FIXTURES / "kronis-v1.bot", tmp_path, reverse)
+    bot, shuffled = (load_bot(path, "arena", "deathmatch") for path in paths)
+    np.testing.assert_equal((shuffled.scale, shuffled.networks), (bot.scale, bot.networks))
+
+
+def _extra_layer(header, arrays):
+    header["layers"].append("extra")
+
+
+def _narrow_layer(header, arrays):
+    arrays["first"], arrays["second"] = arrays["first"][:, 1:], arrays["second"][1:]
+
+
+def _repeated_name(header, arrays):
+    header["inputs"]["features"][1] = header["inputs"]["features"][0]
+
+
+def _no_choices(header, arrays):
+    del header["outputs"]["plain"]
+    arrays["plain"] = arrays["plain"][:, :0]
+
+
+@pytest.mark.parametrize("edit", [_extra_layer, _narrow_layer, _repeated_name, _no_choices])
+def test_a_network_that_cannot_be_matched_is_refused(stored, tmp_path, edit):
+    with pytest.raises(InputError, match="damaged"):
+        load_bot(edited(stored, tmp_path, edit), "tiny")
 
 
 def test_a_bot_that_needs_a_later_feature_is_refused_by_its_name(stored, tmp_path):

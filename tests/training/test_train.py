@@ -19,8 +19,8 @@ from fogstrike.maps import load_map
 from fogstrike.rounds import InputError, Rounds
 from fogstrike.training import runs, train
 from fogstrike.training.data import fit_belief, gather
+from fogstrike.training.evaluating import win_rates
 from fogstrike.training.job import _helper
-from fogstrike.training.judging import win_rates
 from fogstrike.training.opponents import check_rivals
 from fogstrike.training.ppo.checkpoints import to_arrays
 from fogstrike.training.ppo.learner import Learner
@@ -65,7 +65,7 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
 
     assert run_in(tmp_path, data, small).train(None).training["updates_done"] == 4
     assert len(states) == 5 and states[3].keys() == states[2].keys()
-    assert {"networks", "learning", "judging", "past", "stages"} == {
+    assert {"networks", "actor_critic", "discriminator", "past", "stages"} == {
         name.partition("/")[0] for name in states[2]
     }
     for name, array in states[2].items():

@@ -18,7 +18,7 @@ from ...agents import LearnedBot
 from ...evaluation.intervals import over_seeds
 from ...predictors.specs import is_import_path, parse_spec
 from ..data import TrainingData, belief_label, check_belief, fit_belief
-from ..judging import LIKENESS_ROUNDS, likeness, win_rates
+from ..evaluating import LIKENESS_ROUNDS, likeness, win_rates
 from ..opponents import check_rivals
 from ..run_folder import BOT, RESULTS, check_run_folder
 from ..runs import Run, recalled, remember, write_record

@@ -167,7 +167,7 @@ class Learner(nn.Module):
     def _train_discriminator(
         self, rollouts: Sequence[Rollout], samples: Samples, people: Samples, stage: Stage
     ) -> float:
-        """People played people, so the bot's games against itself are the fair ones to set beside theirs."""
+        """Train it to tell logged steps from the bot's self-play, as people too played their like."""
         rows = self._rows(
             rollouts, lambda one: np.full(len(one.actions), one.opponent == SELF or SELF not in stage.pool)
         )

@@ -46,7 +46,7 @@ def check_same_choices(bot, game_map, path):
     assert len(same) > 3000 and np.mean(same) > 0.9995
 
 
-def test_an_exported_bot_chooses_as_it_does_here(tmp_path, capsys):
+def test_an_exported_bot_chooses_as_it_does_here(tmp_path, capfd):
     bot, rng = LearnedBot("default", 24), np.random.default_rng(0)
     bot.set_weights(
         {
@@ -59,7 +59,9 @@ def test_an_exported_bot_chooses_as_it_does_here(tmp_path, capsys):
         main(["bot", "export", tmp_path / "bot", "--map", "default", "-o", tmp_path / "bot.onnx", "--json"])
         == 0
     )
-    assert json.loads(capsys.readouterr().out)["bytes"] == (tmp_path / "bot.onnx").stat().st_size
+    said, written = capfd.readouterr(), (tmp_path / "bot.onnx").read_bytes()
+    assert json.loads(said.out)["bytes"] == len(written) and "torch" not in said.err
+    assert b".py" not in written and onnx.load_from_string(written).ir_version == 8  # as older runtimes need
     check_same_choices(bot, defuse_v0.batch_env(1, "default").game_map, tmp_path / "bot.onnx")
 
 

@@ -67,6 +67,10 @@ def test_rows_are_named_by_their_kernels_parameters_and_values_must_be_as_many_a
         kernel(lambda out: fill_values(out))(np.zeros(3))
     with pytest.raises(ValueError, match="takes view; choose from scale"):
         rows.values("", "four")(lambda view: 4)
+    with pytest.raises(ValueError, match="would never run"):
+        rows.values("", "five")(lambda scale: 5)
+    with pytest.raises(ValueError, match="rising is declared twice"):
+        rows.add("", "rising")
 
 
 def test_a_later_layout_extends_a_copy_and_only_at_its_end():

@@ -9,7 +9,7 @@ import fogstrike.training
 from fogstrike.agents import LearnedBot
 from fogstrike.envs import demonstration_dataset
 from fogstrike.training.cloning import clone
-from fogstrike.training.judging import win_rates
+from fogstrike.training.evaluating import win_rates
 from fogstrike.training.networks import Samples, action_log_prob, all_log_probs, kl_divergence
 from fogstrike.training.ppo import critic
 from fogstrike.training.ppo.learner import Learner, Stage
