@@ -26,7 +26,7 @@ class Layer(NamedTuple):
     """y = [x, 1] @ W, where x joins the `inputs`, and W is (len(x) + 1, len(y)) float32."""
 
     inputs: tuple[str, ...]  # the network's inputs, or earlier layers
-    outputs: Sequence[str] = ()  # their names. A hidden layer has none, and a ReLU
+    outputs: Sequence[Any] = ()  # their names. A hidden layer has none, and a ReLU
     width: float = 1.0  # of a hidden layer, as a share of the network's
     dropout: float = 0.0  # on its outputs in cloning, as a share of the rate
     absent: float = 0.0  # the value of an output that a stored bot lacks

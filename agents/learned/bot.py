@@ -135,9 +135,9 @@ class LearnedBot(ObservingBot):
         return Inputs(*(part[episodes.acted] for part in inputs)), actions[episodes.acted]
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"inputs": NETWORK.inputs, "outputs": NETWORK.outputs, "layers": list(NETWORK.layers)}
-        header |= {"step": self.step, "training": self.training, "trained_on": self.trained_on}
-        return header, {**self.weights._asdict(), **self.plans._asdict(), "square": self.square}
+        names = {"inputs": NETWORK.inputs, "outputs": NETWORK.outputs, "layers": list(NETWORK.layers)}
+        facts = {"step": self.step, "training": self.training, "trained_on": self.trained_on}
+        return {**names, **facts}, {**self.weights._asdict(), **self.plans._asdict(), "square": self.square}
 
     @classmethod
     def from_arrays(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> LearnedBot:
