@@ -34,7 +34,7 @@ def measure_hladky(folder, *, grids=(450, 300), particles=(500, 2000)):
 def show_hladky(result):
     rows = [
         [one["comparison"], one["side"].upper(), one["thesis"]]
-        + [number(one["difference"], "+.0f", one["interval"]), one["verdict"]]
+        + [number(one["difference"], "z.0f", one["interval"]), one["verdict"]]
         for one in result["findings"]
     ]
     grids, particles = (" and ".join(f"{size:,}" for size in result[key]) for key in ("grids", "particles"))

@@ -55,7 +55,7 @@ class Shots(NamedTuple):
         guns = np.eye(GUNS)[self.gun]
         return np.hstack([guns, guns * self.terms[:, :1], self.terms[:, 1:]])
 
-    def chance(self) -> np.ndarray:
+    def groups(self) -> np.ndarray:
         """Return (rows,) group numbers from 0. A group is the adjacent rows of one player's half second."""
         return np.cumsum(np.diff(self.where[:, :3], axis=0, prepend=-1).any(axis=1)) - 1
 

@@ -75,7 +75,7 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
 
 def _any_hit(shots: Shots) -> np.ndarray:
     """Return (rows,) whether the row's shooter hit anybody in that half second."""
-    group = shots.chance()
+    group = shots.groups()
     return np.bincount(group, shots.damage)[group] > 0
 
 

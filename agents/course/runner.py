@@ -35,7 +35,7 @@ class Runner(Bot):
 
     def start(self, seat: Seat) -> Policy:
         tables = make_map_tables(seat.game_map, seat.rules)
-        (points, names) = course.read_points(seat.game_map)
+        points, names = course.read_points(seat.game_map)
         legs = _plan(tables.ground, points, cast(CourseRules, seat.rules), seat.game_map.name)
         strides = parts.speeds_at(seat.rules.physics.speeds[MELEE]) * np.float32(seat.rules.step)
         progress = np.zeros(len(seat.seeds), np.int64), np.zeros((len(seat.seeds), len(names)), bool)

@@ -59,9 +59,7 @@ class InputLayout(NamedTuple):
     cues: tuple[str, ...] = tuple(CUES.names)
     move_fields: tuple[str, ...] = tuple(MOVE_FIELDS.names)
     turn_fields: tuple[str, ...] = tuple(TURN_FIELDS.names)
-    plain_starts: list[int] = (
-        TRUNK_STARTS.tolist()
-    )  # of speed, climb, fire, weapon and use in the mask; its end
+    plain_starts: list[int] = TRUNK_STARTS.tolist()  # in the mask: speed, climb, fire, weapon, use; its end
     waves: np.ndarray = FOURIER
     field_unit: float = FIELD_UNIT
 

@@ -63,9 +63,7 @@ class Squad(NamedTuple):
     """One side in a batch of games. The last two are set for players who are `due`."""
 
     tables: MapTables  # in which a lone site stands twice
-    corners: (
-        np.ndarray
-    )  # (cells, 2) where one who walks from each side's spawn would come into the cell's sight
+    corners: np.ndarray  # (cells, 2) where a walk from each side's spawn comes into the cell's sight
     arms: Arms
     round_seconds: float
     fuse_seconds: float

@@ -79,7 +79,7 @@ def _exposures(game_map: GameMap, rounds: Rounds, physics: Physics) -> _Exposure
 
     shots = find_duels(game_map, rounds).shots
     shots = shots.only(shots.sighted)
-    exposure, distance = shots.chance(), shots.terms[shots.aimed_at, 0]
+    exposure, distance = shots.groups(), shots.terms[shots.aimed_at, 0]
     hits = expit(shots.design() @ physics.hit.as_array())
     lasted = np.where(shots.killed, 1.0, shots.lasted)  # the shooter's own kill cost them no time
     predicted, expected = (

@@ -71,9 +71,8 @@ def explain(
                 miss = math.hypot(its[0] - end[0], its[1] - end[1]) + WRONG_USE * (scratch[USE] != use)
                 miss += PER_DEGREE * abs(short_turn(TURNS[scratch[TURN]] - TURNS[done[TURN]]))
                 miss += ASTRAY * (walked - gained) + PER_CHOICE * index
-                miss += (
-                    PER_CHOICE * len(tables.choices) * (index == 0 and use > 0)
-                )  # `interact` says it better
+                # `interact` says it better.
+                miss += PER_CHOICE * len(tables.choices) * (index == 0 and use > 0)
                 miss -= ENGAGING * (tables.choices[index].kind == ENGAGE)
                 if miss < least:
                     chosen[game, mate], least = index, miss

@@ -23,9 +23,7 @@ class Cells:
     column: np.ndarray  # (cells, 2)
     height: np.ndarray  # (cells,)
     moves: np.ndarray  # (moves, 2)
-    stand: (
-        np.ndarray
-    )  # (cells, 5, 3) points of real ground: where players tend to be, and towards each corner
+    stand: np.ndarray  # (cells, 5, 3) on real ground: where players tend to be, and towards each corner
     of_point: np.ndarray  # (points,) the cell of each point of the ground, or -1
 
 
