@@ -10,6 +10,7 @@ from markup import estimate, number, paragraphs, table
 from fogstrike.envs import retrace, simulate
 from fogstrike.evaluation import check_fidelity, compare
 from fogstrike.evaluation.fidelity.fights import MEASURES as FIGHT_MEASURES
+from fogstrike.evaluation.fidelity.report import AGREEMENTS, ROUND_FIGURES
 from fogstrike.evaluation.likeness.controls import random_gaze, sped_up, turned_gaze, without_stops
 from fogstrike.maps import build_map
 from fogstrike.maps.building.fit import measure_fit, sight_density
@@ -17,18 +18,6 @@ from fogstrike.maps.readers.nav import read_nav
 from fogstrike.rounds import Rounds
 from fogstrike.training import load_dataset
 
-TOTALS = {
-    "t_win_rate": ("T wins", ".0%"),
-    "plant_rate": ("Plants", ".0%"),
-    "kills_per_round": ("Deaths a round", ".1f"),
-    "round_seconds": ("Seconds a round", ".0f"),
-}
-AGREEMENTS = {
-    "same_winner": ("Same winner as the log", ".0%"),
-    "same_fate": ("Same fate of a player, dead or alive", ".0%"),
-    "death_time_error": ("Mean error of a death's time, in seconds", ".1f"),
-    "death_place_error": ("Mean error of a death's place, in world units", ".0f"),
-}
 MAP_COLUMNS = {
     "cells": ("Cells", ","),
     "on_map": ("Positions on a cell", ".2%"),
@@ -70,7 +59,7 @@ def show_fights(result):
     def totals(found, key, form):
         return [number(found[who][key], form) for who in ("logged", "scripted")]
 
-    rows = rows_by_map(result, TOTALS, totals) + rows_by_map(result, FIGHT_MEASURES, fights)
+    rows = rows_by_map(result, ROUND_FIGURES, totals) + rows_by_map(result, FIGHT_MEASURES, fights)
     return table(["People, `scripted`", *result], rows)
 
 
@@ -91,7 +80,7 @@ def show_fidelity(result):
         "retracing": ("Error of retracing a track, in world units: median, 90th percentile", ".1f"),
     }
     return paragraphs(
-        table(["Log, replay, rigid replay", *result], rows_by_map(result, TOTALS, totals)),
+        table(["Log, replay, rigid replay", *result], rows_by_map(result, ROUND_FIGURES, totals)),
         table(["Trivial guess, replay, rigid replay", *result], rows_by_map(result, AGREEMENTS, agreement)),
         table(["The models alone", *result], rows_by_map(result, others, models)),
     )
