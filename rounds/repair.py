@@ -9,6 +9,7 @@ import numpy as np
 from .._base.errors import InputError
 from .draft import Draft, Happening
 from .limits import MAX_COORDINATE, check_round_size
+from .throws import GRENADES
 from .types import (
     EVENT_DTYPE,
     FULL_HEALTH,
@@ -282,7 +283,7 @@ def _event_table(draft: Draft) -> np.ndarray:
         events["position"][at_bomb & unplaced["position"]] = plants["position"][-1]
         events["label"][at_bomb & (events["label"] < 0)] = plants["label"][-1]
     # A grenade that took effect nobody knows where must not be put at its thrower's feet.
-    grenade = np.isin(events["kind"], (Event.SMOKE, Event.FLASH, Event.GRENADE, Event.FIRE))
+    grenade = np.isin(events["kind"], GRENADES)
     return events[~(grenade & unplaced["position"])]
 
 

@@ -42,7 +42,7 @@ from ..limits import (
 from ..types import HAS_BOMB, HAS_KIT, Event, Player, Weapon
 from ..weapons import GUNS, weapon_class
 from . import cs2df_schema as schema
-from .cs2df_faults import correct_sides, frames_lost_before
+from .cs2df_faults import correct_fire, correct_sides, frames_lost_before
 
 _FORMAT = "cs2-demo-format/"
 _VERSIONS = ("2", "3")
@@ -351,12 +351,16 @@ class _Match:
                 )
         for grenade in self.grenades[draft.number]:
             if grenade.grenade in GRENADE_EVENTS and grenade.effect_tick is not None:
-                yield Happening(
-                    when(grenade.effect_tick),
-                    GRENADE_EVENTS[grenade.grenade],
-                    who(grenade.thrower_steam_id64, grenade.thrower_index),
-                    until=None if grenade.destroy_tick is None else when(grenade.destroy_tick),
-                    position=_point(grenade.effect_position),
+                flight = when(grenade.effect_tick) - when(grenade.throw_tick or grenade.effect_tick)
+                yield correct_fire(
+                    Happening(
+                        when(grenade.effect_tick),
+                        GRENADE_EVENTS[grenade.grenade],
+                        who(grenade.thrower_steam_id64, grenade.thrower_index),
+                        amount=max(flight, 0.0),
+                        until=None if grenade.destroy_tick is None else when(grenade.destroy_tick),
+                        position=_point(grenade.effect_position),
+                    )
                 )
 
 

@@ -1,4 +1,4 @@
-"""Two faults of real cs2-demo-format 2.0 archives, corrected from the archives' own evidence."""
+"""Faults of real cs2-demo-format 2.0 archives, corrected from the archives' own evidence."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..draft import Draft
+from ..draft import Draft, Happening
 from ..types import HAS_BOMB, HAS_KIT, Event
 from .cs2df_schema import Sample
 
@@ -16,6 +16,21 @@ _SPAWN_SIDES = {"TSpawn": _T, "CTSpawn": _CT}
 _EVENT_SIDES = {Event.PLANT: _T, Event.BOMB_PICKUP: _T, Event.BOMB_DROP: _T, Event.DEFUSE: _CT}
 _MISMATCH_UNITS = 16.0
 _MAX_ALIGNMENT_CELLS = 4_000_000  # samples times lost frames
+_BURNS = (7.0, 5.5)  # seconds, of a molotov and of an incendiary grenade
+_FLIGHTS = (0.55, 1.7, 2.5)  # seconds: about the shortest, the usual and the longest of either
+
+
+def correct_fire(one: Happening) -> Happening:
+    """Date a fire by its start, where the archive has its end: no fire grenade flies for so long.
+
+    One that burned for less than either kind does was put out by a smoke.
+    """
+    shortest, usual, longest = _FLIGHTS
+    if one.kind != Event.FIRE or one.amount <= longest:
+        return one
+    flights = (one.amount - burn for burn in _BURNS)
+    flight = next((flight for flight in flights if shortest <= flight <= longest), usual)
+    return one._replace(time=one.time - one.amount + flight, amount=flight, until=one.time)
 
 
 def correct_sides(draft: Draft) -> None:

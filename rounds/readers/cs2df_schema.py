@@ -159,6 +159,7 @@ class Bomb(Row):
 
 class Grenade(Row):
     grenade: str
+    throw_tick: Tick | None = None
     effect_tick: Tick | None = None
     destroy_tick: Tick | None = None
     thrower_steam_id64: str | None = None

@@ -342,7 +342,8 @@ def _grenade_effects(
                 clouds.remove(cloud)
                 begins = when(cloud.start_tick)
         thrower = who(grenade.thrower_steam_id, grenade.thrower_name)
-        yield Happening(begins, kind, thrower, until=destroyed if kind == Event.SMOKE else None, position=at)
+        until = destroyed if kind == Event.SMOKE else None
+        yield Happening(begins, kind, thrower, amount=max(begins - thrown, 0.0), until=until, position=at)
     # A projectile that outlasts its round has no place among the grenades.
     for cloud in sorted(clouds):
         begins = when(cloud.start_tick)

@@ -130,3 +130,15 @@ def test_the_fuse_is_that_of_the_real_rounds(dust2_train):
     ]
     assert len(fuses) > 30
     assert fuses == pytest.approx([Rules().fuse_seconds] * len(fuses), abs=0.05)
+
+
+def test_a_fire_that_version_2_dates_by_its_end_starts_when_version_3_says(data_dir):
+    old, new = (
+        np.concatenate([one.events[one.events["kind"] == Event.FIRE] for one in read_rounds(data_dir / path)])
+        for path in (TWIN, "formats/cs2df-3.0")
+    )
+    twins = (np.abs(old["position"][:, None] - new["position"]).max(axis=2) < 1) & (
+        old["actor"][:, None] == new["actor"]
+    )
+    errors = np.abs(old["time"][:, None] - new["time"])[twins]
+    assert len(errors) > 0.9 * len(new) > 100 and np.quantile(errors, 0.8) < 0.1 and errors.mean() < 0.2
