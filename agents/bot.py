@@ -215,7 +215,7 @@ def training_pool(record: Any) -> list[str]:
 def check_suits(subject: str, facts: dict[str, Any], game_map: GameMap, game: str) -> None:
     if facts["game"] != game:
         raise InputError(f"{subject} plays {facts['game']}, not {game}.")
-    if facts["map_hash"] and facts["map_hash"] != game_map.hash:
+    if facts["map_hash"] and not game_map.has_hash(facts["map_hash"]):
         raise InputError(
             f"{subject} was made on the map {facts['map_name']!r} ({facts['map_hash'][:8]}), not on "
             f"{game_map.name!r} ({game_map.hash[:8]}). Give that map, or "

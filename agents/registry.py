@@ -141,7 +141,7 @@ def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
     """
     game_map = load_map(map)
     if isinstance(given, LearnedBot):
-        return given if given.map_hash == game_map.hash else given.moved_to(game_map)
+        return given if game_map.has_hash(given.map_hash) else given.moved_to(game_map)
     if isinstance(given, str) and given in SHIPPED and not os.path.isfile(given):
         bot, dataset = open_shipped(given, game_map)
         return load_shipped(given, game_map) if dataset else bot.moved_to(game_map)
@@ -152,7 +152,7 @@ def adapt_bot(given: LearnedBot | PathLike, map: MapLike) -> LearnedBot:
     if header.get("kind") != LearnedBot.kind:
         raise InputError(f"{name} has no learned network to go on from. Give a bot that this `train` made.")
     bot = cast(LearnedBot, _unpack(Path(name), header, arrays))
-    if bot.map_hash != game_map.hash:
+    if not game_map.has_hash(bot.map_hash):
         return bot.moved_to(game_map)
     # A user's own belief stays behind, since no file makes fogstrike import code.
     is_code = isinstance(header["belief"], str) and is_import_path(parse_spec(header["belief"])[0])

@@ -21,7 +21,7 @@ def measure_tasks(folder):
 
 
 def measure_beliefs(folder):
-    tasks, beliefs = ["search-v0", "sweep-v0"], ["none", "tactical", "cheating-oracle"]
+    tasks, beliefs = ["search-v1", "sweep-v1"], ["none", "tactical", "cheating-oracle"]
     return run_baselines(tasks, ["maskable-ppo"], beliefs, 5, None, ROUNDS, folder / "baselines", WORKERS)
 
 
@@ -52,7 +52,7 @@ def show_tasks(result):
 
 def headline_tasks(result):
     tasks = by_task(result, "learner")
-    rusher, scripted = (tasks[f"dust2-{name}-v0"][LEARNER] for name in ("rusher", "scripted"))
+    rusher, scripted = (tasks[f"dust2-{name}-v1"][LEARNER] for name in ("rusher", "scripted"))
     text = (
         f"Wins {rusher['wins']['mean']:.0%} of whole rounds against `rusher` and "
         f"{scripted['wins']['mean']:.0%} against `scripted`, after {scripted['samples']:,} samples: "
@@ -116,7 +116,7 @@ FIGURES = [
     ),
     Figure(
         "belief-worth",
-        ("rules/defuse", "tasks/search-v0", "tasks/sweep-v0", "beliefs/tactical", *OPPONENTS),
+        ("rules/defuse", "tasks/search-v1", "tasks/sweep-v1", "beliefs/tactical", *OPPONENTS),
         measure_beliefs,
         {"belief-worth": show_beliefs},
         headline_beliefs,

@@ -121,12 +121,8 @@ def trajectory(env, prefix=""):
 
 @cache
 def drawn(name="default"):
-    """A bundled map, or the level of that number, with its spawns' facings rounded.
-
-    A facing of 45 degrees is 44.999996 on some CPUs, and a game cuts it to whole degrees.
-    """
-    game_map = load_map(name) if isinstance(name, str) else level_map(name)
-    return replace(game_map, spawns=game_map.spawns.round(3))
+    """A bundled map, or the level of that number."""
+    return load_map(name) if isinstance(name, str) else level_map(name)
 
 
 def discrete(game, **options):
@@ -140,7 +136,7 @@ def settings_of(rules):
 
 
 def task_env(task, **options):
-    return discrete(defuse_v0, task=task if task.downloads else replace(task, map=drawn(task.map)), **options)
+    return discrete(defuse_v0, task=task, **options)
 
 
 def task_pin(task):

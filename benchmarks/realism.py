@@ -25,7 +25,7 @@ MAP_COLUMNS = {
     "kills": ("Gun kills", ","),
     "kills_in_sight": ("Kills in sight", ".1%"),
     "shuffled_in_sight": ("Shuffled pairs in sight", ".1%"),
-    "pairs_in_sight": ("All cell pairs in sight", ".1%"),
+    "pairs_in_sight": ("Pairs of cells that may be in line", ".1%"),
     "plants_on_site": ("Plants on a site", ".0%"),
 }
 LIKENESS_HEADER = ["Detector AUC", "Opening accuracy", "Occupancy EMD (floor)", "Copied, spliced"]

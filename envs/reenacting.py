@@ -11,11 +11,13 @@ from .._base.streams import game_seeds
 from ..games.defuse.game import Defuse
 from ..games.defuse.retracing import recover_moves
 from ..games.defuse.rules import MAX_TEAM, Rules
+from ..games.defuse.spawning import mean_grenades
 from ..games.engine import actions as parts
 from ..games.engine import state as tallies
-from ..games.engine.grenades import GRENADE_FUSE
+from ..games.engine.map_tables import MapTables, make_map_tables
 from ..games.engine.movement import STANDING_SPEED
-from ..games.engine.state import GEAR, PISTOL
+from ..games.engine.state import GEAR, PISTOL, POCKETS
+from ..games.engine.throws import KINDS
 from ..games.logged import carried_weapons, playable
 from ..games.recording import CARRIED
 from ..rounds.sequence import Rounds
@@ -28,12 +30,6 @@ from .batch import BatchEnv
 from .options import action_sizes
 
 HINDSIGHT_SECONDS = 4.0  # how far on a player's track is read, to tell where they were going
-# The action, the field of GEAR that it uses up, and how long before its event it is thrown.
-THROWS = {
-    Event.SMOKE: (parts.SMOKE_FAR, "smokes", 0.0),
-    Event.FLASH: (parts.FLASH, "flashes", 0.0),
-    Event.GRENADE: (parts.GRENADE, "grenades", GRENADE_FUSE),
-}
 
 
 class Moment(NamedTuple):
@@ -74,7 +70,8 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
     shard, game = env.shards[0], env.shards[0].game
     assert isinstance(game, Defuse)
     width = action_sizes(env.single_action_space).sum()
-    staged = [_stage(game, one) for one in rounds]
+    tables = make_map_tables(game.game_map, game.rules)
+    staged = [_stage(game, tables, one) for one in rounds]
     scenes = Scene(*map(np.concatenate, zip(*(one.scene for one in staged), strict=True)))
     gear, actions, choices, known, events = (
         np.concatenate(part) for part in list(zip(*staged, strict=True))[1:]
@@ -111,7 +108,7 @@ def reenact(env: BatchEnv, rounds: Rounds) -> Iterator[Moment]:
         )
 
 
-def _stage(game: Defuse, one: Round) -> _Staged:
+def _stage(game: Defuse, tables: MapTables, one: Round) -> _Staged:
     rules, slots = game.rules, player_slots(one, game.sizes)
     scene, steps = playable(game.game_map, one, rules.step, game.sizes), one.resample(rules.step)
     players = scene.players
@@ -121,14 +118,19 @@ def _stage(game: Defuse, one: Round) -> _Staged:
         ((decisions["action"] >= 0) & (decisions["action"] < parts.SIZES))[:-1].all(axis=(0, 2))
     )
     inferred = np.delete(np.arange(len(slots)), told)
-    for axis, name in enumerate("xy"):  # a simulated player stood just there, however near a wall
+    for axis, name in enumerate("xyz"):  # a simulated player stood just there, however near a wall
         players[name][:, slots[told]] = steps.position[:, told, axis]
+    logged = players.copy()
     if len(inferred):
-        _infer_moves(game, one, scene, inferred, actions)
+        _infer_moves(game, tables, one, scene, inferred, actions)
     else:
         look(game.world.optics, scene, np.arange(len(players)))
     gear = _gear(one, players, slots, rules)
-    _add_uses(one, slots, rules, gear, actions[..., parts.USE])
+    _add_bomb_work(one, slots, rules, gear, actions[..., parts.USE])
+    working = actions[..., parts.USE] == parts.INTERACT
+    for name in ("x", "y", "z", "cell"):  # a retraced track may stop just short of the site, or the bomb
+        players[name][working] = logged[name][working]
+    _fill_pockets(gear, rules, actions[..., parts.USE])
     actions[:-1, slots[told]], choices[:, slots[told]] = (
         decisions["action"][:-1, told],
         decisions["choice"][:, told],
@@ -144,14 +146,16 @@ def _stage(game: Defuse, one: Round) -> _Staged:
     )
 
 
-def _infer_moves(game: Defuse, one: Round, scene: Scene, who: np.ndarray, actions: np.ndarray) -> None:
+def _infer_moves(
+    game: Defuse, tables: MapTables, one: Round, scene: Scene, who: np.ndarray, actions: np.ndarray
+) -> None:
     """Give the players `who` the actions that follow their tracks, and put them where those lead."""
     players, slots, own_slots = (
         scene.players,
         player_slots(one, game.sizes)[who],
         player_slots(one, side_sizes([one]))[who],
     )
-    moves, driven = recover_moves(game.game_map, one, game.rules, game.world.ground)
+    moves, driven = recover_moves(one, game.game_map, tables, game.rules.grenades)
     for name in ("x", "y", "z", "cell", "yaw", "facing_x", "facing_y"):
         players[name][:, slots] = driven[name][:, own_slots]
     actions[:-1, slots] = moves[:, own_slots]
@@ -189,24 +193,23 @@ def _gear(one: Round, players: np.ndarray, slots: np.ndarray, rules: Rules) -> n
     moved = np.hypot(gear["velocity_x"], gear["velocity_y"]) >= STANDING_SPEED
     gear["still"] = (steps - np.maximum.accumulate(moved * steps)) * step
     gear["weapons"] = carried_weapons(players)
-    # Logs do not say who has what to throw, and hindsight would give the throw away.
-    gear["smokes"] = gear["flashes"] = gear["grenades"] = (
-        gear["weapons"] >> (PISTOL + 1) > 0
-    ) & rules.grenades
     gear["kit"][:, slots] = (one.flags & HAS_KIT).any(axis=0)
     return gear
 
 
-def _add_uses(one: Round, slots: np.ndarray, rules: Rules, gear: np.ndarray, uses: np.ndarray) -> None:
-    """Infer the `use` actions. Logs give only the end of a plant, defuse or throw, so count back from it."""
-    for event in one.events[np.isin(one.events["kind"], [Event.PLANT, Event.DEFUSE, *THROWS])]:
+def _fill_pockets(gear: np.ndarray, rules: Rules, uses: np.ndarray) -> None:
+    """Logs do not say who has what. Each has the usual grenades, or as many as they go on to throw."""
+    usual = np.rint(mean_grenades(rules))[(gear["weapons"][0] >> (PISTOL + 1) > 0).astype(int)]
+    for kind, name in enumerate(POCKETS):
+        throws = np.isin(uses, parts.SMOKE_NEAR + np.flatnonzero(np.equal(KINDS, kind)))
+        gear[name] = np.maximum(usual[:, kind], throws.sum(axis=0)) - throws.cumsum(axis=0) + throws
+
+
+def _add_bomb_work(one: Round, slots: np.ndarray, rules: Rules, gear: np.ndarray, uses: np.ndarray) -> None:
+    """Logs give only the end of a plant or a defuse, so count back from it."""
+    for event in one.events[np.isin(one.events["kind"], [Event.PLANT, Event.DEFUSE])]:
         at, slot = min(int(event_steps(event["time"], rules.step)), len(uses)), slots[event["actor"]]
         if event["actor"] < 0 or at == 0:
-            continue
-        if event["kind"] in THROWS:
-            use, pocket, flight = THROWS[event["kind"]]
-            at = max(at - round(flight / rules.step), 1)
-            uses[at - 1, slot], gear[pocket][at:, slot] = use, 0
             continue
         defusing = rules.kit_seconds if gear["kit"][0, slot] else rules.defuse_seconds
         seconds = rules.plant_seconds if event["kind"] == Event.PLANT else defusing

@@ -25,6 +25,8 @@ class Renderer:
         scene = game.state.scene
         players, smokes = scene.players[index], scene.smokes[index, : scene.round[index]["smokes"]]
         position, target = _points(players), game.state.gear[index]["target"][:, 0]
+        scenery, fires = game.scenery(index), scene.fires[index, : scene.round[index]["fires"]]
+        scenery["markers"] = {"fire": _points(fires), **scenery.get("markers", {})}
         frame = self.painters[game.game_map.hash].draw(
             position,
             *(players[name] for name in ("yaw", "side", "alive", "health")),
@@ -32,7 +34,7 @@ class Renderer:
             shots=np.stack([position, position[target]], axis=1)[target >= 0],
             field_of_view=game.rules.field_of_view,
             caption=f"{scene.round[index]['time']:.1f} s",
-            **game.scenery(index),
+            **scenery,
         )
         if self.window is None:
             return frame

@@ -88,6 +88,11 @@ def task_named(given: str | Task) -> Task:
     if isinstance(given, Task):
         return given
     if not isinstance(given, str) or given not in TASKS:
+        stem = str(given).rpartition("-v")[0]
+        for name in (name for name in TASKS if name.rpartition("-v")[0] == stem):
+            raise InputError(
+                f"There is no task {given!r}. Use {name}, whose scores are not comparable with it."
+            )
         raise InputError(f"There is no task {given!r}. Choose from {', '.join(TASKS)}.")
     return TASKS[given]
 
@@ -126,7 +131,7 @@ _CORNER = (96.0, 96.0)  # of tiny, out of everybody's way
 
 TASKS: Mapping[str, Task] = MappingProxyType(
     {
-        "plant-v0": Task(
+        "plant-v1": Task(
             summary="Reach a site and plant, unopposed",
             map="tiny",
             opponent="idle",
@@ -135,7 +140,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             scenario=Scenario(players={"t": Start(weapon="melee"), "ct": Start(at=_CORNER, weapon="melee")}),
             samples=100_000,
         ),
-        "duel-v0": Task(
+        "duel-v1": Task(
             summary="Find and win a duel with rifles",
             map="tiny",
             opponent="lurker",
@@ -144,7 +149,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             scenario=Scenario(players={"ct": Start(at="anywhere")}, bomb="none"),
             samples=300_000,
         ),
-        "skirmish-v0": Task(
+        "skirmish-v1": Task(
             summary="Three find and beat three who are scattered",
             map="tiny",
             opponent="lurker",
@@ -153,14 +158,14 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             scenario=Scenario(players={"ct": Start(at="anywhere")}, bomb="none"),
             samples=500_000,
         ),
-        "hold-v0": Task(
+        "hold-v1": Task(
             summary="Two hold a site, with the bomb planted, against three",
             map="default",
             rules=_small(2, 3),
             scenario=Scenario(players={"t": Start(at="site")}, bomb="planted", clock=35),
             samples=500_000,
         ),
-        "search-v0": Task(
+        "search-v1": Task(
             summary="Inference: find a hidden player from their rare shots",
             map="default",
             opponent="lurker(rest=1000, shots=0.1)",
@@ -169,7 +174,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             scenario=_HIDDEN,
             samples=500_000,
         ),
-        "sweep-v0": Task(
+        "sweep-v1": Task(
             summary="Inference: two find three who hide apart",
             map="default",
             opponent="lurker(rest=1000, shots=0.1)",
@@ -178,9 +183,9 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             scenario=_HIDDEN,
             samples=600_000,
         ),
-        "tiny-scripted-v0": Task(summary="A whole round on the smallest map", map="tiny", samples=2_000_000),
+        "tiny-scripted-v1": Task(summary="A whole round on the smallest map", map="tiny", samples=2_000_000),
         **{
-            f"retake-{size}v{size}-v0": Task(
+            f"retake-{size}v{size}-v1": Task(
                 summary=f"Retake a site from a logged plant, {size} against {size}",
                 map="dust2",
                 side="ct",
@@ -191,7 +196,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             )
             for size in (2, 3)
         },
-        "clutch-v0": Task(
+        "clutch-v1": Task(
             summary="The last attacker of a logged round, against two of those left",
             map="dust2",
             opponent="logged",
@@ -201,7 +206,7 @@ TASKS: Mapping[str, Task] = MappingProxyType(
             samples=500_000,
         ),
         **{
-            f"dust2-{name}-v0": Task(
+            f"dust2-{name}-v1": Task(
                 summary=f"A whole round against {whom}",
                 map="dust2",
                 opponent=name,

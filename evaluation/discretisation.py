@@ -35,6 +35,7 @@ class Play:
     winner: int
     cell: np.ndarray  # (frames, players)
     facing: np.ndarray  # (frames, players) sector, anticlockwise from +x
+    in_line: np.ndarray  # (frames, players, players) by exact positions, as the game decides it
     alive: np.ndarray  # (frames, players)
     present: np.ndarray  # (frames, players) alive, and outside any gap in the log
     health: np.ndarray  # (players,) at the end
@@ -111,6 +112,7 @@ class Discretisation:
             winner=one.winner,
             cell=self.game_map.locate(one.position),
             facing=(np.rint(one.yaw * FACINGS / 360).astype(int) % FACINGS).astype(np.int8),
+            in_line=_lines_of_sight(self.game_map, one),
             alive=one.alive,
             present=one.alive & one.valid,
             health=one.health[-1] * one.alive[-1],
@@ -119,6 +121,13 @@ class Discretisation:
             kills=np.column_stack([frame, actor, target])[killing],
             bomb=np.column_stack([frame, actor, kind])[np.isin(kind, _BOMB_EVENTS)],
         )
+
+
+def _lines_of_sight(game_map: GameMap, one: Round) -> np.ndarray:
+    lines = np.triu(one.alive[:, :, None] & one.alive[:, None], 1)
+    frame, a, b = np.nonzero(lines)
+    lines[frame, a, b] = game_map.can_see(one.position[frame, a], one.position[frame, b])
+    return lines | lines.swapaxes(1, 2)
 
 
 def matches_of(plays: Sequence[Play]) -> list[str]:

@@ -14,7 +14,7 @@ from torch.distributions import Categorical
 
 from fogstrike.envs import defuse_v0
 
-TASK, SIDE, ROUNDS, SEED = "skirmish-v0", "t", 200, 0
+TASK, SIDE, ROUNDS, SEED = "skirmish-v1", "t", 200, 0
 GAMES, STEPS, EPOCHS = 64, 16, 4
 GAMMA, GAE_LAMBDA, CLIP_RANGE, ENTROPY_COEF = 0.97, 0.9, 0.2, 0.01
 

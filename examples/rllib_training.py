@@ -19,7 +19,7 @@ from torch.utils.data import default_collate
 
 from fogstrike.envs import defuse_v0
 
-SETTINGS = {"task": "plant-v0", "actions": "discrete", "observe_masks": True}
+SETTINGS = {"task": "plant-v1", "actions": "discrete", "observe_masks": True}
 NETWORK = DefaultModelConfig(fcnet_hiddens=[64], vf_share_layers=False)
 ROUNDS, SEED = 100, 0
 

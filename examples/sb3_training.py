@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 from fogstrike.envs import defuse_v0
 from fogstrike.evaluation import score_task
 
-TASK, ROUNDS, SEED = "plant-v0", 100, 0
+TASK, ROUNDS, SEED = "plant-v1", 100, 0
 ALGORITHMS = {
     "ppo": partial(PPO, "MlpPolicy"),
     "maskable": partial(MaskablePPO, "MlpPolicy"),

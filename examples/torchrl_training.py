@@ -21,7 +21,7 @@ from torchrl.objectives.multiagent import MAPPOLoss, QMixerLoss
 from fogstrike.envs import TASKS, defuse_v0
 
 PLAYERS, ROUNDS, SEED = 2, 40, 0
-TASK = replace(TASKS["plant-v0"], rules=replace(TASKS["plant-v0"].rules, t_players=PLAYERS))
+TASK = replace(TASKS["plant-v1"], rules=replace(TASKS["plant-v1"].rules, t_players=PLAYERS))
 STEPS, EPOCHS, REPLAYS = 250, 8, 40  # in an iteration
 GAMMA = 0.7  # progress is paid at every step, so a short horizon will do, and it steadies QMIX
 OBSERVATION, MASK, ACTION = ("agents", "observation"), ("agents", "action_mask"), ("agents", "action")

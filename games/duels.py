@@ -1,4 +1,4 @@
-"""The data for fitting `Physics`: logged shots, turns and blasts, as the simulator sees them."""
+"""The data for fitting `Physics`: logged shots and turns, as the simulator sees them."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from .._base.bits import bit, unpack
 from .._base.compiled import kernel
 from .._base.progress import progress
 from ..maps import GameMap
-from ..maps.heights import on_floor
 from ..rounds.sequence import Rounds
 from ..rounds.types import TIME_TOLERANCE, Event, Round, Weapon
 from ..senses.staging import event_steps, player_slots, side_sizes
 from ..senses.vision import FIELD_OF_VIEW, look, make_optics
 from .engine.aiming import told_of
-from .engine.combat import in_the_way
+from .engine.combat import in_the_way, unscreened
 from .engine.physics import GUNS, AimWeights, DuelWeights, Physics
 from .engine.state import LONG_AGO, State, empty_state
 from .engine.terms import (
@@ -33,7 +32,6 @@ from .engine.terms import (
 )
 from .logged import carried_weapons, playable
 
-SAME_MOMENT = 0.1  # seconds
 DUEL_TERMS, AIM_TERMS = len(fields(DuelWeights)) - 1, len(fields(AimWeights))
 
 
@@ -82,21 +80,13 @@ class Turns(NamedTuple):
         return self.terms[rows], self.after[rows]
 
 
-class Blasts(NamedTuple):
-    """One row for each opponent in line with an explosive grenade, who lived through it."""
-
-    distance: np.ndarray
-    damage: np.ndarray
-
-
 class Duels(NamedTuple):
     shots: Shots
     turns: Turns
-    blasts: Blasts
 
 
 def join_duels(parts: list[Duels]) -> Duels:
-    tables = zip((Shots, Turns, Blasts), zip(*parts, strict=True), strict=True)
+    tables = zip((Shots, Turns), zip(*parts, strict=True), strict=True)
     return Duels(*(kind(*map(np.concatenate, zip(*rows, strict=True))) for kind, rows in tables))
 
 
@@ -143,23 +133,7 @@ def _duels(game_map: GameMap, one: Round, number: int, arms: Arms) -> Duels:
         where=np.column_stack([np.full(len(pairs), number), pairs]),
     )
     rows = turns[~np.isnan(turns[..., 0])]
-    return Duels(
-        shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0), _blasts(game_map, one)
-    )
-
-
-def _blasts(game_map: GameMap, one: Round) -> Blasts:
-    one, rows = on_floor(game_map, one), [np.zeros((2, 0))]
-    hurts = one.events[(one.events["kind"] == Event.DAMAGE) & (one.events["weapon"] == Weapon.OTHER)]
-    for burst in one.events[(one.events["kind"] == Event.GRENADE) & (one.events["actor"] >= 0)]:
-        frame, after = one.frames_at(burst["time"] + np.array([0.0, FITTED_STEP]))
-        victims = np.flatnonzero(one.alive[after] & (one.side != one.side[burst["actor"]]))
-        centre = game_map.centers[game_map.locate(burst["position"])]
-        victims = victims[game_map.can_see(one.position[frame, victims], np.tile(centre, (len(victims), 1)))]
-        own = hurts[(hurts["actor"] == burst["actor"]) & (abs(hurts["time"] - burst["time"]) < SAME_MOMENT)]
-        damage = (own["target"] == victims[:, None]) @ own["amount"]
-        rows.append(np.array([np.linalg.norm(one.position[frame, victims] - centre, axis=1), damage]))
-    return Blasts(*np.hstack(rows))
+    return Duels(shots, Turns(rows[:, :AIM_TERMS], rows[:, -3], rows[:, -2], rows[:, -1] > 0))
 
 
 def _outcomes(one: Round, slots: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
@@ -224,7 +198,7 @@ def _find_targets_and_turns(
             found = player.sees | gear.saw
             if player.alive and not found:
                 found = in_the_way(players, step, index, arms)
-            targets[step, index] = found
+            found = targets[step, index] = unscreened(players, step, index, found)
             aimed_at[step, index] = nearest_to_facing(
                 players, step, index, found, player.facing_x, player.facing_y
             )[0]

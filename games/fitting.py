@@ -1,4 +1,4 @@
-"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim, fire and blasts."""
+"""Fitting `Physics` to rounds: top speeds, and the models of noticing, aim and gunfire."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from ..maps.loading import MapLike
 from ..rounds import read_rounds
 from ..rounds.reading import RoundsLike
 from ..rounds.types import Round
-from .duels import Blasts, Shots, find_duels, join_duels
+from .duels import Shots, find_duels, join_duels
 from .engine.physics import FASTEST, GUNS, AimWeights, DuelWeights, Physics
 from .engine.terms import FINEST_AIM, FITTED_STEP
+from .grenade_fitting import fit_grenades
 
 LEAST_HITS, LEAST_STEPS = 50, 200
 TOP_SPEED_QUANTILE = 0.97  # of steps on the move; the rest are falls and jumps
@@ -24,7 +25,7 @@ MOVING = 100.0
 
 
 def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[RoundsLike]) -> Physics:
-    """Fit top speeds, reactions, aiming and the duel model to rounds, for `Rules(physics=...)`.
+    """Fit top speeds, reactions, aiming, the duel model and grenades to rounds, for `Rules(physics=...)`.
 
     Each weight has a unit normal prior at its default, where a weapon that nobody used stays.
 
@@ -44,7 +45,7 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
         if not len(logs):
             raise InputError(f"There are no rounds for {game_map.name}. Leave that map out.")
         game_map.check_rounds(logs)
-    shots, turns, blasts = join_duels([find_duels(*pair) for pair in played])
+    shots, turns = join_duels([find_duels(*pair) for pair in played])
     seen, unseen, default = shots.only(shots.sighted), shots.only(~shots.sighted), Physics()
     hits = np.count_nonzero(seen.damage)
     if hits < LEAST_HITS:
@@ -57,7 +58,6 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
     damage, damage_spread = fit_damage(seen.only(seen.damage > 0), default)
     missed = seen.only(seen.aimed_at & ~_any_hit(seen))
     aim, aim_spread = fit_aim(*turns.aiming(), default)
-    blast_damage, blast_radius = fit_blast(blasts, default)
     return Physics(
         speeds=_top_speeds(chain.from_iterable(logs for _, logs in played), default),
         hit=DuelWeights.from_array(hit),
@@ -68,8 +68,7 @@ def fit_physics(map: MapLike | Sequence[MapLike], rounds: RoundsLike | Sequence[
         notice=AimWeights.from_array(fit_logistic(*turns.to_notice(), default.notice.as_array())),
         aim=AimWeights.from_array(aim),
         aim_spread=round(aim_spread, 3),
-        blast_damage=round(blast_damage, 1),
-        blast_radius=round(blast_radius, 1),
+        **fit_grenades(played, default),
     )
 
 
@@ -142,19 +141,6 @@ def fit_damage(hits: Shots, default: Physics) -> tuple[np.ndarray, np.ndarray]:
 
     values = minimize(loss, prior, jac=True, method="L-BFGS-B").x
     return values[:-GUNS], np.exp(values[-GUNS:])
-
-
-def fit_blast(blasts: Blasts, default: Physics) -> tuple[float, float]:
-    """Fit damage = height * exp(-(distance / radius) ** 2) by least squares. Returns height and radius."""
-    from scipy.optimize import least_squares
-
-    usual = default.blast_damage, default.blast_radius
-    if np.count_nonzero(blasts.damage) < LEAST_HITS:
-        return usual
-    fit = least_squares(
-        lambda bell: bell[0] * np.exp(-((blasts.distance / bell[1]) ** 2)) - blasts.damage, usual
-    )
-    return float(fit.x[0]), abs(float(fit.x[1]))
 
 
 def _top_speeds(rounds: Iterable[Round], default: Physics) -> tuple[float, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..rounds.throws import GRENADES
 from ..rounds.types import (
     DECISION_DTYPE,
     EVENT_DTYPE,
@@ -23,9 +24,9 @@ from ..rounds.types import (
 from ..senses.view import BombState
 from ..senses.vision import FIELD_OF_VIEW
 from .engine.game import Game
-from .engine.state import BLASTS, NO_EVENT
+from .engine.state import BLASTS, MOST_IN_FLIGHT, NO_EVENT, POCKETS
 
-CARRIED = ("weapons", "smokes", "flashes", "grenades", "work")  # of the gear, in decisions
+CARRIED = ("weapons", *POCKETS, "work")  # of the gear, in decisions
 
 
 def numbered(played: Round, label: str, index: int) -> Round:
@@ -60,7 +61,7 @@ class Recorder:
 
     def _live(self) -> tuple[np.ndarray, ...]:
         state = self.game.state
-        return state.scene.players, state.gear, state.scene.round, self.chosen
+        return state.scene.players, state.gear, state.scene.round, self.chosen, state.thrown, state.outcome
 
     def begin(self, games: np.ndarray) -> None:
         """Forget the listed games' past, and note their first step."""
@@ -77,7 +78,7 @@ class Recorder:
     def finish(self, index: int, players: Sequence[Player], scenario: Any = None) -> Round:
         """Return the round that game `index` has played so far. `scenario` is from `plain_scenario`."""
         game, outcome = self.game, self.game.state.outcome[index]
-        bodies, gear, now, chosen = (
+        bodies, gear, now, chosen, thrown, outcomes = (
             tape[index, : self._lengths[index]].view(live.dtype)
             for tape, live in zip(self._tapes, self._live(), strict=True)
         )
@@ -86,7 +87,9 @@ class Recorder:
         time = np.round(now["time"].astype(np.float64), 4)
         reason = REASONS[outcome["reason"]] if outcome["done"] else "unknown"
         carries = now["bomb_carrier"][:, None] == np.arange(len(players))
-        events = [*_blast_events(game, time, gear, position), *_fire_events(time, bodies, gear, position)]
+        events = [_grenade_events(game, time, thrown, outcomes["landed"])]
+        events += [*_gunfire_events(time, bodies, gear, position), _blast_events(time, gear, position)]
+        events.sort(key=lambda some: len(some) > 0 and some["kind"][0] == Event.KILL)
         events.append(_other_events(game, time, gear))
         events += _handovers(time, now, position)
         site, bomb = now["bomb_site"][0], game.game_map.centers[now["bomb_cell"][0]]
@@ -154,7 +157,7 @@ def _events(
     return events
 
 
-def _fire_events(
+def _gunfire_events(
     time: np.ndarray, bodies: np.ndarray, gear: np.ndarray, position: np.ndarray
 ) -> list[np.ndarray]:
     shots = np.nonzero(bodies["fired"])
@@ -188,21 +191,32 @@ def _fire_events(
     ]
 
 
-def _blast_events(game: Game, time: np.ndarray, gear: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
-    bursts, hits = np.nonzero(gear["burst"]), np.nonzero(np.arange(BLASTS) < gear["blasts"][..., None])
+def _grenade_events(game: Game, time: np.ndarray, thrown: np.ndarray, landed: np.ndarray) -> np.ndarray:
+    steps, slots = np.nonzero(landed >> np.arange(MOST_IN_FLIGHT) & 1)
+    thrown, when = thrown[steps, slots], time[steps]
+    lasts = np.array([game.rules.smoke_seconds, 0.0, 0.0, game.rules.fire_seconds])[thrown["kind"]]
+    return _events(
+        np.take(GRENADES, thrown["kind"]),
+        when,
+        thrown["thrower"],
+        np.stack([thrown[axis] for axis in "xyz"], axis=-1),
+        amount=when - thrown["thrown_at"],
+        until=(when + lasts) * (lasts > 0),
+    )
+
+
+def _blast_events(time: np.ndarray, gear: np.ndarray, position: np.ndarray) -> np.ndarray:
+    hits = np.nonzero(np.arange(BLASTS) < gear["blasts"][..., None])
     throwers = gear["blasted_by"][hits]
-    return [
-        _events(Event.GRENADE, time[bursts[0]], bursts[1], game.game_map.centers[gear["burst_cell"][bursts]]),
-        _events(
-            Event.DAMAGE,
-            time[hits[0]],
-            throwers,
-            position[hits[0], throwers],
-            target=hits[1],
-            target_position=position[hits[:2]],
-            amount=gear["blasted"][hits],
-        ),
-    ]
+    return _events(
+        Event.DAMAGE,
+        time[hits[0]],
+        throwers,
+        position[hits[0], np.where(throwers >= 0, throwers, hits[1])],
+        target=hits[1],
+        target_position=position[hits[:2]],
+        amount=gear["blasted"][hits],
+    )
 
 
 def _handovers(time: np.ndarray, now: np.ndarray, position: np.ndarray) -> list[np.ndarray]:
@@ -222,6 +236,5 @@ def _handovers(time: np.ndarray, now: np.ndarray, position: np.ndarray) -> list[
 def _other_events(game: Game, time: np.ndarray, gear: np.ndarray) -> np.ndarray:
     steps, actors = np.nonzero(gear["event"] != NO_EVENT)
     noted = gear[steps, actors]
-    until = np.where(noted["event"] == Event.SMOKE, time[steps] + game.rules.smoke_seconds, 0.0)
     where = game.game_map.centers[noted["event_cell"]]
-    return _events(noted["event"], time[steps], actors, where, until=until, label=noted["event_label"])
+    return _events(noted["event"], time[steps], actors, where, label=noted["event_label"])

@@ -10,7 +10,7 @@ from .regions import compact_groups, compass_names, spread_places
 from .walking import components, find_exits, moves_of, walking_tables
 
 TEAM_SIZE = 5
-SPAWN_OFFSETS = np.array([(0, 0), (-1, -1), (1, 1), (-1, 1), (1, -1)]) * 0.3  # in cells
+SPAWN_OFFSETS = np.array([(0, 0), (-1, -1), (1, 1), (-1, 1), (1, -1)]) * 0.4  # in cells: a body apart
 SPAWN_PLACES = ("T spawn", "CT spawn")
 SPAWN_RADIUS = 3  # cells around a spawn that an invented place covers
 LOOK_AHEAD = 4  # cells along the way at which a fresh player looks
@@ -41,9 +41,8 @@ def assemble(
     column: np.ndarray,
     height: np.ndarray,
     moves: np.ndarray,
-    sight: np.ndarray,
 ) -> GameMap:
-    """Make a map of cells that `playable_cells` chose, as yet with no sites, spawns or real places."""
+    """Make a map of cells that `playable_cells` chose, as yet with no sight, sites, spawns or real places."""
     centers = np.column_stack([origin + (column + 0.5) * cell_size, height]).astype(np.float32)
     exits = find_exits(column, height, moves)
     distance, travel = walking_tables(centers, exits, name)
@@ -60,7 +59,7 @@ def assemble(
         exits=exits,
         distance=distance,
         travel=travel,
-        sight=sight,
+        sight=np.empty((len(column), 0), np.uint64),
         place=district[zone],
         place_names=tuple(compass_names(centers, district[zone])),
         site=np.full(len(column), -1, np.int8),
@@ -119,8 +118,8 @@ def spawns_at(game_map: GameMap, cells: np.ndarray) -> np.ndarray:
     heart = game_map.distance[game_map.zone_centers].sum(axis=0).argmin()
     near = game_map.distance[cells] <= LOOK_AHEAD * game_map.cell_size
     ahead = np.where(near, game_map.travel[heart], np.inf).argmin(axis=1)
-    dx, dy = (game_map.centers[ahead, :2] - game_map.centers[cells, :2]).T
-    return np.column_stack([game_map.centers[cells], np.degrees(np.arctan2(dy, dx))])
+    dx, dy = (game_map.centers[ahead, :2] - game_map.centers[cells, :2]).astype(np.float64).T
+    return np.column_stack([game_map.centers[cells], np.degrees(np.arctan2(dy, dx)).round()])
 
 
 def with_places(game_map: GameMap, places: dict[str, np.ndarray]) -> GameMap:

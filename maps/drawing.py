@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compiled import inline, kernel
 from .._base.errors import InputError
 from .assembly import assemble, playable_cells, spawns_at, with_places, with_sites, with_spawns
 from .drawing_text import Drawing, Tile, parse_drawing
+from .former import former_hashes_of_drawn
 from .game_map import GameMap
+from .geometry import SKY
 from .limits import check_size
+from .sight_tables import with_sight
 
 
 def draw_map(text: str, name: str | None = None) -> GameMap:
@@ -41,15 +43,19 @@ def from_drawing(drawing: Drawing, name: str, source: str) -> GameMap:
     kept, moves = playable_cells(column, height, _open_moves(walkable), np.ones(len(column)))
     notes = _check_cut_off(drawing, symbols, np.delete(column, kept, axis=0), source)
     column = np.ascontiguousarray(column[kept])
-    sight = np.zeros((len(kept), (len(kept) + 63) // 64), np.uint64)
-    _fill_sight(np.ascontiguousarray(opaque), column, sight)
-    game_map = assemble(name, drawing.cell_size, np.zeros(2), column, height[kept], moves, sight)
+    game_map = assemble(name, drawing.cell_size, np.zeros(2), column, height[kept], moves)
+    # One column is one symbol, and a ring of open ones lets rays reach the shoulders of those at the edge.
+    spans = np.full((1, *np.add(opaque.shape, 2), 2), SKY, np.int16)
+    spans[0, ~np.pad(opaque, 1), 0] = -SKY
+    frame = np.array([-1, -1, 0, 1], np.float32) * np.float32(drawing.cell_size)
+    game_map = with_sight(replace(game_map, spans=spans, span_frame=frame))
 
     tiles = [drawing.tiles[symbol] for symbol in symbols[tuple(column.T)]]
     spawns = {side: spawns_at(game_map, cells) for side, cells in _cells_by(tiles, "spawn").items()}
     game_map = with_spawns(with_sites(game_map, _cells_by(tiles, "site")), spawns)
     game_map = with_places(game_map, _cells_by(tiles, "place"))
-    return replace(game_map, markers=_cells_by(tiles, "marker"), notes=notes)
+    former = former_hashes_of_drawn(game_map, opaque)
+    return replace(game_map, markers=_cells_by(tiles, "marker"), notes=notes, former_hashes=former)
 
 
 def _fill_rooms(symbols: np.ndarray, tiles: dict[str, Tile]) -> np.ndarray:
@@ -100,33 +106,3 @@ def _check_cut_off(drawing: Drawing, symbols: np.ndarray, lost: np.ndarray, sour
         return ()
     line = drawing.lines[-1 - lost[:, 1].max()]
     return (f"Left out {len(lost)} floor cells that are walled off, the first on line {line}.",)
-
-
-@inline
-def _is_clear(opaque: np.ndarray, x: int, y: int, to_x: int, to_y: int) -> bool:
-    """Return whether the line between two squares' centres crosses no wall. It may graze one corner."""
-    across, along = abs(to_x - x), abs(to_y - y)
-    step_x, step_y = (1 if to_x > x else -1), (1 if to_y > y else -1)
-    lead = across - along  # positive when the line next leaves its square sideways
-    while x != to_x or y != to_y:
-        if lead == 0 and opaque[x + step_x, y] and opaque[x, y + step_y]:
-            return False
-        sideways, upwards = lead >= 0, lead <= 0
-        if sideways:
-            x += step_x
-            lead -= 2 * along
-        if upwards:
-            y += step_y
-            lead += 2 * across
-        if opaque[x, y]:
-            return False
-    return True
-
-
-@kernel
-def _fill_sight(opaque: np.ndarray, column: np.ndarray, sight: np.ndarray) -> None:
-    for a in range(len(column)):
-        for b in range(a + 1):
-            if _is_clear(opaque, column[a, 0], column[a, 1], column[b, 0], column[b, 1]):
-                sight[a, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
-                sight[b, a >> 6] |= np.uint64(1) << np.uint64(a & 63)

@@ -13,15 +13,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.archives import save_arrays
+from .._base.compiled import f32
 from .._base.errors import InputError
+from .footing import TILES, Footing, make_footing
+from .geometry import NO_SPANS, NO_TRIANGLES, Geometry, make_geometry
 from .heights import on_floor
 from .locating import REACH_ABOVE, REACH_BELOW, locate_points
+from .sight import PATCHES, Sight, find_lines
 
 if TYPE_CHECKING:
     from ..rounds import Round
 
 FORMAT_KIND = "map"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ZONES = 64
 DISTRICTS = 16
@@ -33,6 +37,8 @@ SIDES = {
     **dict.fromkeys(("ct", "counterterrorist", "counterterrorists", "3"), 1),
     **dict.fromkeys(("", "any"), ANY_SIDE),
 }
+
+OPTIONAL = ("cut_off", "in_view", "floor", "triangles", "spans", "lineups")  # not stored when empty
 
 LEAST_SHARE_ON_MAP = 0.8  # rounds of another map reach about half by chance
 CHECKED_FRAMES = 40  # per round
@@ -55,7 +61,8 @@ class GameMap:
         exits: (cells, 3, 9) i4, [cell, climb, (dx + 1) * 3 + dy + 1] -> cell or -1.
         distance: (cells, cells) u2, walking, with every move taken either way.
         travel: (cells, cells) u2, [goal, start], respecting one-way moves.
-        sight: (cells, words) uint64, cell c is bit c & 63 of word c >> 6.
+        sight: (cells, words) uint64, the cells that may be in line of sight from some part of each. Cell c is
+            bit c & 63 of word c >> 6.
         place, place_names: (cells,) i2, and the names that it indexes.
         site, site_names: (cells,) i1, -1 outside the bomb sites, and the names that it indexes.
         spawns: (spawns, 4) f4, x, y, z and yaw in degrees.
@@ -67,6 +74,14 @@ class GameMap:
         notes: what the builder guessed, left out or lacked.
         built_from: the fingerprints of its rounds, on which nothing may be scored.
         cut_off: (points, 3) f4, ground that its rounds were played on, and that no walk joins to its cells.
+        in_view: (cells, 16, words) uint64, the cells that are wholly in view from each 4 x 4 patch of a cell.
+        floor: (cells, 8, 8) i1, the height of each tile of a cell above its centre, or -128 where it has no
+            floor. It is empty if every cell is a flat square.
+        triangles: (triangles, 3, 3) f4, the level's mesh, if that is its geometry.
+        spans, span_frame: its geometry otherwise, as a grid of columns. A map with neither has only `sight`.
+        lineups: (throws, 8) f4, the kind of grenade (0 smoke, 1 flash, 2 explosive, 3 fire), the x, y and z
+            that it was thrown from, those at which it landed, and its seconds in flight.
+        former_hashes: those that earlier releases gave this map, whose beliefs and bots it still takes.
     """
 
     name: str
@@ -93,6 +108,13 @@ class GameMap:
     notes: tuple[str, ...] = ()
     built_from: tuple[str, ...] = ()
     cut_off: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.float32))
+    in_view: np.ndarray = field(default_factory=lambda: np.zeros((0, PATCHES**2, 0), np.uint64))
+    floor: np.ndarray = field(default_factory=lambda: np.zeros((0, TILES, TILES), np.int8))
+    triangles: np.ndarray = field(default_factory=NO_TRIANGLES.copy)
+    spans: np.ndarray = field(default_factory=NO_SPANS.copy)
+    span_frame: np.ndarray = field(default_factory=lambda: np.ones(4, np.float32))
+    lineups: np.ndarray = field(default_factory=lambda: np.zeros((0, 8), np.float32))
+    former_hashes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"GameMap({self.name!r}, {self.n_cells} cells, hash {self.hash})"
@@ -104,10 +126,26 @@ class GameMap:
     @cached_property
     def hash(self) -> str:
         """A hash of the geometry. Renaming the map or its places leaves it as it is."""
-        digest = hashlib.sha256(repr(float(self.cell_size)).encode())
-        for array in (self.centers, self.moves, self.sight, self.site, self.zone):
-            digest.update(np.ascontiguousarray(array).tobytes())
-        return digest.hexdigest()[:16]
+        traced = (self.floor, self.triangles, self.spans, self.span_frame, self.lineups)
+        return hash_with(self, *traced if len(self.in_view) else (self.sight,))
+
+    def has_hash(self, map_hash: str) -> bool:
+        """Return whether a file that records `map_hash` was made on this map."""
+        return map_hash == self.hash or map_hash in self.former_hashes
+
+    @cached_property
+    def footing(self) -> Footing:
+        return make_footing(self.centers, self.cell_size, self.floor)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return make_geometry(self.spans, self.span_frame, self.triangles)
+
+    @cached_property
+    def lines(self) -> Sight:
+        """All that the test of sight reads, as kernels take it."""
+        in_view, patches = (self.in_view, PATCHES) if len(self.in_view) else (self.sight[:, None].copy(), 1)
+        return Sight(self.sight, in_view, patches, self.centers, f32(self.cell_size), self.geometry)
 
     def locate(self, points: ArrayLike) -> np.ndarray:
         """Find the cell that each position stands in. A point off the map gets the nearest.
@@ -142,7 +180,7 @@ class GameMap:
         return (column == inside).all(axis=-1) & reached.any(axis=-1)
 
     def can_see(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-        """Test whether pairs of players have a line of sight, by their cells.
+        """Test whether pairs of players have a line of sight, by their exact positions, as the game does.
 
         Args:
             a, b: (n, 3) positions of feet, in world units.
@@ -150,9 +188,13 @@ class GameMap:
         Returns:
             A bool array of shape (n,).
         """
-        first, second = self._locate_pairs(a, b)
-        words = self.sight[first, second >> 6]
-        return (words >> (second & 63).astype(np.uint64)) & np.uint64(1) == 1
+        cells = np.array(np.broadcast_arrays(*self._locate_pairs(a, b)))
+        feet, lines = (
+            np.array(np.broadcast_arrays(_as_points(a), _as_points(b))),
+            np.empty(cells[0].size, bool),
+        )
+        find_lines(self.lines, feet.reshape(2, -1, 3), cells.reshape(2, -1), lines)
+        return lines.reshape(cells.shape[1:])[()]
 
     def walk_distance(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
         """Measure the shortest walk between the cells of pairs of positions.
@@ -191,8 +233,7 @@ class GameMap:
         header["hash"] = self.hash
         if np.array_equal(self.travel, self.distance):
             del arrays["travel"]
-        if not len(self.cut_off):
-            del arrays["cut_off"]
+        arrays = {key: value for key, value in arrays.items() if len(value) or key not in OPTIONAL}
         save_arrays(path, FORMAT_KIND, FORMAT_VERSION, header, arrays)
 
     def _locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -204,6 +245,14 @@ class GameMap:
                 f"Positions come in pairs, but the shapes are {np.shape(a)} and {np.shape(b)}."
             ) from None
         return first, second
+
+
+def hash_with(game_map: GameMap, *walls: np.ndarray) -> str:
+    """Return a hash of a map's cells, moves and sites, and of the arrays that stand for its `walls`."""
+    digest = hashlib.sha256(repr(float(game_map.cell_size)).encode())
+    for array in (game_map.centers, game_map.moves, *walls, game_map.site, game_map.zone):
+        digest.update(np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _as_points(points: ArrayLike) -> np.ndarray:

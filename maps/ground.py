@@ -8,10 +8,10 @@ import numpy as np
 
 from .._base.bits import bit
 from .._base.compiled import f32, i64, part, u32
+from .footing import INSIDE, Footing
 from .game_map import LEVEL, STAY, GameMap
 
 STRIDE = f32(0.99)  # of a cell: a walk advances by at most this much at a time
-INSIDE = f32(0.49)  # of a cell: how far from its centre a wall lets a player go
 NO_HOP = 1 << 40
 CACHE_BITS = 15
 HOP = np.dtype([("cell", "u4"), ("length", "u2"), ("climb", "u1")], align=True)
@@ -24,6 +24,7 @@ class Ground(NamedTuple):
     travel: np.ndarray  # (goal, start)
     routes: np.ndarray  # a cache of `next_waypoint`, a power of two long; each entry is written whole
     cell_size: float
+    footing: Footing
 
 
 def make_ground(game_map: GameMap) -> Ground:
@@ -35,6 +36,7 @@ def make_ground(game_map: GameMap) -> Ground:
         game_map.travel,
         routes,
         f32(game_map.cell_size),
+        game_map.footing,
     )
 
 
@@ -61,12 +63,6 @@ def site_centres(game_map: GameMap) -> np.ndarray:
     )
 
 
-def onto_cells(game_map: GameMap, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Move points (..., 3) to where players can be: inside their cells' squares, on the floor."""
-    reach = INSIDE * game_map.cell_size * np.array([1, 1, 0], np.float32)
-    return np.clip(points, game_map.centers[cells] - reach, game_map.centers[cells] + reach)
-
-
 @part
 def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, way: int) -> int:
     """Return the cell that leaving `cell` enters, or -1. `game` is -1 to pass through closed cells."""
@@ -78,6 +74,22 @@ def _exit(ground: Ground, closed: np.ndarray, game: int, cell: int, climb: int, 
 
 @part
 def walk(
+    ground: Ground,
+    closed: np.ndarray,
+    game: int,
+    start: tuple[float, float, int],
+    dx: float,
+    dy: float,
+    climb: int,
+) -> tuple[float, float, int, bool]:
+    """Make a whole move: `slide`, or take a ladder, which is to climb without leaving its column."""
+    x, y, cell, touched = slide(ground, closed, game, start, dx, dy, climb)
+    ladder = _exit(ground, closed, game, cell, climb, STAY)
+    return x, y, ladder if (ladder >= 0) & (cell == start[2]) else cell, touched
+
+
+@part
+def slide(
     ground: Ground,
     closed: np.ndarray,
     game: int,
@@ -107,9 +119,7 @@ def walk(
             x = min(max(x, ground.centers[entered, 0] - limit), ground.centers[entered, 0] + limit)
             y = min(max(y, ground.centers[entered, 1] - limit), ground.centers[entered, 1] + limit)
         cell = entered
-    # A ladder is taken by climbing without leaving its column.
-    ladder = _exit(ground, closed, game, cell, climb, STAY)
-    return x, y, ladder if (ladder >= 0) & (cell == start[2]) else cell, touched
+    return x, y, cell, touched
 
 
 @part

@@ -6,7 +6,10 @@ import numpy as np
 
 from .._base.archives import load_arrays
 from .._base.errors import InputError
+from ..rounds.throws import GRENADES
+from .footing import TILES
 from .game_map import DISTRICTS, FORMAT_KIND, FORMAT_VERSION, ZONES, GameMap
+from .sight import PATCHES
 
 
 def read_stored_map(path: Path) -> GameMap:
@@ -20,6 +23,7 @@ def read_stored_map(path: Path) -> GameMap:
             markers={name: np.array(cells, np.int32) for name, cells in header["markers"].items()},
             notes=tuple(map(str, header["notes"])),
             built_from=tuple(map(str, header.get("built_from", ()))),
+            former_hashes=tuple(map(str, header.get("former_hashes", ()))),
             **{"travel": arrays["distance"], **arrays},
         )
         whole = _is_consistent(game_map) and game_map.hash == header["hash"]
@@ -33,6 +37,7 @@ def read_stored_map(path: Path) -> GameMap:
 def _is_consistent(game_map: GameMap) -> bool:
     cells, spawns, zones = game_map.n_cells, len(game_map.spawns), len(game_map.zone_centers)
     width, depth, layers = game_map.grid.shape
+    words, traced = (cells + 63) // 64, len(game_map.triangles) or len(game_map.spans)
     layout = (  # array, type, shape, and the half-open range of its values
         (game_map.origin, "f4", (2,), None),
         (game_map.centers, "f4", (cells, 3), None),
@@ -42,7 +47,14 @@ def _is_consistent(game_map: GameMap) -> bool:
         (game_map.exits, "i4", (cells, 3, 9), (-1, cells)),
         (game_map.distance, "u2", (cells, cells), None),
         (game_map.travel, "u2", (cells, cells), None),
-        (game_map.sight, "u8", (cells, (cells + 63) // 64), None),
+        (game_map.sight, "u8", (cells, words), None),
+        (game_map.in_view, "u8", (cells, PATCHES**2, words) if traced else (0, PATCHES**2, 0), None),
+        (game_map.floor, "i1", (cells * bool(len(game_map.floor)), TILES, TILES), None),
+        (game_map.triangles, "f4", (len(game_map.triangles), 3, 3), None),
+        (game_map.spans, "i2", (*game_map.spans.shape[:3], 2), None),
+        (game_map.span_frame, "f4", (4,), None),
+        (game_map.lineups, "f4", (len(game_map.lineups), 8), None),
+        (game_map.lineups[:, 0], "f4", (len(game_map.lineups),), (0, len(GRENADES))),
         (game_map.place, "i2", (cells,), (0, len(game_map.place_names))),
         (game_map.site, "i1", (cells,), (-1, len(game_map.site_names))),
         (game_map.spawns, "f4", (spawns, 4), None),
@@ -60,4 +72,4 @@ def _is_consistent(game_map: GameMap) -> bool:
             return False
         if bounds and not ((array >= bounds[0]) & (array < bounds[1])).all():
             return False
-    return game_map.cell_size > 0 and bool((game_map.grid[..., 0] >= 0).any())
+    return min(game_map.cell_size, game_map.span_frame[3]) > 0 and bool((game_map.grid[..., 0] >= 0).any())

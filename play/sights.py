@@ -20,7 +20,7 @@ from ..viewer.pages.payload import marks_data, on_page
 from .offer import Offer
 
 Sight = dict[str, Any]
-CARRIED = {"smoke": "smokes", "flash": "flashes", "grenade": "grenades", "kit": "kit"}
+CARRIED = {"smoke": "smokes", "flash": "flashes", "grenade": "grenades", "molotov": "molotovs", "kit": "kit"}
 
 
 class SideSight:

@@ -123,7 +123,6 @@ class _Checks:
             view.sighting_viewers[:], view.sighting_yaw[:], view.sighting_identity[:] = sighted, 0, -1
             latest[sighted[:, 0]] = np.column_stack([view.sighting_position[:, 0], view.time])[sighted[:, 0]]
             view.last_sighting[:] = latest
-            seen[sighted.nonzero()[0], view.sighting_cell[sighted]] = True
             view.seen[:] = pack(seen)
         return changed
 

@@ -157,7 +157,7 @@ DESCRIPTION = ("name", "senses", "step", "map_hash", "map_name", "trained_on")
 
 
 def check_map(subject: str, name: str, map_hash: str, game_map: GameMap) -> None:
-    if map_hash and map_hash != game_map.hash:
+    if map_hash and not game_map.has_hash(map_hash):
         raise InputError(
             f"{subject} was fitted on the map {name!r} ({map_hash[:8]}), not on {game_map.name!r} "
             f"({game_map.hash[:8]}). Give that map, or fit the belief again."

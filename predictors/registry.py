@@ -100,7 +100,7 @@ def predictor_from_arrays(
             predictor = _model_class(header["name"]).from_arrays(header, arrays)
         for key in DESCRIPTION:
             setattr(predictor, key, tuple(header[key]) if key == "trained_on" else header[key])
-        if header["map_hash"] != game_map.hash:
+        if not game_map.has_hash(header["map_hash"]):
             raise ValueError("it names no map")
         predictor.check_tables(game_map)
     except InputError:

@@ -17,7 +17,7 @@ from .._base.files import PathLike, atomic_path
 from .limits import MAX_ROUND_SAMPLES, check_round_size, check_unpacked_size
 from .types import DECISION_DTYPE, EVENT_DTYPE, TRACKS, Event, Player, Round, Weapon
 
-VERSION = 2
+VERSION = 3
 FORMAT_KEY, FORMAT, VERSION_KEY = b"format", b"fogstrike rounds", b"version"
 _GROUP_BYTES = 8 << 20
 _GROUP_ROUNDS = 1_000
@@ -43,11 +43,9 @@ _ARRAYS: dict[str, Any] = {
     **{name: dtype for name, (dtype, _) in TRACKS.items()},
     **{column: EVENT_DTYPE[name].base for column, name in _EVENT_FIELDS.items()},
 }
-# Version 2 adds the decisions, which are empty in a round that has none.
-_COLUMNS = {
-    1: _ARRAYS,
-    2: _ARRAYS | {column: DECISION_DTYPE[name].base for column, name in _DECISION_FIELDS.items()},
-}
+# Version 2 adds the decisions, which are empty in a round that has none, and version 3 their last field.
+_DECISIONS = [(column, DECISION_DTYPE[name].base) for column, name in _DECISION_FIELDS.items()]
+_COLUMNS = {1: _ARRAYS, 2: _ARRAYS | dict(_DECISIONS[:-1]), 3: _ARRAYS | dict(_DECISIONS)}
 
 
 def _schema(version: int) -> pa.Schema:
@@ -64,7 +62,7 @@ def _schema(version: int) -> pa.Schema:
 
 def write_stored(rounds: Sequence[Round], path: PathLike) -> None:
     """Write a few rounds at a time, to take little memory, and in the oldest version that holds them."""
-    version = 2 if any(one.decisions is not None for one in rounds) else 1
+    version = VERSION if any(one.decisions is not None for one in rounds) else 1
     with (
         atomic_path(path) as temporary,
         open(temporary, "wb") as file,
@@ -171,7 +169,8 @@ def _to_round(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Round:
         events[name] = arrays[column].reshape(events[name].shape)
     if len(arrays.get("decision_choice", ())):
         decisions = np.zeros((count, len(time)), DECISION_DTYPE)
-        for column, name in _DECISION_FIELDS.items():
+        for column in _DECISION_FIELDS.keys() & arrays.keys():
+            name = _DECISION_FIELDS[column]
             decisions[name] = arrays[column].reshape(decisions[name].shape)
         facts["decisions"] = decisions.T.copy()
     facts["players"] = tuple(Player(**player) for player in facts["players"])

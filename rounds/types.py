@@ -60,7 +60,7 @@ EVENT_DTYPE = np.dtype(
         ("actor", "i2"),  # index into Round.players, -1 for nobody
         ("target", "i2"),
         ("weapon", "i1"),
-        ("amount", "f4"),  # health removed
+        ("amount", "f4"),  # health removed; or a grenade's seconds in flight, 0 if the log does not say
         ("until", "f4"),  # when a smoke or fire ends
         ("position", "f4", (3,)),  # the actor's feet; a grenade's effect; the bomb
         ("target_position", "f4", (3,)),
@@ -80,6 +80,7 @@ DECISION_DTYPE = np.dtype(
         ("flashes", "i1"),
         ("grenades", "i1"),
         ("work", "f4"),  # seconds spent on the present plant or defuse
+        ("molotovs", "i1"),
     ]
 )
 
@@ -156,7 +157,8 @@ class Round:
         extra: further facts. `extra["missing"]` lists what the source did not record. A simulated
             round has its `"rules"`, any `"scenario"`, and as `"start"` the clock's time at its first frame.
         decisions: (frames, players) records of a simulated round, or None: the action and any discrete choice
-            of the step that follows, and the weapons, smokes, flashes, grenades and work that it began with.
+            of the step that follows, and the weapons, smokes, flashes, grenades, molotovs and work that it
+            began with.
             A copy with other frames or players loses them.
     """
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .view import MAX_SMOKES
+from .._base.compiled import i64, part
+from ..maps.footing import Spot
+from .view import MAX_FIRES, MAX_SMOKES
 
 MAX_PLAYERS = 64  # who sees whom is one 64-bit word a player
 Record = Any  # one element of a structured array: kernels reach its fields as attributes
@@ -47,12 +49,17 @@ ROUND = np.dtype(
         ("bomb_carrier", "i1"),
         ("bomb_site", "i1"),
         ("smokes", "i1"),  # how many of Scene.smokes count
+        ("fires", "i1"),  # likewise
         ("fresh", "?"),
     ],
     align=True,
 )
 
-SMOKE = np.dtype([("x", "f4"), ("y", "f4"), ("z", "f4"), ("until", "f4"), ("cell", "i4")], align=True)
+# A smoke or a fire. The latter's `owner` is whoever threw it, and it spares the players of a bit set.
+AREA = np.dtype(
+    [*((name, "f4") for name in ("x", "y", "z", "until")), ("cell", "i4"), ("owner", "i2"), ("spared", "u2")],
+    align=True,
+)
 
 
 class Scene(NamedTuple):
@@ -60,13 +67,19 @@ class Scene(NamedTuple):
 
     players: np.ndarray  # (games, players) PLAYER
     round: np.ndarray  # (games,) ROUND
-    smokes: np.ndarray  # (games, MAX_SMOKES) SMOKE
+    smokes: np.ndarray  # (games, MAX_SMOKES) AREA
+    fires: np.ndarray  # (games, MAX_FIRES) AREA
 
 
 def empty_scene(games: int, players: int) -> Scene:
-    scene = Scene(
-        np.zeros((games, players), PLAYER), np.zeros(games, ROUND), np.zeros((games, MAX_SMOKES), SMOKE)
-    )
+    areas = (np.zeros((games, most), AREA) for most in (MAX_SMOKES, MAX_FIRES))
+    scene = Scene(np.zeros((games, players), PLAYER), np.zeros(games, ROUND), *areas)
     scene.players["hit_by"] = scene.players["hit_with"] = -1
     scene.round["bomb_cell"] = scene.round["bomb_carrier"] = scene.round["bomb_site"] = -1
     return scene
+
+
+@part
+def spot_of(thing: Record) -> Spot:
+    """Return where a player, a smoke, a fire or a grenade is."""
+    return thing.x, thing.y, thing.z, i64(thing.cell)

@@ -12,10 +12,11 @@ from .._base.compiled import part, pinned, u32
 from .._base.errors import InputError
 from .._base.intrinsics import lowest_bit
 from .._base.streams import streams
+from ..maps.footing import Spot
 from .hearing import hear
-from .scene import Scene
+from .scene import Scene, spot_of
 from .view import BombState, TeamView, empty_view
-from .vision import Optics, X, Y, Z, faces_cell, see_cells, sees_cell
+from .vision import Optics, X, Y, Z, notices, see_cells, sees, spot_in
 
 SENSES = ("sight", "all")
 BEEP_RANGE = 600.0  # within it, defenders can tell just where a planted bomb lies
@@ -44,7 +45,7 @@ class Senses:
     ) -> None:
         games, players = scene.players.shape
         self.optics, self.scene, self.team = optics, scene, team
-        self.view = empty_view(games, size, players - size, len(optics.sight))
+        self.view = empty_view(games, size, players - size, len(optics.stands))
         self.noise = streams(seeds, team.side)
 
     def update(self, games: np.ndarray) -> None:
@@ -71,7 +72,11 @@ def sense(
         _note_sightings(scene, game, team, sighted, view)
         _note_deaths(optics, scene, game, team, view)
         _note_bomb(optics, scene, game, team, view)
-        _note_smokes(optics, scene, game, team, view)
+        now, mates = scene.round[game], scene.players[game, team.first : team.first + view.alive.shape[1]]
+        view.smokes[game] = _note_areas(
+            optics, mates, scene.smokes[game], now.smokes, view.smoke_position[game]
+        )
+        view.fires[game] = _note_areas(optics, mates, scene.fires[game], now.fires, view.fire_position[game])
         if team.hears:
             hear(scene, game, team.first, sighted, view, noise)
 
@@ -94,7 +99,10 @@ def _clear_lists(view: TeamView, game: int) -> None:
     for slot in range(view.smokes[game]):
         for axis in range(3):
             view.smoke_position[game, slot, axis] = 0
-    view.sightings[game] = view.deaths[game] = view.sounds[game] = view.smokes[game] = 0
+    for slot in range(view.fires[game]):
+        for axis in range(3):
+            view.fire_position[game, slot, axis] = 0
+    view.sightings[game] = view.deaths[game] = view.sounds[game] = 0
     if view.fresh[game]:
         for axis in range(4):
             view.last_sighting[game, axis] = -1
@@ -149,10 +157,10 @@ def _first_by_place(scene: Scene, game: int, candidates: np.uint64) -> int:
 
 
 @part
-def _team_sees(optics: Optics, scene: Scene, game: int, team: Team, size: int, cell: int) -> bool:
+def _team_sees(optics: Optics, scene: Scene, game: int, team: Team, size: int, spot: Spot) -> bool:
     seen = False
     for index in range(team.first, team.first + size):
-        seen |= sees_cell(optics, scene, game, scene.players[game, index], cell)
+        seen = seen or sees(optics, scene, game, scene.players[game, index], spot)
     return seen
 
 
@@ -168,7 +176,8 @@ def _note_deaths(optics: Optics, scene: Scene, game: int, team: Team, view: Team
         respawns += opponent.respawned
         if opponent.died:
             ours = team.first <= opponent.hit_by < team.first + size
-            cell = opponent.cell if ours or _team_sees(optics, scene, game, team, size, opponent.cell) else -1
+            known = ours or _team_sees(optics, scene, game, team, size, spot_of(opponent))
+            cell = opponent.cell if known else -1
             slot = view.deaths[game]
             view.deaths[game] += 1
             while slot and view.death_cell[game, slot - 1] < cell:
@@ -186,7 +195,7 @@ def _note_bomb(optics: Optics, scene: Scene, game: int, team: Team, view: TeamVi
     if team.side != 0:
         found = planted and not now.fresh and view.bomb_state[game] == PLANTED and view.bomb_cell[game] >= 0
         if planted or state == DROPPED:
-            found = found or _team_sees(optics, scene, game, team, size, cell)
+            found = found or _team_sees(optics, scene, game, team, size, spot_in(optics, cell))
         for mate in range(size if planted and not found else 0):
             square = 0.0
             for axis in range(3):
@@ -201,12 +210,16 @@ def _note_bomb(optics: Optics, scene: Scene, game: int, team: Team, view: TeamVi
 
 
 @part
-def _note_smokes(optics: Optics, scene: Scene, game: int, team: Team, view: TeamView) -> None:
-    for index in range(scene.round[game].smokes):
-        smoke = scene.smokes[game, index]
-        for mate in range(view.alive.shape[1]):
-            if faces_cell(optics, scene.players[game, team.first + mate], smoke.cell):
-                for axis, value in enumerate((smoke.x, smoke.y, smoke.z)):
-                    view.smoke_position[game, view.smokes[game], axis] = value
-                view.smokes[game] += 1
+def _note_areas(
+    optics: Optics, mates: np.ndarray, areas: np.ndarray, count: int, positions: np.ndarray
+) -> int:
+    """List the smokes or the fires that any teammate notices, and return how many those are."""
+    known = 0
+    for index in range(count):
+        for mate in range(len(mates)):
+            if notices(optics, mates[mate], areas[index]):
+                for axis, value in enumerate((areas[index].x, areas[index].y, areas[index].z)):
+                    positions[known, axis] = value
+                known += 1
                 break
+    return known

@@ -11,7 +11,7 @@ from ..maps import GameMap
 from ..maps.heights import on_floor
 from ..rounds.types import FLASHED, HAS_BOMB, TELEPORT_SPEED, TIME_TOLERANCE, Event, Round, Weapon
 from .scene import MAX_PLAYERS, Scene, empty_scene
-from .view import MAX_SMOKES, BombState
+from .view import BombState
 
 PLANT_SECONDS = 3.2  # logs seldom record the start of a plant, so it is counted back from the end
 
@@ -48,12 +48,12 @@ def stage(game_map: GameMap, one: Round, step: float, sizes: Sequence[int]) -> t
     scene.round["time"] = one.time
     scene.round["fresh"][0] = True
     _stage_tracks(game_map, one, step, slots, scene.players)
-    _stage_fire(one, step, slots, scene.players)
+    _stage_gunfire(one, step, slots, scene.players)
     _stage_bomb(game_map, one, step, slots, scene)
-    _stage_smokes(game_map, one, scene)
+    _stage_areas(game_map, one, Event.SMOKE, slots, scene.smokes, scene.round["smokes"])
+    _stage_areas(game_map, one, Event.FIRE, slots, scene.fires, scene.round["fires"])
     scene.round["time"] += one.clock_start
     scene.round["planted_at"] += one.clock_start - one.extra.get("fuse_burnt", 0.0)
-    scene.smokes["until"] += one.clock_start
     valid = np.zeros(scene.players.shape, bool)
     valid[:, slots] = one.valid
     return scene, valid
@@ -91,7 +91,7 @@ def _events(one: Round, step: float, *kinds: Event) -> tuple[np.ndarray, np.ndar
     return events[steps < len(one.time)], steps[steps < len(one.time)]
 
 
-def _stage_fire(one: Round, step: float, slots: np.ndarray, players: np.ndarray) -> None:
+def _stage_gunfire(one: Round, step: float, slots: np.ndarray, players: np.ndarray) -> None:
     events, steps = _events(one, step, Event.SHOT, Event.DAMAGE, Event.KILL)
     gun = (events["weapon"] >= Weapon.PISTOL) & (events["weapon"] <= Weapon.SNIPER) & (events["actor"] >= 0)
     players["fired"][steps[gun], slots[events["actor"][gun]]] = True
@@ -147,15 +147,12 @@ def _stage_bomb(game_map: GameMap, one: Round, step: float, slots: np.ndarray, s
     )
 
 
-def _stage_smokes(game_map: GameMap, one: Round, scene: Scene) -> None:
-    for event in one.events[one.events["kind"] == Event.SMOKE]:
-        count = scene.round["smokes"]
-        steps = np.flatnonzero(
-            (one.time >= event["time"]) & (one.time < event["until"]) & (count < MAX_SMOKES)
-        )
-        scene.smokes[steps, count[steps]] = (
-            *event["position"],
-            event["until"],
-            game_map.locate(event["position"]),
-        )
+def _stage_areas(
+    game_map: GameMap, one: Round, kind: Event, slots: np.ndarray, areas: np.ndarray, count: np.ndarray
+) -> None:
+    for event in one.events[one.events["kind"] == kind]:
+        lasting = (one.time >= event["time"]) & (one.time < event["until"])
+        steps, cell = np.flatnonzero(lasting & (count < areas.shape[1])), game_map.locate(event["position"])
+        owner = slots[event["actor"]] if event["actor"] >= 0 else -1
+        areas[steps, count[steps]] = (*event["position"], event["until"] + one.clock_start, cell, owner, 0)
         count[steps] += 1

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-MAX_SMOKES = 12
+from .._base.compiled import i64, part
+from ..maps.footing import Spot
+
+MAX_SMOKES, MAX_FIRES = 12, 8
 
 
 class Sound(IntEnum):
@@ -31,7 +34,7 @@ class BombState(IntEnum):
 class TeamView(NamedTuple):
     """What one team senses, as arrays with a leading game axis, in world units, seconds and degrees.
 
-    They are overwritten at every step, so keep a `copy()`. Sightings, deaths, sounds and smokes are
+    They are overwritten at every step, so keep a `copy()`. Sightings, deaths, sounds, smokes and fires are
     lists: the first `sightings[game]` entries (and so on) count, in an order that tells nothing of
     who is who, and the rest hold -1 for cells and indices and 0 otherwise.
 
@@ -46,7 +49,8 @@ class TeamView(NamedTuple):
         blind: (games, team) bool, flashed and seeing nothing.
         killed_with: (games, team) kill feed: the class that killed this teammate this step, or -1.
         killed_by: (games, team) kill feed: the killer's identity, where identities show, or -1.
-        seen: (games, words) uint64; cell c is in sight if bit c & 63 of word c >> 6 is set.
+        seen: (games, words) uint64; cell c is wholly in sight if bit c & 63 of word c >> 6 is set.
+            Nobody hides in such a cell. An opponent may also be sighted in one that is only partly in sight.
         opponents_alive: (games,).
         respawns: (games,) opponents who came back to life this step.
         sightings: (games,) opponents in sight.
@@ -68,9 +72,10 @@ class TeamView(NamedTuple):
         bomb_site: (games,) where it is planted, or -1.
         bomb_cell: (games,) -1 until the team knows exactly.
         bomb_time: (games,) seconds since the plant, or -1.
-        smokes: (games,) smokes that a teammate is looking at.
+        smokes: (games,) smokes that a teammate is looking at, or is near.
         smoke_position: (games, slots, 3).
         hears: (games,) bool, whether the team listened in this step. If not, no sound is no sign of silence.
+        fires, fire_position: as for smokes.
     """
 
     fresh: np.ndarray
@@ -119,6 +124,9 @@ class TeamView(NamedTuple):
     smoke_position: np.ndarray
 
     hears: np.ndarray
+
+    fires: np.ndarray
+    fire_position: np.ndarray
 
     def copy(self) -> TeamView:
         """Return a snapshot that later steps do not overwrite."""
@@ -171,4 +179,18 @@ def empty_view(games: int, team: int, opponents: int, cells: int) -> TeamView:
         smokes=filled(np.int32),
         smoke_position=filled(np.float32, MAX_SMOKES, 3),
         hears=filled(np.bool_),
+        fires=filled(np.int32),
+        fire_position=filled(np.float32, MAX_FIRES, 3),
     )
+
+
+@part
+def own_spot(view: TeamView, game: int, mate: int) -> Spot:
+    at = view.position[game, mate]
+    return at[0], at[1], at[2], i64(view.cell[game, mate])
+
+
+@part
+def sighted_spot(view: TeamView, game: int, slot: int) -> Spot:
+    at = view.sighting_position[game, slot]
+    return at[0], at[1], at[2], i64(view.sighting_cell[game, slot])

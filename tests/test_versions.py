@@ -20,9 +20,9 @@ from versions import differences, pin_anew, pinned_rows, take
 
 PINNED = {part: pinned_rows(entry) for part, entry in read_json(VERSIONS).items()}
 WORK = {
-    "plant-v0": [Event.PLANT],
-    "hold-v0": [Event.KILL, Event.DEFUSE],
-    "tiny-scripted-v0": [Event.KILL, Event.PLANT],
+    "plant-v1": [Event.PLANT],
+    "hold-v1": [Event.KILL, Event.DEFUSE],
+    "tiny-scripted-v1": [Event.KILL, Event.PLANT],
 }
 PHYSICS = Physics()
 SMALL_CHANGES = {
@@ -65,22 +65,22 @@ def test_a_tasks_trajectory_holds_the_fights_and_bomb_work_that_the_task_has(nam
 
 
 @pytest.mark.parametrize("change", SMALL_CHANGES)
-@pytest.mark.parametrize("part", ["rules/defuse", "tasks/tiny-scripted-v0"])
+@pytest.mark.parametrize("part", ["rules/defuse", "tasks/tiny-scripted-v1"])
 def test_a_small_change_of_rules_shows_in_the_trajectory_alone(part, change):
     rules = Rules(**SMALL_CHANGES[change])
     changed = (
         partial(defuse_pin, rules)
         if part == "rules/defuse"
-        else partial(task_pin, replace(TASKS["tiny-scripted-v0"], rules=rules))
+        else partial(task_pin, replace(TASKS["tiny-scripted-v1"], rules=rules))
     )
     rows = take(Pin(changed)) | {"definition": PINNED[part]["definition"]}
     assert differences(PINS[part], PINNED[part], rows)
 
 
 def test_a_tasks_budget_is_part_of_its_pin():
-    rows = take(Pin(partial(task_pin, replace(TASKS["plant-v0"], samples=1))))
-    found = differences(PINS["tasks/plant-v0"], PINNED["tasks/plant-v0"], rows)
-    assert found == [f"samples is 1, and was {TASKS['plant-v0'].samples}"]
+    rows = take(Pin(partial(task_pin, replace(TASKS["plant-v1"], samples=1))))
+    found = differences(PINS["tasks/plant-v1"], PINNED["tasks/plant-v1"], rows)
+    assert found == [f"samples is 1, and was {TASKS['plant-v1'].samples}"]
 
 
 def pin_of(*numbers):
@@ -102,9 +102,9 @@ def test_pinning_anew_raises_the_version_of_what_changed_and_no_other(tmp_path):
 
 def test_a_changed_task_is_refused_until_it_has_a_new_name(tmp_path, capsys):
     path = tmp_path / "versions.json"
-    pin_anew({"tasks/duel-v0": pin_of(1)}, path, ["tasks/duel-v0"])
+    pin_anew({"tasks/duel-v1": pin_of(1)}, path, ["tasks/duel-v1"])
     before = path.read_text()
-    assert pin_anew({"tasks/duel-v0": pin_of(2)}, path, ["tasks/duel-v0"]) == 1
+    assert pin_anew({"tasks/duel-v1": pin_of(2)}, path, ["tasks/duel-v1"]) == 1
     assert "needs a new name: duel-v1" in capsys.readouterr().err
     assert path.read_text() == before
     assert pin_anew({"tasks/duel-v1": pin_of(2)}, path, ["tasks/duel-v1"]) == 0

@@ -133,6 +133,8 @@ def view_marks(game_map: GameMap, view: TeamView, step: float, rival: int, game:
     end, death_seconds = time + step, _RESPAWN_MARK_SECONDS if game == "deathmatch" else FOREVER
     for at in view.smoke_position[: view.smokes]:
         yield Mark("smoke", time, end, at)
+    for at in view.fire_position[: view.fires]:
+        yield Mark("fire", time, end, at)
     if view.bomb_cell >= 0 and view.bomb_state != BombState.CARRIED:
         kind = "planted" if view.bomb_state == BombState.PLANTED else "bomb"
         yield Mark(kind, time, end, game_map.centers[view.bomb_cell])
@@ -167,12 +169,16 @@ def view_notices(game_map: GameMap, before: TeamView, view: TeamView) -> Iterato
 
 
 def _joined(marks: list[Mark]) -> list[Mark]:
-    """Return one mark in place of each unbroken run of the same smoke or bomb."""
+    """Return one mark in place of each unbroken run of the same smoke, fire or bomb."""
     joined: list[Mark] = []
     latest: dict[tuple[Any, ...], int] = {}
     for mark in marks:
         key = (mark.kind, *mark.at)
-        last = joined[latest[key]] if mark.kind in ("smoke", "bomb", "planted") and key in latest else None
+        last = (
+            joined[latest[key]]
+            if mark.kind in ("smoke", "fire", "bomb", "planted") and key in latest
+            else None
+        )
         if last is not None and np.isclose(last.until, mark.start):
             joined[latest[key]] = last._replace(until=mark.until)
             continue

@@ -149,7 +149,7 @@ def _meet(me: Agent, team: Fighters, bold: float) -> int:
     view, plan, travel = team.sensed, team.memory[me.game, me.mate], team.tables.ground.travel
     there, cover, least = view.sighting_cell[me.game, me.target], -1, COVER_WITHIN
     for cell in range(len(travel) if bold + STEADINESS < 0 else 0):
-        if travel[cell, me.cell] < least and not has_bit(team.tables.sight[there], cell):
+        if travel[cell, me.cell] < least and not has_bit(team.tables.sight.table[there], cell):
             cover, least = cell, float(travel[cell, me.cell])
     if cover >= 0:
         plan.mode, plan.until, plan.goal = FLEE, view.time[me.game] + FLEE_SECONDS, cover

@@ -8,8 +8,7 @@ from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import WORK
-from ...games.engine.actions import INTERACT, RUN, SMOKE_FAR, SPEED, USE, WALK
-from ...games.engine.reading import SMOKES
+from ...games.engine.actions import INTERACT, RUN, USE, WALK
 from ...senses.sensing import DROPPED, PLANTED
 from ..perception.sensed import Agent
 from ..steering import look_at
@@ -97,8 +96,6 @@ def attack(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
     plan, role, now = team.plans[game], team.roles[game, me.mate], view.time[game]
     if plan.planted:
         plans.hold_post(action, me, team)
-        if action[SPEED] == 0 and row[SMOKES] > 0 and uniform(team.stream, game) < 0.05 * team.tables.step:
-            action[USE] = SMOKE_FAR
     elif plan.saving:
         plans.hide_at(action, me, team, team.tables.spawns[T])
     elif view.bomb_state[game] == DROPPED and plans.is_nearest(me, team, view.bomb_cell[game]):

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._base.bits import has_bit
 from ..._base.compiled import part
 from ...games.defuse.bomb import T
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, NOTHING, SPEED, SPRAY, TURN, USE, WALK, WEAPON
 from ...games.engine.state import PISTOL
+from ...maps.footing import find_footing, stand_of
 from ...maps.ground import next_hop
+from ...maps.sight import in_line
 from ...senses.hearing import HIT
-from ...senses.sensing import PLANTED
 from ..perception.sensed import Agent, distance_to
-from ..steering import face_target, foresee, turn_to
+from ..steering import face_target, foresee, keep_out_of_fire, turn_to
 from .attack import SPARE_SECONDS
 from .defence import DEFUSE_SECONDS
-from .plans import Team, run_to, source_of, walk_length
-from .throwing import choose_throw
+from .plans import Team, is_pressing, run_to, source_of, walk_length
+from .throwing import use_grenades
 
 HEARSAY = 1.5  # a sound counts as this many times as far off as a sighting
 HURRY_FROM = 0.8  # of the round's clock
@@ -67,15 +67,17 @@ def react(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
                 action[SPEED] = 0
     elif now < role.attention_until:
         _watch(action, me, team, role.attention)
-    if not late and action[USE] == NOTHING and now < role.attention_until:
-        action[USE] = choose_throw(me, team)
+    if not late and action[USE] == NOTHING and me.target < 0:
+        use_grenades(action, me, team)
+    if team.sensed.fires[me.game] and not late:
+        keep_out_of_fire(action, me, team.sensed, team.tables)
 
 
 @part
 def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
     """Aim where an opponent in the cell `theirs` would appear, and wait, or close in unheard to help."""
     view, game, tactics, apart = team.sensed, me.game, team.tactics, walk_length(team, me.cell, theirs)
-    pressing = (team.side == T) != (view.bomb_state[game] == PLANTED)
+    pressing = is_pressing(team, game)
     hurried = pressing and (view.bomb_time[game] >= 0 or view.time[game] > HURRY_FROM * team.round_seconds)
     free = view.bomb_carrier[game] != me.mate and action[USE] == NOTHING
     if view.sightings[game] and apart < tactics.help_range and free:
@@ -85,8 +87,10 @@ def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
     if apart < tactics.careful_range and not hurried:
         action[SPEED] = min(action[SPEED], WALK)
     (x, y, cell, _), corner = foresee(action, me, team.tables), theirs
-    for _ in range(len(team.tables.sight)):  # along their way here, until they would be in sight
-        if has_bit(team.tables.sight[cell], corner):
+    footing = team.tables.ground.footing
+    eye = find_footing(footing, x, y, cell, x, y, np.inf)
+    for _ in range(len(footing.stands)):  # along their way here, until they would be in sight
+        if in_line(team.tables.sight, eye, stand_of(footing, corner)):
             break
         corner = next_hop(team.tables.ground, corner, cell)[0]
     if corner != cell:

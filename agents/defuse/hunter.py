@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._base.compiled import pinned
 from ..._base.errors import InputError
-from ...games.engine.actions import SPEED, TURN, WALK, turn_choice
+from ...games.engine.actions import SMOKE_NEAR, SPEED, TURN, USE, WALK, turn_choice
 from ...games.engine.threats import site_weights
 from ...predictors.protocol import Belief
 from ..bot import NO_BELIEF, Bot, KernelPolicy, Policy, Seat
@@ -62,16 +62,16 @@ class _HunterPolicy(KernelPolicy):
 
 @pinned
 def _heed_belief(actions: np.ndarray, team: Team, watch: Watch) -> None:
-    """Amend scripted actions. Players who see an opponent are already doing what they should."""
+    """Amend scripted actions. Players who see an opponent or throw are already doing what they should."""
     for game in range(len(actions)):
         view, likely = team.sensed, list_likely(watch, game)
         unhurried = view.bomb_time[game] < 0 and view.time[game] < HURRY_FROM * team.round_seconds
         for mate, action in enumerate(actions[game]):
             me = sense(view, game, mate)
-            if view.alive[game, mate] and me.target < 0:
+            if view.alive[game, mate] and me.target < 0 and action[USE] < SMOKE_NEAR:
                 x, y, cell, _ = foresee(action, me, team.tables)
                 entry, threat = greatest_threat(watch, game, likely, cell)
                 if threat > team.tactics.watch_mass:
                     action[TURN] = turn_choice(turn_to(me, team.tables, entry, x, y))
-                if threat > team.tactics.careful_mass and unhurried:
+                if threat > team.tactics.careful_mass and unhurried and not view.fires[game]:
                     action[SPEED] = min(action[SPEED], WALK)

@@ -8,13 +8,16 @@ import numpy as np
 
 from ..._base.compiled import i64, part
 from ..._base.streams import below, uniform
+from ...games.defuse.bomb import T
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
 from ...games.engine.map_tables import MapTables
 from ...games.engine.points import HALF_FAR
 from ...maps.locating import locate_point
+from ...rounds.throws import GRENADES
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from ...senses.scene import Record
+from ...senses.sensing import PLANTED
 from ..perception.sensed import Agent
 from ..steering import go_to, look_at
 from .playbook import POSTS, Playbook
@@ -28,7 +31,8 @@ PLAN = np.dtype(
         ("site", "i8"),  # T: the site to take. CT: the site under attack, or -1
         ("go_at", "f8"),  # T: when to leave the staging points. CT: when the alarm lapses
         ("alarm", "f8"),  # CT: the weight of recent evidence at `site`
-        ("flashed_until", "f8"),  # no second flash is thrown before then
+        ("thrown_at", "f8", (len(GRENADES),)),  # when the team last threw each kind of grenade
+        ("thrown_to", "i8", (len(GRENADES),)),  # and the cell in which it landed
         ("planted", "?"),  # the team has reacted to the plant
         ("going", "?"),  # CT: the retake has begun
         ("saving", "?"),  # the round is given up, to stay alive
@@ -83,8 +87,14 @@ def run_to(action: np.ndarray, me: Agent, team: Team, goal: int) -> None:
 
 @part
 def take_post(role: Record, posts: np.ndarray, side: int, team: Team, game: int) -> None:
-    """Choose one of the posts against `side` on the role's site and approach."""
-    post = posts[side, role.site, role.approach, below(team.stream, game, POSTS)]
+    """Choose one of the posts against `side` on the role's site and approach, if possible a free one."""
+    first, role.post = below(team.stream, game, POSTS), -1
+    for offset in range(POSTS):
+        post, taken = posts[side, role.site, role.approach, (first + offset) % POSTS], False
+        for mate, other in enumerate(team.roles[game]):
+            taken |= other.post == post[0] and team.sensed.alive[game, mate]
+        if not taken:
+            break
     role.post, role.watch = post[0], post[1]
 
 
@@ -151,6 +161,12 @@ def source_of(team: Team, game: int, slot: int) -> int:
     u = (origin[0] + reach * np.cos(bearing) - origin_x) / cell_size
     v = (origin[1] + reach * np.sin(bearing) - origin_y) / cell_size
     return locate_point(grid, team.tables.ground.centers, u, v, origin[2], cell_size)
+
+
+@part
+def is_pressing(team: Team, game: int) -> bool:
+    """Whether the clock is against the team."""
+    return (team.side == T) != (team.sensed.bomb_state[game] == PLANTED)
 
 
 @part

@@ -73,11 +73,16 @@ class _Planner:
             book.gaze[side, site] = self._gaze(self.sites[site], book.posts[side, site, ..., 0].ravel())
         return book
 
+    def _sees(self, cells: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(cells, others) whether players who stand in them are in line."""
+        stands = self.map.footing.stands
+        return self.map.can_see(stands[cells, None], stands[others])
+
     def _gaze(self, site: int, posts: np.ndarray) -> np.ndarray:
         """Of the places where opponents wait, those about to come into view; and of them, the middle one."""
         hops, spots = self.ground.hops["cell"], np.append(posts, [site] * 3)
         onward = hops[np.arange(len(hops)), self.map.travel[site, hops].argmin(axis=1)]
-        shows = unpack(self.map.sight[spots], self.map.n_cells)[:, onward[onward]].T
+        shows = self._sees(onward[onward], spots)
         offset = self.map.centers[spots, :2] - self.map.centers[:, None, :2]
         length = np.linalg.norm(offset, axis=-1, keepdims=True) + self.map.cell_size
         way = offset / length * shows[..., None]
@@ -113,7 +118,7 @@ class _Planner:
     def _posts(self, path: np.ndarray, area: np.ndarray) -> np.ndarray:
         """Cells of `area` with cover, from which the path first shows at a good range."""
         cells = np.flatnonzero(area)
-        sees = unpack(self.map.sight[cells], self.map.n_cells)[:, path]
+        sees = self._sees(cells, path)
         if not sees.any():
             return np.tile([path[-1], path[max(len(path) - 6, 0)]], (POSTS, 1))
         cells, sees = cells[sees.any(axis=1)], sees[sees.any(axis=1)]

@@ -26,10 +26,10 @@ class Rusher(Bot):
     reads_belief = reads_seen_cells = False
 
     def start(self, seat: Seat) -> Policy:
-        team, centers = make_team(seat, Tactics()), seat.game_map.centers
+        team, stands = make_team(seat, Tactics()), seat.game_map.footing.stands
         # It watches where the opponents' shortest way to each site comes into view of its centre.
         paths = team.book.path[1 - seat.side, :, 0]
-        visible = seat.game_map.can_see(centers[team.tables.sites, None], centers[paths])
+        visible = seat.game_map.can_see(stands[team.tables.sites, None], stands[paths])
         return KernelPolicy(_rush, team, paths[np.arange(len(paths)), visible.argmax(axis=1)])
 
 

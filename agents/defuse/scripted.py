@@ -65,7 +65,9 @@ def play_scripted(rows: np.ndarray, actions: np.ndarray, team: Team) -> None:
 def make_plans(team: Team, game: int) -> None:
     if team.sensed.fresh[game]:
         plan = team.plans[game]
-        plan.planted, plan.going, plan.saving, plan.flashed_until = False, False, False, 0.0
+        plan.planted, plan.going, plan.saving = False, False, False
+        for kind in range(len(plan.thrown_at)):
+            plan.thrown_at[kind], plan.thrown_to[kind] = -np.inf, 0
         for role in team.roles[game]:
             role.post, role.wait_until = -1, 0.0
             role.attention_until, role.calm_at = 0.0, team.sensed.time[game]

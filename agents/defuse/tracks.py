@@ -11,6 +11,7 @@ from ...games.defuse.replay import SideLog
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, SPRAY, TURN, USE, turn_choice
 from ..perception.memory import fields
 from ..perception.sensed import Agent, distance_to
+from ..steering import depth_in_fire
 from .plans import Team, run_to, walk_length
 
 NO_TRACK = -1
@@ -51,20 +52,25 @@ def keep_a_track(me: Agent, team: Team, following: Following) -> None:
 
 @part
 def keep_to_track(action: np.ndarray, me: Agent, team: Team, following: Following) -> bool:
-    """Take the track's next cue, and say so. Or else, if alert or away from it, walk along it or to it."""
+    """Take the track's next cue, and say so. Or else, if alert, at a fire or away, walk along it or to it."""
     log, own, role = following.log, following.followers[me.game, me.mate], team.roles[me.game, me.mate]
     coming, row, now = _coming(log, me.game), _within_reach(me, team, following), team.sensed.time[me.game]
     timely, own.scripted = row == coming and own.track == me.mate, False
-    if row < 0 or own.surprised or (not timely if me.target >= 0 else now < role.attention_until):
+    point = log.tracks[max(row, 0), own.track]
+    burns = not (point.braves and timely) and depth_in_fire(
+        team.sensed, me.game, team.tables, point.x, point.y, point.cell
+    )
+    if row < 0 or burns or own.surprised or (not timely if me.target >= 0 else now < role.attention_until):
         goal = log.tracks[row if row >= 0 else min(own.row + 1, coming), own.track]
         run_to(action, me, team, goal.cell)
-        if row >= 0:
+        if row >= 0 and not burns:
             own.row, action[TURN] = row, turn_choice(goal.yaw - me.yaw)
-        elif own.track != me.mate:
+        elif row < 0 and own.track != me.mate:
             own.row = coming
         return False
     log.cues[me.game, me.mate] = log.tracks[row, own.track]
     cue, role.attention_until, role.calm_at = log.cues[me.game, me.mate], 0.0, now
+    cue.throws = -1 if row == own.row else cue.throws
     cue.follows, cue.reacts, cue.timely, own.row, own.led = True, True, timely, row, True
     action[USE], action[FIRE] = INTERACT * cue.works, SPRAY if cue.fires and timely else AT_WILL
     return True

@@ -12,9 +12,10 @@ import numpy as np
 from ..._base.compiled import pinned
 from ...games.engine import actions as parts
 from ...games.engine.aiming import CLUMSINESS, WIDEST_ERROR
-from ...games.engine.game import Game
-from ...games.engine.grenades import FAR_THROW, FLASH_THROW, GRENADE_THROW, NEAR_THROW, Columns, landing
+from ...games.engine.game import Game, World
 from ...games.engine.terms import FINEST_AIM, LEAST_DISTANCE, ON_TARGET, USUAL_DISTANCE
+from ...games.engine.throws import KINDS, landing
+from ...maps.footing import Spot
 from ...predictors.tracker.feed import Frame
 from ...predictors.tracker.frames import WEAPONS, FrameReader, Sighting
 from .detours import Detours
@@ -22,12 +23,7 @@ from .detours import Detours
 ACCELERATION, FASTEST_TURN = 2000.0, 600.0  # world units and degrees, by the second
 NOTICE, TRIGGER = 0.15, 0.1  # seconds from a sighting to a new choice, and from that to the first shot
 SLOWNESS = 0.45  # seconds that a skill of 0 adds to the first
-THROWS = {
-    parts.SMOKE_NEAR: ("smoke", NEAR_THROW),
-    parts.SMOKE_FAR: ("smoke", FAR_THROW),
-    parts.FLASH: ("flash", FLASH_THROW),
-    parts.GRENADE: ("grenade", GRENADE_THROW),
-}
+THROWS = ("smoke", "flash", "grenade", "molotov")  # by kind
 CLIMBS, WEAPON_NAMES, IDLE = (None, "up", "down"), (None, *WEAPONS), (0,) * len(parts.SIZES)
 
 
@@ -42,7 +38,8 @@ class Command(NamedTuple):
         interact: whether to go on planting or defusing.
         climb: "up" or "down" where a ladder, a jump or a drop is meant, or None.
         draw: in one frame only, the weapon class to take in hand; or None.
-        throw, throw_at: in one frame only, "smoke", "flash" or "grenade", and (3,) where it should land.
+        throw, throw_at: in one frame only, "smoke", "flash", "grenade" or "molotov", and (3,) where it should
+            land.
         drop: in one frame only, whether to drop the bomb.
         action: the bot's latest choice, as the env's seven parts.
     """
@@ -78,8 +75,8 @@ class Body:
     def warm_up(game: Game) -> None:
         """Load the kernels that are seldom needed."""
         x, y, _ = game.game_map.centers[0].tolist()
-        _landing(game.game_map.sight, game.world.columns, x, y, 0, 1.0, 0.0, NEAR_THROW)
-        Detours(game.world.ground).check(0.0, (x, y, 0), complex(NEAR_THROW), 0, 0j)
+        _landing(game.world, parts.SMOKE_NEAR, x, y, 0.0, 0, 0.0)
+        Detours(game.world.ground).check(0.0, (x, y, 0), complex(USUAL_DISTANCE), 0, 0j)
 
     def watch(self, time: float, sees: bool) -> bool:
         """Note whether the player has an opponent in sight. Says if that is news."""
@@ -95,7 +92,7 @@ class Body:
 
         The last action's move is checked for an obstacle only if frames have been `steady` since.
         """
-        (x, y, _, yaw), cell, game = frame.poses[mate].tolist(), int(frame.cells[mate]), self._game
+        (x, y, z, yaw), cell, game = frame.poses[mate].tolist(), int(frame.cells[mate]), self._game
         draws = action[parts.WEAPON] not in (0, 1 + in_hand)
         top_speed = game.rules.physics.speeds[action[parts.WEAPON] - 1 if draws else in_hand]
         if self._start is None:
@@ -108,14 +105,14 @@ class Body:
         self._wanted = cmath.rect(speed, math.radians(yaw + action[parts.DIRECTION] * 360 / parts.DIRECTIONS))
         self._facing, self._goal = yaw, yaw + int(parts.TURNS[action[parts.TURN]])
         self._rate = abs(_turn(self._yaw, self._goal)) / game.rules.step
-        self._armed = not (draws or action[parts.USE] == parts.INTERACT or action[parts.USE] in THROWS)
+        self._armed = not (
+            draws or action[parts.USE] == parts.INTERACT or action[parts.USE] >= parts.SMOKE_NEAR
+        )
         self._once = {"draw": WEAPON_NAMES[action[parts.WEAPON] * draws]}
         self._once["drop"] = action[parts.USE] == parts.DROP
-        if action[parts.USE] in THROWS:
-            name, reach = THROWS[action[parts.USE]]
-            way = cmath.rect(1.0, math.radians(yaw))
-            lands = _landing(game.game_map.sight, game.world.columns, x, y, cell, way.real, way.imag, reach)
-            self._once |= {"throw": name, "throw_at": self._reader.to_game(game.game_map.centers[lands])}
+        if (use := action[parts.USE]) >= parts.SMOKE_NEAR:
+            lands = self._reader.to_game(np.array(_landing(game.world, use, x, y, z, cell, self._goal)[:3]))
+            self._once |= {"throw": THROWS[KINDS[use - parts.SMOKE_NEAR]], "throw_at": lands}
 
     def advance(self, seconds: float) -> None:
         """Count the last command as having held for so long."""
@@ -185,7 +182,6 @@ def _turn(start: float, end: float) -> float:
 
 
 @pinned
-def _landing(
-    sight: np.ndarray, columns: Columns, x: float, y: float, cell: int, dx: float, dy: float, reach: float
-) -> int:
-    return landing(sight, columns, (x, y, cell), dx, dy, reach)
+def _landing(world: World, use: int, x: float, y: float, z: float, cell: int, yaw: float) -> Spot:
+    dx, dy = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
+    return landing(world.lineups, world.columns, world.ground.footing, use, (x, y, z, cell), dx, dy).spot

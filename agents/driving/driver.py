@@ -139,6 +139,7 @@ class Driver:
         blind: ArrayLike | None = None,
         health: ArrayLike | None = None,
         smokes: Points | None = None,
+        fires: Points | None = None,
         bomb: Mapping[str, Any] | None = None,
         sounds: Sequence[Mapping[str, str | float]] | None = None,
         visible: Visible | None = None,
@@ -147,14 +148,28 @@ class Driver:
         """Take in one frame, and give a command for each teammate. A frame that is refused changes nothing.
 
         Args:
-            time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible:
+            time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, fires, bomb, sounds:
                 as for `Tracker.update`.
-            gear: for each teammate, None or any of "weapon", "weapons", "smokes", "flashes", "grenades" and
-                "kit". Without it a player has a rifle, a pistol and a knife, and draws as commanded.
+            visible: likewise.
+            gear: for each teammate, None or any of "weapon", "weapons", "smokes", "flashes", "grenades",
+                "molotovs" and "kit". Without it a player has a rifle, a pistol and a knife, and draws as
+                commanded.
         """
         feed, last = self._feed, self._feed.frame
         frame = feed.read(
-            time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible
+            time,
+            teammates,
+            sightings,
+            deaths,
+            respawns,
+            alive,
+            blind,
+            health,
+            smokes,
+            fires,
+            bomb,
+            sounds,
+            visible,
         )
         told = read_gear(gear, self._reader.team)
         self._check_clock(frame, last is None)

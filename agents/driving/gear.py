@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import InputError
-from ...games.engine.actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE, WEAPON
+from ...games.engine.actions import SMOKE_NEAR, USE, WEAPON
 from ...games.engine.movement import STANDING_SPEED
-from ...games.engine.state import MELEE, PISTOL, RIFLE
+from ...games.engine.state import MELEE, PISTOL, POCKETS, RIFLE
+from ...games.engine.throws import KINDS
 from ...predictors.tracker.frames import WEAPONS, choice, entries, fields, whole
 
-COUNTS = {"smokes": 100, "flashes": 100, "grenades": 100, "kit": 1}  # the most of each
-SPENDS = {SMOKE_NEAR: "smokes", SMOKE_FAR: "smokes", FLASH: "flashes", GRENADE: "grenades"}
+COUNTS = {**dict.fromkeys(POCKETS, 100), "kit": 1}  # the most of each
 SENSED = ["x", "y", "z", "cell", "yaw", "facing_x", "facing_y", "alive", "blind", "health"]
 
 
@@ -86,5 +86,5 @@ class DrivenPlayers:
         """Take a legal action's draw and throw to be done, unless the game says otherwise."""
         if action[WEAPON]:
             self.players["weapon"][mate] = action[WEAPON] - 1
-        if action[USE] in SPENDS:
-            self.gear[SPENDS[action[USE]]][mate] -= 1
+        if action[USE] >= SMOKE_NEAR:
+            self.gear[POCKETS[KINDS[action[USE] - SMOKE_NEAR]]][mate] -= 1

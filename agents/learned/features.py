@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ..._base.compiled import f32, part
-from ...games.defuse.game import CLOCK, FUSE, IS_PLANTED, LAYOUT, WORK, site_column
+from ...games.defuse.game import CLOCK, FUSE, GRENADE_FEATURES, IS_PLANTED, LAYOUT, WORK, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.blocks import Layout, Values
@@ -218,6 +218,12 @@ def _sectors(out: np.ndarray, at: int, row: np.ndarray) -> None:
 def _world(row: np.ndarray, me: Record) -> Values:
     velocity = me.velocity_x / TOP_SPEED, me.velocity_y / TOP_SPEED
     return row[seen.X], row[seen.Y], me.z / HALF_FAR, me.facing_x, me.facing_y, *velocity, me.first - 0.5
+
+
+@FEATURES.block("grenades", *GRENADE_FEATURES)
+def _grenades(out: np.ndarray, at: int, row: np.ndarray) -> None:
+    for index in range(len(GRENADE_FEATURES)):
+        out[at + index] = row[index - len(GRENADE_FEATURES)]
 
 
 put_features = FEATURES.kernel()

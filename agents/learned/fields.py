@@ -98,7 +98,7 @@ def _safety(danger: Field, cover: Field, me: Record, tables: MapTables, views: V
     for choice, end in enumerate(me.strides):
         again = choice > 0 and end == me.strides[choice - 1]
         danger[choice] = danger[choice - 1] if again else int(FULL * danger_at(me, views, end))
-        cover[choice] = FULL * (me.has_target and not has_bit(tables.sight[me.target_cell], end))
+        cover[choice] = FULL * (me.has_target and not has_bit(tables.sight.table[me.target_cell], end))
 
 
 @MOVE_FIELDS.rows
@@ -202,7 +202,7 @@ def _turn_to(me: Record, x: float, y: float) -> float:
 def _corner(me: Record, tables: MapTables, views: ViewTables, theirs: int) -> float:
     """The turn to where somebody who is in the cell `theirs` would come into view."""
     cell, theirs = me.end_cell, max(theirs, 0)
-    corner = theirs if has_bit(tables.sight[cell], theirs) else views.corners[cell, tables.zone[theirs]]
+    corner = theirs if has_bit(tables.sight.table[cell], theirs) else views.corners[cell, tables.zone[theirs]]
     return _turn_to(me, tables.ground.centers[corner, 0], tables.ground.centers[corner, 1])
 
 

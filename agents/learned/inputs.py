@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import kernel, part
-from ...games.defuse.game import CAN_WORK
+from ...games.defuse.game import CAN_WORK, IN_POCKET
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.actions import DIRECTIONS, SPEEDS
 from ...games.engine.map_tables import MapTables
 from ...games.engine.state import PISTOL
+from ...games.engine.throws import kind_of
 from ...games.engine.view_tables import ViewTables
 from ...senses.scene import Record
 from ..perception.memory import MEMORY, note_action, perceive
@@ -143,6 +144,5 @@ def _put_mask(mask: np.ndarray, row: np.ndarray, me: Record, views: ViewTables) 
     for weapon in range(parts.WEAPON_CLASSES):
         mask[WEAPON_AT + 1 + weapon] = weapon != me.weapon and (weapon == best or weapon <= min(best, PISTOL))
     mask[USE_AT + parts.INTERACT], mask[USE_AT + parts.DROP] = row[CAN_WORK] > 0, 0.0
-    mask[USE_AT + parts.SMOKE_NEAR] = mask[USE_AT + parts.SMOKE_FAR] = row[seen.SMOKES] > 0
-    mask[USE_AT + parts.FLASH] = row[seen.FLASHES] > 0
-    mask[USE_AT + parts.GRENADE] = best > PISTOL and not me.threw_grenade
+    for use in range(parts.SMOKE_NEAR, parts.SIZES[parts.USE]):
+        mask[USE_AT + use] = row[IN_POCKET + kind_of(use)] > 0

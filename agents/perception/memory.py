@@ -6,17 +6,18 @@ import math
 
 import numpy as np
 
-from ..._base.bits import has_bit
 from ..._base.compiled import part
 from ...games.engine import reading as seen
-from ...games.engine.actions import FIRE, GRENADE, INTERACT, SPRAY, USE, WEAPON, WEAPON_CLASSES
+from ...games.engine.actions import FIRE, INTERACT, SPRAY, USE, WEAPON, WEAPON_CLASSES
 from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import distance_of
 from ...games.engine.reading import COS, DISTANCE, MINE, SIN, behind_smoke, cell_at, world_point
 from ...games.engine.state import LONG_AGO
+from ...maps.footing import find_footing
 from ...maps.game_map import DISTRICTS
-from ...senses.scene import Record
+from ...maps.sight import in_line
+from ...senses.scene import Record, spot_of
 
 SHORT, LONG = 3.0, 15.0  # seconds: the time constants of the moving averages
 STILL, STEADY = 20.0 / TOP_SPEED, 6.0 / 180.0  # a speed and a turn, as observed
@@ -37,7 +38,6 @@ MEMORY = [
     *fields("f4", "speed old_speed older_speed old_velocity_x old_velocity_y turn old_turn"),
     *fields("f4", "drift_x drift_y habit_x habit_y pace long_pace swing long_swing"),
     *fields("f4", "since_stop since_turn since_draw since_spray since_throw"),
-    *fields("?", "threw_grenade"),
     # Living teammates: how many, how many close, two normalised distances, and the whole team's mean place.
     *fields("f4", "mates close_mates nearest_mate second_mate team_x team_y"),
     *fields("f8", "mates_ahead mates_left mates_health"),  # sums
@@ -66,7 +66,7 @@ def forget(me: Record) -> None:
     me.since_spray = me.since_throw = LONG_AGO
     me.since_contact = me.since_sound = me.since_kill = me.since_loss = LONG_AGO
     me.sound_cell = me.last_cell = me.target_cell = -1
-    me.threw_grenade, me.has_target, me.cell = False, False, 0
+    me.has_target, me.cell = False, 0
 
 
 @part
@@ -89,7 +89,6 @@ def note_action(action: np.ndarray, me: Record, step: float) -> None:
     me.since_draw = 0.0 if action[WEAPON] else me.since_draw + step
     me.since_spray = 0.0 if action[FIRE] == SPRAY else me.since_spray + step
     me.since_throw = 0.0 if action[USE] > INTERACT else me.since_throw + step
-    me.threw_grenade |= action[USE] == GRENADE
 
 
 @part
@@ -157,7 +156,10 @@ def _pick_target(row: np.ndarray, me: Record, tables: MapTables) -> None:
         if row[at + DISTANCE] > 0:
             x, y = world_point(row, at, me)
             cell, score = cell_at(tables, me, x, y), row[at + COS] + 2 * row[at + MINE]
-            if row[at + MINE] > 0 or (has_bit(tables.sight[me.cell], cell) and not behind_smoke(row, at)):
+            theirs = find_footing(tables.ground.footing, x, y, cell, x, y, math.inf)
+            if row[at + MINE] > 0 or (
+                not behind_smoke(row, at) and in_line(tables.sight, spot_of(me), theirs)
+            ):
                 me.foes += 1
                 if score > most:
                     me.target_at, me.target_cell, me.target_x, me.target_y, most = at, cell, x, y, score

@@ -55,7 +55,7 @@ def prepare(rows: np.ndarray, fresh: np.ndarray, squad: Squad) -> None:
                 me.guided = still_guides(guides, me)
             me.due = due or (follows and not me.guided)
             if me.due:
-                me.since_decision, me.cover, sight = 0.0, -1, squad.tables.sight[me.target_cell]
+                me.since_decision, me.cover, sight = 0.0, -1, squad.tables.sight.table[me.target_cell]
                 if me.alive and me.has_target:
                     me.cover = cover_from(squad.tables.ground, sight, i64(me.cell), me.x, me.y)
                 put_mask(squad.masks[game, mate], row, me)

@@ -197,7 +197,7 @@ def usable_guesses(
         return []
     source = "The guesses" if isinstance(guesses, Guesses) else f"The guesses in {guesses}"
     stored = guesses if isinstance(guesses, Guesses) else read_guesses(guesses)
-    if stored.map_hash != game_map.hash:
+    if not game_map.has_hash(stored.map_hash):
         raise InputError(f"{source} were made on another map than {game_map.name}. Give the study's map.")
     frames = stored.experienced(experience).frames
     if stored.frames and not frames:

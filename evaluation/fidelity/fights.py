@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...rounds.sequence import Rounds
 from ...rounds.types import Event, Round, Weapon, wrap_degrees
 from ...senses.staging import event_steps
 from ..intervals import percentile_interval
+from .space import SPACE_MEASURES, space_cases
 
 TRADE_SECONDS = 5.0
 CLUMP, CLUMP_RANGE = 4, 500.0
@@ -30,6 +31,8 @@ MEASURES = {
     "clumped": ("T are clumped at the first death", ".0%"),
     "clumped_wins": ("T win when clumped", ".0%"),
     "spread_wins": ("T win when not", ".0%"),
+    "first_death": ("Mean time of the first death, seconds", ".0f"),
+    **SPACE_MEASURES,
 }
 
 
@@ -40,7 +43,8 @@ def measure_fights(game_map: GameMap, rounds: Rounds, repeats: int = 1) -> dict[
     """
     totals, names = np.zeros((len(rounds) // repeats, len(MEASURES), 2)), list(MEASURES)
     for index, one in enumerate(progress(rounds, "Measuring fights")):
-        for name, value in _cases(game_map, on_floor(game_map, one).resample(FITTED_STEP)):
+        steps = on_floor(game_map, one).resample(FITTED_STEP)
+        for name, value in chain(_cases(game_map, steps), space_cases(game_map, steps)):
             totals[index % len(totals), names.index(name)] += value, 1
     draws = np.random.default_rng(0).multinomial(
         len(totals), np.full(len(totals), 1 / len(totals)), REPLICATES
@@ -60,7 +64,7 @@ def _cases(game_map: GameMap, one: Round) -> Iterator[tuple[str, float]]:
     frames = np.clip(event_steps(deaths["time"], FITTED_STEP) - 1, 0, len(one.time) - 1)
     if len(deaths):
         clumped = _is_clumped(one.position[frames[0], one.alive[frames[0]] & (one.side == 0)])
-        yield "clumped", clumped
+        yield from (("clumped", clumped), ("first_death", deaths["time"][0]))
         if one.winner >= 0:
             yield "clumped_wins" if clumped else "spread_wins", one.winner == 0
     by_gun = (deaths["weapon"] >= Weapon.PISTOL) & (deaths["weapon"] <= Weapon.SNIPER) | one.lacks("weapon")

@@ -47,6 +47,8 @@ _FIGHT_TERMS = {
     "Traded": "The killer is killed within 5 seconds.",
     "Length of a fight": "How long the killer and the victim had been in line of sight.",
     "Clumped": "Four or more are within 500 units of each other.",
+    "In sight": "In line, in the view cone, and clear of smoke and flashes.",
+    "Where people's do": "Within 150 units of a smoke of the rounds that the map was built from.",
     "Brackets": "95% intervals, from a bootstrap of the rounds.",
 }
 _DUEL_TERMS = {

@@ -37,17 +37,14 @@ def _view_depth(game_map: GameMap) -> np.ndarray:
     angle = np.radians(np.arange(FACINGS) * SECTOR)
     ahead = np.column_stack([np.cos(angle), np.sin(angle)])
     grid = np.pad(game_map.grid, ((LONGEST_VIEW,) * 2, (LONGEST_VIEW,) * 2, (0, 0)), constant_values=-1)
-    own = np.arange(game_map.n_cells)[:, None, None]
-    depth = np.zeros((game_map.n_cells, FACINGS))
+    stands, depth = game_map.footing.stands, np.zeros((game_map.n_cells, FACINGS))
     for reach in range(1, LONGEST_VIEW + 1):
         column = game_map.column[:, None] + np.rint(reach * ahead).astype(int) + LONGEST_VIEW
         cells = grid[column[..., 0], column[..., 1]]
-        depth[((cells >= 0) & _in_sight(game_map, own, np.maximum(cells, 0))).any(axis=-1)] = reach
+        own, facing, _ = found = np.nonzero(cells >= 0)
+        seen = game_map.can_see(stands[own], stands[cells[found]])
+        depth[own[seen], facing[seen]] = reach
     return depth * game_map.cell_size
-
-
-def _in_sight(game_map: GameMap, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (game_map.sight[a, b >> 6] >> (b & 63).astype(np.uint64)) & np.uint64(1) == 1
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -233,7 +230,7 @@ class TrackFeatures:
             "high distance to the nearest teammate": _quantile(mate, accompanied, 0.9),
             "mean distance to teammates": _mean(team, accompanied),
             "share of time in a teammate's cell": _mean(mate == 0, accompanied),
-            "share of time in sight of a teammate": _mean(_anyone(mates & self._sight), accompanied),
+            "share of time in sight of a teammate": _mean(_anyone(mates & self.play.in_line), accompanied),
             "mean distance to the nearest opponent": _mean(opponent, opposed),
             "least distance to an opponent": _quantile(opponent, opposed, 0.0),
         }
@@ -308,12 +305,8 @@ class TrackFeatures:
         return self.map.distance[self.play.cell[:, :, None], self.play.cell[:, None]].astype(np.float32)
 
     @cached_property
-    def _sight(self) -> np.ndarray:
-        return _in_sight(self.map, self.play.cell[:, :, None], self.play.cell[:, None])
-
-    @cached_property
     def _visible_opponents(self) -> np.ndarray:
-        return self._opponents & self._sight
+        return self._opponents & self.play.in_line
 
     @cached_property
     def _off_aim(self) -> np.ndarray:

@@ -86,7 +86,7 @@ def merge_guesses(answers: PathLike | Iterable[PathLike], game_map: GameMap) -> 
     senses: dict[str, Path] = {}
 
     def parse(path: Path, content: dict[str, Any]) -> Iterator[tuple[tuple[str, int], Marks]]:
-        if content["map_hash"] != game_map.hash:
+        if not game_map.has_hash(content["map_hash"]):
             raise InputError(
                 f"{path} is from a study on another map than {game_map.name}. Give the study's map."
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...maps.game_map import DISTRICTS
-from ..engine.actions import DIRECTIONS, FLASH, GRENADE, INTERACT, RUN, SIZES, SMOKE_FAR, USE, WALK
+from ..engine.actions import DIRECTIONS, FLASH, GRENADE, INTERACT, MOLOTOV, RUN, SIZES, SMOKE_FAR, USE, WALK
 
 HOLD, WATCH, TURN_BY, ENGAGE, STEP, GO, FOLLOW_ROUTE, USE_ITEM = range(8)  # the kinds
 # What to watch, or where to go. The map's own places come after these: districts, and then sites.
@@ -35,7 +35,7 @@ def list_choices(features: Sequence[str]) -> dict[str, tuple[int, int, int]]:
     steps = {way: k * DIRECTIONS // 4 for k, way in enumerate(("forward", "left", "back", "right"))}
     followed = {"sighting": SIGHTING, "sound": SOUND, "likeliest": LIKELIEST, "teammate": TEAMMATE}
     goals = _objectives(features) | {name: (GO, target) for name, target in followed.items()}
-    items = {"interact": INTERACT, "smoke": SMOKE_FAR, "flash": FLASH, "grenade": GRENADE}
+    items = {"interact": INTERACT, "smoke": SMOKE_FAR, "flash": FLASH, "grenade": GRENADE, "molotov": MOLOTOV}
     return {
         "hold": (HOLD, 0, 0),
         **{f"watch_{name}": (WATCH, target, 0) for name, target in watched.items()},

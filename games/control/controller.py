@@ -5,8 +5,6 @@ It has no memory, and reads only the side's view, observations and belief.
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ..._base.compiled import f32, i64, part, pinned
@@ -26,12 +24,11 @@ from ..engine.actions import (
     USE_MASK,
     WEAPON,
     set_move,
-    speed_choice,
     speed_of,
     turn_choice,
 )
 from ..engine.points import distance_of
-from ..engine.routes import Pose, bearing_of, find_way
+from ..engine.routes import Pose, bearing_of, find_way, set_way
 from . import choices
 from .choices import ENGAGE, FIRST_ROUTE, FIRST_USE, FOLLOW_ROUTE, GO, HOLD, STEP, TURN_BY, USE_ITEM, WATCH
 from .places import ControlTables, aim_target, cell_of, corner_of, has_cover, pose_of
@@ -164,14 +161,7 @@ def _go(action: np.ndarray, pose: Pose, goal: int, speed: int, weapon: int, tabl
     """Set the move of `action` towards the cell `goal`. Returns roughly the pose in which it will end."""
     stride = f32(speed_of(speed, tables.map.speeds[weapon]) * tables.map.step)
     way = find_way(tables.map.ground, pose, goal, (stride, stride), True)
-    action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, speed, way.climb
-    if way.stops:
-        action[SPEED] = min(
-            speed,
-            speed_choice(
-                math.hypot(way.x - pose[0], way.y - pose[1]) / tables.map.step, tables.map.speeds[weapon]
-            ),
-        )
+    set_way(action, pose, way, speed, tables.map.speeds[weapon], tables.map.step)
     return way.end
 
 

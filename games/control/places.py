@@ -15,7 +15,8 @@ from ...maps import GameMap
 from ...maps.game_map import LEVEL
 from ...maps.ground import Ground, middle_cell, site_centres
 from ...maps.locating import locate_point
-from ...senses.view import TeamView
+from ...maps.sight import in_line
+from ...senses.view import TeamView, own_spot, sighted_spot
 from ..engine.actions import COSINES, SINES
 from ..engine.map_tables import MapTables, entry_cells, make_map_tables
 from ..engine.points import SITES, distance_of
@@ -81,7 +82,9 @@ def pose_of(view: TeamView, game: int, mate: int) -> Pose:
 def corner_of(tables: ControlTables, cell: int, theirs: int) -> int:
     """Return the cell to watch from `cell`, where somebody at the cell `theirs` would appear."""
     return (
-        theirs if has_bit(tables.map.sight[cell], theirs) else i64(tables.corners[cell, tables.area[theirs]])
+        theirs
+        if has_bit(tables.map.sight.table[cell], theirs)
+        else i64(tables.corners[cell, tables.area[theirs]])
     )
 
 
@@ -91,7 +94,7 @@ def aim_target(tables: ControlTables, view: TeamView, game: int, mate: int) -> i
     best, least = -1, math.inf
     for slot in range(view.sightings[game]):
         own = view.sighting_viewers[game, slot] & bit(mate) != 0
-        if own or has_bit(tables.map.sight[view.cell[game, mate]], view.sighting_cell[game, slot]):
+        if own or in_line(tables.map.sight, own_spot(view, game, mate), sighted_spot(view, game, slot)):
             point = view.sighting_position[game, slot]
             turn = abs(bearing_of(pose_of(view, game, mate), point[0], point[1])) + 360.0 * (not own)
             if turn < least:
@@ -116,7 +119,7 @@ def cover_from(ground: Ground, seen: np.ndarray, cell: int, x: float, y: float) 
 @part
 def has_cover(tables: ControlTables, view: TeamView, game: int, mate: int, slot: int) -> bool:
     """Return whether `cover_from` would find a cell hidden from the sighting `slot`."""
-    seen, exits = tables.map.sight[view.sighting_cell[game, slot]], tables.map.ground.exits
+    seen, exits = tables.map.sight.table[view.sighting_cell[game, slot]], tables.map.ground.exits
     for first in exits[view.cell[game, mate], LEVEL]:
         for way in range(exits.shape[2] if first >= 0 else 0):
             if exits[first, LEVEL, way] >= 0 and not has_bit(seen, exits[first, LEVEL, way]):
@@ -144,7 +147,7 @@ def cell_of(
     if target == choices.THEIR_SPAWN:
         return tables.their_spawn
     if target == choices.COVER:
-        seen = tables.map.sight[view.sighting_cell[game, aim_target(tables, view, game, mate)]]
+        seen = tables.map.sight.table[view.sighting_cell[game, aim_target(tables, view, game, mate)]]
         return cover_from(
             tables.map.ground, seen, cell, view.position[game, mate, 0], view.position[game, mate, 1]
         )

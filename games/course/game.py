@@ -16,7 +16,7 @@ from ...maps import GameMap, load_map
 from ...rounds.types import FULL_HEALTH
 from ...senses.scene import Record
 from ...senses.view import TeamView
-from ...senses.vision import faces_cell
+from ...senses.vision import faces, spot_in
 from ..engine.actions import COSINES, SINES
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, put_mask
@@ -175,7 +175,7 @@ def _put_nearest(
             distance = world.ground.travel[cell, me.cell]
             if distance < least:
                 nearest, least = cell, distance
-            if distance < least_seen and faces_cell(world.optics, me, cell):
+            if distance < least_seen and faces(world.optics, me, spot_in(world.optics, cell)):
                 seen, least_seen = cell, distance
     if seen >= 0:
         centers = world.ground.centers

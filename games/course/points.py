@@ -14,7 +14,8 @@ from ..._base.compiled import i64, kernel
 from ..._base.errors import InputError
 from ...maps import GameMap
 from ...maps.assembly import spawns_at
-from ...maps.ground import Ground, onto_cells, walk
+from ...maps.footing import onto_floor
+from ...maps.ground import Ground, walk
 from ..touching import TOUCH
 
 KINDS = ("goal", "switch", "door", "health", "hazard")
@@ -40,7 +41,7 @@ def read_points(game_map: GameMap) -> tuple[Points, tuple[str, ...]]:
     start = game_map.spawns[:1] if len(game_map.spawns) else spawns_at(game_map, game_map.zone_centers[:1])
     start = start.astype(np.float32)
     cell = game_map.locate(start[:, :3])
-    start[:, :3] = onto_cells(game_map, start[:, :3], cell)
+    start[:, :3] = onto_floor(game_map.footing, start[:, :3], cell)
     found = _marked_points(game_map)
     if not any(kind == GOAL for _, kind, _ in found):
         found.append(("goal", GOAL, game_map.travel[:, cell[0]].argmax(axis=0, keepdims=True)))

@@ -16,10 +16,10 @@ from ...senses.scene import Record
 from ..engine.actions import INTERACT, USE
 from ..engine.combat import hurt
 from ..engine.game import World
-from ..engine.grenades import Columns
 from ..engine.movement import move_players
 from ..engine.rules import CommonRules
 from ..engine.state import MELEE, OBJECTIVE, RESULT, State, begin_round, begin_step, end_round, spawn
+from ..engine.throws import Columns
 from ..touching import SAME_FLOOR, TOUCH, passing_distance
 from .points import DOOR, GOAL, HAZARD, PACK, REACH, SWITCH, Points
 
@@ -40,7 +40,7 @@ class CourseRules(CommonRules):
         hazard_damage: health lost in a second.
         step: from 0.05 to 2.
         field_of_view: in degrees.
-        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        smoke_seconds, flash_seconds, fire_seconds: how long a smoke hides, a flash blinds and a fire burns.
         shaping: scales every reward but the result; 0 turns shaping off.
         physics: the numbers of movement and combat.
     """

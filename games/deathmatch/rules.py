@@ -13,7 +13,8 @@ from ..._base.errors import InputError
 from ..._base.streams import below, random_bits
 from ...rounds.types import FULL_HEALTH, REASONS, Event
 from ...senses.scene import Record
-from ...senses.vision import sees_cell
+from ...senses.vision import sees, spot_in
+from ..engine.bodies import make_room
 from ..engine.game import World, advance, fight
 from ..engine.rules import CommonRules
 from ..engine.state import (
@@ -54,7 +55,7 @@ class DeathmatchRules(CommonRules):
         pack_health: what a health pack restores, up to 100.
         step: from 0.05 to 2.
         field_of_view: in degrees.
-        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        smoke_seconds, flash_seconds, fire_seconds: how long a smoke hides, a flash blinds and a fire burns.
         shaping: scales every reward but the result; 0 turns shaping off.
         physics: the numbers of movement and combat.
     """
@@ -134,7 +135,7 @@ def play(state: State, actions: np.ndarray, world: World, match: Match, spots: S
     for game in range(len(state.outcome)):
         begin_step(state, game, rules.step)
         advance(state, game, actions, world)
-        _respawn(state, game, match, spots, rules)
+        _respawn(state, game, match, spots, world)
         fight(state, game, actions, world)
         for pickup in range(len(spots.cells)):
             _award_pickup(state, game, pickup, world, match, spots)
@@ -143,8 +144,9 @@ def play(state: State, actions: np.ndarray, world: World, match: Match, spots: S
 
 
 @part
-def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record) -> None:
+def _respawn(state: State, game: int, match: Match, spots: Spots, world: World) -> None:
     """Respawn players at random. A place chosen to be far from opponents would give them away."""
+    rules = world.rules[0]
     for index in range(state.gear.shape[1]):
         player, waited = state.scene.players[game, index], state.scene.round[game].time + SLACK
         if not player.alive and waited - match.died_at[game, index] >= rules.respawn_seconds:
@@ -153,6 +155,7 @@ def _respawn(state: State, game: int, match: Match, spots: Spots, rules: Record)
             )
             # Their action was chosen while dead, and so must do nothing.
             player.respawned = state.gear[game, index].busy = True
+            make_room(state, game, world.ground, ~bit(index))
 
 
 @part
@@ -187,7 +190,9 @@ def _see_pickup(state: State, game: int, pickup: int, world: World, match: Match
     for index in range(state.gear.shape[1]):
         player = state.scene.players[game, index]
         mistaken = there != (match.expected_at[game, player.side, pickup] <= time)
-        if mistaken and sees_cell(world.optics, state.scene, game, player, spots.cells[pickup]):
+        if mistaken and sees(
+            world.optics, state.scene, game, player, spot_in(world.optics, spots.cells[pickup])
+        ):
             match.expected_at[game, player.side, pickup] = time + world.rules[0].pickup_seconds * (not there)
 
 

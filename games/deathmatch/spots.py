@@ -10,8 +10,8 @@ import numpy as np
 from ..._base.errors import InputError
 from ...maps import GameMap
 from ...maps.assembly import spawns_at
+from ...maps.footing import onto_floor
 from ...maps.game_map import ANY_SIDE
-from ...maps.ground import onto_cells
 from ..engine.state import RIFLE, SMG, SNIPER
 
 HEALTH = 0  # the other kinds of pick-up have their weapon class's number
@@ -38,7 +38,7 @@ def find_spots(game_map: GameMap) -> Spots:
     if len(spawns) < 2:
         spawns = spawns_at(game_map, _spread(game_map, count, game_map.zone_centers[:0])).astype(np.float32)
     spawn_cells = game_map.locate(spawns[:, :3])
-    spawns[:, :3] = onto_cells(game_map, spawns[:, :3], spawn_cells)
+    spawns[:, :3] = onto_floor(game_map.footing, spawns[:, :3], spawn_cells)
     pickups = _marked(game_map) or list(zip(_spread(game_map, count, spawn_cells), cycle(_IN_TURN)))
     cells, kinds = np.array(pickups, np.int64).reshape(-1, 2).T
     return Spots(np.ascontiguousarray(spawns), spawn_cells, cells.copy(), kinds.copy())

@@ -10,11 +10,14 @@ import numpy as np
 
 from ..._base.bits import bit
 from ..._base.compiled import i64, part
+from ...senses.scene import spot_of
 from ...senses.sensing import CARRIED, PLANTED
+from ..engine.bodies import make_room
 from ..engine.game import World
-from ..engine.grenades import add_flash, add_smoke
-from ..engine.movement import place
-from ..engine.state import State, face
+from ..engine.grenades import launch
+from ..engine.movement import note_move
+from ..engine.state import State, face, pocket
+from ..engine.throws import LINE_UP
 from .bomb import Sites, T, plant
 
 CUE = np.dtype(
@@ -23,9 +26,8 @@ CUE = np.dtype(
         ("y", "f4"),
         ("z", "f4"),
         ("cell", "i4"),
-        ("smoke_cell", "i4"),  # where a smoke of theirs lands in this step, or -1
-        ("flash_cell", "i4"),
-        ("burst_cell", "i4"),
+        ("grenade", LINE_UP),  # where the one that they throw in this step lands, and when
+        ("throws", "i1"),  # its kind, or -1
         ("yaw", "i2"),
         ("weapon", "i1"),
         ("plants", "i1"),  # the site at which they finish planting in this step, or -1
@@ -37,6 +39,7 @@ CUE = np.dtype(
         ("carries", "?"),
         ("works", "?"),  # on the bomb
         ("fires", "?"),
+        ("braves", "?"),  # they were at a fire, and went on
     ],
     align=True,
 )
@@ -52,9 +55,9 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
     """Move, turn and arm the players who follow their cues, and throw their grenades.
 
     A logged facing already holds its player's aiming error, but only against opponents who follow the same
-    log.
+    log. Their log also says whether a flash or a fire of theirs reached those. Others make room for them.
     """
-    rules, timely = world.rules[0], np.uint64(0)
+    rules, timely, following = world.rules[0], np.uint64(0), np.uint64(0)
     for index in range(cues.shape[1]):
         if cues[game, index].follows and cues[game, index].timely:
             timely |= bit(index)
@@ -62,22 +65,17 @@ def follow_moves(state: State, game: int, cues: np.ndarray, world: World) -> Non
         player, gear, cue = state.scene.players[game, index], state.gear[game, index], cues[game, index]
         if cue.follows and player.alive:
             # Their own action was to stand still, which has been counted as standing already.
-            gear.still -= rules.step
-            place(player, gear, cue.x, cue.y, cue.z, i64(cue.cell), rules.step)
+            gear.still, following = max(gear.still - rules.step, 0.0), following | bit(index)
+            player.x, player.y, player.z, player.cell = spot_of(cue)
+            note_move(player, gear, rules.step)
             gear.turned = (cue.yaw - player.yaw + 180) % 360 - 180
             face(player, i64(cue.yaw))
             gear.logged_aim = timely * np.uint64(cue.timely) if cue.reacts else ~np.uint64(0)
             gear.weapons |= 1 << cue.weapon
             player.weapon, player.blind = cue.weapon, player.blind or (cue.blind and cue.timely)
-            if cue.smoke_cell >= 0:
-                gear.smokes = 0
-                add_smoke(state, game, gear, cue.smoke_cell, world.optics, rules)
-            if cue.flash_cell >= 0:
-                gear.flashes = 0
-                add_flash(state, game, index, cue.flash_cell, timely, world.optics, rules)
-            if cue.burst_cell >= 0:
-                gear.grenades = 0
-                gear.burst_cell, gear.burst_at = cue.burst_cell, state.scene.round[game].time
+            if cue.throws >= 0 and pocket(gear, i64(cue.throws)):
+                launch(state, game, index, i64(cue.throws), spot_of(cue.grenade), cue.grenade.flight, timely)
+    make_room(state, game, world.ground, following)
 
 
 @part

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,11 +16,12 @@ from ...maps.ground import site_centres
 from ...senses.scene import Record
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ...senses.view import TeamView
+from ...senses.vision import SMOKE_RADIUS
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, advance, fight, put_mask
-from ..engine.observation import COMMON, observe_common
-from ..engine.points import ROUTE, SITES, ObservationTables, put_route, put_site_route, unit
-from ..engine.state import PROGRESS, State, begin_step
+from ..engine.observation import COMMON, nearest_point, observe_common
+from ..engine.points import POINT, ROUTE, SITES, ObservationTables, put_point, put_route, put_site_route, unit
+from ..engine.state import POCKETS, PROGRESS, State, begin_step, pocket
 from .bomb import Sites, advance_bomb, can_work, check_round_end, work_on_bomb, work_seconds
 from .following import follow_bomb, follow_moves, no_cues
 from .progress import put_potentials
@@ -36,6 +38,13 @@ BOMB_ROUTE = _column(*(f"bomb_{name}" for name in ROUTE))
 SITE = (*ROUTE, "planted")
 SITE_ROUTES = _column(*(f"site_{site}_{name}" for site in range(SITES) for name in SITE))
 SITE_WIDTH, SITE_PLANTED = len(SITE), SITE.index("planted")
+# These end the observation on any map, so their columns count from its end.
+GRENADE_FEATURES = (*POCKETS, *(f"fire_{name}" for name in POINT), "in_fire", "in_smoke")
+IN_POCKET, NEAREST_FIRE, IN_FIRE, IN_SMOKE = (
+    GRENADE_FEATURES.index(name) - len(GRENADE_FEATURES)
+    for name in ("smokes", "fire_cos", "in_fire", "in_smoke")
+)
+FULL_POCKET = 2
 
 
 @part
@@ -48,6 +57,7 @@ def layout_on(game_map: GameMap) -> Layout:
     """Return the observation's layout on a map. Each site past the second lengthens it."""
     layout, further = Layout(after=LAYOUT), range(SITES, len(game_map.site_names))
     layout.add("objectives", *(f"site_{site}_{name}" for site in further for name in SITE))
+    layout.add("grenades", *GRENADE_FEATURES)
     return layout
 
 
@@ -179,6 +189,7 @@ def _observe(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
                 _put_routes(row, view, game, me, world, tables, sites)
+                _put_grenades(row, view, game, me, gear, world.arms.fire_radius)
 
 
 @part
@@ -218,3 +229,18 @@ def _put_routes(
     if view.bomb_state[game] > CARRIED:
         goal = view.bomb_cell[game] if view.bomb_cell[game] >= 0 else sites.centres[view.bomb_site[game]]
         put_route(row, BOMB_ROUTE, me, world.ground, tables, goal)
+
+
+@part
+def _put_grenades(
+    row: np.ndarray, view: TeamView, game: int, me: Record, gear: Record, fire_radius: float
+) -> None:
+    for kind in range(len(POCKETS)):
+        row[IN_POCKET + kind] = unit(f32(pocket(gear, kind)) / f32(FULL_POCKET))
+    if view.fires[game]:
+        fire = view.fire_position[game, nearest_point(view.fire_position, game, view.fires[game], me)]
+        put_point(row, len(row) + NEAREST_FIRE, me, fire[0], fire[1])
+        row[IN_FIRE] = math.hypot(fire[0] - me.x, fire[1] - me.y) < fire_radius
+    for smoke in view.smoke_position[game, : view.smokes[game]]:
+        if (smoke[0] - me.x) ** 2 + (smoke[1] - me.y) ** 2 + (smoke[2] - me.z) ** 2 < SMOKE_RADIUS**2:
+            row[IN_SMOKE] = 1.0

@@ -11,20 +11,19 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...maps import GameMap
-from ...maps.ground import onto_cells
+from ...maps.footing import onto_floor
 from ...rounds.types import FULL_HEALTH
 from ...senses.sensing import CARRIED, DROPPED, PLANTED, UNKNOWN
 from ..engine.actions import COSINES, SINES
 from ..engine.game import Game
-from ..engine.state import MELEE, PISTOL
+from ..engine.physics import MOST_GRENADES
+from ..engine.state import MELEE, PISTOL, POCKETS
 from .bomb import T
 from .game import Defuse
 from .scenarios import Scenario, Start, Where, described, plain_scenario
 
 WEAPONS = ("melee", "pistol", "smg", "rifle", "sniper")
 BOMBS = {"carried": CARRIED, "dropped": DROPPED, "planted": PLANTED, "none": UNKNOWN}
-POCKETS = ("smokes", "flashes", "grenades")
-MOST_GRENADES = 9
 
 
 class Spots(NamedTuple):
@@ -186,13 +185,13 @@ def _index(what: str, name: Any, names: Sequence[str]) -> int:
 def _spots(game_map: GameMap, at: Any, within: tuple[float, float] | None, site: int) -> Spots:
     if isinstance(at, str):
         cells = _named(game_map, at, site)
-        points = game_map.centers[cells]
+        points = game_map.footing.stands[cells]
     else:
         cells, points = _point(game_map, at)
     if within is not None:
         walks = game_map.distance[cells].min(axis=0)
         cells = np.flatnonzero((within[0] <= walks) & (walks <= within[1]))
-        points = game_map.centers[cells]
+        points = game_map.footing.stands[cells]
     if not len(cells):
         raise InputError(f"No cell of {game_map.name} is within {within} units' walk of {at!r}. Widen that.")
     return Spots(cells, points)
@@ -224,4 +223,4 @@ def _point(game_map: GameMap, at: Any) -> tuple[np.ndarray, np.ndarray]:
     if not game_map.on_map(point)[0]:
         raise InputError(f"The scenario's point {at!r} is not on the floor of {game_map.name}.")
     cells = game_map.locate(point)
-    return cells, onto_cells(game_map, point, cells)
+    return cells, onto_floor(game_map.footing, point, cells)

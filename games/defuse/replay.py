@@ -17,12 +17,11 @@ from ...rounds.types import Event, Round
 from ...senses.staging import side_sizes
 from ..engine.actions import AT_WILL, FIRE, INTERACT, USE
 from ..engine.game import Game
-from ..engine.state import PISTOL
+from ..engine.state import PISTOL, POCKETS
 from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
 from .scripts import KNOWN, make_script
-from .spawning import GRENADE_PROBABILITY
 
 
 @dataclass(frozen=True)
@@ -139,9 +138,12 @@ class Replay:
                 script.weapons,
                 script.kits,
             )
-            gear["smokes"] = gear["flashes"] = (script.weapons >> (PISTOL + 1) > 0) & self.game.rules.grenades
-            drawn = (generators[game].random(len(gear)) < GRENADE_PROBABILITY) & (gear["smokes"] > 0)
-            gear["grenades"] = np.where(self.logged, script.grenades & self.game.rules.grenades, drawn)
+            means = self.game.spawn_table.grenades[(script.weapons >> (PISTOL + 1) > 0).astype(int)]
+            drawn = np.maximum((means + generators[game].random(means.shape)).astype(int) - script.spent, 0)
+            for name, counts in zip(POCKETS, np.where(self.logged, script.to_throw.T, drawn.T), strict=True):
+                gear[name] = counts
+            state.thrown[game, : len(script.flying)] = script.flying
+            state.outcome["flying"][game] = (1 << len(script.flying)) - 1
         self.game.look(games)
 
     def cue(self, actions: np.ndarray) -> None:

@@ -21,10 +21,10 @@ class Rules(CommonRules):
         fuse_seconds: from the plant to the explosion.
         plant_seconds, defuse_seconds, kit_seconds: to plant, to defuse, and to defuse with a kit.
         loadout: "mixed", drawn anew each round, or "pistol", "smg", "rifle" or "sniper" for everybody.
-        grenades: a smoke and a flash for each player who has more than a pistol, and for some an explosive.
+        grenades: whether players carry any. How many of each kind is in `physics`.
         step: from 0.05 to 2.
         field_of_view: in degrees.
-        smoke_seconds, flash_seconds: how long a smoke blocks sight, and a flash blinds.
+        smoke_seconds, flash_seconds, fire_seconds: how long a smoke hides, a flash blinds and a fire burns.
         shaping: scales every reward but the result; 0 turns shaping off.
         physics: the numbers of movement and combat.
     """

@@ -27,7 +27,7 @@ class Start:
         health: from 1 to 100.
         weapon: "melee", "pistol", "smg", "rifle" or "sniper". With "melee" there is no pistol.
         kit: whether they have a defuse kit.
-        smokes, flashes, grenades: how many they have, from 0 to 9.
+        smokes, flashes, grenades, molotovs: how many they have, from 0 to 9. `grenades` are explosive.
         alive: False leaves the player out.
     """
 
@@ -40,6 +40,7 @@ class Start:
     smokes: int | None = None
     flashes: int | None = None
     grenades: int | None = None
+    molotovs: int | None = None
     alive: bool | None = None
 
 

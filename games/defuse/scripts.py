@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import f32
+from ...rounds.throws import GRENADES, throws_in
 from ...rounds.types import HAS_KIT, Event, Round
 from ...senses.scene import Scene
 from ...senses.sensing import PLANTED, Team, sense
 from ...senses.staging import event_steps, player_slots, stage
 from ...senses.view import BombState, empty_view
 from ...senses.vision import look
-from ..logged import carried_weapons, playable
+from ..engine.grenades import FIRE_MARGIN
+from ..engine.state import MOST_IN_FLIGHT, THROWN
+from ..engine.throws import SMOKE
+from ..logged import carried_weapons, playable, throw_steps
 from .bomb import CT, T
 from .following import CUE
 from .game import Defuse
 from .rules import MAX_TEAM
 from .trimming import trimmed
 
-THROWS = {Event.SMOKE: "smoke_cell", Event.FLASH: "flash_cell", Event.GRENADE: "burst_cell"}
 # What a side knew or had in line at a step of the log, to tell when a live round departs from it.
 KNOWN = np.dtype(
     [
@@ -49,7 +52,9 @@ class Script(NamedTuple):
     step: int
     weapons: np.ndarray  # (players,) as in GEAR
     kits: np.ndarray
-    grenades: np.ndarray  # who goes on to throw an explosive one
+    spent: np.ndarray  # (players, kinds) the grenades that each has thrown by then
+    to_throw: np.ndarray  # and those that their cues go on to throw
+    flying: np.ndarray  # THROWN
     cues: np.ndarray  # (steps, players); the last is for ever after
     known: np.ndarray  # (steps, sides)
 
@@ -69,6 +74,7 @@ def make_script(
     moment = Scene(*(part[first : first + 1].copy() for part in scene))
     for name in ("fired", "began_bomb_work", "died", "respawned"):
         moment.players[name] = False
+    moment.round["fires"] *= game.rules.grenades
     moment.players["hit_by"], moment.round["fresh"] = -1, True
     if one is not whole:  # whoever dropped the bomb may have been left out
         logged = stage(game.game_map, whole, step, (MAX_TEAM, MAX_TEAM))[0].round[first]
@@ -84,11 +90,18 @@ def make_script(
     kits[slots] = one.flags[one.frames_at(np.array(start))] & HAS_KIT
     cues = _track_cues(scene, follows, reacts)
     _add_events(game, one, scene, slots, cues)
+    cues["braves"][:-1] = _near_fire(scene, game.rules.physics.fire_radius + FIRE_MARGIN)
     known = _known(game, scene) if reacts.any() else np.zeros((len(cues), 2), KNOWN)
-    grenades, bursts = np.zeros_like(kits), one.events[one.events["kind"] == Event.GRENADE]
-    grenades[slots[bursts["actor"][(bursts["actor"] >= 0) & (bursts["time"] > start)]]] = True
+    throws = throws_in(one)
+    throws["actor"] = slots[throws["actor"]]
+    steps = throw_steps(throws, step)
+    _add_throws(game, throws[steps > first], steps[steps > first], cues)
+    spent = np.zeros((len(game.agents), len(GRENADES)), np.int8)
+    np.add.at(spent, (throws["actor"][steps <= first], throws["kind"][steps <= first]), 1)
+    to_throw = (cues["throws"][first:, :, None] == np.arange(len(GRENADES))).sum(axis=0)
+    flying = _in_flight(game, throws[steps <= first], first * step, one.clock_start)
     weapons = carried_weapons(scene.players)[first]
-    return Script(one, moment, first, weapons, kits, grenades, cues[first:], known[first:])
+    return Script(one, moment, first, weapons, kits, spent, to_throw, flying, cues[first:], known[first:])
 
 
 def _track_cues(scene: Scene, follows: np.ndarray, reacts: np.ndarray) -> np.ndarray:
@@ -123,8 +136,7 @@ def _track_cues(scene: Scene, follows: np.ndarray, reacts: np.ndarray) -> np.nda
 
 def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues: np.ndarray) -> None:
     rules, steps = game.rules, len(scene.round)
-    cues["smoke_cell"] = cues["flash_cell"] = cues["burst_cell"] = cues["plants"] = -1
-    kinds = [Event.DEFUSE, Event.PLANT, *THROWS]
+    cues["plants"], kinds = -1, [Event.DEFUSE, Event.PLANT]
     for event in one.events[np.isin(one.events["kind"], kinds) & (one.events["actor"] >= 0)]:
         at, own = int(event_steps(event["time"], rules.step)), cues[:, slots[event["actor"]]]
         if event["kind"] == Event.DEFUSE:
@@ -134,8 +146,37 @@ def _add_events(game: Defuse, one: Round, scene: Scene, slots: np.ndarray, cues:
         elif at < steps and event["kind"] == Event.PLANT:
             own["plants"][at] = scene.round["bomb_site"][at]
             own["works"][max(at + 1 - round(rules.plant_seconds / rules.step), 0) : at + 1] = own["reacts"][0]
-        elif at < steps and (rules.grenades if own["reacts"][0] else event["kind"] == Event.SMOKE):
-            own[THROWS[event["kind"]]][at] = game.game_map.locate(event["position"])
+
+
+def _add_throws(game: Defuse, throws: np.ndarray, steps: np.ndarray, cues: np.ndarray) -> None:
+    """Followers who do not react throw only their smokes."""
+    cues["throws"] = -1
+    for throw, at in zip(throws, steps, strict=True):
+        own = cues[:, throw["actor"]]
+        if at < len(own) - 1 and (game.rules.grenades if own["reacts"][0] else throw["kind"] == SMOKE):
+            flight = throw["time"] + throw["flight"] - at * game.rules.step
+            own["throws"][at] = throw["kind"]
+            own["grenade"][at] = (*throw["end"], flight, game.game_map.locate(throw["end"]))
+
+
+def _in_flight(game: Defuse, throws: np.ndarray, time: float, clock_start: float) -> np.ndarray:
+    throws = throws[
+        (throws["time"] + throws["flight"] > time) & (game.rules.grenades | (throws["kind"] == SMOKE))
+    ]
+    flying = np.zeros(len(throws), THROWN)
+    flying["x"], flying["y"], flying["z"] = throws["end"].T
+    flying["cell"], flying["thrown_at"] = game.game_map.locate(throws["end"]), throws["time"] + clock_start
+    flying["lands_at"] = flying["thrown_at"] + throws["flight"]
+    flying["kind"], flying["thrower"] = throws["kind"], throws["actor"]
+    return flying[:MOST_IN_FLIGHT]
+
+
+def _near_fire(scene: Scene, reach: float) -> np.ndarray:
+    """Return (steps, players) whether each ends within `reach` of a fire that burned as the step began."""
+    fires, count = np.roll(scene.fires, 1, axis=0), np.roll(scene.round["fires"], 1)
+    x, y = (scene.players[axis][..., None] - fires[axis][:, None] for axis in "xy")
+    burning = np.arange(fires.shape[1]) < count[:, None]
+    return np.asarray(((np.hypot(x, y) < reach) & burning[:, None]).any(axis=2))
 
 
 def _known(game: Defuse, scene: Scene) -> np.ndarray:
@@ -147,7 +188,7 @@ def _known(game: Defuse, scene: Scene) -> np.ndarray:
     known = np.zeros((len(steps), 2), KNOWN)
     for side, (team, size) in enumerate(zip(game.teams, game.sizes, strict=True)):
         own, opponents = known[:, side], len(game.agents) - size
-        view = empty_view(len(steps), size, opponents, len(optics.sight))
+        view = empty_view(len(steps), size, opponents, game.game_map.n_cells)
         sense(
             optics, scene, Team(team.start, side, False, False), view, np.zeros(len(steps), np.uint64), steps
         )

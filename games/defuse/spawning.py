@@ -11,9 +11,9 @@ from ..._base.compiled import part, pinned
 from ..._base.errors import InputError
 from ..._base.streams import below, uniform
 from ...maps import GameMap
-from ...maps.ground import onto_cells
+from ...maps.footing import onto_floor
 from ...senses.sensing import CARRIED
-from ..engine.state import PISTOL, RIFLE, SMG, SNIPER, State, begin_round, spawn
+from ..engine.state import PISTOL, RIFLE, SMG, SNIPER, State, add_to_pocket, begin_round, spawn
 from .bomb import CT, T
 from .rules import LOADOUTS, Rules
 
@@ -24,7 +24,6 @@ PISTOL_ROUND = 0.10  # both teams have pistols; otherwise each team draws for it
 SAVING, LIGHT_BUY = 0.12, 0.06  # pistols; SMGs; or else rifles
 SNIPER_PROBABILITY = 0.75  # that one of a team with rifles has a sniper rifle
 KIT_PROBABILITY = 0.45
-GRENADE_PROBABILITY = 0.45  # of an explosive one, for whoever has more than a pistol
 
 
 class SpawnTable(NamedTuple):
@@ -35,7 +34,7 @@ class SpawnTable(NamedTuple):
     t_spawns: int
     t_players: int
     loadout: int
-    grenades: bool
+    grenades: np.ndarray  # as `mean_grenades` gives them
 
 
 def make_spawn_table(game_map: GameMap, rules: Rules) -> SpawnTable:
@@ -47,15 +46,20 @@ def make_spawn_table(game_map: GameMap, rules: Rules) -> SpawnTable:
         )
     spawns = np.concatenate(by_side)
     cells = game_map.locate(spawns[:, :3])
-    spawns[:, :3] = onto_cells(game_map, spawns[:, :3], cells)
+    spawns[:, :3] = onto_floor(game_map.footing, spawns[:, :3], cells)
     return SpawnTable(
         spawns,
         cells,
         len(by_side[T]),
         int(rules.t_players),
         LOADOUTS.index(rules.loadout),
-        bool(rules.grenades),
+        mean_grenades(rules),
     )
+
+
+def mean_grenades(rules: Rules) -> np.ndarray:
+    """Return (2, kinds): how many a player carries on average, with only a pistol and with more."""
+    return np.array([rules.physics.light_grenades, rules.physics.full_grenades]) * rules.grenades
 
 
 @pinned
@@ -94,5 +98,5 @@ def _spawn_team(state: State, game: int, table: SpawnTable, side: int, pistol_ro
         primary = SNIPER if index == sniper else weapon
         spawn(state.scene.players[game, index], gear, table.spawns, spot, table.cells[spot], primary)
         gear.kit = side == CT and weapon != PISTOL and uniform(state.spawn_stream, game) < KIT_PROBABILITY
-        gear.smokes = gear.flashes = table.grenades and weapon != PISTOL
-        gear.grenades = gear.smokes and uniform(state.spawn_stream, game) < GRENADE_PROBABILITY
+        for kind, mean in enumerate(table.grenades[int(weapon != PISTOL)]):
+            add_to_pocket(gear, kind, int(mean + uniform(state.spawn_stream, game)) if mean else 0)

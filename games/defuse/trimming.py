@@ -26,8 +26,8 @@ def trimmed(one: Round, start: float, step: float, sizes: Sequence[int]) -> Roun
     renumbered[kept] = np.arange(len(kept))
     events = one.events.copy()
     events["actor"], events["target"] = renumbered[events["actor"]], renumbered[events["target"]]
-    # The bomb stays planted, and a smoke stays up, whoever put it there.
-    lasting = np.isin(events["kind"], [Event.PLANT, Event.SMOKE]) & (events["time"] <= start)
+    # The bomb stays planted, and a smoke or a fire lasts, whoever put it there.
+    lasting = np.isin(events["kind"], [Event.PLANT, Event.SMOKE, Event.FIRE]) & (events["time"] <= start)
     return replace(
         one,
         players=tuple(one.players[index] for index in kept),

@@ -19,7 +19,7 @@ _LEFT = [1, 3, 5, 8, 12, 17, 23, 30, 40, 52, 66, 82, 100, 125, 150]
 TURNS = np.array([0, *_LEFT, 180, *(-turn for turn in reversed(_LEFT))], np.int32)  # degrees anticlockwise
 HOLD_FIRE, AT_WILL, SPRAY = range(3)  # to spray is to fire even with nobody in sight
 WEAPON_CLASSES = 5  # the weapon part is 0 to keep, or 1 + the class to draw
-NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH, GRENADE = range(7)
+NOTHING, INTERACT, DROP, SMOKE_NEAR, SMOKE_FAR, FLASH, GRENADE, MOLOTOV = range(8)
 
 # Stored bots know a choice by its name here, so a name never changes.
 CHOICE_NAMES: dict[str, list[str] | list[float]] = {
@@ -29,7 +29,7 @@ CHOICE_NAMES: dict[str, list[str] | list[float]] = {
     "climb": ["level", "up", "down"],
     "fire": ["hold", "at_will", "spray"],
     "weapon": ["keep", "melee", "pistol", "smg", "rifle", "sniper"],
-    "use": ["nothing", "interact", "drop", "smoke_near", "smoke_far", "flash", "grenade"],
+    "use": ["nothing", "interact", "drop", "smoke_near", "smoke_far", "flash", "grenade", "molotov"],
 }
 SIZES = np.array([len(CHOICE_NAMES[name]) for name in ACTION_PARTS])
 MASK_STARTS = np.cumsum(SIZES) - SIZES  # where each part begins in a flat mask

@@ -20,7 +20,8 @@ from ..._base.bits import bit
 from ..._base.compiled import part
 from ..._base.intrinsics import lowest_bit
 from ..._base.streams import normal, uniform
-from ...senses.scene import Record
+from ...maps.sight import in_line
+from ...senses.scene import Record, spot_of
 from .actions import COSINES, FIRE, HOLD_FIRE, SINES, TURN, TURNS, angle_from
 from .state import State, face
 from .terms import (
@@ -30,7 +31,6 @@ from .terms import (
     aim_terms,
     error_before,
     error_now,
-    in_line,
     nearest_to_facing,
     within_step,
 )
@@ -64,7 +64,7 @@ def told_of(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uint64
     while reported:
         other = lowest_bit(reported)
         reported &= ~bit(other)
-        if in_line(arms, player.cell, players[game, other].cell):
+        if in_line(arms.sight, spot_of(player), spot_of(players[game, other])):
             told |= bit(other)
     return told
 

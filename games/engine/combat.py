@@ -17,19 +17,21 @@ from ..._base.bits import bit
 from ..._base.compiled import i64, part
 from ..._base.intrinsics import lowest_bit
 from ..._base.streams import normal, uniform
+from ...maps.sight import in_line
 from ...rounds.types import FULL_HEALTH
-from ...senses.scene import Record
+from ...senses.scene import Record, spot_of
 from .actions import FIRE, HOLD_FIRE, SPRAY
+from .bodies import BODY_HEIGHT
 from .physics import GUNS
 from .state import DAMAGE_DEALT, DAMAGE_TAKEN, DEATHS, HITS, KILLS, MELEE, PISTOL, State
 from .terms import (
     FITTED_STEP,
+    HALF_BODY,
     ON_TARGET,
     Arms,
     distance_between,
     duel_terms,
     error_now,
-    in_line,
     logistic,
     nearest_to_facing,
     within_step,
@@ -67,12 +69,31 @@ def in_the_way(players: np.ndarray, game: int, index: int, arms: Arms) -> np.uin
         target = players[game, other]
         if (
             target.side != shooter.side
-            and in_line(arms, shooter.cell, target.cell)
             and target.alive
             and error_now(shooter, target) <= ON_TARGET
+            and in_line(arms.sight, spot_of(shooter), spot_of(target))
         ):
             found |= bit(other)
     return found
+
+
+@part
+def unscreened(players: np.ndarray, game: int, index: int, targets: np.uint64) -> np.uint64:
+    """Return those of the bit set `targets` with no teammate of the shooter in the line of fire."""
+    shooter, left = players[game, index], targets
+    while left:
+        other = lowest_bit(left)
+        left &= ~bit(other)
+        target = players[game, other]
+        dx, dy, dz = target.x - shooter.x, target.y - shooter.y, target.z - shooter.z
+        for mate in players[game]:
+            x, y = mate.x - shooter.x, mate.y - shooter.y
+            along = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-6)
+            if mate.alive and mate.side == shooter.side and 0 < along < 1:
+                level = abs(mate.z - shooter.z - along * dz - BODY_HEIGHT / 2) < BODY_HEIGHT * 0.75
+                if level and (x - along * dx) ** 2 + (y - along * dy) ** 2 < HALF_BODY**2:
+                    targets &= ~bit(other)
+    return targets
 
 
 @part
@@ -86,6 +107,7 @@ def resolve_fire(state: State, game: int, actions: np.ndarray, arms: Arms, step:
         targets = player.sees | gear.saw
         if player.fired and not targets:
             targets = in_the_way(state.scene.players, game, index, arms)
+        targets = unscreened(state.scene.players, game, index, targets)
         if targets and fire != HOLD_FIRE:
             if player.weapon == MELEE:
                 _stab(state, game, index, targets, step)

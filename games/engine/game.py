@@ -26,6 +26,7 @@ from .actions import (
     IDLE_MASK,
     INTERACT,
     MASK_WIDTH,
+    MOLOTOV,
     SIZES,
     SMOKE_FAR,
     SMOKE_NEAR,
@@ -36,7 +37,7 @@ from .actions import (
 from .aiming import notice, take_aim
 from .blocks import Layout
 from .combat import resolve_fire
-from .grenades import Columns, burst_grenades, fade_grenades, make_columns, throw_grenades
+from .grenades import blast_and_burn, land_grenades, throw_grenades
 from .movement import move_players
 from .observation import COMMON
 from .points import make_observation_tables
@@ -44,6 +45,7 @@ from .rules import CommonRules
 from .state import SNIPER, TALLIES, State, empty_state
 from .terms import Arms, make_arms
 from .threats import Threats, make_threats
+from .throws import Columns, LineUps, make_columns, make_lineups
 
 # Each purpose has its own random stream, or hidden events would leak from one into another.
 PLAY_STREAM, SPAWN_STREAM, SENSES_STREAM, BELIEF_STREAM, BOT_STREAM, START_STREAM, USER_STREAM = range(7)
@@ -58,6 +60,7 @@ class World(NamedTuple):
     ground: Ground
     optics: Optics
     columns: Columns
+    lineups: LineUps
     arms: Arms
     rules: np.ndarray  # (1,) the record of `CommonRules.numbers`
 
@@ -93,6 +96,7 @@ class Game(ABC):
             make_ground(game_map),
             make_optics(game_map, rules.field_of_view),
             make_columns(game_map),
+            make_lineups(game_map),
             make_arms(game_map, rules.physics),
             rules.numbers(),
         )
@@ -180,25 +184,25 @@ class Game(ABC):
 
 @part
 def advance(state: State, game: int, actions: np.ndarray, world: World) -> None:
-    """Play the first half of a step: reactions, grenade throws, moves and turns."""
+    """Play the first half of a step: reactions, grenades that land, moves, turns and throws."""
     sighted = np.uint64(0)
     for index in range(state.gear.shape[1]):
         sighted |= state.gear[game, index].saw
     if sighted:
         notice(state, game, actions, world.arms, world.rules[0])
-    throw_grenades(state, game, actions, world.optics, world.columns, world.rules[0])
-    fade_grenades(state, game)
+    land_grenades(state, game, world.optics, world.rules[0])
     move_players(state, game, actions, world.ground, world.arms.speeds, world.rules[0].step)
+    throw_grenades(state, game, actions, world.lineups, world.columns, world.ground)
 
 
 @part
 def fight(state: State, game: int, actions: np.ndarray, world: World) -> None:
-    """Play the second half of a step: sight, aiming, gunfire and explosions."""
+    """Play the second half of a step: sight, aiming, gunfire, explosions and fire."""
     look_around(world.optics, state.scene, game)
     if take_aim(state, game, actions, world.arms, world.rules[0]):
         look_around(world.optics, state.scene, game)
     resolve_fire(state, game, actions, world.arms, world.rules[0].step)
-    burst_grenades(state, game, world.optics, world.arms)
+    blast_and_burn(state, game, world.optics, world.ground, world.arms, world.rules[0].step)
 
 
 @part
@@ -216,6 +220,7 @@ def put_mask(mask: np.ndarray, me: Record, gear: Record, can_interact: bool, can
     mask[USE_MASK + SMOKE_NEAR] = mask[USE_MASK + SMOKE_FAR] = gear.smokes > 0
     mask[USE_MASK + FLASH] = gear.flashes > 0
     mask[USE_MASK + GRENADE] = gear.grenades > 0
+    mask[USE_MASK + MOLOTOV] = gear.molotovs > 0
 
 
 @kernel

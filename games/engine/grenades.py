@@ -1,162 +1,176 @@
-"""Smokes, flashes and explosives. A throw lands as far along the facing as the thrower can see."""
+"""Grenades in flight, and what they do where they land: smoke, a flash, an explosion or fire."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.bits import bit
-from ..._base.compiled import i64, part
-from ...maps import GameMap
-from ...rounds.types import Event, Weapon
-from ...senses.scene import Record
-from ...senses.view import MAX_SMOKES
-from ...senses.vision import Optics, X, Y, Z, faces_cell
-from .actions import FLASH, GRENADE, SMOKE_FAR, SMOKE_NEAR, USE
+from ..._base.compiled import f32, i64, part
+from ..._base.intrinsics import lowest_bit
+from ...maps.footing import Spot
+from ...maps.ground import Ground
+from ...maps.sight import in_line
+from ...rounds.types import Weapon
+from ...senses.scene import Record, spot_of
+from ...senses.vision import Optics, faces, spot_in
+from .actions import SMOKE_NEAR, USE
 from .combat import hurt
-from .state import BLASTS, DAMAGE_DEALT, KILLS, TIME_EPSILON, State
-from .terms import Arms, in_line
+from .state import BLASTS, DAMAGE_DEALT, KILLS, MOST_IN_FLIGHT, TIME_EPSILON, State, add_to_pocket, pocket
+from .terms import Arms
+from .throws import EXPLOSIVE, FIRE, FLASH, SMOKE, Columns, LineUps, kind_of, landing
 
-NEAR_THROW, FAR_THROW, FLASH_THROW = 350.0, 900.0, 700.0
 FLASH_RANGE = 1200.0
-GRENADE_THROW, GRENADE_FUSE = 700.0, 1.5  # smokes and flashes take effect within the step
-EXPLOSIVE = int(Weapon.OTHER)
-SMOKE_EVENT, FLASH_EVENT = int(Event.SMOKE), int(Event.FLASH)
-
-
-class Columns(NamedTuple):
-    """The map's grid, for finding the cells above and below a point."""
-
-    grid: np.ndarray  # (nx, ny, layers) cells, or -1
-    origin_x: float
-    origin_y: float
-    cell_size: float
-
-
-def make_columns(game_map: GameMap) -> Columns:
-    return Columns(
-        game_map.grid, float(game_map.origin[0]), float(game_map.origin[1]), float(game_map.cell_size)
-    )
+FLAME_HEIGHT = 64.0
+FIRE_MARGIN = 24.0  # by which bots keep clear of one
+BY_GRENADE = int(Weapon.OTHER)
 
 
 @part
 def throw_grenades(
-    state: State, game: int, actions: np.ndarray, optics: Optics, columns: Columns, rules: Record
+    state: State, game: int, actions: np.ndarray, lineups: LineUps, columns: Columns, ground: Ground
 ) -> None:
+    """Throw from where each player's move and turn have ended."""
     for index in range(state.gear.shape[1]):
-        player, gear = state.scene.players[game, index], state.gear[game, index]
-        use = actions[game, index, USE]
-        if not gear.smokes | gear.flashes | gear.grenades or not player.alive:
+        player, gear, use = (
+            state.scene.players[game, index],
+            state.gear[game, index],
+            actions[game, index, USE],
+        )
+        if use >= SMOKE_NEAR and player.alive and pocket(gear, kind_of(use)):
+            start, dx, dy = spot_of(player), player.facing_x, player.facing_y
+            spot, flight, _ = landing(lineups, columns, ground.footing, use, start, dx, dy)
+            launch(state, game, index, kind_of(use), spot, flight, np.uint64(0))
+            gear.drawing = True
+
+
+@part
+def launch(
+    state: State, game: int, thrower: int, kind: int, spot: Spot, flight: float, spared: np.uint64
+) -> None:
+    """Put one of a player's grenades in the air. They keep it if MOST_IN_FLIGHT are there already."""
+    outcome, now = state.outcome[game], state.scene.round[game].time
+    slot = lowest_bit(~np.uint64(outcome.flying | outcome.landed))
+    if slot < MOST_IN_FLIGHT:
+        add_to_pocket(state.gear[game, thrower], kind, -1)
+        outcome.flying |= bit(slot)
+        thrown = state.thrown[game, slot]
+        thrown.x, thrown.y, thrown.z, thrown.cell = spot
+        thrown.kind, thrown.thrower, thrown.spared = kind, thrower, spared
+        thrown.thrown_at, thrown.lands_at = now, now + flight
+
+
+@part
+def land_grenades(state: State, game: int, optics: Optics, rules: Record) -> None:
+    """Clear old smokes and fires, start the effects of the grenades that are due, and set who is blind."""
+    scene, outcome = state.scene, state.outcome[game]
+    now, flying = scene.round[game], np.uint64(outcome.flying)
+    now.smokes = _keep_lasting(scene.smokes[game], now.smokes, now.time)
+    now.fires = _keep_lasting(scene.fires[game], now.fires, now.time)
+    while flying:
+        slot = lowest_bit(flying)
+        flying &= ~bit(slot)
+        thrown = state.thrown[game, slot]
+        if thrown.lands_at > now.time + TIME_EPSILON:
             continue
-        if use == FLASH and gear.flashes:
-            gear.flashes, gear.drawing = gear.flashes - 1, True
-            cell = _landing(optics, columns, player, FLASH_THROW)
-            add_flash(state, game, index, cell, np.uint64(0), optics, rules)
-        elif use == GRENADE and gear.grenades:
-            gear.grenades, gear.drawing = gear.grenades - 1, True
-            gear.burst_at = state.scene.round[game].time + GRENADE_FUSE - TIME_EPSILON
-            gear.burst_cell = _landing(optics, columns, player, GRENADE_THROW)
-        elif use in (SMOKE_NEAR, SMOKE_FAR) and gear.smokes:
-            gear.smokes, gear.drawing = gear.smokes - 1, True
-            cell = _landing(optics, columns, player, NEAR_THROW if use == SMOKE_NEAR else FAR_THROW)
-            add_smoke(state, game, gear, cell, optics, rules)
-
-
-@part
-def add_smoke(state: State, game: int, thrower: Record, cell: int, optics: Optics, rules: Record) -> None:
-    now = state.scene.round[game]
-    if now.smokes < MAX_SMOKES:
-        thrower.event, thrower.event_cell = SMOKE_EVENT, cell
-        smoke = state.scene.smokes[game, now.smokes]
-        smoke.x, smoke.y, smoke.z = optics.cells[X, cell], optics.cells[Y, cell], optics.cells[Z, cell]
-        smoke.cell, smoke.until = cell, now.time + rules.smoke_seconds
-        now.smokes += 1
-
-
-@part
-def landing(
-    sight: np.ndarray, columns: Columns, start: tuple[float, float, int], dx: float, dy: float, reach: float
-) -> int:
-    """Return the cell where a grenade lands, thrown from `start` (x, y, cell) along the unit (dx, dy)."""
-    x, y, own = start
-    found = own
-    for stride in range(1, int(reach / columns.cell_size) + 1):
-        ix = math.floor((x - columns.origin_x) / columns.cell_size + stride * dx)
-        iy = math.floor((y - columns.origin_y) / columns.cell_size + stride * dy)
-        if 0 <= ix < columns.grid.shape[0] and 0 <= iy < columns.grid.shape[1]:
-            for layer in range(columns.grid.shape[2]):
-                cell = columns.grid[ix, iy, layer]
-                if cell >= 0 and sight[own, cell >> 6] & bit(cell):
-                    found = cell
-    return found
-
-
-@part
-def _landing(optics: Optics, columns: Columns, thrower: Record, reach: float) -> int:
-    start = (thrower.x, thrower.y, i64(thrower.cell))
-    return landing(optics.sight, columns, start, thrower.facing_x, thrower.facing_y, reach)
-
-
-@part
-def add_flash(
-    state: State, game: int, thrower: int, cell: int, spared: np.uint64, optics: Optics, rules: Record
-) -> None:
-    """Blind the opponents who face the flash, except for the bit set `spared`. Teammates are immune."""
-    state.gear[game, thrower].event, state.gear[game, thrower].event_cell = FLASH_EVENT, cell
+        outcome.flying &= ~bit(slot)
+        if thrown.kind == SMOKE and now.smokes < scene.smokes.shape[1]:
+            _start_area(scene.smokes[game, now.smokes], thrown, now.time + rules.smoke_seconds)
+            now.smokes += 1
+        elif thrown.kind == FIRE and now.fires < scene.fires.shape[1]:
+            _start_area(scene.fires[game, now.fires], thrown, now.time + rules.fire_seconds)
+            now.fires += 1
+        elif thrown.kind == FLASH:
+            _flash(state, game, thrown, optics, now.time + rules.flash_seconds)
+        elif thrown.kind != EXPLOSIVE:
+            continue
+        outcome.landed |= bit(slot)
     for index in range(state.gear.shape[1]):
-        player = state.scene.players[game, index]
-        opposed = player.side != state.scene.players[game, thrower].side and not spared & bit(index)
-        near = math.hypot(optics.cells[X, cell] - player.x, optics.cells[Y, cell] - player.y) < FLASH_RANGE
-        if opposed and near and faces_cell(optics, player, cell):
-            state.gear[game, index].blind_until = state.scene.round[game].time + rules.flash_seconds
-
-
-@part
-def fade_grenades(state: State, game: int) -> None:
-    """Clear old smokes and set who is blind. It comes after all throws, so that none has priority."""
-    now, kept = state.scene.round[game], 0
-    for index in range(now.smokes):
-        if state.scene.smokes[game, index].until > now.time:
-            state.scene.smokes[game, kept] = state.scene.smokes[game, index]
-            kept += 1
-    now.smokes = kept
-    for index in range(state.gear.shape[1]):
-        player = state.scene.players[game, index]
+        player = scene.players[game, index]
         player.blind = player.alive and state.gear[game, index].blind_until > now.time
 
 
 @part
-def burst_grenades(state: State, game: int, optics: Optics, arms: Arms) -> None:
-    """Explode the grenades whose fuses have run out, whether or not their throwers still live."""
-    for index in range(state.gear.shape[1]):
-        gear = state.gear[game, index]
-        if 0 < gear.burst_at <= state.scene.round[game].time:
-            gear.burst, gear.burst_at = True, 0.0
-            for other in range(state.gear.shape[1]):
-                _blast(state, game, index, other, optics, arms)
+def _keep_lasting(areas: np.ndarray, count: int, time: float) -> int:
+    kept = 0
+    for index in range(count):
+        if areas[index].until > time:
+            areas[kept] = areas[index]
+            kept += 1
+    return kept
 
 
 @part
-def _blast(state: State, game: int, thrower: int, other: int, optics: Optics, arms: Arms) -> None:
-    """Hurt `other`, if in line of sight, by blast_damage * exp(-(distance / blast_radius) ** 2)."""
-    victim, gear = state.scene.players[game, other], state.gear[game, other]
-    cell = state.gear[game, thrower].burst_cell
-    if victim.side == state.scene.players[game, thrower].side or not in_line(arms, cell, victim.cell):
-        return
-    dx, dy, dz = (
-        optics.cells[X, cell] - victim.x,
-        optics.cells[Y, cell] - victim.y,
-        optics.cells[Z, cell] - victim.z,
+def _start_area(area: Record, thrown: Record, until: float) -> None:
+    area.x, area.y, area.z, area.cell = thrown.x, thrown.y, thrown.z, thrown.cell
+    area.until, area.owner, area.spared = until, thrown.thrower, thrown.spared
+
+
+@part
+def _flash(state: State, game: int, thrown: Record, optics: Optics, until: float) -> None:
+    """Blind the opponents who face the flash. Teammates are immune."""
+    for index in range(state.gear.shape[1]):
+        player = state.scene.players[game, index]
+        opposed = player.side != state.scene.players[game, thrown.thrower].side
+        near = math.hypot(thrown.x - player.x, thrown.y - player.y) < FLASH_RANGE
+        if (
+            opposed
+            and near
+            and not thrown.spared >> index & 1
+            and faces(optics, player, spot_in(optics, thrown.cell))
+        ):
+            state.gear[game, index].blind_until = until
+
+
+@part
+def blast_and_burn(state: State, game: int, optics: Optics, ground: Ground, arms: Arms, step: float) -> None:
+    """Let this step's explosions hurt their throwers' opponents, and fire hurt anybody."""
+    landed, players = np.uint64(state.outcome[game].landed), state.scene.players[game]
+    while landed:
+        thrown = state.thrown[game, lowest_bit(landed)]
+        landed &= landed - np.uint64(1)
+        for index in range(len(players) * (thrown.kind == EXPLOSIVE)):
+            if players[index].alive and players[index].side != players[thrown.thrower].side:
+                _wound(state, game, i64(thrown.thrower), index, _blast(thrown, players[index], optics, arms))
+    for fire in state.scene.fires[game, : state.scene.round[game].fires]:
+        for index in range(len(players)):
+            exposed = players[index].alive and not fire.spared >> index & 1
+            if exposed and is_in_fire(ground, spot_of(fire), spot_of(players[index]), arms.fire_radius):
+                _wound(state, game, i64(fire.owner), index, arms.fire_damage * step)
+
+
+@part
+def is_in_fire(ground: Ground, fire: Spot, player: Spot, radius: float) -> bool:
+    """Fire spreads along the floor, and not through a wall."""
+    near = (fire[0] - player[0]) ** 2 + (fire[1] - player[1]) ** 2 < radius * radius
+    level = abs(ground.centers[fire[3], 2] - player[2]) < FLAME_HEIGHT
+    return near and level and ground.travel[player[3], fire[3]] < radius + 2 * ground.cell_size
+
+
+@part
+def _blast(thrown: Record, victim: Record, optics: Optics, arms: Arms) -> float:
+    """Return blast_damage * exp(-(distance / blast_radius) ** 2), or 0 for a victim who is out of line."""
+    square = (thrown.x - victim.x) ** 2 + (thrown.y - victim.y) ** 2 + (thrown.z - victim.z) ** 2
+    damage = arms.blast_damage * math.exp(-(square + 1.0) / arms.blast_radius**2)
+    return (
+        damage
+        if damage >= 0.5 and in_line(optics.sight, spot_in(optics, thrown.cell), spot_of(victim))
+        else 0.0
     )
-    falloff = math.exp(-(dx * dx + dy * dy + dz * dz + 1.0) / arms.blast_radius**2)
-    damage = min(math.floor(arms.blast_damage * falloff + 0.5), victim.health)
+
+
+@part
+def _wound(state: State, game: int, thrower: int, index: int, amount: float) -> None:
+    """`thrower` is -1 for a fire whose log does not say."""
+    victim, gear = state.scene.players[game, index], state.gear[game, index]
+    damage = min(f32(math.floor(amount + 0.5)), victim.health)
     if damage > 0:
         slot = min(gear.blasts, BLASTS - 1)
         gear.blasted[slot], gear.blasted_by[slot], gear.blasts = damage, thrower, slot + 1
-        state.tally[game, thrower, DAMAGE_DEALT] += damage
-        hurt(state, game, other, damage)
+        hurt(state, game, index, damage)
         if not victim.alive:
-            victim.hit_by, victim.hit_with = thrower, EXPLOSIVE
-            state.tally[game, thrower, KILLS] += 1
+            victim.hit_by, victim.hit_with = thrower, BY_GRENADE
+        if thrower >= 0 and state.scene.players[game, thrower].side != victim.side:
+            state.tally[game, thrower, DAMAGE_DEALT] += damage
+            state.tally[game, thrower, KILLS] += not victim.alive

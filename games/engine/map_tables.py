@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.compiled import part
 from ...maps import GameMap
+from ...maps.footing import Spot
 from ...maps.game_map import DISTRICTS
 from ...maps.ground import Ground, make_ground, middle_cell, site_centres
-from .grenades import Columns, make_columns
+from ...maps.sight import Sight
+from .actions import COSINES, SINES
 from .points import map_frame
 from .rules import CommonRules
 from .threats import find_entries
+from .throws import Columns, Landing, LineUps, landing, make_columns, make_lineups
 
 
 class MapTables(NamedTuple):
     """A map's geometry and landmarks, and how fast players cross it. A landmark is a cell, or -1."""
 
     ground: Ground
-    sight: np.ndarray  # (cells, words) bits of the cells that each cell sees
+    sight: Sight
     columns: Columns
+    lineups: LineUps
     frame: np.ndarray  # (2, 3) the map's middle, and the factors that scale it to [-1, 1]
     zone: np.ndarray  # (cells,)
     district: np.ndarray  # (cells,)
@@ -32,14 +38,16 @@ class MapTables(NamedTuple):
     speeds: np.ndarray  # (weapon classes,) units a second
     top_speed: float
     step: float  # seconds
+    fire_radius: float
 
 
 def make_map_tables(game_map: GameMap, rules: CommonRules) -> MapTables:
     """The tables for one thread, since `ground` caches routes."""
     return MapTables(
         make_ground(game_map),
-        game_map.sight,
+        game_map.lines,
         make_columns(game_map),
+        make_lineups(game_map),
         map_frame(game_map),
         game_map.zone,
         game_map.district[game_map.zone],
@@ -48,6 +56,7 @@ def make_map_tables(game_map: GameMap, rules: CommonRules) -> MapTables:
         np.array(rules.physics.speeds, np.float32),
         float(rules.physics.top_speed),
         float(rules.step),
+        rules.physics.fire_radius,
     )
 
 
@@ -67,3 +76,10 @@ def entry_cells(game_map: GameMap, starts: np.ndarray) -> np.ndarray:
     )
     find_entries(make_ground(game_map), game_map.sight, starts.astype(np.int32), entries, scratch)
     return entries
+
+
+@part
+def landing_after(tables: MapTables, use: int, start: Spot, yaw: float) -> Landing:
+    """Foresee the throw `use`, by a player whose move and turn end at `start`, facing `yaw` degrees."""
+    facing, footing = math.floor(yaw + 0.5) % 360, tables.ground.footing
+    return landing(tables.lineups, tables.columns, footing, use, start, COSINES[facing], SINES[facing])

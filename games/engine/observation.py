@@ -215,12 +215,12 @@ def _smoke(
     tables: ObservationTables,
 ) -> None:
     if view.smokes[game]:
-        smoke = _nearest(view.smoke_position, game, view.smokes[game], me)
+        smoke = nearest_point(view.smoke_position, game, view.smokes[game], me)
         put_point(row, at, me, view.smoke_position[game, smoke, 0], view.smoke_position[game, smoke, 1])
 
 
 @part
-def _nearest(points: np.ndarray, game: int, count: int, me: Record) -> int:
+def nearest_point(points: np.ndarray, game: int, count: int, me: Record) -> int:
     nearest, least = 0, f32(np.inf)
     for slot in range(count):
         square = (points[game, slot, 0] - me.x) ** 2 + (points[game, slot, 1] - me.y) ** 2

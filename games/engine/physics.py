@@ -15,11 +15,13 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.files import PathLike, atomic_path
 from ..._base.text import read_settings
+from ...rounds.throws import GRENADES
 from .actions import USUAL_TOP
 
-FORMAT, VERSION = "fogstrike physics", 2
+FORMAT, VERSION = "fogstrike physics", 3
 GUNS = 4  # pistol, SMG, rifle, sniper
 FASTEST = 1400.0
+MOST_GRENADES = 9  # of a kind, for one player
 NEVER = -99.0  # log odds
 Made = TypeVar("Made")
 
@@ -31,7 +33,6 @@ class DuelWeights:
     base: tuple[float, ...]  # by gun class
     distance: tuple[float, ...]  # by gun class, per unit of log(distance / 800)
     moving: float = 0.0
-    target_moving: float = 0.0
     ready: float = 0.0
     saw_first: float = 0.0
     seen_first: float = 0.0
@@ -70,7 +71,6 @@ class AimWeights:
     new: float = 0.0
     cover: float = 0.0
     stand_off: float = 0.0
-    target_moving: float = 0.0
     hurt: float = 0.0
 
     def __post_init__(self) -> None:
@@ -98,82 +98,77 @@ def _check_numbers(owner: object, name: str, count: int | None, least: float = -
 
 
 _HIT = DuelWeights(
-    base=(-0.002, 0.65, 0.554, 0.351),
-    distance=(-0.84, -0.796, -0.692, -0.492),
-    moving=-1.628,
-    target_moving=0.558,
-    ready=1.6,
-    saw_first=-0.17,
-    seen_first=0.886,
-    off_aim=-2.381,
-    miss=-2.313,
-    cover=-1.329,
-    own_cover=-0.973,
-    stand_off=-0.505,
-    streak=1.291,
-    hurt=0.562,
-    bolt=-5.126,
-    unarmoured=-0.05,
+    base=(0.222, 0.917, 0.845, 0.81),
+    distance=(-0.842, -0.728, -0.757, -0.52),
+    moving=-1.612,
+    ready=1.974,
+    saw_first=-0.011,
+    seen_first=1.097,
+    off_aim=-2.615,
+    miss=-1.814,
+    cover=-0.777,
+    own_cover=-0.827,
+    stand_off=-0.718,
+    streak=0.99,
+    hurt=0.221,
+    bolt=-5.557,
+    unarmoured=0.012,
 )
 _DAMAGE = DuelWeights(
-    base=(4.353, 4.111, 4.582, 5.812),
-    distance=(-0.319, -0.516, -0.317, -0.218),
-    moving=-1.038,
-    target_moving=0.015,
-    ready=0.251,
-    saw_first=0.03,
-    seen_first=0.063,
-    off_aim=-0.842,
-    miss=-0.291,
-    cover=-0.138,
-    own_cover=-0.457,
-    stand_off=-0.208,
-    streak=0.022,
-    hurt=-0.172,
+    base=(4.337, 4.065, 4.51, 5.782),
+    distance=(-0.236, -0.494, -0.306, -0.223),
+    moving=-1.024,
+    ready=0.337,
+    saw_first=0.028,
+    seen_first=0.21,
+    off_aim=-0.823,
+    miss=-0.235,
+    cover=-0.094,
+    own_cover=-0.463,
+    stand_off=-0.255,
+    streak=0.002,
+    hurt=-0.183,
     bolt=0.0,
-    unarmoured=0.096,
+    unarmoured=0.147,
 )
 _NOISE = DuelWeights(
-    base=(-0.753, -0.904, -0.846, -1.887),
-    distance=(-0.009, -0.018, 0.079, 0.077),
-    moving=-1.002,
-    target_moving=0.647,
-    ready=1.633,
-    saw_first=-0.492,
-    seen_first=1.132,
-    off_aim=0.11,
-    miss=-1.065,
-    cover=-0.53,
-    own_cover=-0.057,
-    stand_off=-0.486,
-    streak=1.139,
-    hurt=0.889,
-    bolt=-4.951,
-    unarmoured=0.356,
+    base=(-0.083, -0.075, -0.207, -1.149),
+    distance=(-0.077, -0.158, -0.054, 0.017),
+    moving=-1.125,
+    ready=1.855,
+    saw_first=-0.406,
+    seen_first=1.025,
+    off_aim=-0.077,
+    miss=-0.879,
+    cover=-0.172,
+    own_cover=-0.176,
+    stand_off=-0.684,
+    streak=0.656,
+    hurt=0.306,
+    bolt=-5.354,
+    unarmoured=0.385,
 )
 _NOTICE = AimWeights(
-    base=0.639,
-    angle=-0.685,
+    base=1.228,
+    angle=-0.684,
     settled=0.0,
-    distance=-0.004,
-    told=-1.238,
-    new=0.325,
-    cover=-1.192,
-    stand_off=-0.948,
-    target_moving=0.274,
-    hurt=0.935,
+    distance=-0.065,
+    told=-1.336,
+    new=0.244,
+    cover=-0.495,
+    stand_off=-0.77,
+    hurt=0.522,
 )
 _AIM = AimWeights(
-    base=0.944,
-    angle=-0.148,
-    settled=0.338,
-    distance=-0.231,
-    told=0.59,
-    new=0.287,
-    cover=0.299,
-    stand_off=0.215,
-    target_moving=-0.072,
-    hurt=-0.201,
+    base=0.389,
+    angle=-0.047,
+    settled=0.252,
+    distance=-0.301,
+    told=0.855,
+    new=0.412,
+    cover=0.26,
+    stand_off=0.298,
+    hurt=-0.096,
 )
 _WEIGHTS: dict[str, type[DuelWeights | AimWeights]] = {
     **dict.fromkeys(("hit", "damage", "noise"), DuelWeights),
@@ -199,19 +194,26 @@ class Physics:
         aim: gives the mean logarithm of the aiming error, in degrees.
         aim_spread: that logarithm's standard deviation.
         blast_damage, blast_radius: a grenade's damage where it bursts, and the distance at which that is 1/e.
+        fire_damage, fire_radius: the health that a fire takes in a second, and how far it reaches.
+        light_grenades, full_grenades: the mean numbers of smokes, flashes, explosives and fire grenades that
+            a player carries: with only a pistol, and with more. At most 9.
     """
 
     speeds: tuple[float, ...] = (250.0, 239.0, 238.0, 220.0, 231.0)
     hit: DuelWeights = _HIT
     damage: DuelWeights = _DAMAGE
-    damage_spread: tuple[float, ...] = (1.14, 0.815, 0.901, 0.63)
+    damage_spread: tuple[float, ...] = (1.135, 0.814, 0.879, 0.544)
     noise: DuelWeights = _NOISE
-    unsighted: float = 2.288
+    unsighted: float = 1.511
     notice: AimWeights = _NOTICE
     aim: AimWeights = _AIM
-    aim_spread: float = 1.03
-    blast_damage: float = 58.9
-    blast_radius: float = 157.8
+    aim_spread: float = 1.037
+    blast_damage: float = 61.7
+    blast_radius: float = 161.2
+    fire_damage: float = 25.1
+    fire_radius: float = 164.1
+    light_grenades: tuple[float, ...] = (0.55, 0.48, 0.17, 0.18)
+    full_grenades: tuple[float, ...] = (0.83, 0.82, 0.49, 0.66)
 
     def __post_init__(self) -> None:
         _check_numbers(self, "speeds", GUNS + 1, least=0.0)
@@ -224,8 +226,14 @@ class Physics:
         for name, kind in _WEIGHTS.items():
             if not isinstance(getattr(self, name), kind):
                 raise InputError(f"{name} must be {kind.__name__}, such as replace(Physics().{name}, ...).")
-        for name in ("aim_spread", "blast_damage", "blast_radius"):
+        for name in ("aim_spread", "blast_damage", "blast_radius", "fire_damage", "fire_radius"):
             _check_numbers(self, name, None, least=0.0)
+        for name in ("light_grenades", "full_grenades"):
+            _check_numbers(self, name, len(GRENADES), least=0.0)
+            if max(getattr(self, name)) > MOST_GRENADES:
+                raise InputError(
+                    f"{name} is {getattr(self, name)}; a player carries at most {MOST_GRENADES}."
+                )
 
     @property
     def top_speed(self) -> float:
@@ -268,11 +276,18 @@ class Physics:
 def physics_from(numbers: Mapping[str, Any], where: str) -> Physics:
     """Build `Physics` from all or part of what `asdict` gives. Errors name the source, `where`."""
     models = {
-        name: _made(kind, numbers[name], f"{where}, in {name}")
+        name: _made(kind, _without_retired(numbers[name]), f"{where}, in {name}")
         for name, kind in _WEIGHTS.items()
         if name in numbers
     }
     return _made(Physics, {**numbers, **models}, where)
+
+
+def _without_retired(weights: Any) -> Any:
+    """Versions 1 and 2 weigh the target's speed, which only made up for sight through walls."""
+    if not isinstance(weights, Mapping):
+        return weights
+    return {term: weight for term, weight in weights.items() if term != "target_moving"}
 
 
 def _made(kind: Callable[..., Made], numbers: Any, where: str) -> Made:

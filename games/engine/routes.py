@@ -8,9 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import f32, i64, kernel, part
+from ...maps.footing import INSIDE, find_footing, tile_of
 from ...maps.game_map import LEVEL
-from ...maps.ground import INSIDE, Ground, next_waypoint, walk
-from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS, SILENT, angle_from
+from ...maps.ground import Ground, next_waypoint, walk
+from .actions import (
+    CLIMB,
+    DIRECTION,
+    DIRECTION_COSINES,
+    DIRECTION_SINES,
+    DIRECTIONS,
+    SILENT,
+    SPEED,
+    angle_from,
+    speed_choice,
+)
 
 Pose = tuple[float, float, int, float, float]  # x, y, cell, and the facing's x and y
 Strides = tuple[float, float]  # the length of a running step, and of a walking one
@@ -88,7 +99,8 @@ def take_step(ground: Ground, pose: Pose, direction: int, length: float, climb: 
     dx, dy = heading(pose, direction)
     start = (pose[0], pose[1], pose[2])
     x, y, cell, touched = walk(ground, NO_DOORS, i64(-1), start, dx * length, dy * length, climb)
-    return (x, y, cell, pose[3], pose[4]), touched
+    end_x, end_y, _, _ = find_footing(ground.footing, x, y, cell, pose[0], pose[1], length)
+    return (end_x, end_y, cell, pose[3], pose[4]), touched or end_x != x or end_y != y
 
 
 @part
@@ -129,6 +141,13 @@ def find_way(ground: Ground, pose: Pose, goal: int, strides: Strides, slows: boo
 
 
 @part
+def set_way(action: np.ndarray, pose: Pose, way: Way, speed: int, top: float, step: float) -> None:
+    """Set the move of `action` to follow a way, at no more than the choice `speed`."""
+    left = speed_choice(math.hypot(way.x - pose[0], way.y - pose[1]) / step, top) if way.stops else speed
+    action[DIRECTION], action[SPEED], action[CLIMB] = way.direction, min(speed, left), way.climb
+
+
+@part
 def _step_on(ground: Ground, pose: Pose, goal: int, length: float) -> int:
     """Return the cell in which a step towards the next waypoint ends."""
     waypoint, climb = next_waypoint(ground, NO_DOORS, pose[2], goal)
@@ -157,11 +176,7 @@ def unsure_patches(ground: Ground, cell: int, goal: int, lengths: np.ndarray) ->
 @part
 def patch_of(ground: Ground, cell: int, x: float, y: float) -> int:
     """Return which of a cell's 4 x 4 patches holds the point (x, y)."""
-    scale = f32(PATCHES) / ground.cell_size
-    across = min(max(int((x - ground.centers[cell, 0]) * scale + f32(PATCHES / 2)), 0), PATCHES - 1)
-    return across * PATCHES + min(
-        max(int((y - ground.centers[cell, 1]) * scale + f32(PATCHES / 2)), 0), PATCHES - 1
-    )
+    return tile_of(ground.centers, cell, x, y, ground.cell_size, PATCHES)
 
 
 @part

@@ -25,6 +25,7 @@ class CommonRules:
     field_of_view: float = FIELD_OF_VIEW
     smoke_seconds: float = 20.0
     flash_seconds: float = 1.5
+    fire_seconds: float = 6.0
     shaping: float = 1.0  # scales every reward but the result; 0 turns shaping off
     physics: Physics = field(default_factory=Physics)
 

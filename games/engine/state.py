@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..._base.bits import bit
 from ..._base.compiled import part
 from ..._base.intrinsics import lowest_bit
 from ...rounds.types import FULL_HEALTH, Weapon
-from ...senses.scene import Record, Scene, empty_scene
+from ...senses.scene import Record, Scene, empty_scene, spot_of
 from .actions import COSINES, SINES
 
 MELEE, PISTOL, SMG, RIFLE, SNIPER = (int(weapon) for weapon in Weapon if weapon != Weapon.OTHER)
@@ -19,7 +20,9 @@ HITS = 2  # opponents whom one player can hit in a step
 LONG_AGO = 1000.0  # seconds
 TIME_EPSILON = 1e-3  # seconds; keeps rounding from making a timer run out a step late
 
-BLASTS = 5  # in a step: one from each opponent in defuse, the game that has grenades
+BLASTS = 6  # explosions and fires that are recorded as hurting one player in a step
+POCKETS = ("smokes", "flashes", "grenades", "molotovs")  # the fields of GEAR, by the kind of grenade
+MOST_IN_FLIGHT = 16
 # The state of one player that only the rules read: equipment, timers, and what happened in this step.
 GEAR = np.dtype(
     [
@@ -41,13 +44,15 @@ GEAR = np.dtype(
         ("potential", "f4"),  # of reward shaping; its change is the event `progress`
         ("handicap", "f4"),  # 1 minus the skill of the bot that plays them; it outlasts a round
         ("dropped_at", "f4"),
-        ("burst_at", "f4"),  # when the player's grenade goes off, or 0 if none is in the air
-        ("burst_cell", "i4"),
+        # This step's move: where it began, what was asked, and how far it has got among other players.
+        *((name, "f4") for name in ("from_x", "from_y", "from_z", "move_x", "move_y", "at_x", "at_y")),
+        ("from_cell", "i4"),
+        ("at_cell", "i4"),
+        ("held_up", "i1"),  # steps in a row in which somebody has kept them back
+        ("passing", "i1"),  # the way round somebody, 1 or -1; twice that once the other way has failed
         ("weapons", "u1"),  # bit c: carries class c
         ("kit", "?"),
-        ("smokes", "i1"),
-        ("flashes", "i1"),
-        ("grenades", "i1"),
+        *((name, "i1") for name in POCKETS),
         ("busy", "?"),  # neither moves nor fires in this step
         ("drawing", "?"),  # changes weapon or throws in this step, and cannot fire
         ("last_victim", "i1"),
@@ -57,8 +62,7 @@ GEAR = np.dtype(
         ("target", "i1", (HITS,)),  # or -1
         ("damage", "f4", (HITS,)),
         ("moment", "f4", (HITS,)),  # the fraction of the step at which each lands
-        # Whether their grenade went off in this step; how many hurt them, how much, and whose they were.
-        ("burst", "?"),
+        # How many explosions and fires hurt them in this step, whose they were, and how much.
         ("blasts", "i1"),
         ("blasted_by", "i1", (BLASTS,)),
         ("blasted", "f4", (BLASTS,)),
@@ -70,7 +74,29 @@ GEAR = np.dtype(
     align=True,
 )
 
-OUTCOME = np.dtype([("steps", "i4"), ("done", "?"), ("winner", "i1"), ("reason", "i1")], align=True)
+# A grenade in flight, with where it will land. It spares the players of a bit set.
+THROWN = np.dtype(
+    [
+        *((name, "f4") for name in ("x", "y", "z", "thrown_at", "lands_at")),
+        ("cell", "i4"),
+        ("spared", "u2"),
+        ("kind", "i1"),
+        ("thrower", "i1"),
+    ],
+    align=True,
+)
+
+OUTCOME = np.dtype(
+    [
+        ("steps", "i4"),
+        ("flying", "u2"),  # the bit set of the slots of `State.thrown` that are in flight
+        ("landed", "u2"),  # and of those that have landed in this step
+        ("done", "?"),
+        ("winner", "i1"),
+        ("reason", "i1"),
+    ],
+    align=True,
+)
 
 # The events that rewards weigh, counted for each player and step. A game uses the first len(rewards).
 TALLIES = ("result", "damage_dealt", "damage_taken", "kills", "deaths", "objective", "progress")
@@ -83,6 +109,7 @@ class State(NamedTuple):
 
     scene: Scene
     gear: np.ndarray  # (games, players) GEAR
+    thrown: np.ndarray  # (games, MOST_IN_FLIGHT) THROWN
     watching: np.ndarray  # (games, players, players) seconds of unbroken sight, where `gear.saw` is set
     outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
     tally: np.ndarray  # (games, players, len(TALLIES))
@@ -100,6 +127,7 @@ def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> St
     return State(
         scene=scene,
         gear=np.zeros((games, players), GEAR),
+        thrown=np.zeros((games, MOST_IN_FLIGHT), THROWN),
         watching=np.zeros((games, players, players), np.float32),
         outcome=np.zeros(games, OUTCOME),
         tally=np.zeros((games, players, len(TALLIES)), np.float32),
@@ -123,7 +151,7 @@ def forget_step(player: Record, gear: Record) -> None:
     """Clear what a player did and suffered in the last step."""
     player.fired = player.began_bomb_work = player.died = player.respawned = False
     player.hit_by = player.hit_with = gear.target[0] = gear.target[1] = gear.noticed = gear.event_label = -1
-    gear.busy = gear.drawing = gear.stalled = gear.burst = False
+    gear.busy = gear.drawing = gear.stalled = False
     gear.told = gear.logged_aim = 0
     gear.event, gear.blasts = NO_EVENT, 0
 
@@ -133,12 +161,16 @@ def spawn(player: Record, gear: Record, spawns: np.ndarray, index: int, cell: in
     """Bring a player to life at row `index` of a map's spawns, with a knife, a pistol and `primary`."""
     forget_step(player, gear)
     player.x, player.y, player.z, player.cell = spawns[index, 0], spawns[index, 1], spawns[index, 2], cell
-    face(player, int(spawns[index, 3]) % 360)
+    gear.from_x, gear.from_y, gear.from_z, gear.from_cell = spot_of(player)
+    gear.move_x = gear.move_y = 0.0
+    face(player, math.floor(spawns[index, 3] + 0.5) % 360)
     player.alive, player.blind, player.health = True, False, FULL_HEALTH
     player.weapon, gear.weapons = primary, 1 << MELEE | 1 << PISTOL | 1 << primary
-    player.sees = gear.saw = gear.smokes = gear.flashes = gear.grenades = 0
+    player.sees = gear.saw = gear.smokes = gear.flashes = gear.grenades = gear.molotovs = gear.passing = (
+        gear.held_up
+    ) = 0
     player.speed = gear.old_speed = gear.velocity_x = gear.velocity_y = gear.turned = gear.still = 0.0
-    gear.blind_until = gear.burst_at = gear.work = 0.0
+    gear.blind_until = gear.work = 0.0
     gear.since_shot = gear.since_hit = gear.since_hurt = LONG_AGO
     gear.dropped_at, gear.kit = -np.inf, False
 
@@ -147,7 +179,7 @@ def spawn(player: Record, gear: Record, spawns: np.ndarray, index: int, cell: in
 def begin_round(state: State, game: int) -> None:
     now, outcome = state.scene.round[game], state.outcome[game]
     now.time = now.planted_at = 0.0
-    now.smokes = now.bomb_state = outcome.steps = 0
+    now.smokes = now.fires = now.bomb_state = outcome.steps = outcome.flying = outcome.landed = 0
     now.bomb_cell = now.bomb_carrier = now.bomb_site = outcome.winner = outcome.reason = -1
     now.fresh, outcome.done = True, False
 
@@ -156,7 +188,7 @@ def begin_round(state: State, game: int) -> None:
 def begin_step(state: State, game: int, step: float) -> None:
     """Advance the clock to the step's end, and note what each player saw and aimed at before it."""
     now, outcome = state.scene.round[game], state.outcome[game]
-    outcome.steps += 1
+    outcome.steps, outcome.landed = outcome.steps + 1, 0
     now.time, now.fresh = outcome.steps * step, False
     for index in range(state.gear.shape[1]):
         player, gear = state.scene.players[game, index], state.gear[game, index]
@@ -182,3 +214,15 @@ def end_round(state: State, game: int, winner: int, reason: int) -> None:
     outcome.done, outcome.winner, outcome.reason = True, winner, reason
     for index in range(state.gear.shape[1] if winner >= 0 else 0):
         state.tally[game, index, RESULT] = 1.0 if state.scene.players[game, index].side == winner else -1.0
+
+
+@part
+def pocket(gear: Record, kind: int) -> int:
+    """Return how many grenades of a kind a player has."""
+    return (gear.smokes, gear.flashes, gear.grenades, gear.molotovs)[kind]
+
+
+@part
+def add_to_pocket(gear: Record, kind: int, count: int) -> None:
+    gear.smokes, gear.flashes = gear.smokes + count * (kind == 0), gear.flashes + count * (kind == 1)
+    gear.grenades, gear.molotovs = gear.grenades + count * (kind == 2), gear.molotovs + count * (kind == 3)

@@ -11,8 +11,8 @@ from ..._base.bits import bit
 from ..._base.compiled import part
 from ..._base.intrinsics import lowest_bit
 from ...maps import GameMap
-from ...maps.game_map import LEVEL, STAY
-from ...senses.scene import Record
+from ...maps.sight import Sight, share_shown
+from ...senses.scene import Record, spot_of
 from .actions import angle_from
 from .physics import Physics
 from .state import SMG, SNIPER, State
@@ -40,13 +40,12 @@ class Arms(NamedTuple):
     aim_spread: float
     blast_damage: float
     blast_radius: float
-    sight: np.ndarray
-    around: np.ndarray  # (cells, 9) each cell and its neighbours, or -1
+    fire_damage: float
+    fire_radius: float
+    sight: Sight
 
 
 def make_arms(game_map: GameMap, physics: Physics) -> Arms:
-    around = game_map.exits[:, LEVEL].copy()
-    around[:, STAY] = np.arange(game_map.n_cells)
     return Arms(
         np.array(physics.speeds, np.float32),
         physics.hit.as_array(),
@@ -59,8 +58,9 @@ def make_arms(game_map: GameMap, physics: Physics) -> Arms:
         physics.aim_spread,
         physics.blast_damage,
         physics.blast_radius,
-        game_map.sight,
-        around,
+        physics.fire_damage,
+        physics.fire_radius,
+        game_map.lines,
     )
 
 
@@ -79,12 +79,6 @@ def within_step(log_odds: float, step: float) -> float:
 @part
 def distance_between(player: Record, other: Record) -> float:
     return math.sqrt((other.x - player.x) ** 2 + (other.y - player.y) ** 2 + (other.z - player.z) ** 2)
-
-
-@part
-def in_line(arms: Arms, cell: int, other: int) -> bool:
-    """Return whether two cells have a line of sight, whatever the facing or smoke."""
-    return arms.sight[cell, other >> 6] & bit(other) != 0
 
 
 @part
@@ -119,13 +113,8 @@ def nearest_to_facing(
 
 @part
 def cover_of(arms: Arms, hider: Record, viewer: Record) -> float:
-    """Return the share of the cells around `hider` that `viewer` cannot see, as a measure of cover."""
-    cells = hidden = 0
-    for way in range(arms.around.shape[1]):
-        cell = arms.around[hider.cell, way]
-        if cell >= 0:
-            cells, hidden = cells + 1, hidden + (not in_line(arms, viewer.cell, cell))
-    return hidden / cells
+    """Return the share of the body of `hider` that walls keep from `viewer`."""
+    return 1.0 - share_shown(arms.sight, spot_of(viewer), spot_of(hider))
 
 
 @part
@@ -145,11 +134,6 @@ def miss_term(degrees: float, distance: float) -> float:
 
 
 @part
-def _speed_term(speed: float) -> float:
-    return min(speed / USUAL_SPEED, 1.0)
-
-
-@part
 def _stand_off_term(state: State, game: int, index: int, other: int) -> float:
     """Return log(1 + n), where the player has had `other` in sight for n half seconds."""
     seconds = state.watching[game, index, other] * (state.gear[game, index].saw & bit(other) != 0)
@@ -165,20 +149,21 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
     distance = distance_between(shooter, target)
     off_aim = error_before(shooter, gear, target, theirs, 0.0)
     miss = min(error_before(shooter, gear, target, theirs, step), error_now(shooter, target))
+    cover, own_cover = cover_of(arms, target, shooter), cover_of(arms, shooter, target)
     if not shooter.sees | gear.saw:
         # `aiming` gives an error only to those who see their target, so a finer facing must gain nothing.
-        off_aim, miss = max(off_aim, ON_TARGET), ON_TARGET / 2
+        # Nor does it matter how much of a body would show.
+        off_aim, miss, cover, own_cover = max(off_aim, ON_TARGET), ON_TARGET / 2, 0.0, 0.0
     return (
         range_term(distance),
-        _speed_term(shooter.speed),
-        _speed_term(theirs.old_speed),
+        min(shooter.speed / USUAL_SPEED, 1.0),
         1.0 * ready,
         1.0 * (ready and not watched),
         1.0 * (watched and not ready),
         aim_term(off_aim / 90.0),
         miss_term(miss, distance),
-        cover_of(arms, target, shooter),
-        cover_of(arms, shooter, target),
+        cover,
+        own_cover,
         _stand_off_term(state, game, index, other),
         1.0 * (gear.since_hit < JUST_NOW and gear.last_victim == other),
         1.0 * (gear.since_hurt < JUST_NOW),
@@ -201,6 +186,5 @@ def aim_terms(state: State, game: int, index: int, other: int, arms: Arms, angle
         1.0 * ((gear.saw | gear.told) & bit(other) == 0),
         cover_of(arms, target, player),
         _stand_off_term(state, game, index, other),
-        _speed_term(state.gear[game, other].old_speed),
         1.0 * (gear.since_hurt < JUST_NOW),
     )

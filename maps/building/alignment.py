@@ -7,8 +7,9 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ...rounds.settings import LENGTH_UNITS
+from ..footing import NO_FLOOR, TILES, onto_floor
 from ..game_map import LEVEL, GameMap
-from .triangles import blocked_among
+from ..geometry import blocked
 
 WAIST, LEEWAY, ARM = 36.0, 32.0, 128.0  # world units: above the floor; about its height; out to a wall
 NUDGE = np.array([2.0, 3.0, 0.0])
@@ -41,21 +42,24 @@ class Fit(NamedTuple):
         return self.floors + self.walls - 4 * self.moves
 
 
-def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, source: str) -> None:
+def check_alignment(game_map: GameMap, source: str) -> None:
     """Refuse a mesh that is another map's, or that fits this one clearly better in other units or axes.
 
-    One that fits has floors under the cells' `feet` (cells, 3), walls where moves end, and nothing across a
+    One that fits has floors under the cells, walls where moves end, and nothing across a
     move. It need not have floors, nor all of its walls.
     """
+    triangles, feet = game_map.triangles, _middles_of_floor(game_map)
     low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
     within = ((low[:2] <= feet[:, :2]) & (feet[:, :2] <= high[:2])).all(axis=1).mean()
     if within > MOST and not ((low[2] - ARM <= feet[:, 2]) & (feet[:, 2] <= high[2] + LEEWAY)).any():
         raise InputError(f"{source}: the triangles lie above or below the map. Export them at its height.")
-    blocked, probes = blocked_among(triangles), _probes(game_map, feet)
+    geometry, probes = game_map.geometry, _probes(game_map, feet)
 
     def fit(frame: np.ndarray) -> Fit:
         """Players may stand in a wall's very plane, so each probe is nudged both ways."""
-        floors, walls, moves = ([blocked((one + off) @ frame) for off in (NUDGE, -NUDGE)] for one in probes)
+        floors, walls, moves = (
+            [blocked(geometry, (one + off) @ frame) for off in (NUDGE, -NUDGE)] for one in probes
+        )
         hits = np.any(floors, axis=0), np.any(walls, axis=0), np.all(moves, axis=0)
         return Fit(*(one.sum() / max(len(one), 1) for one in hits))
 
@@ -93,6 +97,14 @@ def check_alignment(triangles: np.ndarray, game_map: GameMap, feet: np.ndarray, 
             f"{source}: the triangles lie away from the map's floor, or across its ways. Give this map's "
             "mesh, in world units with z up."
         )
+
+
+def _middles_of_floor(game_map: GameMap) -> np.ndarray:
+    """Return (cells, 3) points as far inside each cell's floor as may be."""
+    tiles, offsets = game_map.floor != NO_FLOOR, (np.indices((TILES, TILES)) + 0.5) / TILES - 0.5
+    middles = np.einsum("cij,aij->ca", tiles, offsets) / tiles.sum(axis=(1, 2))[:, None] * game_map.cell_size
+    points = game_map.centers + np.pad(middles, ((0, 0), (0, 1)))
+    return onto_floor(game_map.footing, points, np.arange(game_map.n_cells)).astype(np.float64)
 
 
 def _probes(game_map: GameMap, feet: np.ndarray) -> list[np.ndarray]:

@@ -8,34 +8,35 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._base.bits import pack
 from ..._base.errors import InputError
 from ...rounds import Rounds, read_rounds
 from ...rounds.reading import RoundsLike
 from ..assembly import assemble, spawns_at, with_places, with_sites, with_spawns
+from ..former import former_hashes_of_built
 from ..game_map import GameMap
 from ..heights import is_flat, on_floor
 from ..limits import check_cell_size
+from ..lineups import learn_lineups
 from ..readers.mesh import NavMesh
 from ..readers.nav import read_nav
 from ..readers.triangle_files import read_triangles
+from ..sight_tables import with_sight
 from . import landmarks
 from .alignment import check_alignment
+from .carving import carve
 from .cells import Cells, cut_cells
+from .evidence import gather_evidence
 from .fit import cut_off_ground, gun_kills
 from .floor_plan import read_floor_plan
 from .ground import Ground, ground_of_mesh, no_ground, spacing_for
-from .space import EYE_HEIGHT, space_over
+from .space import space_over
 from .tracks import add_tracks, check_tracks_fit, with_heights
-from .triangles import sight_among_triangles
 
-CLEAR_RAYS = 3  # of the 25 between two cells; chosen on held-out training matches
 TRACKS_MARGIN = 16.0  # how far short of the walls players' tracks stop
 STRAY = 512.0  # a track this far from every cell is a spectator's, or a glitch
 FEW_CELLS = 20
 MOST_ROUNDS = 1000
 FRAME_SECONDS = 0.125
-EYES = np.array([0.0, 0.0, EYE_HEIGHT])
 
 File = str | PathLike[str]
 Points = Mapping[str, Sequence[float]]
@@ -59,11 +60,11 @@ def build_map(
     Args:
         nav: a nav mesh's file.
         rounds: play on the map, as anything that `read_rounds` takes. It adds missing floors and moves, and
-            teaches spawns, sites and place names.
+            teaches walls, line-ups, spawns, sites and place names.
         plan: an image of white floor and black walls, in place of `nav`.
         plan_scale: world units to a pixel of the plan.
         plan_origin: the world's x and y at the plan's top left corner.
-        triangles: a mesh of the walls, for exact sight.
+        triangles: a mesh of the level, for exact sight.
         spawns: {"t": (x, y), "ct": ...}, in place of those learned. Add z where floors stack.
         sites: {"A": (x, y), ...}, likewise.
         cell_size: the side of a cell, in world units.
@@ -109,12 +110,13 @@ def build_map(
     cells = cut_cells(ground, cell_size, source)
     game_map = _blind_map(name or title or "map", cells, cell_size)
 
+    game_map = replace(game_map, floor=cells.floor)
     if walls is None:
-        seen = _guess_sight(game_map, ground, cells, played, margin, source)
+        game_map = _with_learned_walls(game_map, ground, played, margin, source)
     else:
-        check_alignment(walls, game_map, cells.stand[:, 0], str(triangles))
-        seen = sight_among_triangles(walls, cells.stand + EYES, CLEAR_RAYS)
-    game_map = replace(game_map, sight=pack(seen))
+        game_map = replace(game_map, triangles=walls)
+        check_alignment(game_map, str(triangles))
+    game_map = replace(with_sight(game_map), lineups=learn_lineups(game_map, played))
     places = landmarks.places_from_rounds(game_map, played) or _mesh_places(mesh, ground, cells)
     game_map = _with_landmarks(game_map, played, places, spawns or {}, sites or {})
     notes = _notes(game_map, played, bool(places), walls is not None or plan is not None)
@@ -126,12 +128,12 @@ def build_map(
             f"{x:.0f},{y:.0f},{z:.0f}: nothing shows a walk between that ground and the rest, so bots cannot "
             "find their way on it. If there is one, add rounds in which players take it.",
         )
-    return replace(game_map, notes=notes, built_from=built_from, cut_off=cut_off)
+    former = former_hashes_of_built(game_map)
+    return replace(game_map, notes=notes, built_from=built_from, cut_off=cut_off, former_hashes=former)
 
 
 def _blind_map(name: str, cells: Cells, cell_size: float) -> GameMap:
-    blind = np.empty((len(cells.column), 0), np.uint64)
-    return assemble(name, cell_size, cells.origin, cells.column, cells.height, cells.moves, blind)
+    return assemble(name, cell_size, cells.origin, cells.column, cells.height, cells.moves)
 
 
 def _check_one_map(rounds: Rounds, source: str) -> None:
@@ -155,23 +157,16 @@ def _thinned(rounds: Rounds) -> Rounds:
     )
 
 
-def _guess_sight(
-    game_map: GameMap, ground: Ground, cells: Cells, rounds: Rounds, margin: float, source: str
-) -> np.ndarray:
+def _with_learned_walls(
+    game_map: GameMap, ground: Ground, rounds: Rounds, margin: float, source: str
+) -> GameMap:
     low, high = game_map.centers.min(axis=0) - STRAY, game_map.centers.max(axis=0) + STRAY
     near = (ground.area >= 0) | ((ground.points >= low) & (ground.points <= high)).all(axis=1)
-    space = space_over(ground.points[ground.firm & near], margin, spacing_for(game_map.cell_size), source)
-    killers, victims = gun_kills(rounds)
-    sound = game_map.on_map(killers) & game_map.on_map(victims)
-    killers, victims = killers[sound], victims[sound]
-    space.carve(killers + EYES, victims + EYES)
-    usual = cells.stand[:, 0] + EYES
-    space.carve(usual[game_map.locate(killers)], usual[game_map.locate(victims)])
-    seen = space.sight(cells.stand + EYES, CLEAR_RAYS)
-    # Those who can step to each other see each other, even on a ladder that no floor vouches for.
-    for a, b in (game_map.moves.T, (game_map.locate(killers), game_map.locate(victims))):
-        seen[a, b] = seen[b, a] = True
-    return seen
+    floor, air = ground.points[near & ground.firm], ground.points[near & ~ground.firm]
+    space = space_over(floor, air, margin, spacing_for(game_map.cell_size), source)
+    carve(space, gather_evidence(rounds))
+    spans, frame = space.spans()
+    return replace(game_map, spans=spans, span_frame=frame)
 
 
 def _mesh_places(mesh: NavMesh | None, ground: Ground, cells: Cells) -> dict[str, np.ndarray]:
@@ -212,5 +207,5 @@ def _notes(game_map: GameMap, rounds: Rounds, has_places: bool, has_walls: bool)
     if not has_places:
         notes.append("The source names no places, so they are named by compass direction.")
     if not has_walls and not len(gun_kills(rounds)[0]):
-        notes.append("Sight is guessed from the floors alone: rounds with kills, or --triangles, improve it.")
+        notes.append("Sight is guessed from the floors alone: rounds with hits, or --triangles, improve it.")
     return tuple(notes)

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..assembly import playable_cells
+from ..footing import NO_FLOOR, TILES
 from ..limits import check_size
 from ..locating import REACH_ABOVE, REACH_BELOW
 from ..walking import components, direction, find_exits, unique_pairs
 from .ground import STEP_HEIGHT, Ground
 
 FLOOR_GAP = 56.0  # floors of one column that are closer in height share a cell
-CORNERS = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]) * 5 / 16  # in cells
 SHIFTS = 4  # of the grid, tried along each axis
 
 
@@ -23,7 +23,7 @@ class Cells:
     column: np.ndarray  # (cells, 2)
     height: np.ndarray  # (cells,)
     moves: np.ndarray  # (moves, 2)
-    stand: np.ndarray  # (cells, 5, 3) on real ground: where players tend to be, and towards each corner
+    floor: np.ndarray  # as in `GameMap`
     of_point: np.ndarray  # (points,) the cell of each point of the ground, or -1
 
 
@@ -80,13 +80,9 @@ def cut_cells(ground: Ground, cell_size: float, source: str) -> Cells:
     number = np.full(len(column) + 1, -1)
     number[kept] = np.arange(len(kept))
     of_point = number[of_point]
-    stand = _standing_points(
-        ground.points, weight, of_point, origin + (column[kept] + 0.5) * cell_size, cell_size
-    )
-    rims = number[rims[number[rims[:, 0]] >= 0]]
-    stand[rims[:, 0]] = stand[rims[:, 1]]
+    floor = _tile_floors(ground, of_point, origin + column[kept] * cell_size, height[kept], cell_size)
     corner = column[kept].min(axis=0) - 1  # stray positions that came to nothing leave no empty grid
-    return Cells(origin + corner * cell_size, column[kept] - corner, height[kept], moves, stand, of_point)
+    return Cells(origin + corner * cell_size, column[kept] - corner, height[kept], moves, floor, of_point)
 
 
 def _reachable(ground: Ground) -> np.ndarray:
@@ -242,18 +238,37 @@ def _open_diagonals(column: np.ndarray, height: np.ndarray, moves: np.ndarray) -
     return np.concatenate(found)
 
 
-def _standing_points(
-    points: np.ndarray, weight: np.ndarray, of_point: np.ndarray, middles: np.ndarray, cell_size: float
+def _tile_floors(
+    ground: Ground, of_point: np.ndarray, corners: np.ndarray, height: np.ndarray, cell_size: float
 ) -> np.ndarray:
-    """Each cell's points that are nearest to its centre of weight and to four spots round its middle."""
-    known = of_point >= 0
-    points, weight, cell = points[known], weight[known], of_point[known]
-    mean = np.column_stack([np.bincount(cell, (weight + 1e-3) * axis, len(middles)) for axis in points.T])
-    mean = mean / np.bincount(cell, weight + 1e-3, len(middles)).clip(1e-3)[:, None]
-    chosen = []
-    for spot in (mean, *(np.column_stack([middles + corner * cell_size, mean[:, 2]]) for corner in CORNERS)):
-        order = np.lexsort((np.linalg.norm(points - spot[cell], axis=1), weight == 0, cell))
-        chosen.append(
-            points[order[np.searchsorted(cell[order], np.arange(len(mean))).clip(max=len(cell) - 1)]]
+    """Give each tile the height of the mesh in it, or else of players' tracks.
+
+    A cell with no such tile, as on a ladder, has those that its points in the air or footprints lie in.
+    """
+    from scipy.spatial import KDTree
+
+    floor = np.full((len(height), TILES, TILES), NO_FLOOR, np.int8)
+
+    def lay(points: np.ndarray, cells: np.ndarray, open_to: np.ndarray) -> None:
+        at = ((points[:, :2] - corners[cells]) * TILES // cell_size).astype(np.intp)
+        own = (cells >= 0) & ((at >= 0) & (at < TILES)).all(axis=1)
+        tiles = np.ravel_multi_index((cells[own], *at[own].T), floor.shape)
+        rise, count = (
+            np.bincount(tiles, one, floor.size) for one in ((points[:, 2] - height[cells])[own], None)
         )
-    return np.stack(chosen, axis=1)
+        new = ((count > 0) & (floor.ravel() == NO_FLOOR)).reshape(floor.shape) & open_to[:, None, None]
+        floor[new] = np.clip(np.rint(rise[new.ravel()] / count[new.ravel()]), -127, 127)
+
+    def bare() -> np.ndarray:
+        return np.asarray((floor == NO_FLOOR).all(axis=(1, 2)))
+
+    for points in (ground.firm & (ground.area >= 0), ground.firm):
+        lay(ground.points[points], of_point[points], np.ones(len(floor), bool))
+    lay(ground.points, of_point, bare())
+    if bare().any() and len(ground.footprints):
+        middles = np.column_stack([corners + cell_size / 2, height])[bare()]
+        nearest = KDTree(middles).query(ground.footprints, p=np.inf)[1]
+        near = np.abs(ground.footprints[:, 2] - middles[nearest, 2]) < FLOOR_GAP
+        lay(ground.footprints[near], np.flatnonzero(bare())[nearest[near]], bare())
+    floor[bare()] = 0
+    return floor

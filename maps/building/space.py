@@ -1,4 +1,4 @@
-"""Sight with no model of the walls: open space is guessed from the floors, and rays are traced through it."""
+"""Open space with no model of the walls: a first guess from the floors, which `carving` improves."""
 
 from dataclasses import dataclass
 
@@ -7,65 +7,77 @@ import numpy as np
 from ..._base.compiled import inline, kernel
 from ..._base.errors import InputError
 from ..._base.progress import progress
+from ..geometry import SKY
 from ..limits import MAX_VOXELS
-from .ground import subdivide
 
-EYE_HEIGHT = 64.0
 VOXEL_HEIGHT = 8.0
-SKY = 128.0  # of space kept above the highest floor
+AROUND, ABOVE = 48.0, 160.0  # of space that is kept beside and over the floors
 HEADROOM = 72.0  # the least that two floors of one spot are apart
 SLAB = 16.0  # the thickness of a floor that has another beneath it
-THICKEST_WALL = 64.0  # of an upper floor, that is still told from a stairwell or a yard
-SAME_FLOOR = 128.0  # a floor is not widened over another that is this close in height
-MOST_FLOORS = 6
-CARVED = range(-1, 4)  # voxels about a line of sight: what blocked it was a low obstacle, so more goes above
+THICKEST_WALL = 96.0  # of an upper floor, that is still told from a stairwell or a yard
+MOST_FLOORS, MOST_SPANS = 6, 8
+UNIT, FIXED = 256, 100 * 256  # a clearance of one world unit; and that of where players stand, which stays
+# The first guess of clearance. These were chosen on held-out training matches.
+SLACK = 2.0  # by which walls stand further off than the margin
+DEPTH, DEEPER = 12.0, 1 / 32  # inside a wall it falls to -DEPTH at once, and then slowly
+LOW_COVER, HIGHEST_COVER = 0.03, 120.0  # it rises with the height above the eyes, as far as this
+ROOM, ROOF, LEAST_ROOM = 8.0, 0.055, -0.5  # over the players' heads it falls from ROOM, to a likely roof
 
 
 @dataclass(frozen=True)
 class Space:
-    clear: np.ndarray  # (x, y, z) bool
+    clearance: np.ndarray  # (x, y, z) i2 in UNITs: about how far each voxel is from being shut, or open
     low: np.ndarray  # (3,) the corner of the first voxel
     voxel: np.ndarray  # (3,) the size of each
 
-    def carve(self, start: np.ndarray, end: np.ndarray) -> None:
-        """Clear the lines (n, 3) along which somebody was seen to see."""
-        points, _ = subdivide((start - self.low) / self.voxel, (end - self.low) / self.voxel, 0.5)
-        at = np.floor(points).astype(np.intp)
-        x, y, z = at[((at >= 0) & (at < self.clear.shape)).all(axis=1)].T
-        for rise in CARVED:
-            self.clear[x, y, np.clip(z + rise, 0, self.clear.shape[2] - 1)] = True
-
-    def sight(self, eyes: np.ndarray, needed: int) -> np.ndarray:
-        """Find, for each pair of cells, whether `needed` rays between their eyes (cells, k, 3) are clear."""
-        seen = np.eye(len(eyes), dtype=bool)
-        at = np.ascontiguousarray(
-            np.clip((eyes - self.low) / self.voxel, 0, np.array(self.clear.shape) - 1e-3)
-        )
-        for cell in progress(range(len(eyes)), "Tracing sight"):
-            _trace_row(self.clear, at, cell, needed, seen)
-        return seen
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the open voxels as the `spans` and `frame` of a `Geometry`."""
+        spans = np.full((MOST_SPANS, *self.clearance.shape[:2], 2), SKY, np.int16)
+        layers = _list_spans(self.clearance, spans)
+        return spans[:layers].copy(), np.append(self.low, self.voxel[0]).astype(np.float32)
 
 
-def space_over(floor: np.ndarray, margin: float, spacing: float, source: str) -> Space:
-    """Return the space above points of floor (n, 3), widened by `margin` to where the walls should be."""
-    voxel = np.array([spacing, spacing, VOXEL_HEIGHT])
-    low = (np.floor((floor.min(axis=0) - margin) / voxel) - 1) * voxel
-    shape = ((floor.max(axis=0) + np.array([margin, margin, SKY]) - low) / voxel).astype(np.intp) + 2
-    working = 16 * MOST_FLOORS  # bytes a pixel, for four tables of heights
-    if np.prod(shape + (0, 0, working), dtype=float) > MAX_VOXELS:
+def space_over(floor: np.ndarray, air: np.ndarray, margin: float, spacing: float, source: str) -> Space:
+    """Guess the space above points of floor (n, 3), whose walls stand `margin` further out.
+
+    `air` holds the points that players' feet pass through on ladders and in jumps.
+    """
+    from scipy.ndimage import distance_transform_edt
+
+    voxel, around = np.array([spacing, spacing, VOXEL_HEIGHT]), np.array([AROUND, AROUND, 0.0])
+    low = (np.floor((floor.min(axis=0) - around) / voxel) - 1) * voxel
+    shape = ((floor.max(axis=0) + around + (0, 0, ABOVE) - low) / voxel).astype(np.intp) + 2
+    working = 8 * MOST_FLOORS  # voxels a pixel, for four tables of heights
+    if np.prod(shape + (0, 0, working), dtype=float) > MAX_VOXELS or shape[2] * VOXEL_HEIGHT >= SKY:
         raise InputError(
             f"{source}: the map spans {' by '.join(f'{size:,.0f}' for size in shape * voxel)} units, "
             "too much to trace sight through. Check its units, or use larger cells."
         )
     floors = _stack_floors((floor - low) / (spacing, spacing, 1), shape)
-    for turn in range(round(margin / spacing)):
-        _widen(floors.copy(), floors, turn % 2 == 1)
-    floors.sort(axis=2)
     ceilings = np.append(floors[..., 1:], np.full((*shape[:2], 1), np.nan, np.float32), axis=2) - SLAB
     _close_shafts(floors, ceilings.copy(), ceilings, round(THICKEST_WALL / spacing))
     clear = np.zeros(shape, bool)
     _open_spans(floors, ceilings, clear)
-    return Space(clear, low, voxel)
+    x, y, z = np.clip((air - low) // voxel, 0, shape - 1).astype(np.intp).T
+    for rise in range(round(HEADROOM / VOXEL_HEIGHT)):
+        clear[x, y, np.minimum(z + rise, shape[2] - 1)] = True
+    clearance, heights = np.full(shape, -FIXED, np.int16), np.zeros(shape[:2])
+    for level in progress(range(shape[2]), "Guessing walls"):
+        heights = (heights + VOXEL_HEIGHT) * clear[..., level]
+        if heights.any():
+            away, nearest = distance_transform_edt(heights == 0, spacing, return_indices=True)
+            guess = _first_guess(away, heights[tuple(nearest)] - VOXEL_HEIGHT / 2, margin)
+            clearance[..., level] = np.clip(np.rint(guess * UNIT), -FIXED, FIXED)
+    return Space(clearance, low, voxel)
+
+
+def _first_guess(away: np.ndarray, height: np.ndarray, margin: float) -> np.ndarray:
+    """Return the clearance of voxels `away` from the nearest floor's space, and `height` above it."""
+    beside = np.maximum(margin + SLACK - away, -DEPTH - DEEPER * away)
+    beside += LOW_COVER * np.clip(height - HEADROOM + VOXEL_HEIGHT, 0, HIGHEST_COVER)
+    overhead = np.clip(ROOM - ROOF * (height - HEADROOM), LEAST_ROOM, ROOM)
+    guess = np.minimum(np.where(away == 0, ROOM, beside), overhead)
+    return np.where((away == 0) & (height < HEADROOM), np.inf, guess)
 
 
 def _stack_floors(floor: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -79,27 +91,6 @@ def _stack_floors(floor: np.ndarray, shape: np.ndarray) -> np.ndarray:
     floors = np.full((shape[0] * shape[1], MOST_FLOORS), np.nan, np.float32)
     floors[pixel, layer] = height
     return floors.reshape(*shape[:2], MOST_FLOORS)
-
-
-@kernel
-def _widen(before: np.ndarray, floors: np.ndarray, diagonally: bool) -> None:
-    """Extend every floor by a pixel, to wherever there is none at about its height."""
-    for x in range(1, before.shape[0] - 1):
-        for y in range(1, before.shape[1] - 1):
-            for way in range(9):
-                if way % 2 == 0 and not diagonally:
-                    continue
-                for height in before[x + way // 3 - 1, y + way % 3 - 1]:
-                    if np.isnan(height):
-                        break
-                    for layer in range(MOST_FLOORS):
-                        if np.isnan(floors[x, y, layer]):
-                            floors[x, y, layer] = height
-                            break
-                        if abs(floors[x, y, layer] - height) < SAME_FLOOR:
-                            if np.isnan(before[x, y, layer]):
-                                floors[x, y, layer] = min(floors[x, y, layer], height)
-                            break
 
 
 @kernel
@@ -154,34 +145,16 @@ def _open_spans(floors: np.ndarray, ceilings: np.ndarray, clear: np.ndarray) -> 
                     clear[x, y, z] = True
 
 
-@inline
-def _first_block(clear: np.ndarray, a: np.ndarray, b: np.ndarray, hint: float) -> float:
-    """Return how far (0 to 1) along the line from `a` to `b` it is blocked, or -1.
-
-    The search starts at `hint`, since neighbouring rays mostly meet the same wall.
-    """
-    dx, dy, dz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
-    steps = int(abs(dx) + abs(dy) + abs(dz)) + 1
-    step = int(hint * steps)
-    for _ in range(steps - 1):
-        step = step + 1 if step + 1 < steps else 1
-        share = step / steps
-        if not clear[int(a[0] + share * dx), int(a[1] + share * dy), int(a[2] + share * dz)]:
-            return share
-    return -1.0
-
-
 @kernel
-def _trace_row(clear: np.ndarray, eyes: np.ndarray, a: int, needed: int, seen: np.ndarray) -> None:
-    count = eyes.shape[1]
-    for b in range(a):
-        found, hint = 0, 0.0
-        for ray in range(count * count):
-            if found == needed or found + count * count - ray < needed:
-                break
-            block = _first_block(clear, eyes[a, ray % count], eyes[b, ray // count], hint)
-            if block < 0:
-                found += 1
-            else:
-                hint = block * 0.97
-        seen[a, b] = seen[b, a] = found == needed
+def _list_spans(clearance: np.ndarray, spans: np.ndarray) -> int:
+    """Returns how many layers of `spans` are in use."""
+    layers = 1
+    for x in range(clearance.shape[0]):
+        for y in range(clearance.shape[1]):
+            layer, was_open = 0, False
+            for z in range(clearance.shape[2]):
+                if (clearance[x, y, z] > 0) != was_open and layer < len(spans):
+                    spans[layer, x, y, int(was_open)] = z * VOXEL_HEIGHT
+                    layers = max(layers, layer + 1)
+                    layer, was_open = layer + was_open, not was_open
+    return layers

@@ -16,8 +16,8 @@ from ..._base.streams import game_seeds
 from ...senses import BombState
 from ...senses.scene import Scene, empty_scene
 from ...senses.sensing import Senses, Team
-from ...senses.view import MAX_SMOKES
-from ...senses.vision import Optics, sees_cell
+from ...senses.view import MAX_FIRES, MAX_SMOKES
+from ...senses.vision import Optics, sees
 from .frames import Bomb, FrameReader, Heard, Sighting, entries, numbers, whole
 
 ON_TIME = 1e-3  # of a step: a frame this early still counts for the step
@@ -41,6 +41,7 @@ class Frame(NamedTuple):
     health: np.ndarray
     sightings: list[Sighting]
     smokes: list[tuple[np.ndarray, int]]
+    fires: list[tuple[np.ndarray, int]]
     bomb: Bomb
     visible: np.ndarray | None
     # What has happened since the frame before.
@@ -102,6 +103,7 @@ class Feed:
         blind: Any,
         health: Any,
         smokes: Any,
+        fires: Any,
         bomb: Any,
         sounds: Any,
         visible: Any,
@@ -118,6 +120,7 @@ class Feed:
             read.by_teammate("health", health, 100),
             [read.sighting(one) for one in entries("sightings", sightings)],
             [read.point("A smoke", one) for one in entries("smokes", smokes, MAX_SMOKES)],
+            [read.point("A fire", one) for one in entries("fires", fires, MAX_FIRES)],
             read.bomb(bomb) if bomb is not None else last.bomb if last else Bomb(),
             read.visible(visible) if visible is not None and self._is_due(time) else None,
             [read.cell("A death", one) for one in entries("deaths", deaths, read.opponents)],
@@ -187,7 +190,8 @@ class Feed:
 
     def _completed(self, sighting: Sighting, frame: Frame) -> Sighting:
         """Fill in what a sighting lacks: its viewers by the map or by who looks that way, and its yaw."""
-        viewers = sighting.viewers or _viewers(self._senses.optics, self._senses.scene, sighting.cell)
+        optics, scene, feet = self._senses.optics, self._senses.scene, sighting.position.astype(np.float32)
+        viewers = sighting.viewers or _viewers(optics, scene, feet, sighting.cell)
         if not viewers and frame.alive.any():
             x, y = (sighting.position[:2] - frame.poses[:, :2]).T
             off = np.abs((np.degrees(np.arctan2(y, x)) - frame.poses[:, 3] + 180) % 360 - 180)
@@ -227,9 +231,13 @@ class Feed:
         team["x"], team["y"], team["z"], team["cell"], team["yaw"] = x, y, z, frame.cells, yaw
         team["facing_x"], team["facing_y"] = np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
         team["alive"], team["blind"], team["health"] = frame.alive, frame.blind, frame.health * frame.alive
-        for slot, (point, cell) in enumerate(frame.smokes):
-            scene.smokes[0, slot] = (*point, np.inf, cell)
-        scene.round["smokes"] = len(frame.smokes)
+        for name, given, areas in (
+            ("smokes", frame.smokes, scene.smokes),
+            ("fires", frame.fires, scene.fires),
+        ):
+            for slot, (point, cell) in enumerate(given):
+                areas[0, slot] = (*point, np.inf, cell, -1, 0)
+            scene.round[name] = len(given)
 
     def _step(self, tick: int, frame: Frame) -> None:
         now, bomb, time = self._senses.scene.round, frame.bomb, self._origin + tick * self._step_seconds
@@ -259,7 +267,6 @@ class Feed:
             view.sighting_cell[0, slot], view.sighting_yaw[0, slot] = one.cell, one.yaw
             view.sighting_position[0, slot], view.last_sighting[0] = one.position, (*one.position, time)
             view.sighting_viewers[0, slot], view.sighting_weapon[0, slot] = one.viewers, one.weapon
-            view.seen[0, one.cell >> 6] |= np.uint64(1 << (one.cell & 63))
             view.sighting_identity[0, slot] = self._identities[one.identity] if self._identities else -1
         sounds = self._sounds[: view.sound_kind.shape[1]] if self._hears else []
         view.hears[0], view.sounds[0] = self._hears, len(sounds)
@@ -274,9 +281,9 @@ def _alike(one: Heard, other: Heard) -> bool:
 
 
 @pinned
-def _viewers(optics: Optics, scene: Scene, cell: int) -> int:
+def _viewers(optics: Optics, scene: Scene, feet: np.ndarray, cell: int) -> int:
     viewers = np.uint64(0)
     for mate in range(scene.players.shape[1]):
-        if sees_cell(optics, scene, 0, scene.players[0, mate], cell):
+        if sees(optics, scene, 0, scene.players[0, mate], (feet[0], feet[1], feet[2], cell)):
             viewers |= bit(mate)
     return int(viewers)

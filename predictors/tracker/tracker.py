@@ -90,6 +90,7 @@ class Tracker:
         blind: ArrayLike | None = None,
         health: ArrayLike | None = None,
         smokes: Points | None = None,
+        fires: Points | None = None,
         bomb: Mapping[str, Any] | None = None,
         sounds: Sequence[Mapping[str, str | float]] | None = None,
         visible: Visible | None = None,
@@ -105,7 +106,7 @@ class Tracker:
             respawns: how many opponents have come back since the last frame.
             alive: (team,) bool, in place of None in `teammates`.
             blind, health: (team,) bool, and from 0 to 100.
-            smokes: [x, y, z] of each smoke that blocks sight now.
+            smokes, fires: [x, y, z] of each smoke that blocks sight now, and of each fire that burns.
             bomb: its "state", with any "position", "site" and "carrier". It holds until given again.
             sounds: the "kind", "listener", "bearing" and "distance" of each since the last frame. Once a
                 frame has had this, even empty, a frame without any counts as silence.
@@ -113,7 +114,19 @@ class Tracker:
                 function from `cells()` to either, which is called only at the belief's steps.
         """
         frame = self._feed.read(
-            time, teammates, sightings, deaths, respawns, alive, blind, health, smokes, bomb, sounds, visible
+            time,
+            teammates,
+            sightings,
+            deaths,
+            respawns,
+            alive,
+            blind,
+            health,
+            smokes,
+            fires,
+            bomb,
+            sounds,
+            visible,
         )
         self._doubts.check(frame)
         for _ in self._feed.take(frame):

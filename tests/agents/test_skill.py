@@ -11,7 +11,7 @@ from fogstrike.rounds import InputError
 def test_wins_rise_with_skill():
     shares = []
     for bot in ("scripted(skill=0.2)", "scripted(skill=0.6)", "scripted"):
-        played = [simulate("default", *[bot, "scripted"][::order], 150) for order in (1, -1)]
+        played = [simulate("default", *[bot, "scripted"][::order], 400) for order in (1, -1)]
         shares.append(np.mean([one.winner == side for side, rounds in enumerate(played) for one in rounds]))
     assert np.diff(shares).min() > 0.1
 

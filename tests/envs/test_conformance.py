@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
 from fogstrike.agents import load_bot
 from fogstrike.envs.options import action_sizes
@@ -234,7 +233,7 @@ def leaks(drive, adapter, game, side, belief, bots, **more):
     lurkers, random = np.arange(len(real.batch.agents))[real.batch.teams[other]][1:], np.random.default_rng(0)
     real_state, twin_state = (one.batch.shards[0].game.state for one in (real, twin))
     found, moves = set(), 0
-    for actions in random_actions(real, 60):
+    for actions in random_actions(real, 90):
         before = real_state.scene.players[0].copy()
         steps = [real.step(actions)]
         if not endings(steps):
@@ -261,21 +260,57 @@ def leaks(drive, adapter, game, side, belief, bots, **more):
     return found
 
 
+def feet_of(players):
+    return np.stack([players[axis] for axis in "xyz"], axis=-1)
+
+
+def in_anybodys_sight(game, team):
+    """Whether the centre of each cell is in line with one of the team, and not well behind them."""
+    offset = (game.game_map.centers[:, None] - feet_of(team))[..., :2]
+    ahead = offset[..., 0] * team["facing_x"] + offset[..., 1] * team["facing_y"] > 0
+    return (game.game_map.can_see(game.game_map.centers[:, None], feet_of(team)) & ahead & team["alive"]).any(
+        axis=1
+    )
+
+
+def is_alone(point, before, after):
+    """Whether nobody who moves in this step comes near enough to touch somebody at the point."""
+    moved = (feet_of(before) != feet_of(after)).any(axis=1)
+    ways = np.linspace(feet_of(before)[moved], feet_of(after)[moved], 5)
+    return not (np.linalg.norm(ways - point, axis=-1) < 70).any()
+
+
 def move_unseen(core, side, lurkers, before, players, random):
-    """Put those unseen at both ends of the coming step on other unseen cells, away from things to pick up."""
+    """Put those unseen at both ends of the coming step on other unseen cells, clear of bodies and things."""
     game_map, game = core.game_map, getattr(core, "batch", core).shards[0].game
-    free = ~unpack(core.view(side).seen, game_map.n_cells)[0]
-    now = game.state.scene.round[0]
+    now, after = game.state.scene.round[0], game.state.scene.players[0]
+    free = ~in_anybodys_sight(game, after[game.teams[game.sides.index(side)]])
+    free &= ~in_anybodys_sight(game, before[game.teams[game.sides.index(side)]])
+    for cell in np.flatnonzero(free):
+        free[cell] = is_alone(game_map.centers[cell], before, after) and cell not in after["cell"]
     loot = (
         game.spots.cells if game.name == "deathmatch" else [now["bomb_cell"]] * int(now["bomb_carrier"] < 0)
     )
     free &= (game_map.distance[np.array(loot, int)] > game_map.cell_size).all(axis=0)
-    after = game.state.scene.players[0]
-    seen = int(np.bitwise_or.reduce(before["sees"]))
-    hidden = [k for k in lurkers if not seen >> k & 1 and free[before["cell"][k]]]
+    # An explosion or a fire finds people out wherever they hide.
+    landed = game.state.thrown[0][game.state.outcome["landed"][0] >> np.arange(16) & 1 > 0]
+    calm = np.ones_like(free)
+    for harms, reach in (
+        (landed[landed["kind"] == 2], 420),
+        (game.state.scene.fires[0, : now["fires"]], 170),
+    ):
+        calm &= (np.linalg.norm(game_map.centers[:, None] - feet_of(harms), axis=-1) > reach).all(axis=1)
+    free, seen = free & calm, int(np.bitwise_or.reduce(before["sees"] | after["sees"]))
+    hidden = [
+        k
+        for k in lurkers
+        if not seen >> k & 1 and is_alone(feet_of(before)[k], before, after) and calm[before["cell"][k]]
+    ]
+    hidden = [k for k in hidden if after["health"][k] == before["health"][k]]
     moved = [k for k in hidden if before["alive"][k] and after["alive"][k]]
-    for index in moved:
-        player, cell, yaw = players[index], random.choice(np.flatnonzero(free)), random.integers(360)
+    moved = moved[: free.sum()]
+    for index, cell in zip(moved, random.permutation(np.flatnonzero(free)), strict=False):
+        player, yaw = players[index], random.integers(360)
         player["cell"], (player["x"], player["y"], player["z"]) = cell, game_map.centers[cell]
         player["yaw"], player["health"] = yaw, random.integers(1, 100)
     return len(moved)

@@ -66,8 +66,8 @@ def test_every_action_is_legal(played, choices):
 @pytest.mark.parametrize(
     "options",
     [
-        {"task": "hold-v0"},
-        {"task": "duel-v0"},
+        {"task": "hold-v1"},
+        {"task": "duel-v1"},
         {
             "map": "tiny",
             "rules": Rules(t_players=2, ct_players=1, round_seconds=40, step=0.2),

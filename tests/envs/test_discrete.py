@@ -52,7 +52,7 @@ def test_changing_what_was_returned_changes_no_game(drive):
 
 
 @pytest.mark.parametrize(
-    ("actions", "message"), [([48], "from 0 to 47"), ([-1], "is -1"), ([1.0], "integer")]
+    ("actions", "message"), [([49], "from 0 to 48"), ([-1], "is -1"), ([1.0], "integer")]
 )
 def test_a_wrong_choice_is_named(drive, adapter, actions, message):
     driver = drive(adapter, "defuse", actions="discrete")
@@ -83,7 +83,7 @@ def test_a_copy_goes_on_as_the_original_does(drive, clone):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_libraries_own_checks_pass():
-    options = {"task": "skirmish-v0", "actions": "discrete", "observe_masks": True}
+    options = {"task": "skirmish-v1", "actions": "discrete", "observe_masks": True}
     parallel_api_test(defuse_v0.parallel_env(**options), num_cycles=50)
     api_test(defuse_v0.env(**options), num_cycles=50)
     check_env(gymnasium.make("fogstrike.envs:Defuse-v0", **options).unwrapped, skip_render_check=True)
@@ -122,7 +122,7 @@ def test_a_bot_that_makes_choices_gives_its_own_as_a_function():
 @pytest.mark.parametrize("observe_masks", [False, True])
 def test_torchrl_finds_the_masks_and_keeps_to_them(api, observe_masks):
     torchrl = pytest.importorskip("torchrl.envs")
-    game = api(task="skirmish-v0", actions="discrete", observe_masks=observe_masks)
+    game = api(task="skirmish-v1", actions="discrete", observe_masks=observe_masks)
     env = torchrl.PettingZooWrapper(game, seed=0, use_mask=True)
     torchrl.check_env_specs(env)
     steps = env.rollout(20)[next(iter(env.group_map))]

@@ -48,6 +48,7 @@ def test_the_living_who_are_nearest_to_the_bomb_play(rounds, follow):
 
 
 def test_the_carrier_is_one_of_a_small_team(rounds):
+    rounds = rounds.filter(lambda one: one.duration > 20 and (one.flags[40] & 1).any())
     env = defuse_v0.batch_env(
         8, rules=Rules(t_players=1, ct_players=1), logs=Logs(rounds[:8], 20.0, shuffle=False)
     )

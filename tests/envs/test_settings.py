@@ -109,7 +109,7 @@ def test_a_third_site_is_observed_as_the_first_two_are():
     game_map = draw_map(THREE_SITES)
     env = defuse_v0.batch_env(1, game_map, rules=Rules(t_players=1, ct_players=1))
     row = dict(zip(env.feature_names, env.reset(seed=0)[0][0, 0], strict=True))
-    assert env.single_observation_space.shape == (140,) and env.observation_slices["objectives"].stop == 140
+    assert env.single_observation_space.shape == (149,) and env.observation_slices["objectives"].stop == 140
     view = env.view("t")
     for site in range(3):
         (cell,) = np.flatnonzero(game_map.site == site)

@@ -34,17 +34,17 @@ def test_a_task_plays_to_its_end(name, request):
 
 
 def test_the_controller_does_not_win_by_itself():
-    assert score_task(replace(TASKS["tiny-scripted-v0"], held_out="rusher"), RANDOM, count=200)["wins"] < 0.15
+    assert score_task(replace(TASKS["tiny-scripted-v1"], held_out="rusher"), RANDOM, count=200)["wins"] < 0.15
 
 
 @pytest.mark.slow
 def test_nor_on_a_real_map(data_dir):
-    assert score_task("dust2-rusher-v0", RANDOM, count=200)["wins"] < 0.15
+    assert score_task("dust2-rusher-v1", RANDOM, count=200)["wins"] < 0.15
 
 
 def test_a_score_is_the_share_of_first_rounds_against_each_opponent():
     task = replace(
-        TASKS["plant-v0"],
+        TASKS["plant-v1"],
         side="ct",
         held_out="rusher",
         map="default",
@@ -60,13 +60,13 @@ def test_a_score_is_the_share_of_first_rounds_against_each_opponent():
 def test_scoring_starts_from_matches_that_training_never_does(data_dir):
     train, test = (
         {script.round.match for script in defuse_v0.batch_env(1, task=task).shards[0].replay.scripts}
-        for task in ("retake-2v2-v0", replace(TASKS["retake-2v2-v0"], split="test"))
+        for task in ("retake-2v2-v1", replace(TASKS["retake-2v2-v1"], split="test"))
     )
     assert train and test and not train & test
 
 
 def test_gymnasiums_learner_is_of_the_tasks_side():
-    env = gymnasium.make("fogstrike.envs:Defuse-v0", task=replace(TASKS["skirmish-v0"], side="ct")).unwrapped
+    env = gymnasium.make("fogstrike.envs:Defuse-v0", task=replace(TASKS["skirmish-v1"], side="ct")).unwrapped
     names = [player.team for player in env.batch.shards[0].recorded_players()]
     assert env.agent == "ct_0" and names == ["lurker"] * 3 + ["learner"] + ["scripted"] * 2
 
@@ -89,7 +89,7 @@ def test_reset_changes_the_scenario_the_opponent_and_the_task(drive, adapter):
     for _ in range(3):
         driver.step(np.zeros((1, 7), int))
     assert (core.view("ct").position == before).all() and (core.game_map.site[core.view("t").cell] < 0).all()
-    reset(driver, adapter, task="search-v0")
+    reset(driver, adapter, task="search-v1")
     assert core.game_map.hash == load_map("default").hash and core.rules.round_seconds == 40
     assert core.view("t").alive[0].tolist() == [True, False, False] and core.view("t").opponents_alive[0] == 1
     assert core.reward_weights[3] == 3
@@ -97,9 +97,9 @@ def test_reset_changes_the_scenario_the_opponent_and_the_task(drive, adapter):
 
 def test_a_curriculum_follows_the_seed_and_plays_the_tasks_own_rounds():
     def states(seed):
-        env = defuse_v0.batch_env(4, task="skirmish-v0")
+        env = defuse_v0.batch_env(4, task="skirmish-v1")
         env.reset(seed=seed)
-        return [env.reset(options={"task": name})[0] for name in ("duel-v0", "skirmish-v0", "duel-v0")]
+        return [env.reset(options={"task": name})[0] for name in ("duel-v1", "skirmish-v1", "duel-v1")]
 
     first = states(1)
     np.testing.assert_array_equal(first, states(1))
@@ -109,15 +109,15 @@ def test_a_curriculum_follows_the_seed_and_plays_the_tasks_own_rounds():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"task": "tiny-scripted-v0"}, "largest task"),
-        ({"task": "duel"}, "no task 'duel'.*duel-v0"),
+        ({"task": "tiny-scripted-v1"}, "largest task"),
+        ({"task": "duel"}, "no task 'duel'.*duel-v1"),
         ({"bots": {"t_0": "scripted"}}, "change who learns"),
         ({"bots": {"ct": "nobody"}}, "no bot"),
         ({"scenario": {"site": "Z"}}, "site is 'Z'"),
     ],
 )
 def test_bad_options_change_nothing(options, message):
-    env, twin = (defuse_v0.batch_env(2, task="skirmish-v0") for _ in range(2))
+    env, twin = (defuse_v0.batch_env(2, task="skirmish-v1") for _ in range(2))
     env.reset(seed=0), twin.reset(seed=0)
     with pytest.raises(InputError, match=message):
         env.reset(options=options)
@@ -126,17 +126,17 @@ def test_bad_options_change_nothing(options, message):
 
 def test_a_task_is_not_quietly_overridden():
     with pytest.raises(InputError, match="its own rules"):
-        defuse_v0.parallel_env(task="duel-v0", rules=Rules())
+        defuse_v0.parallel_env(task="duel-v1", rules=Rules())
     with pytest.raises(InputError, match="Only defuse takes a task"):
-        deathmatch_v0.parallel_env(task="duel-v0")
+        deathmatch_v0.parallel_env(task="duel-v1")
     with pytest.raises(InputError, match="needs a data set"):
-        replace(TASKS["duel-v0"], start="plant")
+        replace(TASKS["duel-v1"], start="plant")
 
 
 def test_a_task_of_the_other_side_is_refused():
-    env = gymnasium.make("fogstrike.envs:Defuse-v0", task="skirmish-v0")
+    env = gymnasium.make("fogstrike.envs:Defuse-v0", task="skirmish-v1")
     with pytest.raises(InputError, match="other learners"):
-        env.reset(options={"task": replace(TASKS["duel-v0"], side="ct")})
+        env.reset(options={"task": replace(TASKS["duel-v1"], side="ct")})
 
 
 def test_a_task_pays_the_same_in_a_larger_env():
@@ -144,8 +144,8 @@ def test_a_task_pays_the_same_in_a_larger_env():
         env.reset(seed=0, options=options)
         return env.shards[0].game.potentials()[0, 0]
 
-    larger = first_potential(defuse_v0.batch_env(1, task="skirmish-v0"), task="duel-v0")
-    assert larger == first_potential(defuse_v0.batch_env(1, task="duel-v0")) == -1
+    larger = first_potential(defuse_v0.batch_env(1, task="skirmish-v1"), task="duel-v1")
+    assert larger == first_potential(defuse_v0.batch_env(1, task="duel-v1")) == -1
 
 
 @pytest.mark.parametrize("observe_masks", [False, True])
@@ -153,9 +153,9 @@ def test_a_task_pays_the_same_in_a_larger_env():
 def test_a_models_score_repeats(observe_masks):
     from sb3_contrib import MaskablePPO
 
-    env = defuse_v0.vec_env(1, task="duel-v0", actions="discrete", observe_masks=observe_masks)
+    env = defuse_v0.vec_env(1, task="duel-v1", actions="discrete", observe_masks=observe_masks)
     model = MaskablePPO("MultiInputPolicy" if observe_masks else "MlpPolicy", env, seed=0)
-    first = score_task("duel-v0", model, count=60)
-    assert 0 < first["wins"] < 1 and first == score_task("duel-v0", model, count=60)
+    first = score_task("duel-v1", model, count=60)
+    assert 0 < first["wins"] < 1 and first == score_task("duel-v1", model, count=60)
     with pytest.raises(InputError, match="bot is None"):
-        score_task("duel-v0", None)
+        score_task("duel-v1", None)

@@ -74,13 +74,14 @@ def test_fitted_physics_are_played_with_and_named_in_results(tmp_path, capsys):
     assert not (tmp_path / "wrong.json").exists()
 
 
-def test_physics_of_the_first_version_keep_every_number_and_play(tmp_path):
+def test_physics_of_the_first_version_keep_their_numbers_and_play(tmp_path):
     physics, stored = Physics.load(FIRST_VERSION), json.loads(FIRST_VERSION.read_text())
     physics.save(tmp_path / "p.json")
     again = json.loads((tmp_path / "p.json").read_text())
     for name in ("speeds", "damage_spread"):
         assert again[name] == stored[name]
     for name in ("hit", "damage", "noise"):
+        del stored[name]["target_moving"]  # a term that the model no longer has
         assert again[name] == dict.fromkeys(again[name], 0) | stored[name]
     assert (physics.notice, physics.aim) == (Physics().notice, Physics().aim)
     assert physics.unsighted < -20
@@ -89,7 +90,7 @@ def test_physics_of_the_first_version_keep_every_number_and_play(tmp_path):
 
 def test_bad_physics_are_named(tmp_path):
     for change, cause in (
-        ({"version": 3}, "version 3"),
+        ({"version": 4}, "version 4"),
         ({"speeds": [1]}, "5 numbers"),
         ({"sped": 1}, "sped"),
         ({"aim": {"base": "wide"}}, "in aim: base is 'wide'"),

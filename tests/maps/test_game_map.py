@@ -70,12 +70,13 @@ def test_the_hash_follows_geometry_and_not_names(tiny):
 def test_version_1_opens(check_map):
     game_map = load_map(FIXTURE)
     check_map(game_map)
-    assert game_map.hash == draw_map((loading.HERE / "bundled" / "tiny.txt").read_text()).hash
+    drawn = draw_map((loading.HERE / "bundled" / "tiny.txt").read_text())
+    assert drawn.has_hash(game_map.hash) and not game_map.has_hash(drawn.hash)
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    save_arrays(tmp_path / "new.map", "map", 2, *load_arrays(FIXTURE, "map", 1))
-    with pytest.raises(InputError, match="version 2"):
+    save_arrays(tmp_path / "new.map", "map", 3, *load_arrays(FIXTURE, "map", 1))
+    with pytest.raises(InputError, match="version 3"):
         load_map(tmp_path / "new.map")
 
 

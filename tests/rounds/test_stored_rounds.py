@@ -56,8 +56,8 @@ def test_the_file_of_version_2_opens_with_its_rules_and_decisions(tmp_path):
 def test_a_newer_version_is_refused_by_name(rounds, tmp_path):
     rounds.save(tmp_path / "r")
     table = pq.read_table(tmp_path / "r")
-    pq.write_table(table.replace_schema_metadata({**table.schema.metadata, b"version": b"3"}), tmp_path / "r")
-    with pytest.raises(InputError, match="version 3, newer"):
+    pq.write_table(table.replace_schema_metadata({**table.schema.metadata, b"version": b"4"}), tmp_path / "r")
+    with pytest.raises(InputError, match="version 4, newer"):
         read_rounds(tmp_path / "r")
 
 

@@ -27,51 +27,55 @@ def random_scene(game_map, games, smokes, rng):
     return scene
 
 
-def slowly_seen(game_map, player, smokes, field_of_view):
-    """By angles and by the nearest point of each line to each smoke."""
+def slowly_sees(game_map, player, smokes, field_of_view, feet):
+    """By angles, and by the nearest point of each line to each smoke."""
     eye = np.array([player[axis] for axis in "xyz"], float)
-    offset = game_map.centers - eye
-    turn = np.angle(
-        (offset[:, 0] + 1j * offset[:, 1]) / complex(player["facing_x"], player["facing_y"]), deg=True
-    )
-    seen = game_map.can_see(game_map.centers[player["cell"]], game_map.centers) & (
-        abs(turn) <= field_of_view / 2
-    )
+    offset = feet - eye
+    turn = np.angle(offset[:, :2] @ (1, 1j) / complex(player["facing_x"], player["facing_y"]), deg=True)
+    seen = game_map.can_see(eye, feet) & (abs(turn) <= field_of_view / 2 + 0.005)
     length = np.linalg.norm(offset, axis=1)
     for smoke in smokes:
         centre = np.array([smoke[axis] for axis in "xyz"]) - eye
         nearest = offset * np.clip(offset @ centre / length**2, 0, 1)[:, None]
         seen &= (np.linalg.norm(nearest - centre, axis=1) >= 144) | (length <= 96)
-    seen[player["cell"]] = True
-    return seen & player["alive"] & ~player["blind"]
+    return (seen | (game_map.locate(feet) == player["cell"])) & player["alive"] & ~player["blind"]
 
 
-@pytest.mark.parametrize(("smokes", "field_of_view"), [(0, 90), (5, 90), (5, 220)])
-def test_seen_cells_and_sightings_match_plain_geometry(smokes, field_of_view):
-    game_map = load_map("default")
-    scene, optics = (
-        random_scene(game_map, 30, smokes, np.random.default_rng(0)),
-        make_optics(game_map, field_of_view),
-    )
-    seen = np.ones((30, game_map.sight.shape[1]), np.uint64)
+@pytest.mark.parametrize(("smokes", "field_of_view"), [(0, 90), (5, 90), (5, 220), (0, 360)])
+def test_sightings_match_plain_geometry_and_nobody_can_hide_in_a_seen_cell(smokes, field_of_view):
+    game_map, rng, games = load_map("default"), np.random.default_rng(0), 30
+    scene, optics = random_scene(game_map, games, smokes, rng), make_optics(game_map, field_of_view)
+    seen = np.ones((games, game_map.sight.shape[1]), np.uint64)
     see_cells(optics, scene, 0, 5, seen)
-    look(optics, scene, np.arange(30))
+    look(optics, scene, np.arange(games))
     seen, players = unpack(seen, game_map.n_cells), scene.players
-    wanted = np.array(
-        [
-            np.any([slowly_seen(game_map, one, clouds[:smokes], field_of_view) for one in team[:5]], axis=0)
-            for team, clouds in zip(players, scene.smokes, strict=True)
-        ]
-    )
-    assert wanted.sum() > 2000
-    assert (seen != wanted).sum() <= 0.002 * wanted.sum()  # cells on the very edge
+
+    def team_sees(game, feet):
+        clouds = scene.smokes[game, :smokes]
+        return np.any(
+            [slowly_sees(game_map, one, clouds, field_of_view, feet) for one in players[game, :5]], axis=0
+        )
+
+    corners = game_map.centers + np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])[:, None] * 31
+    whole = np.array([np.all([team_sees(game, feet) for feet in corners], axis=0) for game in range(games)])
+    assert whole[seen].all() and seen[whole].mean() > 0.75 and seen.sum() > 2000
+    feet = np.stack([players[axis][:, 5:] for axis in "xyz"], axis=-1)
     sighted = (
-        np.bitwise_or.reduce(players["sees"][:, :5], axis=1)[:, None] >> np.arange(5, 10, dtype=np.uint64) & 1
+        np.bitwise_or.reduce(players["sees"][:, :5], axis=1)[:, None] >> np.arange(5, 10, dtype="u8") & 1
     )
     assert sighted.any()
     assert np.array_equal(
-        sighted, np.take_along_axis(seen, players["cell"][:, 5:], 1) & players["alive"][:, 5:]
+        sighted, [team_sees(game, feet[game]) for game in range(games)] & players["alive"][:, 5:]
     )
+
+
+def test_nobody_hides_in_a_seen_cell_of_a_real_map(dust2, dust2_test):
+    hidden = in_seen_cells = 0
+    for view, truth in LoggedViews(dust2, dust2_test, 0):
+        there = np.take_along_axis(unpack(view.seen, dust2.n_cells), truth.cell, axis=1) & truth.alive
+        there &= truth.active[:, None]
+        hidden, in_seen_cells = hidden + np.sum(there & ~truth.sighted), in_seen_cells + there.sum()
+    assert in_seen_cells > 500 and hidden <= 0.002 * in_seen_cells
 
 
 def logged(tracks, yaw, events=(), **more):

@@ -185,7 +185,7 @@ def test_no_round_that_the_initial_bot_learned_from_is_tested_on(played, small, 
 
     first = trained("first", played[16:])
     second = trained("second", played[:8], first)
-    rebuilt = replace(load_map("tiny"), sight=~np.zeros_like(load_map("tiny").sight))
+    rebuilt = replace(load_map("tiny"), spans=load_map("tiny").spans // 2)
     assert rebuilt.hash != load_map("tiny").hash
     for bot, game_map in ((first, "tiny"), (second, "tiny"), (first, rebuilt)):
         with pytest.raises(InputError, match="8 test rounds .* that the bot to go on from has learned from"):

@@ -111,8 +111,8 @@ def _tints(game_map: GameMap) -> np.ndarray:
 def _draw_sight(ax: Axes, game_map: GameMap, floors: np.ndarray, floor: int, viewpoint: int) -> None:
     from matplotlib.colors import ListedColormap
 
-    seen = unpack(game_map.sight[viewpoint], game_map.n_cells)
-    x, y, z = game_map.centers[viewpoint]
+    stands = game_map.footing.stands
+    seen, (x, y, z) = game_map.can_see(stands[viewpoint], stands), stands[viewpoint]
     title = f"In sight from ({x:.0f}, {y:.0f}, {z:.0f}): {seen.mean():.0%} of the cells"
     plot_map(
         ax, game_map, np.where(seen, 1.0, np.nan), floor=floor, title=title, cmap=ListedColormap([SIGHT_TINT])

@@ -74,5 +74,5 @@ def test_bad_input_is_named():
 
 def test_a_model_of_stacked_frames_is_refused_as_a_bot():
     model = PPO("MlpPolicy", VecFrameStack(defuse_v0.vec_env(1, **OPTIONS), 2), n_steps=16)
-    with pytest.raises(InputError, match=r"observes \(270,\), and a bot gets \(135,\)"):
+    with pytest.raises(InputError, match=r"observes \(288,\), and a bot gets \(144,\)"):
         defuse_v0.batch_env(1, "tiny", bots={"t": model}).reset()

@@ -107,19 +107,6 @@ def test_a_dropped_bomb_is_picked_up_again_after_a_while(duel):
     assert game.step().feature(T, "objectives.has_bomb") == 1
 
 
-def test_a_smoke_blocks_sight_for_twenty_seconds(duel):
-    game = duel((10, 0), (30, 180)).step({"use": act.SMOKE_FAR})
-    assert not game.step(times=39).players["sees"].any()
-    assert game.step().players["sees"].all()
-
-
-def test_a_flash_blinds_only_those_who_face_it(duel):
-    assert not duel((10, 0), (30, 0)).step({"use": act.FLASH}).players["blind"].any()
-    game = duel((10, 0), (30, 180))
-    blind = [game.step({"use": act.FLASH}).players["blind"][0].tolist() for _ in range(4)]
-    assert blind == [[False, True]] * 3 + [[False, False]]
-
-
 def test_a_sighting_is_observed_in_the_players_own_frame(duel):
     game = duel((10, 30), (20, 180)).step()
     point = [game.feature(T, f"sightings.{name}_0") for name in ("cos", "sin", "farness", "mine", "faces_me")]
@@ -155,7 +142,7 @@ def test_a_recorded_round_adds_up():
         hits, kills = (one.events[one.events["kind"] == kind] for kind in (Event.DAMAGE, Event.KILL))
         assert np.bincount(hits["target"], hits["amount"], 10) == pytest.approx(100 - one.health[-1])
         assert sorted(kills["target"]) == np.flatnonzero(~one.alive[-1]).tolist()
-        assert (one.side[kills["actor"]] != one.side[kills["target"]]).all()
+        assert (one.side[kills["actor"]] != one.side[kills["target"]])[kills["weapon"] != Weapon.OTHER].all()
         assert (Event.EXPLODE in one.events["kind"]) == (one.reason == "exploded")
 
 
@@ -173,19 +160,8 @@ def test_a_map_without_sites_is_refused():
         defuse_v0.batch_env(1, "arena")
 
 
-def test_a_throw_and_a_drop_in_one_step_are_both_recorded():
+def test_every_drop_of_the_bomb_is_recorded():
     for one in simulate("tiny", "random", "random", 30):
         carried = (one.flags & HAS_BOMB).any(axis=1)
         drops = np.isin(one.events["kind"], [Event.BOMB_DROP, Event.PLANT]).sum()
         assert drops == np.count_nonzero(carried[:-1] & ~carried[1:])
-    env = defuse_v0.batch_env(1, "tiny", rules=Rules(t_players=1, loadout="rifle"), record=True, max_steps=1)
-    env.reset(seed=0)
-    game = env.shards[0].game
-    game.state.scene.players["health"][0, 0] = 1
-    t, ct = game.state.scene.players[0, :2]
-    ct["x"], ct["y"], ct["cell"] = t["x"], t["y"], t["cell"]
-    game.world.arms.hit[:4] = 99
-    actions = np.zeros((1, 6, 7), int)
-    actions[0, 0, act.USE], actions[0, 1, act.FIRE] = act.SMOKE_NEAR, act.AT_WILL
-    env.step(actions)
-    assert {Event.SMOKE, Event.BOMB_DROP, Event.KILL} <= set(env.take_rounds()[0].events["kind"])

@@ -1,16 +1,19 @@
-"""People's limits of notice and aim, crowds and grenades, each against its model worked out by hand."""
+"""People's limits of notice and aim, crowds and cover, each against its model worked out by hand."""
 
 import numpy as np
 import pytest
 from scipy.special import expit
 
-from fogstrike.games import Physics
+from fogstrike.envs import defuse_v0
+from fogstrike.games import Physics, Rules
 from fogstrike.games.engine import actions as act
 from fogstrike.games.engine.physics import AimWeights, DuelWeights
+from fogstrike.maps import draw_map
 
 GAMES = 4000
 FIRE = {"fire": act.AT_WILL}
 HARMLESS, SCRATCH = DuelWeights((-99,) * 4, (0,) * 4), DuelWeights((0,) * 4, (0,) * 4)
+SURE = DuelWeights((99,) * 4, (0,) * 4)
 ALERT = AimWeights(base=99)
 
 
@@ -71,12 +74,25 @@ def test_each_opponent_in_sight_adds_to_the_probability_of_a_hit(duel, crowd):
     assert hit.mean() == pytest.approx(1 - expit(1.5) ** crowd, abs=0.025)
 
 
-def test_a_grenade_bursts_after_its_fuse_and_hurts_a_clump_but_no_teammate(duel):
-    game = duel([(10, 0), (20, 180)], [(20, 0), (21, 0), (23, 0), (40, 0)])
-    game.game.state.gear["grenades"] = [1, 0, 0, 0, 0, 0]
-    game.step({"use": act.GRENADE}, times=2)
-    assert (game.players["health"] == 100).all()
-    assert not game.info["action_mask"][0, 0, act.USE_MASK + act.GRENADE]
-    game.step(times=2)
-    bell = Physics().blast_damage * np.exp(-((np.array([0, 64, 192, 1280]) / Physics().blast_radius) ** 2))
-    assert 100 - game.players["health"][0] == pytest.approx([0, 0, *bell], abs=0.6)
+def test_nobody_shoots_through_a_teammate(duel, at):
+    def hit(aside):
+        game = duel([(10, 0), (15, 180)], (20, 0), games=50, physics=Physics(hit=SURE, damage=SCRATCH))
+        game.players["y"][:, 1] += aside
+        return (game.step(FIRE).players["health"][:, 2] < 100).mean()
+
+    assert [hit(0), hit(15), hit(17)] == [0, 0, 1]
+
+
+def test_the_more_of_a_body_shows_the_more_often_it_is_hit():
+    corner = draw_map("T.........A\n#####.#####\nC..........")
+    weights = DuelWeights((0,) * 4, (0,) * 4, cover=-4)
+    rules = Rules(t_players=1, ct_players=1, loadout="rifle", physics=Physics(hit=weights, damage=SCRATCH))
+    # The gap is from 320 to 384. Head, chest and both shoulders show; all but one shoulder; that alone.
+    for x, cover in ((352, 0), (380, 0.25), (392, 0.75)):
+        players = {"t": {"at": (352, 190), "yaw": 275}, "ct": {"at": (x, 62), "yaw": 270}}
+        env = defuse_v0.batch_env(GAMES, corner, rules=rules, scenario={"players": players})
+        env.reset(seed=0)
+        actions = np.zeros((GAMES, 2, 7), int)
+        actions[:, 0, act.FIRE] = act.AT_WILL
+        env.step(actions)
+        assert np.mean(env.view("ct").health < 100) == pytest.approx(expit(-4 * cover), abs=0.025)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from fogstrike._base.errors import InputError
+from fogstrike.envs import simulate
 from fogstrike.maps import build_map, load_map
-from fogstrike.maps.building.fit import measure_fit, sight_density
+from fogstrike.maps.building.fit import measure_fit
 from fogstrike.maps.readers.nav import read_nav
 from fogstrike.rounds.types import THROUGH_WALL, Event, Weapon
 
@@ -206,7 +207,7 @@ def test_dust2_fits_unseen_matches(dust2, dust2_test, check_map):
     check_map(dust2)
     fit = measure_fit(dust2, dust2_test)
     assert fit["on_map"] >= 0.995 and fit["walkable"] >= 0.995
-    assert fit["kills_in_sight"] >= 0.90 and sight_density(dust2) <= 0.13
+    assert fit["kills_in_sight"] >= 0.90 and fit["shuffled_in_sight"] <= 0.12
     # Sites are drawn round 95 training plants, so a new plant can lie just past a rim: 1 of these 59 does.
     # A second miss, or one by more than a cell, means that a site has shrunk. Nor may they pass by growing:
     # they cover 6.4% of the map.
@@ -233,3 +234,26 @@ def test_played_ground_that_no_walk_joins_is_noted_and_kept_in_the_file(walk, tm
     game_map = load_map(tmp_path / "map")
     assert any(note.startswith("25.0% of the rounds' positions are left off") for note in game_map.notes)
     assert len(game_map.cut_off) and (game_map.cut_off[:, 1] == 3000).all()
+
+
+def test_a_wall_is_learned_where_opponents_faced_each_other_and_nobody_reacted(hairpin, walk, tmp_path):
+    """The mesh leaves so little room between the corridors that it does not show the wall."""
+    nav, south, north = hairpin(gap=30).json(tmp_path / "level.json"), (400, 75, 0), (400, 255, 0)
+    hit = {"kind": Event.DAMAGE, "weapon": Weapon.RIFLE, "position": SOUTH, "target_position": (700, 75, 0)}
+    played = walk(ROUND_THE_WALL, [NORTH] * 2, events=[hit])
+    played = replace(played, position=np.broadcast_to([south, north], played.position.shape))
+    played = replace(played, players=[replace(one, side=side) for side, one in enumerate(played.players)])
+    walked = replace(walk(ROUND_THE_WALL), number=2)
+    assert build_map(nav, [walked]).can_see(south, north)
+    learned = build_map(nav, [walked, played])
+    assert learned.can_see(south, [north, SOUTH]).tolist() == [False, True]
+
+
+def test_nobody_stands_inside_a_wall_that_runs_through_their_cell(hairpin, tmp_path):
+    nav = hairpin().json(tmp_path / "level.json")
+    build_map(nav, spawns={"t": SOUTH, "ct": NORTH}, sites={"a": (900, 170)}).save(tmp_path / "map")
+    x, y, _ = np.concatenate([one.position for one in simulate(tmp_path / "map", "random", "random", 5)]).T
+    assert (
+        not ((x < 792) & (y > 158) & (y < 190)).any() and np.abs(y - 174).min(initial=99, where=x < 700) < 30
+    )
+    assert min(x.min(), y.min()) >= -8 and y.max() <= 356 and x.max() <= 1008

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from fogstrike._base.errors import InputError
 from fogstrike.maps import build_map
-from fogstrike.maps.building.triangles import sight_among_triangles
+from fogstrike.maps.geometry import NO_SPANS, blocked, make_geometry
 from fogstrike.maps.readers.triangle_files import STL_RECORD, read_triangles
 
 
@@ -120,7 +120,8 @@ def test_sight_among_triangles_agrees_with_awpy(shards, tmp_path):
     eyes = np.random.default_rng(1).uniform(0, 1000, (50, 3))
     expected = np.array([[checker.is_visible(tuple(a), tuple(b)) for b in eyes] for a in eyes])
     assert 0.2 < expected.mean() < 0.8
-    assert (sight_among_triangles(shards, eyes[:, None], 1) == expected).all()
+    segments = np.stack(np.broadcast_arrays(eyes[:, None], eyes), axis=2).reshape(-1, 2, 3)
+    assert (blocked(make_geometry(NO_SPANS, np.ones(4, "f4"), shards), segments) != expected.ravel()).all()
 
 
 @pytest.mark.parametrize(("height", "seen"), [(40, True), (200, False)])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fogstrike._base.bits import pack
+from fogstrike._base.bits import pack, unpack
 from fogstrike._base.errors import InputError
 from fogstrike._base.streams import game_seeds
 from fogstrike.evaluation.beliefs.scoring import score_beliefs
@@ -96,7 +96,7 @@ def test_soft_matching_gives_the_density_of_the_exact_joint_posterior(tiny, fitt
     view.alive[:] = False
     belief.update(view)
 
-    in_view = np.bincount(motion.patch, motion.share * tiny.can_see(tiny.centers, tiny.centers[0]))
+    in_view = np.bincount(motion.patch, motion.share * unpack(tiny.sight[0], tiny.n_cells))
     shot = np.minimum(2 * in_view, 1) + THROUGH_COVER
     patch = belief.tables.state_patch
     a, b, c = (np.bincount(patch, (1 - STRAY) * prior + STRAY * motion.usual[0]) for prior in priors)
@@ -234,6 +234,12 @@ def test_a_version_1_file_gives_what_release_0_1_gave():
     views = LoggedViews(game_map, wandering_rounds(game_map, 1, seed=3, steps=16), 1, stored.senses)
     belief = stored.start(game_map, 1, 5, views.seeds)
     for view, _ in views:
+        # That release counted a cell as seen by its centre.
+        offset = game_map.centers[:, None, :2] - view.position[0, :, :2]
+        off = np.angle((offset @ (1, 1j)) / np.exp(1j * np.radians(view.yaw[0])), deg=True)
+        faced = (np.abs(off) <= 45.005) | (np.arange(game_map.n_cells)[:, None] == view.cell[0])
+        seen = unpack(game_map.sight[view.cell[0]], game_map.n_cells).T & faced & view.alive[0]
+        view.seen[0] = pack(seen.any(axis=1))
         belief.update(view)
     assert belief.points()[0].tolist() == [79, 2, 38, 24, 73]
     assert belief.density()[0] @ game_map.centers[:, :2] == pytest.approx([2356.39, 1803.17], abs=0.02)

@@ -13,6 +13,7 @@ import pytest
 
 from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
+from fogstrike._base.streams import game_seeds
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.evaluation.beliefs.scoring import score_beliefs
@@ -69,7 +70,7 @@ def frame_of(view, game_map):
 
 def offline(predictor, game_map, one, side):
     logged = LoggedViews(game_map, [one], side, predictor.senses)
-    belief = predictor.start(game_map, side, logged.opponents, logged.seeds)
+    belief = predictor.start(game_map, side, logged.opponents, game_seeds(0, 1))  # as a tracker draws
     for view, _ in logged:
         belief.update(view)
         yield view, belief

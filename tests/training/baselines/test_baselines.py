@@ -23,7 +23,7 @@ def test_tasks_are_listed(capsys):
 
 @pytest.mark.slow
 def test_it_reports_and_resumes(capsys, tmp_path, monkeypatch):
-    options = ["--tasks", "plant-v0", "--samples", 2048, "--count", 20]
+    options = ["--tasks", "plant-v1", "--samples", 2048, "--count", 20]
     first = baselines(capsys, tmp_path, *options, "--seeds", 1)
     done = []
     monkeypatch.setattr(running, "carry_out", lambda run: done.append(run.seed) or carry_out(run))
@@ -33,7 +33,7 @@ def test_it_reports_and_resumes(capsys, tmp_path, monkeypatch):
     assert learner["curve"] and all(
         low <= point["mean"] <= high for point in learner["curve"] for low, high in [point["mean_interval"]]
     )
-    assert "plant-v0" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "plant-v1" in (tmp_path / "report.html").read_text(encoding="utf-8")
     monkeypatch.setattr(running, "code_digest", lambda _: "edited")
     assert baselines(capsys, tmp_path, *options, "--seeds", 1) == first and len(done) == 4
 
@@ -42,9 +42,9 @@ def test_it_reports_and_resumes(capsys, tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--tasks", "plant"], "no task 'plant'"),
-        (["--tasks", "duel-v0,duel-v0"], "Name each once"),
+        (["--tasks", "duel-v1,duel-v1"], "Name each once"),
         (["--algorithms", "sac"], "no algorithm 'sac'"),
-        (["--tasks", "skirmish-v0", "--samples", "300"], "Give at least 384"),
+        (["--tasks", "skirmish-v1", "--samples", "300"], "Give at least 384"),
         (["--beliefs", "psychic"], "no belief 'psychic'"),
     ],
 )
@@ -56,7 +56,7 @@ def test_a_wrong_name_is_refused_before_any_work(capsys, tmp_path, options, mess
 @pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_each_algorithm_learns_the_first_task(algorithm):
-    assert carry_out(Run("plant-v0", algorithm, "none", 0, 60_000, 100))["wins"] >= 0.8
+    assert carry_out(Run("plant-v1", algorithm, "none", 0, 60_000, 100))["wins"] >= 0.8
 
 
 @pytest.mark.slow
@@ -65,7 +65,7 @@ def test_each_algorithm_learns_the_first_task(algorithm):
 def test_a_small_budget_is_learned_from_and_kept_to(algorithm, samples, monkeypatch):
     models = []
     monkeypatch.setattr(learners, "score_task", lambda task, model, *_: models.append(model) or {})
-    carry_out(Run("plant-v0", algorithm, "none", 0, samples, 1))
+    carry_out(Run("plant-v1", algorithm, "none", 0, samples, 1))
     assert models[0].policy.optimizer.state and samples - 32 < models[0].num_timesteps <= samples
 
 
@@ -78,7 +78,7 @@ def test_no_finished_result_is_replaced(capsys, tmp_path, monkeypatch):
         return {file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file()}
 
     monkeypatch.setattr(running, "carry_out", stand_in)
-    options, before = ["--tasks", "plant-v0", "--seeds", 1, "--count"], set()
+    options, before = ["--tasks", "plant-v1", "--seeds", 1, "--count"], set()
     for count, code in ((20, "first"), (30, "first"), (30, "edited")):
         monkeypatch.setattr(running, "code_digest", lambda _, code=code: code)
         assert baselines(capsys, tmp_path, *options, count)["rows"][0]["rounds"] == count

@@ -55,9 +55,8 @@ def test_moving_a_hidden_opponent_changes_nothing_that_a_task_holds(tiny, rounds
 
     one = rounds[0]
     unseen = np.array([~truth.sighted[0, 0] for _, truth in LoggedViews(tiny, [one], 0)])
-    dark = tiny.centers[
-        [np.flatnonzero(~seen_cells(view, tiny))[0] for view, _ in LoggedViews(tiny, [one], 0)]
-    ]
+    teams = [view.position[0].copy() for view, _ in LoggedViews(tiny, [one], 0)]
+    dark = tiny.centers[[tiny.can_see(tiny.centers[:, None], team).any(axis=1).argmin() for team in teams]]
     position, yaw = one.position.copy(), one.yaw.copy()
     position[unseen, 2], yaw[unseen, 2] = dark[unseen], 0
     assert unseen.sum() > 10 and "walker" not in task(one)
@@ -152,7 +151,10 @@ def test_a_version_1_file_opens():
     content = json.loads(file.read_text())
     # The bundled map may be redrawn one day, and the file must still open.
     game_map = SimpleNamespace(
-        hash=content["map_hash"], n_cells=1000, centers=np.arange(3000.0).reshape(-1, 3)
+        hash=content["map_hash"],
+        has_hash=content["map_hash"].__eq__,
+        n_cells=1000,
+        centers=np.arange(3000.0).reshape(-1, 3),
     )
     frames = merge_guesses(file, game_map).guesses.frames
     assert [(frame.time, frame.experience_years) for frame in frames] == [(t, 1.5) for t in (2.5, 5, 7.5, 10)]

@@ -4,7 +4,7 @@
 
 const MOVES = { KeyW: [0, 1], ArrowUp: [0, 1], KeyA: [-1, 0], ArrowLeft: [-1, 0], KeyS: [0, -1], ArrowDown: [0, -1], KeyD: [1, 0], ArrowRight: [1, 0] };
 const CLIMBS = { Space: 1, KeyX: 2 };
-const USES = { KeyE: 1, KeyG: 2, KeyC: 3, KeyV: 4, KeyF: 5, KeyH: 6 };
+const USES = { KeyE: 1, KeyG: 2, KeyC: 3, KeyV: 4, KeyF: 5, KeyH: 6, KeyB: 7 };
 const DRAWS = { Digit1: 1, Digit2: 2, Digit3: 3, Digit4: 4, Digit5: 5 };
 const AT_WILL = 1, SPRAY = 2, STICK_PIXELS = 48, WALK_PUSH = 0.7, DEAD_PUSH = 0.2;
 

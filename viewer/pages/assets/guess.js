@@ -3,7 +3,7 @@
 
 const PICK_PIXELS = 12, LONG_STRIDE = 5;
 // All that a round could show: a legend of just what this one holds would foretell it.
-const SYMBOLS = ["player", "flashed", "lit", "sighting", "trace", "death", "guess", "locked", "cursor", "bomb", "planted", "smoke"];
+const SYMBOLS = ["player", "flashed", "lit", "sighting", "trace", "death", "guess", "locked", "cursor", "bomb", "planted", "smoke", "fire"];
 const SOUND_SYMBOLS = ["sound", "hit"];
 
 class GuessStudy extends Study {

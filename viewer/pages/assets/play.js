@@ -2,7 +2,7 @@
 "use strict";
 
 const WEAPONS = ["Knife", "Pistol", "SMG", "Rifle", "Sniper"];
-const USE_NAMES = { KeyE: "Use", KeyG: "Drop bomb", KeyC: "Smoke near", KeyV: "Smoke far", KeyF: "Flash", KeyH: "Grenade" };
+const USE_NAMES = { KeyE: "Use", KeyG: "Drop bomb", KeyC: "Smoke near", KeyV: "Smoke far", KeyF: "Flash", KeyH: "Grenade", KeyB: "Fire grenade" };
 const AIMS = {
   defuse: ["Plant the bomb on a site and guard it, or kill every CT.", "Stop the bomb: kill every T, run out the clock, or defuse it."],
   deathmatch: ["Kill the others. You come back when you die."],
@@ -171,7 +171,7 @@ class Client {
     const since = fresh && state.round > 1 && !state.time ? -DATA.freeze : 0;
     Object.assign(this, { state, since, move: [0, 0], sent: "", sentAt: -Infinity, slip: Math.hypot(...slip) < 3 ? slip : [0, 0] });
     Object.assign(state, { seen: bytes(state.seen), heat: state.heat && bytes(state.heat) });
-    if (fresh) showLegend(["player", "lit", "sighting", "trace", "death", "sound", "hit", "shot", "bomb", "planted", "smoke", ...state.marks.map(([kind]) => kind)], state.side, this.rival);
+    if (fresh) showLegend(["player", "lit", "sighting", "trace", "death", "sound", "hit", "shot", "bomb", "planted", "smoke", "fire", ...state.marks.map(([kind]) => kind)], state.side, this.rival);
     this.showStatus();
     this.showBanner(fresh || last.phase !== state.phase);
     this.showGear();

@@ -114,7 +114,7 @@ const MARKS = {
     board.tile(at, INK.void, board.radius * 0.6);
   },
   smoke: (board, at) => board.cloud(at, board.units(DATA.smokeRadius), INK.smoke + "a0"),
-  fire: (board, at) => board.cloud(at, board.units(120), "#e8702a90"),
+  fire: (board, at) => board.cloud(at, board.units(150), "#e8702a90"),
   flash: (board, at, { age }) => board.cloud(at, board.units(60 + 120 * age), faded("#ffffff", 0.9 - age)),
   blast: (board, at, { age }) => board.ring(at, board.units(40 + 200 * age), faded("#e8702a", 1 - age), 3),
   shot: (board, at, mark) => board.line(at, target(board, mark), faded("#f0e442", 0.7 - 0.5 * mark.age), 1),
