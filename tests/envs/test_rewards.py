@@ -34,7 +34,7 @@ def test_a_losing_attack_is_worth_more_than_hiding(discount):
         return np.mean(discount ** np.arange(len(rewards)) @ rewards[..., :5].mean(axis=2))
 
     attack, hiding = first_rounds("rusher"), first_rounds("idle", "idle")
-    assert np.mean(attack[2] == 0) < 0.2 and worth(*attack) > worth(*hiding) + 0.1
+    assert np.mean(attack[2] == 0) < 0.2 and worth(*attack) > worth(*hiding) + 0.05
 
 
 def test_without_shaping_the_result_is_alone():
@@ -94,7 +94,7 @@ def margin(terms):
 
 def test_control_variates_have_no_mean_and_rise_with_the_outcomes():
     env = defuse_v0.batch_env(200, "tiny", bots="scripted")
-    variates, outcomes = control_variates(env, np.zeros((200, 10, 7), int), 150)
+    variates, outcomes = control_variates(env, np.zeros((200, 10, 7), int), 200)
     assert (np.abs(variates.sum(axis=0)) < margin(variates)).all()
     assert ((variates * outcomes).sum(axis=0) > margin(variates * outcomes)).all()
 

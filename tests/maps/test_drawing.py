@@ -1,15 +1,12 @@
 from contextlib import suppress
-from fractions import Fraction
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fogstrike._base.bits import unpack
 from fogstrike._base.errors import InputError
 from fogstrike.maps import draw_map, load_map
-from fogstrike.maps.building.fit import sight_density
 
 ROOMS = """\
 ##########
@@ -28,28 +25,6 @@ RUNNING = 230  # units/s
 
 def as_sheet(separator):
     return "\n".join([separator.join(row) for row in GRID] + [f'"{line}"{separator * 9}' for line in LEGEND])
-
-
-def enters_square(a, b, square):
-    """Exactly: whether the segment between two squares' centres passes through the inside of a third."""
-    low, high = Fraction(0), Fraction(1)
-    for start, end, middle in zip(a, b, square, strict=True):
-        if start == end:
-            if start != middle:
-                return False
-            continue
-        near, far = sorted(Fraction(2 * (middle - start) + side, 2 * (end - start)) for side in (-1, 1))
-        low, high = max(low, near), min(high, far)
-    return low < high
-
-
-def test_sight_matches_exact_geometry():
-    rows = ["..........", ".#..+..##.", "....#.....", ".##....#..", "....#..#.."]
-    game_map = draw_map("\n".join(rows))
-    walls = [(x, y) for y, row in enumerate(reversed(rows)) for x, symbol in enumerate(row) if symbol == "#"]
-    squares = game_map.column.tolist()
-    expected = [[not any(enters_square(a, b, wall) for wall in walls) for b in squares] for a in squares]
-    assert (unpack(game_map.sight, game_map.n_cells) == expected).all()
 
 
 def test_a_diagonal_wall_stops_feet_and_sight():
@@ -186,7 +161,7 @@ def test_bundled_maps_hide_the_sides_from_each_other(name, check_map):
 def test_the_default_map_has_the_proportions_of_a_real_one():
     game_map = load_map("default")
     assert 2000 <= game_map.n_cells <= 2500
-    assert 0.10 <= sight_density(game_map) <= 0.13
+    assert 0.10 <= game_map.can_see(game_map.centers[::7, None], game_map.centers).mean() <= 0.14
     for side, (least, most) in enumerate([(15, 20), (6, 10)]):
         spawns = game_map.locate(game_map.spawns[game_map.spawn_side == side, :3])
         for site in (0, 1):

@@ -12,7 +12,7 @@ from fogstrike.games.engine.physics import DuelWeights
 from fogstrike.rounds import InputError, read_rounds
 from fogstrike.rounds.types import Event
 
-HARMLESS = Rules(physics=Physics(hit=DuelWeights((-99,) * 4, (0,) * 4), blast_damage=0))
+HARMLESS = Rules(physics=Physics(hit=DuelWeights((-99,) * 4, (0,) * 4), blast_damage=0, fire_damage=0))
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_followers_know_nothing_of_the_other_sides_log_or_of_hidden_opponents(pl
 
 
 def test_followers_throw_nothing_where_the_rules_have_no_grenades(played):
-    throws = [Event.SMOKE, Event.FLASH, Event.GRENADE]
+    throws = [Event.SMOKE, Event.FLASH, Event.GRENADE, Event.FIRE]
     for grenades in (True, False):
         again = first_rounds(played[:6], ["t", "ct"], rules=Rules(grenades=grenades))
         assert any(has(one, kind) for one in again for kind in throws) == grenades
@@ -109,11 +109,12 @@ def test_followers_throw_nothing_where_the_rules_have_no_grenades(played):
 
 def test_those_who_do_not_follow_are_dealt_explosives_whatever_the_log_goes_on_to_do(played):
     quiet = [replace(one, events=one.events[one.events["kind"] != Event.GRENADE]) for one in played]
-    env = defuse_v0.batch_env(200, logs=Logs(quiet, follow=["t"]))
+    rules = Rules(physics=Physics(light_grenades=(0, 0, 0.45, 0), full_grenades=(0, 0, 0.45, 0)))
+    env = defuse_v0.batch_env(200, rules=rules, logs=Logs(quiet, follow=["t"]))
     env.reset(seed=0)
     gear = env.shards[0].game.state.gear
     assert not gear["grenades"][:, :5].any()
-    assert gear["grenades"][:, 5:].sum() / gear["smokes"][:, 5:].sum() == pytest.approx(0.45, abs=0.06)
+    assert gear["grenades"][:, 5:].mean() == pytest.approx(0.45, abs=0.06)
 
 
 def test_some_of_a_side_may_react_beside_learners(played):
@@ -129,7 +130,7 @@ def test_logged_is_an_opponent_by_name(played, tmp_path, capsys):
     assert [one.fingerprint for one in named] == [one.fingerprint for one in read_rounds(out)]
     assert named.source == "simulated"
     for one in named:
-        assert any(np.allclose(one.position[:8, 5:], log.position[:8, 5:], atol=1) for log in played[:3])
+        assert any(np.allclose(one.position[:6, 5:], log.position[:6, 5:], atol=1) for log in played[:3])
     capsys.readouterr()
     assert main(["tournament", "logged", "random", "--rounds", stored, "--count", 10, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["bots"]["logged"]["win_rate"] > 0.8

@@ -35,8 +35,9 @@ def frame_of(env, side):
     )
     seen = zip(now.sighting_position[: now.sightings], now.sighting_yaw, now.sighting_weapon, strict=False)
     smokes = game.state.scene.smokes[0, : game.state.scene.round["smokes"][0]]
+    fires = game.state.scene.fires[0, : game.state.scene.round["fires"][0]]
     gear = [
-        {name: int(one[name]) for name in ("smokes", "flashes", "grenades", "kit")}
+        {name: int(one[name]) for name in ("smokes", "flashes", "grenades", "molotovs", "kit")}
         | {
             "weapon": WEAPONS[weapon],
             "weapons": [name for k, name in enumerate(WEAPONS) if one["weapons"] >> k & 1],
@@ -50,6 +51,7 @@ def frame_of(env, side):
         "sightings": [{"position": [*at, yaw], "weapon": WEAPONS[weapon]} for at, yaw, weapon in seen],
         "deaths": [game_map.centers[cell] if cell >= 0 else None for cell in now.death_cell[: now.deaths]],
         "smokes": np.c_[smokes["x"], smokes["y"], smokes["z"]],
+        "fires": np.c_[fires["x"], fires["y"], fires["z"]],
         "bomb": bomb,
         "sounds": [
             {"kind": Sound(kind).name, "listener": listener, "bearing": bearing, "distance": distance}
@@ -76,7 +78,8 @@ def check_same_choices(bot, game_map, side, rounds=3):
         for command, (*_, yaw), (way, speed, turn, *_) in zip(
             commands, frame["teammates"], legal, strict=True
         ):
-            if command.velocity.any():
+            # Whoever a teammate has held up takes a detour, as round any obstacle.
+            if command.velocity.any() and (command.climb is None or command.action[3]):
                 course = np.exp(1j * np.radians(yaw + 11.25 * way))
                 assert (
                     0.87 * SPEEDS[speed]

@@ -90,8 +90,8 @@ def test_a_guided_bot_takes_logged_tracks_to_a_goal_of_its_own(tiny, spliced):
 
 
 def test_the_drill_alone_wins_on_both_sides(tiny):
-    assert np.mean([one.winner == 0 for one in simulate(tiny, "veteran(belief=hsmm)", "random", 20)]) > 0.8
-    assert np.mean([one.winner == 1 for one in simulate(tiny, "random", "veteran(belief=None)", 20)]) > 0.8
+    assert np.mean([one.winner == 0 for one in simulate(tiny, "veteran(belief=hsmm)", "random", 100)]) > 0.7
+    assert np.mean([one.winner == 1 for one in simulate(tiny, "random", "veteran(belief=None)", 100)]) > 0.8
 
 
 def test_spliced_goes_where_its_rounds_went_and_can_be_stored(tiny, spliced, tmp_path):

@@ -127,7 +127,7 @@ def test_track_gaps_skip_the_times_after_a_death():
     assert track_gaps(first, second) == pytest.approx(5)
 
 
-def test_no_feature_sees_the_grid_or_the_tick_rate(yard, people):
+def test_no_feature_sees_the_tick_rate_and_only_sight_sees_the_grid(yard, people):
     def as_a_grid_game_would_log(one):
         events = one.events.copy()
         events["time"] = np.ceil(events["time"] * 2) / 2
@@ -142,9 +142,9 @@ def test_no_feature_sees_the_grid_or_the_tick_rate(yard, people):
         Rounds(map(change, people[:3])) for change in (as_a_grid_game_would_log, with_bursts_at_8_hz)
     )
     discretisation = Discretisation.shared_by(yard, coarse, fine)
-    tables = [
-        Detector(discretisation).describe(discretisation.plays(rounds, True)) for rounds in (coarse, fine)
-    ]
+    plays = [discretisation.plays(rounds, True) for rounds in (coarse, fine)]
+    plays[0] = [replace(one, in_line=exact.in_line) for one, exact in zip(*plays, strict=True)]
+    tables = [Detector(discretisation).describe(some) for some in plays]
     np.testing.assert_array_equal(tables[0].values, tables[1].values)
     assert Discretisation.shared_by(yard, fine, Rounds(one.resample(1) for one in fine)).step == 1
 

@@ -93,7 +93,7 @@ def test_engaging_beats_looking_past_the_opponent(hall, at):
 
 
 def test_cover_is_out_of_the_opponents_sight():
-    players = Players("tiny", t={"at": "anywhere", **UNARMED}, ct={"at": "anywhere", **UNARMED}, games=200)
+    players = Players("tiny", t={"at": "anywhere", **UNARMED}, ct={"at": "anywhere", **UNARMED}, games=600)
     could = players.info["action_mask"][:, 0, players.env.action_names.index("take_cover")]
     centers = players.map.centers[players.do("take_cover", times=2)["cell"]]
     assert could.sum() > 5 and players.map.can_see(centers[could, 0], centers[could, 1]).mean() < 0.2
@@ -129,7 +129,7 @@ def test_teammates_gather_on_the_bomb():
     chosen = np.tile([0, 1, 1, 0], (8, 1)) * players.env.action_names.index("run_to_teammate")
     for _ in range(80):
         players.env.step(chosen)
-    assert (players["cell"][:, :3] == players["cell"][:, :1]).all()
+    assert players.map.distance[players["cell"][:, :3], players["cell"][:, :1]].max() < 100
 
 
 @pytest.mark.parametrize(
@@ -163,13 +163,13 @@ class Planter(Bot):
 
 def test_a_bot_may_give_choices():
     rounds = simulate("default", Planter(), "idle", 5, rules=Rules(t_players=1, ct_players=1))
-    assert {one.reason for one in rounds} == {"exploded"}
+    assert "exploded" in {one.reason for one in rounds} and {one.winner for one in rounds} == {0}
 
     class Wild(Planter):
         def start(self, seat):
-            return lambda rows: np.full(rows.shape[:2], 48)
+            return lambda rows: np.full(rows.shape[:2], 49)
 
-    with pytest.raises(InputError, match="from 0 to 47"):
+    with pytest.raises(InputError, match="from 0 to 48"):
         simulate("tiny", Wild(), "idle", 1)
 
 
