@@ -15,6 +15,7 @@ import beliefs
 import bots
 import papers
 import realism
+import sight
 import speed
 from figure import FOLDER
 from joblib import cpu_count
@@ -22,7 +23,7 @@ from pages import write_pages
 
 FIGURES = {
     figure.name: figure
-    for module in (beliefs, bots, realism, speed, papers, baselines)
+    for module in (sight, beliefs, bots, realism, speed, papers, baselines)
     for figure in module.FIGURES
 }
 WORK = FOLDER.parent / "runs" / "figures"

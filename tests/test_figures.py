@@ -100,3 +100,13 @@ def test_a_failure_stops_no_other_figure_and_those_that_need_every_core_come_las
         "bad"
     ]
     assert sorted(started[:2]) == ["bad", "wins"] and started[2:] == ["timed"]
+
+
+@pytest.mark.slow
+def test_sight_and_throws_on_unseen_matches_are_near_the_real_games(dust2, dust2_test):
+    import sight
+
+    pairs = sight.opposed_pairs(dust2_test[::2])
+    found = sight.agreement(dust2, pairs, sight.yardstick(sight.collision_triangles("dust2"))(*pairs))
+    assert min(found["precision"], found["recall"]) >= 0.85 and found["pairs_past_the_table"] < 0.08
+    assert sight.recovered_throws(dust2, dust2_test)[0] >= 0.8
