@@ -86,6 +86,9 @@ THROWN = np.dtype(
     align=True,
 )
 
+# The share of a body that was hidden, and where the viewer and the hider then stood.
+COVER = np.dtype([("feet", "f4", (6,)), ("hidden", "f4")], align=True)
+
 OUTCOME = np.dtype(
     [
         ("steps", "i4"),
@@ -110,6 +113,7 @@ class State(NamedTuple):
     scene: Scene
     gear: np.ndarray  # (games, players) GEAR
     thrown: np.ndarray  # (games, MOST_IN_FLIGHT) THROWN
+    covers: np.ndarray  # (games, viewers, hiders) COVER, which spares the rays while neither moves
     watching: np.ndarray  # (games, players, players) seconds of unbroken sight, where `gear.saw` is set
     outcome: np.ndarray  # (games,) OUTCOME; `reason` indexes rounds.types.REASONS
     tally: np.ndarray  # (games, players, len(TALLIES))
@@ -128,6 +132,7 @@ def empty_state(games: int, sizes: tuple[int, ...], closed_words: int = 0) -> St
         scene=scene,
         gear=np.zeros((games, players), GEAR),
         thrown=np.zeros((games, MOST_IN_FLIGHT), THROWN),
+        covers=np.full((games, players, players), np.nan, COVER),
         watching=np.zeros((games, players, players), np.float32),
         outcome=np.zeros(games, OUTCOME),
         tally=np.zeros((games, players, len(TALLIES)), np.float32),

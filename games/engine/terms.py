@@ -112,9 +112,15 @@ def nearest_to_facing(
 
 
 @part
-def cover_of(arms: Arms, hider: Record, viewer: Record) -> float:
-    """Return the share of the body of `hider` that walls keep from `viewer`."""
-    return 1.0 - share_shown(arms.sight, spot_of(viewer), spot_of(hider))
+def cover_of(state: State, game: int, arms: Arms, hider: int, viewer: int) -> float:
+    """Return the share of the body of player `hider` that walls keep from `viewer`."""
+    eye, body = spot_of(state.scene.players[game, viewer]), spot_of(state.scene.players[game, hider])
+    known, moved = state.covers[game, viewer, hider], False
+    for axis, value in enumerate(eye[:3] + body[:3]):
+        moved, known.feet[axis] = moved or known.feet[axis] != value, value
+    if moved:
+        known.hidden = 1.0 - share_shown(arms.sight, eye, body)
+    return np.float64(known.hidden)
 
 
 @part
@@ -149,8 +155,12 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
     distance = distance_between(shooter, target)
     off_aim = error_before(shooter, gear, target, theirs, 0.0)
     miss = min(error_before(shooter, gear, target, theirs, step), error_now(shooter, target))
-    cover, own_cover = cover_of(arms, target, shooter), cover_of(arms, shooter, target)
-    if not shooter.sees | gear.saw:
+    if shooter.sees | gear.saw:
+        cover, own_cover = (
+            cover_of(state, game, arms, other, index),
+            cover_of(state, game, arms, index, other),
+        )
+    else:
         # `aiming` gives an error only to those who see their target, so a finer facing must gain nothing.
         # Nor does it matter how much of a body would show.
         off_aim, miss, cover, own_cover = max(off_aim, ON_TARGET), ON_TARGET / 2, 0.0, 0.0
@@ -184,7 +194,7 @@ def aim_terms(state: State, game: int, index: int, other: int, arms: Arms, angle
         range_term(distance_between(player, target)),
         1.0 * (gear.told & bit(other) != 0),
         1.0 * ((gear.saw | gear.told) & bit(other) == 0),
-        cover_of(arms, target, player),
+        cover_of(state, game, arms, other, index),
         _stand_off_term(state, game, index, other),
         1.0 * (gear.since_hurt < JUST_NOW),
     )
