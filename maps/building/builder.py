@@ -12,6 +12,7 @@ from ..._base.errors import InputError
 from ...rounds import Rounds, read_rounds
 from ...rounds.reading import RoundsLike
 from ..assembly import assemble, spawns_at, with_places, with_sites, with_spawns
+from ..footing import NO_FLOOR
 from ..former import former_hashes_of_built
 from ..game_map import GameMap
 from ..heights import is_flat, on_floor
@@ -110,7 +111,7 @@ def build_map(
     cells = cut_cells(ground, cell_size, source)
     game_map = _blind_map(name or title or "map", cells, cell_size)
 
-    game_map = replace(game_map, floor=cells.floor)
+    game_map = replace(game_map, floor=_own_tiles(game_map, cells.floor))
     if walls is None:
         game_map = _with_learned_walls(game_map, ground, played, margin, source)
     else:
@@ -134,6 +135,17 @@ def build_map(
 
 def _blind_map(name: str, cells: Cells, cell_size: float) -> GameMap:
     return assemble(name, cell_size, cells.origin, cells.column, cells.height, cells.moves)
+
+
+def _own_tiles(game_map: GameMap, floor: np.ndarray) -> np.ndarray:
+    """Leave out the tiles that `locate` gives to another floor of their column, so a place has one cell."""
+    cell, i, j = np.nonzero(floor != NO_FLOOR)
+    lost = game_map.locate(game_map.centers[cell] + np.outer(floor[cell, i, j], (0, 0, 1))) != cell
+    own = floor.copy()
+    own[cell[lost], i[lost], j[lost]] = NO_FLOOR
+    bare = (own == NO_FLOOR).all(axis=(1, 2))
+    own[bare] = np.where(floor[bare] == NO_FLOOR, NO_FLOOR, 0)
+    return own
 
 
 def _check_one_map(rounds: Rounds, source: str) -> None:

@@ -12,6 +12,7 @@ QUIET_STEPS = 4  # with no fire between two opponents, before and after, for the
 AIMED, NEAR_MISS = 10.0, 40.0  # degrees off an opponent; and world units, for a shot to be meant for them
 SMOKE_REACH, SMOKE_MARGIN = 220.0, 1.0  # world units and seconds: within them, smoke may explain the quiet
 HINT = 0.4  # the weight of a near miss, or of the moment before a hit, where a hit has 1
+QUIET = 3.0  # and that of a quiet moment, of which only every other is taken
 MOST_PAIRS = 3_000_000
 
 
@@ -77,11 +78,11 @@ def _between_hits(one: Round, hits: np.ndarray) -> Evidence:
     hinted, loud = (either | either.swapaxes(1, 2) for either in (hinted, loud))
     present = one.alive & one.valid
     opposed = present[:, None] & present[..., None] & (one.side[:, None] < one.side)
-    loud[1::2] = True  # quiet is so common that every other moment of it stands for two
+    loud[1::2] = True
     frame, a, b = np.nonzero(opposed & (hinted | ~loud))
     feet = np.stack([one.position[frame, a], one.position[frame, b]], axis=1)
     kept = ~_near_smoke(one, frame, feet)
-    return Evidence(feet[kept], np.where(hinted[frame, a, b], HINT, -2.0)[kept], np.zeros(kept.sum(), bool))
+    return Evidence(feet[kept], np.where(hinted[frame, a, b], HINT, -QUIET)[kept], np.zeros(kept.sum(), bool))
 
 
 def _near_smoke(one: Round, frame: np.ndarray, feet: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ UNIT, FIXED = 256, 100 * 256  # a clearance of one world unit; and that of where
 SLACK = 2.0  # by which walls stand further off than the margin
 DEPTH, DEEPER = 12.0, 1 / 32  # inside a wall it falls to -DEPTH at once, and then slowly
 LOW_COVER, HIGHEST_COVER = 0.03, 120.0  # it rises with the height above the eyes, as far as this
-ROOM, ROOF, LEAST_ROOM = 8.0, 0.055, -0.5  # over the players' heads it falls from ROOM, to a likely roof
+ROOM, ROOF, LEAST_ROOM = 8.0, 0.065, -0.5  # over the players' heads it falls from ROOM, to a likely roof
 
 
 @dataclass(frozen=True)

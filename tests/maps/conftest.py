@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from fogstrike._base.bits import unpack
+from fogstrike.maps.footing import onto_floor
 from fogstrike.rounds import Player, Round
 from fogstrike.rounds.types import EVENT_DTYPE
 
@@ -128,6 +129,8 @@ def check_map():
         )
         assert sorted(game_map.grid[game_map.grid >= 0]) == list(cells)
         assert (game_map.locate(game_map.centers) == cells).all()
+        corners = onto_floor(game_map.footing, game_map.centers + (99, -99, 0), cells)
+        assert (game_map.locate([game_map.footing.stands, corners]) == cells).all()
         graph = csr_array((np.ones(len(start)), (start, end)), shape=(count, count))
         assert connected_components(graph, connection="strong")[0] == 1
         step = game_map.column[end] - game_map.column[start]
