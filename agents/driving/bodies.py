@@ -14,8 +14,8 @@ from ...games.engine import actions as parts
 from ...games.engine.aiming import CLUMSINESS, WIDEST_ERROR
 from ...games.engine.game import Game, World
 from ...games.engine.terms import FINEST_AIM, LEAST_DISTANCE, ON_TARGET, USUAL_DISTANCE
-from ...games.engine.throws import KINDS, landing
-from ...maps.footing import Spot
+from ...games.engine.throws import KINDS, Columns, LineUps, landing
+from ...maps.footing import Footing, Spot
 from ...predictors.tracker.feed import Frame
 from ...predictors.tracker.frames import WEAPONS, FrameReader, Sighting
 from .detours import Detours
@@ -181,7 +181,20 @@ def _turn(start: float, end: float) -> float:
     return 180.0 - (180.0 + start - end) % 360.0
 
 
-@pinned
 def _landing(world: World, use: int, x: float, y: float, z: float, cell: int, yaw: float) -> Spot:
-    dx, dy = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
-    return landing(world.lineups, world.columns, world.ground.footing, use, (x, y, z, cell), dx, dy).spot
+    return _land(world.lineups, world.columns, world.ground.footing, use, x, y, z, cell, math.radians(yaw))
+
+
+@pinned
+def _land(
+    lineups: LineUps,
+    columns: Columns,
+    footing: Footing,
+    use: int,
+    x: float,
+    y: float,
+    z: float,
+    cell: int,
+    yaw: float,
+) -> Spot:
+    return landing(lineups, columns, footing, use, (x, y, z, cell), math.cos(yaw), math.sin(yaw)).spot

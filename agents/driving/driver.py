@@ -230,7 +230,7 @@ class Driver:
         for sound in frame.heard or ():
             if sound.kind == Sound.HIT:
                 self._driven.hit[sound.listener] = self._reports_hits = True
-        if last and not self._reports_hits:
+        if last and not (self._reports_hits or frame.fires):  # a burn is no hit
             self._driven.hit |= frame.health < last.health
         for kept, new in zip(self._driven.told, told, strict=False):
             kept.update(new)
