@@ -198,8 +198,11 @@ def _gear(one: Round, players: np.ndarray, slots: np.ndarray, rules: Rules) -> n
 
 
 def _fill_pockets(gear: np.ndarray, rules: Rules, uses: np.ndarray) -> None:
-    """Logs do not say who has what. Each has the usual grenades, or as many as they go on to throw."""
-    usual = np.rint(mean_grenades(rules))[(gear["weapons"][0] >> (PISTOL + 1) > 0).astype(int)]
+    """Logs do not say who has what, and hindsight would give a throw away. So all have what any might.
+
+    Only whoever throws more than that is given more.
+    """
+    usual = np.ceil(mean_grenades(rules))[(gear["weapons"][0] >> (PISTOL + 1) > 0).astype(int)]
     for kind, name in enumerate(POCKETS):
         throws = np.isin(uses, parts.SMOKE_NEAR + np.flatnonzero(np.equal(KINDS, kind)))
         gear[name] = np.maximum(usual[:, kind], throws.sum(axis=0)) - throws.cumsum(axis=0) + throws
