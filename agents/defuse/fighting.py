@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..._base.compiled import part
@@ -10,11 +12,13 @@ from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, NOTHING, SPEED, SPRAY, TURN, USE, WALK, WEAPON
 from ...games.engine.state import PISTOL
+from ...games.engine.terms import HALF_BODY
 from ...maps.footing import find_footing, stand_of
 from ...maps.ground import next_hop
 from ...maps.sight import in_line
 from ...senses.hearing import HIT
-from ..perception.sensed import Agent, distance_to
+from ...senses.view import own_spot, sighted_spot
+from ..perception.sensed import Agent, bearing, distance_to
 from ..steering import face_target, foresee, keep_out_of_fire, turn_to
 from .attack import SPARE_SECONDS
 from .defence import DEFUSE_SECONDS
@@ -22,6 +26,7 @@ from .plans import Team, is_pressing, run_to, source_of, walk_length
 from .throwing import use_grenades
 
 HEARSAY = 1.5  # a sound counts as this many times as far off as a sighting
+ELBOW = 10.0  # world units of room beside a teammate
 HURRY_FROM = 0.8  # of the round's clock
 
 
@@ -65,6 +70,7 @@ def react(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
             action[USE] *= action[USE] != INTERACT
             if in_range and now < role.calm_at + tactics.patience_seconds:
                 action[SPEED] = 0
+                _step_clear(action, me, team)
     elif now < role.attention_until:
         _watch(action, me, team, role.attention)
     if not late and action[USE] == NOTHING and me.target < 0:
@@ -74,13 +80,39 @@ def react(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
 
 
 @part
+def _step_clear(action: np.ndarray, me: Agent, team: Team) -> None:
+    """Step aside from behind a teammate who is in the line of fire."""
+    distance = distance_to(me, me.target_x, me.target_y) + 1.0
+    dx, dy = (me.target_x - me.x) / distance, (me.target_y - me.y) / distance
+    for mate, at in enumerate(team.sensed.position[me.game]):
+        ahead, left = (at[0] - me.x) * dx + (at[1] - me.y) * dy, (at[1] - me.y) * dx - (at[0] - me.x) * dy
+        if team.sensed.alive[me.game, mate] and 0 < ahead < distance and abs(left) < HALF_BODY + ELBOW / 2:
+            angle, length = bearing(me, dx, dy) - math.copysign(90.0, left), HALF_BODY + ELBOW - abs(left)
+            parts.set_move(action, angle, length / team.tables.step, team.tables.top_speed)
+
+
+@part
+def _could_turn_to_one(me: Agent, team: Team) -> bool:
+    """Whether the player is in line with the opponent in mind, whom a teammate sees."""
+    view, theirs = team.sensed, team.roles[me.game, me.mate].attention
+    for slot in range(view.sightings[me.game]):
+        if view.sighting_cell[me.game, slot] == theirs:
+            return in_line(
+                team.tables.sight, own_spot(view, me.game, me.mate), sighted_spot(view, me.game, slot)
+            )
+    return False
+
+
+@part
 def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
     """Aim where an opponent in the cell `theirs` would appear, and wait, or close in unheard to help."""
     view, game, tactics, apart = team.sensed, me.game, team.tactics, walk_length(team, me.cell, theirs)
     pressing = is_pressing(team, game)
     hurried = pressing and (view.bomb_time[game] >= 0 or view.time[game] > HURRY_FROM * team.round_seconds)
     free = view.bomb_carrier[game] != me.mate and action[USE] == NOTHING
-    if view.sightings[game] and apart < tactics.help_range and free:
+    if free and _could_turn_to_one(me, team):
+        action[SPEED] = 0
+    elif view.sightings[game] and apart < tactics.help_range and free:
         run_to(action, me, team, theirs)
     elif apart < tactics.waiting_range and not pressing:
         action[SPEED] = 0

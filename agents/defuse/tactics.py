@@ -30,7 +30,7 @@ class Tactics(NamedTuple):
     patience_seconds: float = 12.0  # in a stand-off, before going on
     careful_range: float = 400.0  # world units: nearer than this to a known opponent, they walk
     waiting_range: float = 1800.0  # and nearer than this, whoever has time on their side waits for them
-    help_range: float = 1700.0  # world units: how far they go to join a teammate's fight
+    help_range: float = 1300.0  # world units: how far they go to join a teammate's fight
     throwing_range: float = 1800.0  # world units: a longer walk to a target is not worth a grenade
     eagerness: float = 1.0  # throws considered a second, with a target that calls for one
     idle_throws: float = 0.04  # and with none, at where opponents usually are
