@@ -14,7 +14,7 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Building the real map takes each worker 20 s."""
+    """Building the real map takes 30 s."""
     for item in items:
         if "dust2" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
@@ -22,9 +22,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Keeps the tests out of the user's cache folder."""
+    """Keeps the tests out of the user's cache folder. The workers share one, and so each map's building."""
+    folder = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FOGSTRIKE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "FOGSTRIKE_CACHE",
+            str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache"),
+        )
         yield
 
 
@@ -51,10 +55,10 @@ def dust2_test(data_dir):
 
 
 @pytest.fixture(scope="session")
-def dust2(data_dir, dust2_train):
-    from fogstrike.maps import build_map
+def dust2(data_dir, private_cache):
+    from fogstrike.maps.datasets import load_dataset
 
-    return build_map(nav=data_dir / "dust2" / "de_dust2.nav.json", rounds=dust2_train)
+    return load_dataset("dust2").map
 
 
 @pytest.fixture(scope="session")
