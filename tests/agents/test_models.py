@@ -69,6 +69,8 @@ def test_it_observes_as_it_did_in_training(tmp_path):
     loaded = model.load(tmp_path / "model", env=VecNormalize.load(tmp_path / "statistics", training_env()))
     policies = [env.policy(one, "t") for one in (model, loaded)]
     rows, info = env.reset(seed=0)
+    for action in np.random.default_rng(0).integers(len(env.action_names), size=(6, 64, 2)):
+        rows, *_, info = env.step(action)  # so that the games differ
     expected, raw = (model.predict(one)[0] for one in (normalised.normalize_obs(rows[:, 0]), rows[:, 0]))
     assert (expected != raw).any()
     for policy in policies:

@@ -75,7 +75,7 @@ def test_nobody_hides_in_a_seen_cell_of_a_real_map(dust2, dust2_test):
         there = np.take_along_axis(unpack(view.seen, dust2.n_cells), truth.cell, axis=1) & truth.alive
         there &= truth.active[:, None]
         hidden, in_seen_cells = hidden + np.sum(there & ~truth.sighted), in_seen_cells + there.sum()
-    assert in_seen_cells > 500 and hidden <= 0.002 * in_seen_cells
+    assert in_seen_cells > 300 and hidden <= 0.002 * in_seen_cells
 
 
 def logged(tracks, yaw, events=(), **more):

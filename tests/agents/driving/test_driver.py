@@ -79,7 +79,7 @@ def check_same_choices(bot, game_map, side, rounds=3):
             commands, frame["teammates"], legal, strict=True
         ):
             # Whoever a teammate has held up takes a detour, as round any obstacle.
-            if command.velocity.any() and (command.climb is None or command.action[3]):
+            if command.velocity.any() and (command.climb != "up"):
                 course = np.exp(1j * np.radians(yaw + 11.25 * way))
                 assert (
                     0.87 * SPEEDS[speed]

@@ -176,7 +176,12 @@ def test_a_bot_may_give_choices():
 @pytest.mark.slow
 def test_a_bots_own_choices_are_recovered_from_its_actions():
     env = defuse_v0.batch_env(
-        8, "default", bots={"ct": "idle"}, rules=Rules(t_players=1, ct_players=1), actions="discrete"
+        8,
+        "default",
+        bots={"ct": "idle"},
+        rules=Rules(t_players=1, ct_players=1),
+        actions="discrete",
+        scenario={"players": {"t": UNARMED}},
     )
     policy, rows, reasons = env.policy(Planter(), "t"), env.reset(seed=0)[0], []
     for _ in range(160):

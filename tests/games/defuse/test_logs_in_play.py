@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 from fogstrike.envs import Logs, defuse_v0, retrace, simulate
 from fogstrike.games import Physics, Rules
 from fogstrike.games.defuse.retracing import recover_moves
+from fogstrike.games.defuse.trimming import trimmed
+from fogstrike.games.engine.map_tables import make_map_tables
 from fogstrike.games.engine.physics import AimWeights, DuelWeights
 from fogstrike.maps import load_map
 from fogstrike.rounds import InputError
@@ -79,8 +82,12 @@ def test_recovered_actions_played_through_the_env_retrace_people(dust2, dust2_te
     errors = []
     unlimited = Rules(physics=replace(HARMLESS.physics, notice=AimWeights(30), aim=AimWeights(-30)))
     for one in dust2_test[:8]:
-        actions, _ = recover_moves(dust2, one, unlimited)
-        env = defuse_v0.batch_env(1, dust2, rules=unlimited, logs=Logs([one]))
+        # One player a side, until they meet: a track is retraced as if nobody were in its way.
+        one = trimmed(one, 0.0, 0.5, (1, 1))
+        actions, _ = recover_moves(one, dust2, make_map_tables(dust2, unlimited), throwing=False)
+        env = defuse_v0.batch_env(
+            1, dust2, rules=replace(unlimited, t_players=1, ct_players=1), logs=Logs([one])
+        )
         env.reset(seed=0)
         env.shards[0].game.state.gear["weapons"] = 31  # people pick up guns, which cap their speed
         logged, driven = one.resample(0.5), retrace(dust2, [one])[0]
@@ -88,6 +95,8 @@ def test_recovered_actions_played_through_the_env_retrace_people(dust2, dust2_te
             env.step(action[None])
             players = env.shards[0].game.state.scene.players[0]
             position, alive = np.stack([players[axis] for axis in "xyz"], -1), logged.alive[step]
+            if math.dist(*position) < 300:
+                break
             assert position[alive] == pytest.approx(driven.position[step, alive], abs=0.1)
             errors.extend(np.linalg.norm(position - logged.position[step], axis=1)[alive])
     assert driven.source == "simulated"

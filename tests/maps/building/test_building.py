@@ -8,7 +8,7 @@ import pytest
 from fogstrike._base.errors import InputError
 from fogstrike.envs import simulate
 from fogstrike.maps import build_map, load_map
-from fogstrike.maps.building.fit import measure_fit
+from fogstrike.maps.building.fit import measure_fit, sight_density
 from fogstrike.maps.readers.nav import read_nav
 from fogstrike.rounds.types import THROUGH_WALL, Event, Weapon
 
@@ -207,7 +207,7 @@ def test_dust2_fits_unseen_matches(dust2, dust2_test, check_map):
     check_map(dust2)
     fit = measure_fit(dust2, dust2_test)
     assert fit["on_map"] >= 0.995 and fit["walkable"] >= 0.995
-    assert fit["kills_in_sight"] >= 0.90 and fit["shuffled_in_sight"] <= 0.12
+    assert fit["kills_in_sight"] >= 0.95 and sight_density(dust2) <= 0.14
     # Sites are drawn round 95 training plants, so a new plant can lie just past a rim: 1 of these 59 does.
     # A second miss, or one by more than a cell, means that a site has shrunk. Nor may they pass by growing:
     # they cover 6.4% of the map.
