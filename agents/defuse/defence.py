@@ -41,13 +41,23 @@ def plan_defence(team: Team, game: int) -> None:
         if plan.alarm < 0:
             plan.site, plan.alarm, plan.going = site, -plan.alarm, False
     if plan.alarm > tactics.alarm:
-        for mate, role in enumerate(team.roles[game]):
-            if not plan.going and role.site != plan.site:
-                plans.guard(role, mate, plan.site, T, team, game)
+        if not plan.going:
+            _rotate(team, game)
         plan.going, plan.go_at = True, now + ROTATION_SECONDS
     elif plan.going and now > plan.go_at:
         plan.going = False
         _spread(team, game, 0.0)
+
+
+@part
+def _rotate(team: Team, game: int) -> None:
+    """Send the others to the site under attack, but for one who stays behind in case it is a feint."""
+    site, anchored = team.plans[game].site, False
+    for mate, role in enumerate(team.roles[game]):
+        if role.site != site and team.sensed.alive[game, mate]:
+            if anchored:
+                plans.guard(role, mate, site, T, team, game)
+            anchored = True
 
 
 @part

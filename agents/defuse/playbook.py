@@ -17,7 +17,8 @@ APPROACHES, POSTS = 3, 5  # at most: for each side and site, and for each approa
 LONGEST_DETOUR = 1.8
 # Shares of the walk from the attackers' spawn to the site, so that they suit any size of map.
 APPROACHES_APART, SITE_AREA, STAGING = 0.14, 0.2, 0.26
-GOOD_RANGE = 700.0
+POST_AREA = {T: 0.35, CT: SITE_AREA}  # by the side that comes: a site is held from farther out than a bomb
+GOOD_RANGE = 600.0
 
 
 class Playbook(NamedTuple):
@@ -47,7 +48,6 @@ class _Planner:
     def __init__(self, game_map: GameMap, tables: MapTables) -> None:
         self.map, self.ground, self.sites, self.homes = game_map, tables.ground, tables.sites, tables.spawns
         self.scale = max(float(game_map.travel[self.sites, self.homes[T]].mean()), game_map.cell_size)
-        self.openness = np.bitwise_count(game_map.sight).sum(axis=1)
 
     def plan(self) -> Playbook:
         paths = [[self._approaches(side, site) for site in self.sites] for side in (T, CT)]
@@ -66,7 +66,8 @@ class _Planner:
         for side, site, approach in np.ndindex(shape):
             path, at = paths[side][site][approach % len(paths[side][site])], (side, site, approach)
             book.path[at], book.length[at] = np.pad(path, (0, longest - len(path)), "edge"), len(path)
-            book.posts[at] = self._posts(path, self.map.distance[self.sites[site]] <= SITE_AREA * self.scale)
+            area = self.map.distance[self.sites[site]] <= POST_AREA[side] * self.scale
+            book.posts[at] = self._posts(path, area)
             book.outposts[at] = self._outposts(path, side)
             book.staging[at] = self._staging(path, book.posts[at][:, 0])
         for side, site in np.ndindex(shape[:2]):
@@ -116,7 +117,7 @@ class _Planner:
         return approaches
 
     def _posts(self, path: np.ndarray, area: np.ndarray) -> np.ndarray:
-        """Cells of `area` with cover, from which the path first shows at a good range."""
+        """Cells of `area` from which the path first shows at a good range."""
         cells = np.flatnonzero(area)
         sees = self._sees(cells, path)
         if not sees.any():
@@ -126,7 +127,7 @@ class _Planner:
         lasting = sees & np.roll(sees, -1, axis=1) & np.roll(sees, -2, axis=1)
         watched = path[np.where(lasting.any(axis=1), lasting.argmax(axis=1), sees.argmax(axis=1))]
         reach = np.linalg.norm(self.map.centers[watched] - self.map.centers[cells], axis=1) + 1.0
-        cost = np.abs(np.log(reach / min(GOOD_RANGE, self.scale / 3))) + 0.7 * np.log(self.openness[cells])
+        cost = np.abs(np.log(reach / min(GOOD_RANGE, self.scale / 3)))
         chosen = []
         for _ in range(POSTS):
             chosen.append(cost.argmin())

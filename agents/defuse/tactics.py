@@ -15,13 +15,13 @@ class Tactics(NamedTuple):
     calm_seconds: float = 2.0  # without a sighting, before the carrier dares to plant
     hopeless: float = 2.5  # outnumbered by more than this, they save
     # Defence
-    forward: float = 0.2  # the probability that a player starts at an outpost
+    forward: float = 0.3  # the probability that a player starts at an outpost
     forward_until: float = 0.4  # on average
     alarm_range: float = 0.36  # a sighting this near a site is evidence of an attack
     sound_weight: float = 0.9  # a sighting weighs 1
-    alarm: float = 3.0  # the evidence at which everybody rotates
+    alarm: float = 2.0  # the evidence at which they rotate
     retake_margin: float = 2.5  # outnumbered by more than this, they save
-    retake_seconds: float = 16.0  # with less to spare, they stop waiting for each other
+    retake_seconds: float = 24.0  # with less to spare, they stop waiting for each other
     # Both
     attention_range: float = 5000.0  # world units
     attention_seconds: float = 15.0
