@@ -105,7 +105,7 @@ def test_a_changed_task_is_refused_until_it_has_a_new_name(tmp_path, capsys):
     pin_anew({"tasks/duel-v1": pin_of(1)}, path, ["tasks/duel-v1"])
     before = path.read_text()
     assert pin_anew({"tasks/duel-v1": pin_of(2)}, path, ["tasks/duel-v1"]) == 1
-    assert "needs a new name: duel-v1" in capsys.readouterr().err
+    assert "needs a new name: duel-v2" in capsys.readouterr().err
     assert path.read_text() == before
-    assert pin_anew({"tasks/duel-v1": pin_of(2)}, path, ["tasks/duel-v1"]) == 0
-    assert json.loads(path.read_text()) == {"tasks/duel-v1": {"version": 1, "games": [2]}}
+    assert pin_anew({"tasks/duel-v2": pin_of(2)}, path, ["tasks/duel-v2"]) == 0
+    assert json.loads(path.read_text()) == {"tasks/duel-v2": {"version": 1, "games": [2]}}
