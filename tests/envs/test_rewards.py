@@ -24,7 +24,7 @@ def first_rounds(t, ct="scripted", games=60, **options):
 
 def test_progress_adds_up_to_the_same_however_a_round_goes():
     _, events, winners, start = first_rounds("scripted")
-    assert set(winners) == {0, 1} and np.count_nonzero(events[..., -1], axis=0).min() > 1
+    assert set(winners) == {0, 1} and np.median(np.count_nonzero(events[..., -1], axis=0)) > 5
     np.testing.assert_allclose(events[..., -1].sum(axis=0), -start, atol=1e-4)
 
 

@@ -69,6 +69,7 @@ def check_same_choices(bot, game_map, side, rounds=3):
     policy = running.policy
     running.policy = lambda rows: chosen.append(policy(rows)) or chosen[-1]
     driver = Driver(loaded, game_map, name, seed=4)
+    driver._reports_hits = True  # or until the first hit, it would take a blast for one
     while rounds:
         frame, masks = frame_of(env, side), running.seat.masks[0].copy()
         commands, alive = driver.update(**frame), frame["alive"].copy()
@@ -79,7 +80,7 @@ def check_same_choices(bot, game_map, side, rounds=3):
             commands, frame["teammates"], legal, strict=True
         ):
             # Whoever a teammate has held up takes a detour, as round any obstacle.
-            if command.velocity.any() and (command.climb != "up"):
+            if command.velocity.any() and command.climb != "up":
                 course = np.exp(1j * np.radians(yaw + 11.25 * way))
                 assert (
                     0.87 * SPEEDS[speed]

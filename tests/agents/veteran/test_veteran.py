@@ -86,7 +86,8 @@ def test_a_guided_bot_takes_logged_tracks_to_a_goal_of_its_own(tiny, spliced):
         env.step(np.zeros((10, 10, 7), int))
         bodies = env.shards[0].running[0].policy.squad.bodies
         led.append(bodies["led"].mean())
-    assert led[1] > 0.5 and np.mean(tiny.site[bodies["cell"][bodies["alive"]]] == 1) > 0.9
+    to_site = tiny.distance[tiny.site == 1].min(axis=0)[bodies["cell"][bodies["alive"]]]
+    assert led[1] > 0.5 and np.mean(to_site <= tiny.cell_size) > 0.9  # five crowd a site of four cells
 
 
 def test_the_drill_alone_wins_on_both_sides(tiny):
