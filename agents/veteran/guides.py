@@ -130,7 +130,7 @@ def step_along(guides: Guides, team: np.ndarray, mate: int, goal: Record) -> Non
         _carry_offset(me, before)
     kept = max(1.0 - math.hypot(frame.x - before.x, frame.y - before.y) / FADE_DISTANCE, 0.0)
     x, y = frame.x + me.offset_x * kept, frame.y + me.offset_y * kept
-    for index, other in enumerate(team):  # the env lets players stand in each other, but people cannot
+    for index, other in enumerate(team):  # people keep more room than their bodies take
         apart = math.hypot(x - other.after_x, y - other.after_y) + 1e-3
         if other.alive and index != mate and apart < ELBOW_ROOM:
             x = other.after_x + (x - other.after_x) * ELBOW_ROOM / apart

@@ -54,7 +54,7 @@ def _score(weights: np.ndarray, gun: int, terms: tuple[float, ...]) -> float:
 def expected_damage(arms: Arms, gun: int, terms: tuple[float, ...]) -> float:
     """Estimate the damage in half a second, as the probability of a hit times its median damage.
 
-    `terms` may be a prefix of `duel_terms`; the rest count as 0.
+    `terms` may be `leading_terms` alone; the rest count as 0.
     """
     return logistic(_score(arms.hit, gun, terms)) * min(
         math.exp(_score(arms.damage, gun, terms)), FULL_HEALTH

@@ -147,6 +147,22 @@ def _stand_off_term(state: State, game: int, index: int, other: int) -> float:
 
 
 @part
+def leading_terms(
+    distance: float, speed: float, ready: bool, watched: bool, off_aim: float, miss: float
+) -> tuple[float, ...]:
+    """Return the first of `duel_terms`, which a player can foresee. The last two arguments are in degrees."""
+    return (
+        range_term(distance),
+        min(speed / USUAL_SPEED, 1.0),
+        1.0 * ready,
+        1.0 * (ready and not watched),
+        1.0 * (watched and not ready),
+        aim_term(off_aim / 90.0),
+        miss_term(miss, distance),
+    )
+
+
+@part
 def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step: float) -> tuple[float, ...]:
     """Return the features of player `index` shooting at `other`, ordered as `DuelWeights` from `distance`."""
     shooter, target = state.scene.players[game, index], state.scene.players[game, other]
@@ -164,14 +180,7 @@ def duel_terms(state: State, game: int, index: int, other: int, arms: Arms, step
         # `aiming` gives an error only to those who see their target, so a finer facing must gain nothing.
         # Nor does it matter how much of a body would show.
         off_aim, miss, cover, own_cover = max(off_aim, ON_TARGET), ON_TARGET / 2, 0.0, 0.0
-    return (
-        range_term(distance),
-        min(shooter.speed / USUAL_SPEED, 1.0),
-        1.0 * ready,
-        1.0 * (ready and not watched),
-        1.0 * (watched and not ready),
-        aim_term(off_aim / 90.0),
-        miss_term(miss, distance),
+    return leading_terms(distance, shooter.speed, ready, watched, off_aim, miss) + (
         cover,
         own_cover,
         _stand_off_term(state, game, index, other),
