@@ -51,8 +51,8 @@ def plan_defence(team: Team, game: int) -> None:
 
 @part
 def _rotate(team: Team, game: int) -> None:
-    """Send the others to the site under attack, but for one who stays behind in case it is a feint."""
-    site, anchored = team.plans[game].site, False
+    """Send all to the site under attack, but for one of several, who stays in case it is a feint."""
+    site, anchored = team.plans[game].site, plans.living(team.sensed, game) == 1
     for mate, role in enumerate(team.roles[game]):
         if role.site != site and team.sensed.alive[game, mate]:
             if anchored:

@@ -128,3 +128,14 @@ def test_simulate_plays_the_other_games(capsys):
     assert json.loads(capsys.readouterr().out)["goal_rate"] == 1
     assert main(["simulate", "--game", "deathmatch", "--bots", "scripted,random", "--count", 1]) == 0
     assert main(["simulate", "--game", "deathmatch", "--t", "random"]) == 1
+
+
+@pytest.mark.parametrize(("defenders", "rotating"), [(1, 1), (4, 3)])
+def test_on_an_alarm_one_of_several_defenders_stays_behind(defenders, rotating):
+    env = defuse_v0.batch_env(20, bots={"t": "idle", "ct": "scripted"}, rules=Rules(ct_players=defenders))
+    env.reset(seed=0)
+    team, idle = env.shards[0].running[1].policy.state[0], np.zeros((20, 5 + defenders, 7), int)
+    env.step(idle)
+    team.plans["site"], team.plans["alarm"] = 0, 100.0
+    env.step(idle)
+    assert ((team.roles["site"] == 0).sum(axis=1) == rotating).all()
