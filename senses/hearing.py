@@ -13,7 +13,7 @@ import numpy as np
 from .._base.bits import bit
 from .._base.compiled import f32, inline, part, u32
 from .._base.streams import normal
-from .scene import Record, Scene
+from .scene import BY_GRENADE, Record, Scene
 from .view import Sound, TeamView
 
 RUNNING_SPEED = 140.0  # anything slower is silent
@@ -42,7 +42,8 @@ def hear(scene: Scene, game: int, first: int, sighted: np.uint64, view: TeamView
                 if heard[kind]:
                     _report(view, game, kind, listener, source, np.float64(distance), noise)
     for listener in range(team):
-        attacker = scene.players[game, first + listener].hit_by
+        victim = scene.players[game, first + listener]
+        attacker = victim.hit_by if victim.hit_with != BY_GRENADE else -1  # a thrower may be anywhere by now
         if attacker >= 0 and not first <= attacker < first + team:
             _report(view, game, HIT, listener, scene.players[game, attacker], 0.0, noise)
 

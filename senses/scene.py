@@ -8,9 +8,11 @@ import numpy as np
 
 from .._base.compiled import i64, part
 from ..maps.footing import Spot
+from ..rounds.types import Weapon
 from .view import MAX_FIRES, MAX_SMOKES
 
 MAX_PLAYERS = 64  # who sees whom is one 64-bit word a player
+BY_GRENADE = int(Weapon.OTHER)  # as `hit_with`
 Record = Any  # one element of a structured array: kernels reach its fields as attributes
 
 PLAYER = np.dtype(

@@ -12,7 +12,7 @@ from ...games.defuse.bomb import T
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
 from ...games.engine.map_tables import MapTables
 from ...games.engine.points import HALF_FAR
-from ...maps.locating import locate_point
+from ...games.engine.throws import cell_at
 from ...rounds.throws import GRENADES
 from ...senses import TeamView
 from ...senses.hearing import HIT
@@ -155,12 +155,11 @@ def hide_at(action: np.ndarray, me: Agent, team: Team, goal: int) -> None:
 @part
 def source_of(team: Team, game: int, slot: int) -> int:
     """The cell from which a sound seems to come."""
-    view, (grid, origin_x, origin_y, cell_size) = team.sensed, team.tables.columns
+    view, tables = team.sensed, team.tables
     bearing, origin = np.radians(view.sound_bearing[game, slot]), view.sound_origin[game, slot]
     reach = HALF_FAR if view.sound_kind[game, slot] == HIT else view.sound_distance[game, slot]
-    u = (origin[0] + reach * np.cos(bearing) - origin_x) / cell_size
-    v = (origin[1] + reach * np.sin(bearing) - origin_y) / cell_size
-    return locate_point(grid, team.tables.ground.centers, u, v, origin[2], cell_size)
+    x, y = origin[0] + reach * np.cos(bearing), origin[1] + reach * np.sin(bearing)
+    return cell_at(tables.columns, tables.ground.centers, x, y, origin[2])
 
 
 @part

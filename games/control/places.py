@@ -14,7 +14,6 @@ from ..._base.compiled import i64, part
 from ...maps import GameMap
 from ...maps.game_map import LEVEL
 from ...maps.ground import Ground, middle_cell, site_centres
-from ...maps.locating import locate_point
 from ...maps.sight import in_line
 from ...senses.view import TeamView, own_spot, sighted_spot
 from ..engine.actions import COSINES, SINES
@@ -23,6 +22,7 @@ from ..engine.points import SITES, distance_of
 from ..engine.reading import COS, DISTANCE, SIN, SOUND
 from ..engine.routes import Pose, bearing_of
 from ..engine.rules import CommonRules
+from ..engine.throws import cell_at
 from . import choices
 from .choices import CHOICE, FIRST_PLACE, FIRST_SITE, list_choices, needs_of
 
@@ -163,10 +163,7 @@ def cell_of(
         x = view.position[game, mate, 0] + distance_of(row[SOUND + DISTANCE]) * math.cos(bearing)
         y = view.position[game, mate, 1] + distance_of(row[SOUND + DISTANCE]) * math.sin(bearing)
         z = view.position[game, mate, 2]
-    grid, origin_x, origin_y, size = tables.map.columns
-    return i64(
-        locate_point(grid, tables.map.ground.centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
-    )
+    return i64(cell_at(tables.map.columns, tables.map.ground.centers, x, y, z))
 
 
 @part

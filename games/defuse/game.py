@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -13,15 +12,17 @@ from ..._base.compiled import f32, kernel, part, pinned, u32
 from ..._base.intrinsics import prefetch_row
 from ...maps import GameMap
 from ...maps.ground import site_centres
-from ...senses.scene import Record
+from ...senses.scene import Record, spot_of
 from ...senses.sensing import CARRIED, DROPPED, PLANTED
 from ...senses.view import TeamView
 from ...senses.vision import SMOKE_RADIUS
 from ..engine.blocks import Layout
 from ..engine.game import Game, World, advance, fight, put_mask
+from ..engine.grenades import is_in_fire
 from ..engine.observation import COMMON, nearest_point, observe_common
 from ..engine.points import POINT, ROUTE, SITES, ObservationTables, put_point, put_route, put_site_route, unit
 from ..engine.state import POCKETS, PROGRESS, State, begin_step, pocket
+from ..engine.throws import cell_at
 from .bomb import Sites, advance_bomb, can_work, check_round_end, work_on_bomb, work_seconds
 from .following import follow_bomb, follow_moves, no_cues
 from .progress import put_potentials
@@ -189,7 +190,7 @@ def _observe(
                     row, view, game, me, gear, world.rules[0], (carries, able, workers > (gear.work > 0))
                 )
                 _put_routes(row, view, game, me, world, tables, sites)
-                _put_grenades(row, view, game, me, gear, world.arms.fire_radius)
+                _put_grenades(row, view, game, me, gear, world)
 
 
 @part
@@ -232,15 +233,17 @@ def _put_routes(
 
 
 @part
-def _put_grenades(
-    row: np.ndarray, view: TeamView, game: int, me: Record, gear: Record, fire_radius: float
-) -> None:
+def _put_grenades(row: np.ndarray, view: TeamView, game: int, me: Record, gear: Record, world: World) -> None:
     for kind in range(len(POCKETS)):
         row[IN_POCKET + kind] = unit(f32(pocket(gear, kind)) / f32(FULL_POCKET))
     if view.fires[game]:
         fire = view.fire_position[game, nearest_point(view.fire_position, game, view.fires[game], me)]
         put_point(row, len(row) + NEAREST_FIRE, me, fire[0], fire[1])
-        row[IN_FIRE] = math.hypot(fire[0] - me.x, fire[1] - me.y) < fire_radius
+    for x, y, z in view.fire_position[game, : view.fires[game]]:
+        if abs(x - me.x) + abs(y - me.y) < 2 * world.arms.fire_radius:
+            spot = x, y, z, cell_at(world.columns, world.ground.centers, x, y, z)
+            if is_in_fire(world.ground, spot, spot_of(me), world.arms.fire_radius):
+                row[IN_FIRE] = 1.0
     for smoke in view.smoke_position[game, : view.smokes[game]]:
         if (smoke[0] - me.x) ** 2 + (smoke[1] - me.y) ** 2 + (smoke[2] - me.z) ** 2 < SMOKE_RADIUS**2:
             row[IN_SMOKE] = 1.0

@@ -11,6 +11,7 @@ from ..._base.compiled import f32, i64, kernel, part
 from ..._base.progress import progress
 from ...maps import GameMap, load_map
 from ...maps.ground import Ground, next_waypoint
+from ...maps.heights import on_floor
 from ...maps.loading import MapLike
 from ...rounds import read_rounds
 from ...rounds.reading import RoundsLike
@@ -59,7 +60,7 @@ def recover_moves(
     sizes = side_sizes([one])
     logged = playable(game_map, one, tables.step, sizes).players
     driven, actions = logged.copy(), np.zeros((len(logged) - 1, logged.shape[1], len(SIZES)), np.int64)
-    wanted, throws = np.full((*logged.shape, 4), -1, np.float32), throws_in(one)
+    wanted, throws = np.full((*logged.shape, 4), -1, np.float32), throws_in(on_floor(game_map, one))
     for throw, at in zip(throws, throw_steps(throws, tables.step), strict=True):
         if throwing and at < len(logged):
             wanted[at, player_slots(one, sizes)[throw["actor"]]] = (*throw["end"], throw["kind"])

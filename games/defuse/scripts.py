@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import f32
+from ...maps.heights import on_floor
 from ...rounds.throws import GRENADES, throws_in
 from ...rounds.types import HAS_KIT, Event, Round
 from ...senses.scene import Scene
@@ -92,7 +93,7 @@ def make_script(
     _add_events(game, one, scene, slots, cues)
     cues["braves"][:-1] = _near_fire(scene, game.rules.physics.fire_radius + FIRE_MARGIN)
     known = _known(game, scene) if reacts.any() else np.zeros((len(cues), 2), KNOWN)
-    throws = throws_in(one)
+    throws = throws_in(on_floor(game.game_map, one))
     throws["actor"] = slots[throws["actor"]]
     steps = throw_steps(throws, step)
     _add_throws(game, throws[steps > first], steps[steps > first], cues)
@@ -100,6 +101,7 @@ def make_script(
     np.add.at(spent, (throws["actor"][steps <= first], throws["kind"][steps <= first]), 1)
     to_throw = (cues["throws"][first:, :, None] == np.arange(len(GRENADES))).sum(axis=0)
     flying = _in_flight(game, throws[steps <= first], first * step, one.clock_start)
+    flying["spared"] = moment.fires["spared"] = (1 << np.flatnonzero(follows)).sum()
     weapons = carried_weapons(scene.players)[first]
     return Script(one, moment, first, weapons, kits, spent, to_throw, flying, cues[first:], known[first:])
 

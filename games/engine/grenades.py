@@ -12,8 +12,7 @@ from ..._base.intrinsics import lowest_bit
 from ...maps.footing import Spot
 from ...maps.ground import Ground
 from ...maps.sight import in_line
-from ...rounds.types import Weapon
-from ...senses.scene import Record, spot_of
+from ...senses.scene import BY_GRENADE, Record, spot_of
 from ...senses.vision import Optics, faces, spot_in
 from .actions import SMOKE_NEAR, USE
 from .combat import hurt
@@ -24,7 +23,6 @@ from .throws import EXPLOSIVE, FIRE, FLASH, SMOKE, Columns, LineUps, kind_of, la
 FLASH_RANGE = 1200.0
 FLAME_HEIGHT = 64.0
 FIRE_MARGIN = 24.0  # by which bots keep clear of one
-BY_GRENADE = int(Weapon.OTHER)
 
 
 @part
@@ -133,11 +131,14 @@ def blast_and_burn(state: State, game: int, optics: Optics, ground: Ground, arms
         for index in range(len(players) * (thrown.kind == EXPLOSIVE)):
             if players[index].alive and players[index].side != players[thrown.thrower].side:
                 _wound(state, game, i64(thrown.thrower), index, _blast(thrown, players[index], optics, arms))
+    # Health is in whole points, so steps take turns to round up, and the rate holds at any length of step.
+    steps, rate = state.outcome[game].steps, arms.fire_damage * step
+    burn = np.float64(math.floor(rate * (steps + 1)) - math.floor(rate * steps))
     for fire in state.scene.fires[game, : state.scene.round[game].fires]:
         for index in range(len(players)):
             exposed = players[index].alive and not fire.spared >> index & 1
             if exposed and is_in_fire(ground, spot_of(fire), spot_of(players[index]), arms.fire_radius):
-                _wound(state, game, i64(fire.owner), index, arms.fire_damage * step)
+                _wound(state, game, i64(fire.owner), index, burn)
 
 
 @part

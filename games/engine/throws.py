@@ -12,6 +12,7 @@ from ..._base.compiled import f32, i64, part
 from ...maps import GameMap
 from ...maps.footing import Footing, Spot, stand_of
 from ...maps.lineups import LINE_UP_REACH
+from ...maps.locating import locate_point
 from ...rounds.throws import GRENADES, USUAL_FLIGHTS
 from .actions import SMOKE_NEAR
 
@@ -42,6 +43,13 @@ class Landing(NamedTuple):
     spot: Spot
     flight: float  # seconds
     lined_up: bool
+
+
+@part
+def cell_at(columns: Columns, centers: np.ndarray, x: float, y: float, z: float) -> int:
+    """`GameMap.locate`, for one point in a kernel."""
+    grid, origin_x, origin_y, size = columns
+    return locate_point(grid, centers, (x - origin_x) / size, (y - origin_y) / size, z, size)
 
 
 def make_columns(game_map: GameMap) -> Columns:

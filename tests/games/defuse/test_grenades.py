@@ -57,6 +57,34 @@ def test_a_fire_burns_anybody_in_it_while_it_lasts_and_is_observed_by_those_near
     assert not game.env.view("t").fires.any()
 
 
+@pytest.mark.parametrize("step", [0.05, 0.1, 0.5])
+def test_fire_hurts_as_fast_at_any_length_of_step(duel, step):
+    game = duel((10, 0), (20, 0), physics=replace(ONE_OF_EACH, fire_damage=9), step=step)
+    game.step({"use": act.MOLOTOV}).step(times=round(12 / step))
+    assert 100 - game.players["health"][0, 1] == pytest.approx(9 * Rules().fire_seconds, abs=1)
+
+
+def test_a_death_by_fire_does_not_point_at_its_thrower(duel):
+    game = duel((10, 0), [(20, 0), (45, 0)], physics=replace(ONE_OF_EACH, fire_damage=400))
+    game.step({"use": act.MOLOTOV})
+    assert not any(game.step().env.view("ct").sounds[0] for _ in range(8))
+    assert game.players["alive"][0].tolist() == [True, False, True]
+
+
+def test_nobody_burns_or_is_told_so_behind_a_wall():
+    game_map = draw_map("T.#.C\n..#..\n..#..\n..#..\n....A")
+    env = defuse_v0.batch_env(1, game_map, rules=Rules(t_players=1, ct_players=1))
+    env.reset(seed=0)
+    scene, at = env.shards[0].game.state.scene, game_map.spawns[0, :3] + (64, 0, 0)
+    scene.fires[0, 0], scene.round["fires"] = (*at, 99, game_map.locate(at), -1, 0), 1
+    players = scene.players[0]
+    players["x"], players["y"] = [at[0] - 64, at[0] + 100], at[1]
+    players["cell"] = game_map.locate(np.c_[players["x"], players["y"], players["z"]])
+    rows = env.step(np.zeros((1, 2, 7), int))[0]
+    assert env.view("ct").fires[0] == 1 and (players["health"] < 100).tolist() == [True, False]
+    assert rows[0, :, env.feature_names.index("grenades.in_fire")].tolist() == [1, 0]
+
+
 def landing(game_map, use, yaw, turn=0, at=(32, 160)):
     """The event of one throw."""
     rules = Rules(t_players=1, ct_players=1, loadout="rifle", physics=ONE_OF_EACH)
@@ -136,6 +164,31 @@ def test_a_round_from_a_log_begins_with_its_fires_and_its_grenades_in_flight(pla
             counts.append(sum(scene.fires["x"][0, : scene.round["fires"][0]] == fire["position"][0]))
             env.step(np.zeros((1, 10, 7), int))
         assert counts == burning
+
+
+def test_a_fire_from_before_a_logged_start_spares_the_followers_alone(played):
+    one = next(one for one in played if Event.FIRE in one.events["kind"])
+    time = one.events[one.events["kind"] == Event.FIRE][0]["time"]
+    for start in (time - 1, time + 1):
+        env = defuse_v0.batch_env(1, logs=Logs([one], start, follow=["ct"], react=True))
+        env.reset(seed=0)
+        for _ in range(2):
+            env.step(np.zeros((1, 10, 7), int))
+        assert env.shards[0].game.state.scene.fires["spared"][0, 0] == 0b1111100000
+
+
+def test_followers_of_a_log_without_heights_throw_onto_the_floor(played):
+    game_map = load_map("default")
+    sunk = replace(game_map, centers=game_map.centers - np.float32([0, 0, 400]))
+    one = next(one for one in played if Event.SMOKE in one.events["kind"])
+    env = defuse_v0.batch_env(
+        1, sunk, logs=Logs([replace(one, extra={"missing": ["z"]})], follow=["t", "ct"])
+    )
+    env.reset(seed=0)
+    scene = env.shards[0].game.state.scene
+    for _ in range(int(one.events[one.events["kind"] == Event.SMOKE][0]["time"] * 2) + 1):
+        env.step(np.zeros((1, 10, 7), int))
+    assert scene.round["smokes"][0] and scene.smokes["z"][0, 0] == pytest.approx(-400, abs=100)
 
 
 def test_players_carry_as_many_as_the_physics_say():
