@@ -14,7 +14,6 @@ from ..games.engine.map_tables import MapTables
 from ..games.engine.routes import NO_DOORS, find_way, set_way
 from ..maps.footing import find_footing
 from ..maps.ground import next_hop, next_waypoint, walk
-from ..senses import TeamView
 from .perception.sensed import Agent, bearing, distance_to
 
 ARRIVED = 12.0  # world units
@@ -45,7 +44,7 @@ def foresee(action: np.ndarray, me: Agent, tables: MapTables) -> tuple[float, fl
     heading = math.radians(me.yaw) + action[DIRECTION] * 2 * math.pi / parts.DIRECTIONS
     length = parts.speed_of(action[SPEED], tables.top_speed) * tables.step
     dx, dy = f32(length * math.cos(heading)), f32(length * math.sin(heading))
-    return walk_from(tables, (me.x, me.y, me.cell), dx, dy, action[CLIMB])
+    return walk_from(tables, (me.x, me.y, i64(me.cell)), dx, dy, action[CLIMB])
 
 
 @part
@@ -78,21 +77,21 @@ def go_to(action: np.ndarray, me: Agent, tables: MapTables, goal: int, speed: in
 
 
 @part
-def depth_in_fire(view: TeamView, game: int, tables: MapTables, x: float, y: float, cell: int) -> float:
-    """How far a point lies inside the deepest of the fires that the team knows of, with a margin; or 0."""
+def depth_in_fire(fires: np.ndarray, tables: MapTables, x: float, y: float, cell: int) -> float:
+    """How far a point lies inside the deepest of `fires` (n, 3), with a margin; or 0."""
     depth, height = 0.0, tables.ground.centers[cell, 2]
-    for fire in view.fire_position[game, : view.fires[game]]:
+    for fire in fires:
         if abs(fire[2] - height) < 2 * FLAME_HEIGHT:
             depth = max(depth, tables.fire_radius + FIRE_MARGIN - math.hypot(fire[0] - x, fire[1] - y))
     return depth
 
 
 @part
-def keep_out_of_fire(action: np.ndarray, me: Agent, view: TeamView, tables: MapTables) -> None:
+def keep_out_of_fire(action: np.ndarray, me: Agent, fires: np.ndarray, tables: MapTables) -> None:
     """Run out of a fire by the shortest way. Outside, skirt it if a small detour will do, and else wait."""
     x, y, cell, _ = foresee(action, me, tables)
-    inside = depth_in_fire(view, me.game, tables, me.x, me.y, me.cell) > FIRE_MARGIN / 2
-    if not (inside or (action[SPEED] and depth_in_fire(view, me.game, tables, x, y, cell))):
+    inside = depth_in_fire(fires, tables, me.x, me.y, me.cell) > FIRE_MARGIN / 2
+    if not (inside or (action[SPEED] and depth_in_fire(fires, tables, x, y, cell))):
         return
     if inside:
         action[SPEED], action[USE] = parts.RUN, parts.NOTHING
@@ -100,7 +99,7 @@ def keep_out_of_fire(action: np.ndarray, me: Agent, view: TeamView, tables: MapT
     for fan in range(1, parts.DIRECTIONS + 1 if inside else SKIRTING):
         action[DIRECTION] = (wanted + fan // 2 * (1 if fan & 1 else -1)) % parts.DIRECTIONS
         x, y, cell, touched = foresee(action, me, tables)
-        depth = depth_in_fire(view, me.game, tables, x, y, cell)
+        depth = depth_in_fire(fires, tables, x, y, cell)
         if depth < least and (inside or not touched):
             best, least = action[DIRECTION], depth
     action[DIRECTION], action[SPEED] = max(best, 0), action[SPEED] * (best >= 0)

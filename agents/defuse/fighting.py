@@ -75,8 +75,9 @@ def react(action: np.ndarray, row: np.ndarray, me: Agent, team: Team) -> None:
         _watch(action, me, team, role.attention)
     if not late and action[USE] == NOTHING and me.target < 0:
         use_grenades(action, me, team)
-    if team.sensed.fires[me.game] and not late:
-        keep_out_of_fire(action, me, team.sensed, team.tables)
+    fires = team.sensed.fire_position[me.game, : team.sensed.fires[me.game]]
+    if len(fires) and not late:
+        keep_out_of_fire(action, me, fires, team.tables)
 
 
 @part

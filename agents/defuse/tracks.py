@@ -57,9 +57,8 @@ def keep_to_track(action: np.ndarray, me: Agent, team: Team, following: Followin
     coming, row, now = _coming(log, me.game), _within_reach(me, team, following), team.sensed.time[me.game]
     timely, own.scripted = row == coming and own.track == me.mate, False
     point = log.tracks[max(row, 0), own.track]
-    burns = not (point.braves and timely) and depth_in_fire(
-        team.sensed, me.game, team.tables, point.x, point.y, point.cell
-    )
+    fires = team.sensed.fire_position[me.game, : team.sensed.fires[me.game]]
+    burns = not (point.braves and timely) and depth_in_fire(fires, team.tables, point.x, point.y, point.cell)
     if row < 0 or burns or own.surprised or (not timely if me.target >= 0 else now < role.attention_until):
         goal = log.tracks[row if row >= 0 else min(own.row + 1, coming), own.track]
         run_to(action, me, team, goal.cell)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..._base.compiled import i64, part, pinned
-from ...games.defuse.game import BOMB_ROUTE
+from ...games.defuse.game import BOMB_ROUTE, IN_FIRE, NEAREST_FIRE
 from ...games.defuse.retracing import choose_move
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
@@ -20,7 +20,7 @@ from ...games.engine.state import MELEE
 from ...maps.game_map import DOWN, LEVEL, UP
 from ...senses.scene import Record
 from ..perception.sensed import bearing
-from ..steering import turn_to, waypoint_to
+from ..steering import foresee, go_to, keep_out_of_fire, turn_to, waypoint_to
 from . import intents
 from .footwork import duel_step
 from .guides import step_along
@@ -36,8 +36,10 @@ SLOWEST_LED, FASTEST_LED, SHORTEST_LED = 50.0, 210.0, 250.0  # speeds, and a wal
 KNIFE_DANGER = 0.05
 ANTICIPATION = 0.7  # of a guide's next move, in aiming
 UNBOUNDED = 1000.0
-OVERSHOOT = 0.4  # cells: running a little past a waypoint costs less than slowing for it
-LEVEL_WITH, LEFT_BEHIND = 15.0, 1200.0  # a teammate is waited for, who lags by something between these
+SPARE_FOR_FIRE = 10.0  # seconds of slack, below which the bomb matters more than a burn
+# A teammate is waited for, who lags by something between these. The first is the length of a queue of five,
+# or the leader would wait for those whose way they block.
+LEVEL_WITH, LEFT_BEHIND = 160.0, 1200.0
 
 
 @pinned
@@ -52,13 +54,14 @@ def carry_out(rows: np.ndarray, squad: Squad, actions: np.ndarray) -> None:
             row, action = rows[game, mate], actions[game, mate]
             if me.alive:
                 _move(action, row, squad, game, mate)
-                action[TURN] = parts.turn_choice(_turn(row, me, squad))
                 _use(action, team, me, squad)
+                _mind_fire(action, row, me, squad)
+                action[TURN] = parts.turn_choice(_turn(row, me, squad))
 
 
 @part
 def _find_way(choice: int, row: np.ndarray, me: Record, tables: MapTables) -> None:
-    """Work out a choice of `go`: an angle from the facing, how far to walk that way, and the whole walk."""
+    """Work out a choice of `go`: a goal or else an angle from the facing, a first leg, the whole walk."""
     me.way_angle, me.way_reach, me.way_climb, me.way_left, me.goal = 0.0, 0.0, LEVEL, 0.0, -1
     if choice == intents.ONWARD:
         me.way_angle, me.way_reach = angle_of(row, seen.AHEAD), UNBOUNDED
@@ -74,11 +77,10 @@ def _find_way(choice: int, row: np.ndarray, me: Record, tables: MapTables) -> No
     elif choice not in (intents.HOLD, intents.DUEL):
         ground, me.goal = tables.ground, _goal(choice, row, me, tables)
         if me.goal >= 0 and me.goal != me.cell:
-            waypoint, me.way_climb = waypoint_to(me, tables, me.goal)
+            waypoint, _ = waypoint_to(me, tables, me.goal)
             dx, dy = ground.centers[waypoint, 0] - me.x, ground.centers[waypoint, 1] - me.y
-            me.way_angle = bearing(me, dx, dy)
-            me.way_left = math.hypot(dx, dy) + ground.travel[me.goal, waypoint]
-            me.way_reach = math.hypot(dx, dy) + OVERSHOOT * ground.cell_size * (waypoint != me.goal)
+            me.way_reach = math.hypot(dx, dy)
+            me.way_left = me.way_reach + ground.travel[me.goal, waypoint]
 
 
 @part
@@ -111,6 +113,10 @@ def _move(action: np.ndarray, row: np.ndarray, squad: Squad, game: int, mate: in
         choose_move(me, goal, tables.ground, NO_DOORS, tables.speeds[weapon], tables.step, after, action)
     elif me.intent[GO] == intents.DUEL and me.has_target:
         duel_step(action, row, me, after, squad)
+    elif me.goal >= 0 and me.goal != me.cell:
+        set_move(action, 0.0, speed, tables.speeds[weapon])
+        go_to(action, me, tables, i64(me.goal), action[SPEED])
+        after.x, after.y, _, _ = foresee(action, me, tables)
     else:
         speed, heading = min(speed, me.way_reach / tables.step), math.radians(me.yaw + me.way_angle)
         set_move(action, me.way_angle, speed, tables.speeds[weapon])
@@ -122,6 +128,21 @@ def _move(action: np.ndarray, row: np.ndarray, squad: Squad, game: int, mate: in
 
 
 @part
+def _mind_fire(action: np.ndarray, row: np.ndarray, me: Record, squad: Squad) -> None:
+    """Amend the move for the nearest fire, whose height is not observed."""
+    distance, tables, after = distance_of(row[NEAREST_FIRE + DISTANCE]), squad.tables, squad.scratch[1]
+    on_another_floor = distance < tables.fire_radius and row[IN_FIRE] == 0  # or behind a wall, or none
+    if on_another_floor or (me.on_duty and me.slack < SPARE_FOR_FIRE):
+        return
+    fire, move = squad.fire[0], (action[parts.DIRECTION], action[SPEED])
+    (fire[0], fire[1]), fire[2] = world_point(row, NEAREST_FIRE, me), me.z
+    keep_out_of_fire(action, me, squad.fire, tables)
+    if move != (action[parts.DIRECTION], action[SPEED]):
+        after.x, after.y, _, _ = foresee(action, me, tables)
+        me.after_x, me.after_y = after.x, after.y
+
+
+@part
 def _speed(team: np.ndarray, me: Record, top: float, step: float) -> float:
     """Return the speed of the player's pace, or less to let those who go the same way catch up."""
     pace, waits = PACES[me.intent[PACE]], me.intent[PACE] >= intents.ABREAST
@@ -130,7 +151,7 @@ def _speed(team: np.ndarray, me: Record, top: float, step: float) -> float:
     for other in team:
         ahead = other.way_left - me.way_left
         if waits and other.intent[GO] == me.intent[GO] and LEVEL_WITH < ahead < LEFT_BEHIND:
-            speed = min(speed, max(min(top, wanted) - ahead / step, 0.0))
+            speed = min(speed, max(min(top, wanted) - (ahead - LEVEL_WITH) / step, 0.0))
     return speed
 
 

@@ -114,6 +114,7 @@ class _VeteranPolicy:
             stream=stream,
             plans=np.zeros(len(stream), PLAN),
             scratch=np.zeros(2, BODY),
+            fire=np.zeros((1, 3), np.float32),
             moves=seat.moves if seat else np.ones(shape, bool),
             bodies=np.zeros((0, 0), BODY),
             inputs=np.zeros((*shape, len(INPUTS.names)), np.float32),

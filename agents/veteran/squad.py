@@ -73,6 +73,7 @@ class Squad(NamedTuple):
     stream: np.ndarray  # (games,)
     plans: np.ndarray  # (games,) PLAN
     scratch: np.ndarray  # (2,) BODY
+    fire: np.ndarray  # (1, 3) room for the one that a player observes
     bodies: np.ndarray  # (games, players) BODY
     moves: np.ndarray  # (games, players) whom the bot's actions move
     inputs: np.ndarray  # (games, MAX_TEAM, inputs)
