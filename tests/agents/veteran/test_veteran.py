@@ -9,8 +9,7 @@ from fogstrike.agents.veteran.deciding import NETWORK
 from fogstrike.agents.veteran.guides import ELBOW_ROOM
 from fogstrike.envs import defuse_v0, simulate
 from fogstrike.evaluation import compare
-from fogstrike.games import Physics, Rules
-from fogstrike.games.engine.physics import DuelWeights
+from fogstrike.games import Rules
 from fogstrike.maps import load_map
 from fogstrike.rounds import Event, InputError
 
@@ -94,22 +93,6 @@ def test_a_guided_bot_takes_logged_tracks_to_a_goal_of_its_own(tiny, spliced):
 def test_the_drill_alone_wins_on_both_sides(tiny):
     assert np.mean([one.winner == 0 for one in simulate(tiny, "veteran(belief=hsmm)", "random", 100)]) > 0.7
     assert np.mean([one.winner == 1 for one in simulate(tiny, "random", "veteran(belief=None)", 100)]) > 0.8
-
-
-def test_the_drill_steps_out_of_a_fire_even_in_a_duel(hall, at):
-    def health(bot):
-        physics = Physics(hit=DuelWeights((-99,) * 4, (0,) * 4))
-        rules = Rules(t_players=1, ct_players=1, grenades=False, physics=physics)
-        players = {"t": {"at": tuple(at(8)), "yaw": 0}, "ct": {"yaw": 0}}
-        env = defuse_v0.batch_env(10, hall, rules=rules, bots={"t": bot}, scenario={"players": players})
-        env.reset(seed=0)
-        scene = env.shards[0].game.state.scene
-        scene.fires[:, 0], scene.round["fires"] = (*at(9), 0, 12, hall.locate([*at(9), 0]), -1, 0), 1
-        for _ in range(6):
-            env.step(np.zeros((10, 2, 7), int))
-        return scene.players["health"][:, 0]
-
-    assert health("veteran(belief=None)").min() > 85 and health("idle").max() < 70
 
 
 def test_five_who_wait_for_each_other_do_not_jam(dust2):

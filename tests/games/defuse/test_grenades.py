@@ -212,20 +212,31 @@ def test_fitting_recovers_what_players_carry_and_how_fire_hurts():
     assert fitted.fire_damage == pytest.approx(8, abs=0.5)
 
 
-def test_scripted_players_wait_out_a_fire_that_blocks_their_way(hall, at):
-    def run_ahead(rows):
-        return np.tile([0, act.RUN, 0, 0, 0, 0, 0], (*rows.shape[:2], 1))
+@pytest.fixture
+def burnt(hall, at):
+    """The most damage that a bot takes from a fire in the hall, and whether it always got past."""
 
-    def burnt(bot):
+    def play(bot, start, fire, steps):
         physics = Physics(hit=DuelWeights((-99,) * 4, (0,) * 4))
         rules = Rules(t_players=1, ct_players=1, grenades=False, round_seconds=30, physics=physics)
-        players = {"t": {"at": tuple(at(2)), "yaw": 0}, "ct": {"yaw": 0}}
+        players = {"t": {"at": tuple(at(start)), "yaw": 0}, "ct": {"yaw": 0}}
         env = defuse_v0.batch_env(20, hall, rules=rules, bots={"t": bot}, scenario={"players": players})
         env.reset(seed=0)
         scene = env.shards[0].game.state.scene
-        scene.fires[:, 0], scene.round["fires"] = (*at(8), 0, 12, hall.locate([*at(8), 0]), -1, 0), 1
-        for _ in range(50):
+        scene.fires[:, 0], scene.round["fires"] = (*at(fire), 0, 12, hall.locate([*at(fire), 0]), -1, 0), 1
+        for _ in range(steps):
             env.step(np.zeros((20, 2, 7), int))
-        return 100 - scene.players["health"][:, 0].min(), (scene.players["x"][:, 0] > at(12)[0]).all()
+        return 100 - scene.players["health"][:, 0].min(), (scene.players["x"][:, 0] > at(fire + 4)[0]).all()
 
-    assert burnt("scripted") == (0, True) and burnt(run_ahead)[0] > 20
+    return play
+
+
+def test_scripted_players_wait_out_a_fire_that_blocks_their_way(burnt):
+    def run_ahead(rows):
+        return np.tile([0, act.RUN, 0, 0, 0, 0, 0], (*rows.shape[:2], 1))
+
+    assert burnt("scripted", 2, 8, 50) == (0, True) and burnt(run_ahead, 2, 8, 50)[0] > 20
+
+
+def test_a_veteran_steps_out_of_a_fire_even_in_a_duel(burnt):
+    assert burnt("veteran(belief=None)", 8, 9, 6)[0] < 15 and burnt("idle", 8, 9, 6)[0] > 30
