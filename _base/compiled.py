@@ -57,9 +57,12 @@ def inline(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Compile a helper that only kernels call. With named tuples, it compiles much faster than `inline`."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
-    register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=True, **options)(function)
-    return function
+    return _register(function, forceinline=True)
+
+
+def large_part(function: Function) -> Function:
+    """Compile a `part` that may stay a call, where a copy in each of many callers is slow to compile."""
+    return _register(function, forceinline=False)
 
 
 def pinned(function: Function) -> Function:
@@ -109,6 +112,12 @@ def _compile(function: Function, **options: Any) -> Function:
 
     dispatcher.compile = compile_in_turn
     return cast(Function, dispatcher)
+
+
+def _register(function: Function, forceinline: bool) -> Function:
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+    register_jitable(_nrt=False, fastmath=_FAST_MATH, forceinline=forceinline, **options)(function)
+    return function
 
 
 def _build() -> str:

@@ -26,12 +26,18 @@ class _KernelLibrary(JITCodeLibrary):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
+        # A named tuple is passed field by field, and LLVM drops unused arguments of internal functions alone.
+        parts = [library for library in self._linking_libraries if isinstance(library, _PartLibrary)]
+        self._make_internal({name for library in parts for name in _definitions(library)})
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
         # A kernel that this one calls has been optimised again in here, and may now round differently. If its
         # copies shared a name, whichever was loaded first would serve all, and so decide a seeded result.
+        self._make_internal(_definitions(self))
+
+    def _make_internal(self, names: set[str]) -> None:
         for function in self._final_module.functions:
-            if not function.is_declaration and function.linkage == Linkage.linkonce_odr:
+            if function.name in names and function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
 
 
@@ -46,6 +52,10 @@ class _PartLibrary(_KernelLibrary):
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return 0
+
+
+def _definitions(library: Any) -> set[str]:
+    return {function.name for function in library._final_module.functions if not function.is_declaration}
 
 
 def _callers_first(libraries: list[Any]) -> list[Any]:

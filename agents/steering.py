@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._base.compiled import f32, i64, part
+from .._base.compiled import f32, i64, large_part, part
 from ..games.engine import actions as parts
 from ..games.engine.actions import CLIMB, DIRECTION, SPEED, TURN, USE, set_move, turn_choice
 from ..games.engine.grenades import FIRE_MARGIN, FLAME_HEIGHT
@@ -26,7 +26,7 @@ def waypoint_to(me: Agent, tables: MapTables, goal: int) -> tuple[int, int]:
     return next_waypoint(tables.ground, NO_DOORS, i64(me.cell), i64(goal))
 
 
-@part
+@large_part
 def walk_from(
     tables: MapTables, start: tuple[float, float, int], dx: float, dy: float, climb: int
 ) -> tuple[float, float, int, bool]:
@@ -47,7 +47,7 @@ def foresee(action: np.ndarray, me: Agent, tables: MapTables) -> tuple[float, fl
     return walk_from(tables, (me.x, me.y, i64(me.cell)), dx, dy, action[CLIMB])
 
 
-@part
+@large_part
 def go_to(action: np.ndarray, me: Agent, tables: MapTables, goal: int, speed: int) -> None:
     """Set the move that leads to the cell `goal` at no more than the choice `speed`, and face that way."""
     ground, (far, climb) = tables.ground, waypoint_to(me, tables, goal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._base.compiled import i64, part
+from ..._base.compiled import i64, large_part, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import CT, T
 from ...games.defuse.game import WORK
@@ -62,7 +62,7 @@ def _assign_approaches(team: Team, game: int, site: int) -> None:
             _take_approach(team, game, mate, own, below(team.stream, game, counts[own]))
 
 
-@part
+@large_part
 def _take_approach(team: Team, game: int, mate: int, site: int, approach: int) -> None:
     role, stop = team.roles[game, mate], team.book.staging[T, site, approach] + 1
     role.site, role.approach, role.progress = site, approach, 0

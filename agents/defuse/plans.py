@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.compiled import i64, part
+from ..._base.compiled import i64, large_part, part
 from ..._base.streams import below, uniform
 from ...games.defuse.bomb import T
 from ...games.engine.actions import RUN, SPEED, TURN, WALK, turn_choice
@@ -126,7 +126,7 @@ def follow_approach(action: np.ndarray, me: Agent, team: Team, stop: int, speed:
         look_at(action, me, team.tables, ahead)
 
 
-@part
+@large_part
 def catch_up(role: Record, path: np.ndarray, cell: int, stop: int, team: Team) -> None:
     """Advance `role.progress` to the place on `path`, before `stop`, that is nearest to `cell`."""
     for place in range(role.progress + 1, stop):

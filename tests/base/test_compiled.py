@@ -32,7 +32,9 @@ def scaled(x):
 """
 
 
-@pytest.mark.parametrize("decorator", ["part", pytest.param("inline", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "decorator", ["part", *(pytest.param(name, marks=pytest.mark.slow) for name in ("inline", "large_part"))]
+)
 def test_an_edit_in_another_file_never_runs_a_stale_kernel(tmp_path, decorator):
     (tmp_path / "caller.py").write_text(CALLER)
 
