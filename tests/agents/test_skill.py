@@ -8,6 +8,7 @@ from fogstrike.envs import defuse_v0, simulate
 from fogstrike.rounds import InputError
 
 
+@pytest.mark.slow
 def test_wins_rise_with_skill():
     shares = []
     for bot in ("scripted(skill=0.2)", "scripted(skill=0.6)", "scripted"):

@@ -43,6 +43,7 @@ def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
     assert not np.array_equal(first, weights("c", 2, 1))
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypatch):
     small |= {"likeness": 0.01, "correcting": 0.25, "pool": {"past": 1}}
     update, states = Learner.update, []
