@@ -1,6 +1,6 @@
 """Every game, bot and belief, under numba's bounds checks and as plain Python.
 
-CI runs the tests named `in_bounds` a second time with NUMBA_BOUNDSCHECK=1, under which an index past the end
+CI runs the tests marked `bounds` a second time with NUMBA_BOUNDSCHECK=1, under which an index past the end
 of an array raises `IndexError`. Run as a script, this file plays the envs of a pickle and stores the results.
 """
 
@@ -61,16 +61,19 @@ def beliefs(rounds):
 
 @pytest.mark.parametrize("actions", ["multidiscrete", "discrete"])
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.bounds
 def test_random_learners_stay_in_bounds(game, actions):
     check_play(game, actions=actions, images=True, record=True)
 
 
 @pytest.mark.parametrize(("game", "bot"), [(game, bot) for game in GAMES for bot in built_in(game)])
+@pytest.mark.bounds
 def test_built_in_bots_stay_in_bounds(game, bot, rounds):
     check_play(game, bots=bot, logs=Logs(rounds) if bot == "logged" else None)
 
 
 @pytest.mark.parametrize("kind", ["learned", "kronis", "book", "spliced"])
+@pytest.mark.bounds
 def test_fitted_bots_stay_in_bounds(kind, rounds, beliefs, tmp_path):
     rounds.save(logs := tmp_path / "rounds.parquet")
     make = {
@@ -83,6 +86,7 @@ def test_fitted_bots_stay_in_bounds(kind, rounds, beliefs, tmp_path):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.bounds
 def test_beliefs_stay_in_bounds(model, beliefs):
     totals = check_play("defuse", belief=beliefs[model], bots="scripted")["belief"].sum(axis=-1)
     np.testing.assert_allclose(totals[totals > 0], 1, atol=1e-3)
