@@ -68,9 +68,16 @@ prefetch, _prefetch_to_write = _prefetcher(write=0, locality=2), _prefetcher(wri
 
 
 @part
+def fetch(array: np.ndarray) -> None:
+    """Start fetching a contiguous array that will soon be read. Large batches wait on memory otherwise."""
+    for line in range((array.size * array.itemsize + _CACHE_LINE - 1) // _CACHE_LINE):
+        prefetch(array, line)
+
+
+@part
 def prefetch_row(row: np.ndarray) -> None:
-    """Start fetching a contiguous row that will soon be written. Large batches wait on memory otherwise."""
-    for line in range((len(row) * row.itemsize + _CACHE_LINE - 1) // _CACHE_LINE):
+    """Start fetching a contiguous row that will soon be written."""
+    for line in range((row.size * row.itemsize + _CACHE_LINE - 1) // _CACHE_LINE):
         _prefetch_to_write(row, line)
 
 
@@ -113,8 +120,8 @@ def aligned(array: np.ndarray) -> np.ndarray:
     return copy
 
 
-def _is_packed(array: Any, dtype: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
+def _is_packed(array: Any, *dtypes: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype in dtypes and array.layout == "C"
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
@@ -134,24 +141,30 @@ def _broadcast(builder: Any, number: Any, width: int) -> Any:
 def accessors(width: int) -> tuple[Any, Any, Any]:
     """Make `load(array, row)`, `store(array, row, vector)` and `splat(number)` for vectors of `width` lanes.
 
-    An array is contiguous float32, and is taken as (rows, width) whatever its shape.
+    An array is contiguous, and is taken as (rows, width) whatever its shape. It holds float32, or else
+    bytes, which are stored rounded down.
     """
+    floats, kinds = ir.VectorType(ir.FloatType(), width), (types.float32, types.uint8)
 
     @_intrinsic(lambda array, row: _lanes(_row(array, row, width)))
     def load(typing_context: Any, array: Any, row: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(_address(context, builder, signature, args, width), align=4)
+            loaded = builder.load(_address(context, builder, signature, args, width), align=1)
+            return builder.uitofp(loaded, floats) if array.dtype == types.uint8 else loaded
 
-        return (_VectorType(width)(array, row), generate) if _is_packed(array, types.float32) else None
+        return (_VectorType(width)(array, row), generate) if _is_packed(array, *kinds) else None
 
-    @_intrinsic(lambda array, row, value: np.copyto(_row(array, row, width), value))
+    @_intrinsic(lambda array, row, value: np.copyto(_row(array, row, width), value, "unsafe"))
     def store(typing_context: Any, array: Any, row: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            builder.store(args[2], _address(context, builder, signature, args, width), align=4)
+            address, stored = _address(context, builder, signature, args, width), args[2]
+            if array.dtype == types.uint8:
+                whole = builder.fptosi(stored, ir.VectorType(_INDEX, width))
+                stored = builder.trunc(whole, ir.VectorType(ir.IntType(8), width))
+            builder.store(stored, address, align=1)
             return context.get_dummy_value()
 
-        signature = types.void(array, row, _VectorType(width))
-        return (signature, generate) if _is_packed(array, types.float32) else None
+        return (types.void(array, row, _VectorType(width)), generate) if _is_packed(array, *kinds) else None
 
     @_intrinsic(lambda value: _lanes(np.full(width, value)))
     def splat(typing_context: Any, value: Any) -> Any:
@@ -161,6 +174,71 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
         return _VectorType(width)(value), generate
 
     return load, store, splat
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Call an LLVM function on vectors like the last of `args`."""
+    kind = ir.FunctionType(result, [one.type for one in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{args[-1].type.count}f32")
+    return builder.call(function, args, fastmath=["reassoc", "nnan", "nsz"])
+
+
+@_intrinsic(lambda vector: np.asarray(vector).sum())
+def sum_lanes(typing_context: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0.0), args[0])
+
+    return types.float32(vector), generate
+
+
+@_intrinsic(lambda vector: np.uint64(sum(1 << int(lane) for lane in np.flatnonzero(np.asarray(vector)))))
+def nonzero_lanes(typing_context: Any, vector: Any) -> Any:
+    """Return the bit set of a vector's lanes that are not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.fcmp_unordered("!=", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(lanes, ir.IntType(vector.width)), ir.IntType(64))
+
+    return types.uint64(vector), generate
+
+
+@_intrinsic(lambda vector, lane: np.asarray(vector)[lane])
+def lane_of(typing_context: Any, vector: Any, lane: Any) -> Any:
+    return types.float32(vector, types.int64), lambda context, builder, _, args: builder.extract_element(
+        *args
+    )
+
+
+def _least_lane(vector: Any, among: Any) -> int:
+    return min((lane for lane in range(len(vector)) if int(among) >> lane & 1), key=np.asarray(vector).item)
+
+
+@_intrinsic(_least_lane)
+def least_lane(typing_context: Any, vector: Any, among: Any) -> Any:
+    """Return the first lane with the least value, of those in a bit set. There are 64 lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), 64))
+        values = builder.select(chosen, args[0], _FLOATS([float("inf")] * 64))
+        least = _broadcast(builder, _call(builder, "vector.reduce.fmin", ir.FloatType(), values), 64)
+        above = builder.bitcast(builder.fcmp_ordered(">", values, least), ir.IntType(64))
+        return builder.cttz(builder.not_(above), context.get_constant(types.boolean, False))
+
+    return types.int64(vector, types.uint64), generate
+
+
+def _extremum(in_python: Any, symbol: str) -> Any:
+    @_intrinsic(in_python)
+    def choose(typing_context: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(symbol, *args), *args)
+
+        return left(left, left), generate
+
+    return choose
+
+
+max_lanes, min_lanes = _extremum(np.maximum, ">"), _extremum(np.minimum, "<")
 
 
 def bit_counter(width: int) -> Any:

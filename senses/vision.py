@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.bits import bit
 from .._base.compiled import f32, i64, part, pinned, u32
-from .._base.intrinsics import lowest_bit, wordwise
+from .._base.intrinsics import fetch, lowest_bit, wordwise
 from ..maps import GameMap
 from ..maps.footing import Spot
 from ..maps.sight import Sight, in_line, may_be_in_line, patch_of
@@ -166,7 +166,9 @@ def see_cells(optics: Optics, scene: Scene, first: int, stop: int, seen: np.ndar
         for word in range(seen.shape[1]):
             seen[game, word] = 0
         for index in range(first, stop):
-            viewer = scene.players[game, index]
+            viewer, later = scene.players[game, index], scene.players[min(game + 1, len(seen) - 1), index]
+            if later.alive:
+                fetch(optics.sight.in_view[u32(later.cell), u32(patch_of(optics.sight, spot_of(later)))])
             if viewer.alive and not viewer.blind:
                 _add_view(optics, scene, game, viewer, seen)
 
