@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.compiled import kernel
+from ..._base.compiled import f32, kernel
 from ..._base.errors import InputError
 from ..._base.intrinsics import aligned, lowest_bit
 from ...maps import GameMap
 from ...maps.game_map import ZONES
 from ...senses import TeamView
-from ...senses.view import MAX_SMOKES
 from ..decoding import decode_team, latin_hypercube
 from ..habits import STRETCH, STRETCHES, Habits
 from ..protocol import Belief
@@ -24,9 +23,7 @@ from .likelihoods import OVERLOOKED
 from .motion import Motion
 from .patches import patch_tables
 from .phases import phase_at
-from .step import Cues, Evidence, tilt_games, update_games
-
-LONGEST_LEAP = 600  # steps; after so many with no evidence, more would change nothing
+from .step import LONGEST_LEAP, Cues, Evidence, Latest, tilt_games, update_games
 
 
 class Model(NamedTuple):
@@ -69,9 +66,11 @@ class TacticalBelief(Belief):
             tilt=zeros(games, ZONES),
             zone_mass=zeros(games, ZONES),
         )
-        self._seen = np.zeros((games, game_map.sight.shape[1]), np.uint64)
-        self._smoke_cell = np.zeros((games, MAX_SMOKES), np.int32)
-        self._time, self._since_plant, self._site = zeros(games), zeros(games), np.full(games, -1)
+        seen = np.zeros((games, game_map.sight.shape[1]), np.uint64)
+        self.latest = Latest(
+            f32(step), zeros(games), zeros(games), np.full(games, -1), seen, np.full(games, -1)
+        )
+        self._every_game = np.ones(games, bool)
         self._shuffles, self._tilt, self._zone_mass = (
             latin_hypercube(opponents, model.samples),
             self.cues.tilt,
@@ -95,28 +94,18 @@ class TacticalBelief(Belief):
 
     def update(self, view: TeamView, wanted: np.ndarray | None = None) -> None:
         """Take in one step, of the `wanted` games only if given. The clock says how far to move on."""
-        if view.seen.shape != self._seen.shape or view.sighting_cell.shape[1] != self.opponents:
+        if view.seen.shape != self.latest.seen.shape or view.sighting_cell.shape[1] != self.opponents:
             raise InputError(
                 f"This belief follows {self.opponents} opponents in {self.games} games on "
                 f"{self.game_map.name}, and the view does not. Start one for the view's games and map."
             )
-        ticks = np.rint(view.time / self.step).astype(np.int64)
-        passed = ticks - np.rint(self._time / self.step).astype(np.int64)
-        steps = np.minimum(np.maximum(passed, 0), LONGEST_LEAP) * ~view.fresh
-        if wanted is not None:
-            steps[~wanted] = -1
-        self._time[:], self._since_plant[:], self._site[:] = view.time, view.bomb_time, view.bomb_site
-        self._seen[:] = view.seen
-        if view.smokes.any():
-            shown = np.arange(MAX_SMOKES) < view.smokes[:, None]
-            self._smoke_cell[shown] = self.game_map.locate(view.smoke_position[shown])
-        fixed = self.motion, self.transitions, self.tables, self.evidence
+        fixed, games = (self.motion, self.transitions, self.tables, self.evidence), self._every_game
         update_games(
-            *fixed, view, self._smoke_cell, self._phase(), steps, ticks, self.filters, self.cues, self.work
+            *fixed, view, games if wanted is None else wanted, self.latest, self.filters, self.cues, self.work
         )
         if self.habits:
             self.habits.end_rounds(view.fresh)
-            self.habits.note(view, self.cues.zone_mass, view.fresh | (steps > 0))
+            self.habits.note(view, self.cues.zone_mass, view.fresh | (self.latest.passed > 0))
             np.multiply(self.cues.tilt, self.habits.factors(view), out=self._tilt)
             tilt_games(self.filters.zones, self._tilt, self.filters.scale, self._zone_mass)
 
@@ -129,7 +118,7 @@ class TacticalBelief(Belief):
     def memory(self, game: int) -> list[np.ndarray]:
         cues = self.cues.traces, self.cues.gates, self.cues.tilt, self.cues.zone_mass
         noted = (self.habits.believed, self.habits.died, self.habits.unplanted) if self.habits else ()
-        return [array[game : game + 1] for array in (*self.filters, *cues, *noted, self._time)]
+        return [array[game : game + 1] for array in (*self.filters, *cues, *noted, self.latest.time)]
 
     def probabilities(self) -> np.ndarray:
         rows = np.zeros((self.games, self.opponents, self.game_map.n_cells), np.float32)
@@ -137,7 +126,7 @@ class TacticalBelief(Belief):
             self.motion,
             self.tables.patch_zone,
             self.filters,
-            self._seen,
+            self.latest.seen,
             self._tilt,
             self.work.by_patch[0],
             rows,
@@ -149,7 +138,10 @@ class TacticalBelief(Belief):
         steps = min(round(seconds / self.step), LONGEST_LEAP)
         if steps <= 0:
             return self.density()
-        phases = np.stack([self._phase((ahead + 1) * self.step) for ahead in range(steps)], axis=1)
+        latest, ahead = self.latest, ((np.arange(steps) + 1) * self.step).astype(np.float32)
+        phases = phase_at(
+            latest.time[:, None] + ahead, latest.site[:, None], latest.since_plant[:, None] + ahead
+        )
         state_zone = self.tables.patch_zone[self.tables.state_patch]
         by_patch = np.empty((self.games, len(self.motion.center)), np.float32)
         for game, living in enumerate(self.filters.living):
@@ -161,9 +153,6 @@ class TacticalBelief(Belief):
                 tilted[:] = self.work.prior
             by_patch[game] = np.bincount(self.tables.state_patch, tilted.sum(axis=(0, 2)))
         return by_patch[:, self.motion.patch] * self.motion.share
-
-    def _phase(self, ahead: float = 0.0) -> np.ndarray:
-        return phase_at(self._time + ahead, self._site, self._since_plant + ahead)
 
 
 @kernel

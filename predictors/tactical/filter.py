@@ -53,7 +53,7 @@ def predict(
         if step:
             lanes.copy(prior, belief)
         lanes.transition(belief, transitions, phase, prior)
-    strayed = 1 - (1 - STRAY) ** max(steps, 1)
+    strayed = 1 - ((1 - STRAY) ** steps if steps > 1 else 1 - STRAY)
     lanes.mix(prior if steps else belief, strayed, living, transitions.usual[phase], prior)
 
 

@@ -118,13 +118,6 @@ def from_lanes(array: np.ndarray) -> np.ndarray:
 
 
 @part
-def fetch(array: np.ndarray) -> None:
-    """Start bringing an array into the cache. A large batch waits on memory otherwise."""
-    for line in range(array.size // LINE):
-        prefetch(array, line)
-
-
-@part
 def fill(values: np.ndarray, value: float) -> None:
     for index in range(np.uint64(values.size)):
         values.flat[index] = value

@@ -25,6 +25,10 @@ class PatchTables(NamedTuple):
     site_cell: np.ndarray  # (sites,) i4, the middle of each bomb site
     sight: np.ndarray  # (cells, words) u8, the map's bit sets of the cells in sight of each
     zone: np.ndarray  # (cells,) the zone of each
+    grid: np.ndarray  # these four are the map's too
+    centers: np.ndarray
+    origin: np.ndarray
+    cell_size: float
 
 
 def patch_tables(game_map: GameMap, motion: Motion) -> PatchTables:
@@ -44,6 +48,10 @@ def patch_tables(game_map: GameMap, motion: Motion) -> PatchTables:
         ),
         sight=game_map.sight,
         zone=game_map.zone,
+        grid=game_map.grid,
+        centers=game_map.centers,
+        origin=game_map.origin,
+        cell_size=float(game_map.cell_size),
     )
 
 

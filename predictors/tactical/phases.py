@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+
+from ..._base.compiled import part
 
 # Seconds. Openings are rehearsed and change by the second; later play is looser.
 CLOCK_ENDS = np.array([3, 6, 9, 12, 16, 21, 28, 38, 50, 65, 80, 95], np.float32)
@@ -14,10 +18,15 @@ def count_phases(sites: int) -> int:
     return CLOCK_PHASES + sites * FUSE_PHASES
 
 
-def phase_at(time: np.ndarray, site: np.ndarray, since_plant: np.ndarray) -> np.ndarray:
-    """Return the index of the phase at each `time`, in seconds. `site` is -1 before a plant."""
-    planted = CLOCK_PHASES + site * FUSE_PHASES + FUSE_ENDS.searchsorted(since_plant, "right")
-    return np.where(site >= 0, planted, CLOCK_ENDS.searchsorted(time, "right"))
+@part
+def phase_at(time: Any, site: Any, since_plant: Any) -> Any:
+    """Return the index of the phase at a `time` in seconds, or at each. `site` is -1 before a plant."""
+    before, after = 0, CLOCK_PHASES + site * FUSE_PHASES
+    for end in CLOCK_ENDS:
+        before = before + (end <= time)
+    for end in FUSE_ENDS:
+        after = after + (end <= since_plant)
+    return before + (site >= 0) * (after - before)
 
 
 def phase_weights(sites: int, decay: float) -> np.ndarray:

@@ -9,7 +9,9 @@ import numpy as np
 
 from ..._base.bits import bit
 from ..._base.compiled import kernel, part, pinned
+from ..._base.intrinsics import fetch
 from ...maps.game_map import ZONES
+from ...maps.locating import locate_point
 from ...senses import TeamView
 from ...senses.hearing import HIT
 from . import cues as cue
@@ -18,9 +20,11 @@ from .filter import UNCLAIMED, associate_position, associate_sound, condition, p
 from .lanes import Filters, Transitions, Work, fill
 from .motion import Motion
 from .patches import PatchTables
+from .phases import phase_at
 
 LATE = 1.0  # seconds; a round that is first met later than this has left its spawns
 ENGAGEMENT_KEPT = 0.9  # at each step
+LONGEST_LEAP = 600  # steps; after so many with no evidence, more would change nothing
 
 
 class Evidence(NamedTuple):
@@ -47,6 +51,17 @@ class Cues(NamedTuple):
     zone_mass: np.ndarray  # (games, ZONES) f4, the result: expected opponents in each zone
 
 
+class Latest(NamedTuple):
+    """What is kept of each game's last view."""
+
+    step: float  # seconds
+    time: np.ndarray  # (games,) f4
+    since_plant: np.ndarray  # (games,) f4
+    site: np.ndarray  # (games,) of a planted bomb, or -1
+    seen: np.ndarray  # (games, words)
+    passed: np.ndarray  # (games,) the steps since the view before, or -1 if the game was skipped
+
+
 @pinned
 def update_games(
     motion: Motion,
@@ -54,48 +69,60 @@ def update_games(
     tables: PatchTables,
     evidence: Evidence,
     view: TeamView,
-    smoke_cell: np.ndarray,
-    phase: np.ndarray,
-    steps: np.ndarray,
-    ticks: np.ndarray,
+    wanted: np.ndarray,
+    latest: Latest,
     filters: Filters,
     cues: Cues,
     work: Work,
 ) -> None:
-    """Predict each game forward by its number of `steps`, and condition on the view.
+    """Predict each game that is `wanted` forward to the view's time, and condition on the view.
 
-    `phase`, `steps` and `ticks` (the steps since the round began) are (games,); a game whose `steps` is -1 is
-    skipped. `smoke_cell` is (games, smokes). The results are left in `filters` and `cues`.
+    The results are left in `filters` and `cues`.
     """
-    for game in range(len(steps)):
+    for game in range(len(wanted)):
         mass, living = filters.mass[game], filters.living[game]
-        if steps[game] < 0 or not (view.fresh[game] or view.opponents_alive[game] or _count(living)):
+        ticks, steps = _note_time(view, game, wanted[game], latest)
+        if steps < 0 or not (view.fresh[game] or view.opponents_alive[game] or _count(living)):
             continue
+        phase = phase_at(view.time[game], view.bomb_site[game], view.bomb_time[game])
         if view.fresh[game]:
             _restart(filters, cues, game)
         fill(cues.noted, 0.0)
-        predict(transitions, phase[game], steps[game], living, mass, work.prior)
-        _admit_arrivals(motion, view, game, phase[game], living, work)
+        predict(transitions, phase, steps, living, mass, work.prior)
+        _admit_arrivals(motion, view, game, phase, living, work)
         if evidence.sounds and evidence.silence:
             likelihoods.mark_earshot(tables, view.hears[game], view.alive[game], view.position[game], work)
         likelihoods.of_nothing(motion, tables, view.seen[game], filters.unseen[game], work)
-        lanes.fetch(cues.traces[game])
+        fetch(cues.traces[game])
         condition(work.prior, work.likelihood, work.marginal, mass)
-        lanes.fetch(filters.zones[game])
+        fetch(filters.zones[game])
         _observe_positions(motion, tables, evidence, view, game, filters, cues.noted, work)
         _observe_sounds(motion, tables, evidence, view, game, filters, work)
         lanes.sum_zones(mass, tables.zone_first_state, filters.zones[game])
 
-        _note_view(tables, view, game, smoke_cell[game], filters, cues)
+        _note_view(tables, view, game, filters, cues)
         _note_seen(tables, filters.unseen[game], cues.noted)
         news = view.fresh[game] or view.sightings[game] or view.deaths[game] or view.respawns[game]
-        due = news or steps[game] != 1 or ticks[game] % cues.period == 0
+        due = news or steps != 1 or ticks % cues.period == 0
         if due:
-            _note_belief(filters, game, cues.usual[phase[game]], cues.noted)
-        cue.leave_traces(cues.noted, cues.fading, steps[game], cues.traces[game])
+            _note_belief(filters, game, cues.usual[phase], cues.noted)
+        cue.leave_traces(cues.noted, cues.fading, steps, cues.traces[game])
         if due:
             cue.weigh_traces(cues.weights, cues.spreads, cues.gates[game], cues.traces[game], cues.tilt[game])
         lanes.tilt_zones(filters.zones[game], cues.tilt[game], filters.scale[game], cues.zone_mass[game])
+
+
+@part
+def _note_time(view: TeamView, game: int, wanted: bool, latest: Latest) -> tuple[int, int]:
+    """Bring `latest` up to date. Returns the steps since the round began, and `Latest.passed`."""
+    ticks = int(np.rint(view.time[game] / latest.step))
+    passed = min(max(ticks - int(np.rint(latest.time[game] / latest.step)), 0), LONGEST_LEAP)
+    latest.passed[game] = passed * (not view.fresh[game]) if wanted else -1
+    latest.time[game], latest.since_plant[game] = view.time[game], view.bomb_time[game]
+    latest.site[game] = view.bomb_site[game]
+    for word in range(latest.seen.shape[1]):
+        latest.seen[game, word] = view.seen[game, word]
+    return ticks, latest.passed[game]
 
 
 @part
@@ -190,9 +217,7 @@ def _observe_sounds(
 
 
 @part
-def _note_view(
-    tables: PatchTables, view: TeamView, game: int, smoke_cell: np.ndarray, filters: Filters, cues: Cues
-) -> None:
+def _note_view(tables: PatchTables, view: TeamView, game: int, filters: Filters, cues: Cues) -> None:
     """Record the cues from teammates, smokes and the bomb, and set the gates."""
     team, were_alive, mates = view.alive.shape[1], filters.mates[game], 0
     filters.mates[game] = 0
@@ -210,8 +235,11 @@ def _note_view(
         bomb = tables.site_cell[view.bomb_site[game]]
     if bomb >= 0 and view.bomb_carrier[game] < 0:
         cues.noted[cue.PLANTED if planted else cue.DROPPED, tables.zone[bomb]] = 1
-    for smoke in range(view.smokes[game]):
-        cues.noted[cue.SMOKE, tables.zone[smoke_cell[smoke]]] = 1
+    for x, y, z in view.smoke_position[game, : view.smokes[game]]:
+        u, v = (x - tables.origin[0]) / tables.cell_size, (y - tables.origin[1]) / tables.cell_size
+        cues.noted[
+            cue.SMOKE, tables.zone[locate_point(tables.grid, tables.centers, u, v, z, tables.cell_size)]
+        ] = 1
     engaged = 0.0
     for slot in range(filters.engaged.shape[1]):
         engaged = max(engaged, filters.engaged[game, slot])
