@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -14,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._base.errors import InputError
 from .._base.streams import game_seeds, sealed
+from .._base.threads import share_jobs, standing_helpers
 from ..agents.bot import BotLike
 from ..games.control.choices import check_layout
 from ..games.defuse.replay import Logs
@@ -29,11 +28,12 @@ from .checking import checked_batch
 from .options import Beliefs, Bots, Levels, Maps, ScenarioLike, action_sizes, action_space
 from .playouts import play_out
 from .rendering import Renderer
+from .results import Buffers, Results, result_kinds, results_in
 from .rewards import Reward, Transition, checked_weights, own_reward
 from .setups import Setup, changed_setup, checked_options, first_setup
 from .shards.bot_policy import BotPolicy
 from .shards.images import SHAPE
-from .shards.shard import ABANDONED, PLAYING, TERMINATED, TRUNCATED, Endings, Results, Shard
+from .shards.shard import ABANDONED, Endings, Shard
 from .shards.sharding import Sharding, make_placer
 from .tasks import Task
 
@@ -126,6 +126,8 @@ class BatchEnv:
         )
         self._shape, self._sizes = (self.num_envs, len(game.agents)), action_sizes(self.single_action_space)
         self._mask_width = int(self._sizes.sum())
+        widths = game.features, self._mask_width, len(self.event_names)
+        self._kinds = result_kinds(self._shape, *widths)
         self.single_image_space = spaces.Box(0, 255, SHAPE, np.uint8) if images else None
         extras = {
             "image": self.single_image_space,
@@ -151,31 +153,31 @@ class BatchEnv:
             shard.game.reward_weights = weights
 
     def reset(
-        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None, out: Buffers | None = None
     ) -> tuple[np.ndarray, Info]:
         """Begin a new round in every game.
 
         Args:
             seed: seeds every game's random streams. With None, they continue.
             options: may have a "task", "bots" and a "scenario", which hold until they are changed again.
+            out: arrays to fill, as for `step`.
 
         Returns:
             Observations (games, agents, features), and an info like that of `step`.
         """
         if seed is not None and not _is_whole(seed, 0):
             raise InputError(f"The seed is {seed!r}; it must be a whole number of at least 0.")
+        results = results_in(out, self._kinds)
         if options := checked_options(options):
             self._change(options)
         if seed is not None or not self._started:
             self.seed_games(game_seeds(None if seed is None else int(seed), self.num_envs))
-        out = self._new_results()
         for shard, span in zip(self.shards, self._spans, strict=True):
-            shard.restart(shard.game.every_game)
-            shard.observe(out.observation[span], out.mask[span])
-        self._over, out.events[:] = False, 0.0
+            shard.reset(Results(*[part[span] for part in results]))
+        self._over = False
         if self._reward_function:
-            self._before = out.observation.copy()
-        return out.observation, self._info(out)
+            self._before = results.observation.copy()
+        return results.observation, self._info(results)
 
     def _change(self, options: dict[str, Any]) -> None:
         """Apply the options of `reset`. If they are refused, the env stays as it was."""
@@ -217,12 +219,16 @@ class BatchEnv:
         self._started, self._over = True, True
         self._recorded, self._label = 0, f"simulated-{seeds[0].entropy}"
 
-    def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+    def step(
+        self, actions: ArrayLike, out: Buffers | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         """Play one step of every game. A game whose round ends begins the next.
 
         Args:
             actions: (games, agents, 7) integers, or (games, agents) if they are discrete. Those of
                 agents whom bots or logs move are ignored.
+            out: contiguous arrays of your own to fill and return in place of new ones, by any of the names
+                "observation", "reward", "terminated", "truncated", "alive", "action_mask" and "events".
 
         Returns:
             Observations (games, agents, features); rewards, terminations and truncations, each (games,
@@ -232,63 +238,38 @@ class BatchEnv:
         """
         if self._over or not self._started:
             raise InputError("Call reset() first: no round is under way.")
-        actions, out = checked_batch(actions, self.num_envs, self.agents, self._sizes), self._new_results()
+        chosen = checked_batch(actions, self.num_envs, self.agents, self._sizes)
+        results = results_in(out, self._kinds)
         if len(self.shards) == 1:
-            endings = [self._step_shard(self.shards[0], actions, out)]
+            endings = [self.shards[0].step(chosen, results, self.autoreset)]
         else:
             endings = self._each_shard(
-                lambda shard, span: self._step_shard(
-                    shard, actions[span], Results(*(part[span] for part in out))
-                )
+                lambda shard, span: shard.step(chosen[span], Results(*[part[span] for part in results]), True)
             )
-        info = self._info(out)
-        terminated, truncated = np.zeros((2, *self._shape), bool)
+        info = self._info(results)
         if any(endings):
-            terminated[out.status == TERMINATED], truncated[out.status == TRUNCATED] = True, True
+            self._over = not self.autoreset
             self._note_endings(endings, info)
-        reward = (
-            own_reward(self._reward_function, self._transition(out, info))
-            if self._reward_function
-            else out.reward
-        )
-        return out.observation, reward, terminated, truncated, info
+        if self._reward_function:
+            results.reward[:] = own_reward(self._reward_function, self._transition(results, info))
+        return results.observation, results.reward, results.terminated, results.truncated, info
 
     def _transition(self, out: Results, info: Info) -> Transition:
         before, self._before = self._before, out.observation.copy()
         after, state = out.observation.copy(), self.state()
         after[info["ended"]], state[info["ended"]] = info["terminal_observation"], info["terminal_state"]
         events = dict(zip(self.event_names, np.moveaxis(out.events.copy(), -1, 0), strict=True))
-        return Transition(events, out.reward, before, after, state, out.status != PLAYING)
-
-    def _step_shard(self, shard: Shard, actions: np.ndarray, out: Results) -> Endings | None:
-        endings = shard.play(actions, out)
-        if endings and not self.autoreset:
-            out.observation[:], out.mask[:], self._over = endings.observation, endings.mask, True
-            return endings
-        if endings:
-            shard.restart(endings.games)
-        shard.observe(out.observation, out.mask)
-        return endings
-
-    def _each_shard(self, work: Callable[[Shard, slice], Value]) -> list[Value]:
-        jobs = list(zip(self.shards, self._spans, strict=True))
-        if self.threads == 1:
-            return [work(*job) for job in jobs]
-        others = [_pool(os.getpid(), self.threads - 1).submit(work, *job) for job in jobs[1:]]
-        return [work(*jobs[0]), *(future.result() for future in others)]
-
-    def _new_results(self) -> Results:
-        return Results(
-            np.empty((*self._shape, len(self.feature_names)), np.float32),
-            np.empty((*self._shape, self._mask_width), np.bool_),
-            np.empty(self._shape, np.float32),
-            np.empty((*self._shape, len(self.event_names)), np.float32),
-            np.empty(self.num_envs, np.int8),
+        return Transition(
+            events, out.reward.copy(), before, after, state, (out.terminated | out.truncated)[:, 0]
         )
 
+    def _each_shard(self, work: Callable[[Shard, slice], Value]) -> list[Value]:
+        jobs = zip(self.shards, self._spans, strict=True)
+        return share_jobs(lambda job: work(*job), jobs, standing_helpers(self.threads - 1))
+
     def _info(self, out: Results) -> Info:
-        self._mask, self._events = out.mask, out.events
-        info = {"alive": out.observation[..., 0] > 0, "action_mask": out.mask, "events": out.events}
+        self._mask, self._events = out.action_mask, out.events
+        info = {"alive": out.alive, "action_mask": out.action_mask, "events": out.events}
         if self.single_image_space is not None:
             info["image"] = np.concatenate(self._each_shard(lambda one, _: one.images(one.game.every_game)))
             info["terminal_image"] = info["image"][:0].copy()
@@ -431,12 +412,6 @@ def _no_endings(agents: int, features: int, choices: int, state_features: int) -
         "winner": np.zeros(0, np.int64),
         "reason": _REASONS[:0],
     }
-
-
-@cache
-def _pool(process: int, workers: int) -> ThreadPoolExecutor:
-    """Return the thread pool of a process. Threads do not survive a fork, so each has its own."""
-    return ThreadPoolExecutor(workers)
 
 
 def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:

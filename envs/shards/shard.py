@@ -22,6 +22,7 @@ from ...games.recording import Recorder, name_players
 from ...predictors.protocol import Predictor
 from ...rounds.types import Player, Round
 from ...senses import TeamView
+from ..results import Results
 from .beliefs import CheatingOracle, TrueBelief
 from .discrete import DiscreteActions
 from .history import History
@@ -29,18 +30,7 @@ from .images import SHAPE, ImageTables, belief_shades, draw_team, make_image_tab
 from .players import Players
 
 Seeds = Sequence[np.random.SeedSequence]
-PLAYING, TERMINATED, TRUNCATED = range(3)
 ABANDONED = np.iinfo(np.int64).max - 1  # a step count at which a round ends with its next step, unrecorded
-
-
-class Results(NamedTuple):
-    """The arrays that a step fills, each with a leading game axis."""
-
-    observation: np.ndarray
-    mask: np.ndarray
-    reward: np.ndarray
-    events: np.ndarray
-    status: np.ndarray  # PLAYING, TERMINATED or TRUNCATED
 
 
 class Endings(NamedTuple):
@@ -101,6 +91,7 @@ class Shard(Lineup):
         self.max_steps = max_steps or np.iinfo(np.int64).max
         self.recorder = Recorder(game) if record else None
         self.round_steps = np.zeros(game.games, np.int64)
+        self._ended = np.zeros(game.games, np.int64)
         self.bot_policies: list[PassiveBot] = []
         self.image_slots = np.zeros(0, np.int64)  # the players who observe images
         self.seeds: Seeds = []
@@ -193,10 +184,29 @@ class Shard(Lineup):
         if self.recorder:
             self.recorder.record(game.every_game)
         state = game.state
+        scores = out.reward, out.events, out.terminated, out.truncated, self._ended
         ended = _score_step(
-            state.tally, state.outcome, game.reward_weights, self.round_steps, self.max_steps, *out[2:]
+            state.tally, state.outcome, game.reward_weights, self.round_steps, self.max_steps, *scores
         )
-        return self._endings(np.flatnonzero(out.status)) if ended else None
+        return self._endings(self._ended[:ended].copy()) if ended else None
+
+    def step(self, actions: np.ndarray, out: Results, autoreset: bool) -> Endings | None:
+        """Act, play, begin new rounds, sense, believe and observe, into `out`."""
+        endings = self.play(actions, out)
+        if endings and not autoreset:
+            out.observation[:], out.action_mask[:] = endings.observation, endings.mask
+        else:
+            if endings:
+                self.restart(endings.games)
+            self.observe(out.observation, out.action_mask)
+        out.alive[:] = self.game.state.scene.players["alive"]
+        return endings
+
+    def reset(self, out: Results) -> None:
+        self.restart(self.game.every_game)
+        self.observe(out.observation, out.action_mask)
+        out.alive[:] = self.game.state.scene.players["alive"]
+        out.reward[:] = out.events[:] = out.terminated[:] = out.truncated[:] = 0
 
     def _note_decisions(self, chosen: np.ndarray, given: np.ndarray, actions: np.ndarray) -> None:
         chosen["action"], choices = actions, chosen["choice"]
@@ -294,20 +304,22 @@ def _score_step(
     max_steps: int,
     reward: np.ndarray,
     events: np.ndarray,
-    status: np.ndarray,
-) -> bool:
-    """Fill `reward`, `events` and `status` from the step's tallies. Returns whether any round ended."""
-    ended = False
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    ended: np.ndarray,
+) -> int:
+    """Fill the last five from the step's tallies. Returns how many games are listed in `ended`."""
+    count = 0
     for game in range(len(outcome)):
+        round_steps[game] += 1
+        done, over = outcome[game].done, round_steps[game] >= max_steps
         for player in range(tally.shape[1]):
             total = np.float32(0.0)
             for term in range(len(weights)):
                 events[game, player, term] = tally[game, player, term]
                 total += weights[term] * tally[game, player, term]
-            reward[game, player] = total
-        round_steps[game] += 1
-        status[game] = (
-            TERMINATED if outcome[game].done else TRUNCATED if round_steps[game] >= max_steps else PLAYING
-        )
-        ended |= status[game] != PLAYING
-    return ended
+            reward[game, player], terminated[game, player] = total, done
+            truncated[game, player] = over and not done
+        ended[count] = game
+        count += done or over
+    return count

@@ -105,14 +105,16 @@ class Defuse(Game):
         return self.state.gear["potential"].copy()
 
     def objective_state(self, games: np.ndarray) -> np.ndarray:
-        now, frame = self.state.scene.round[games], self.tables.frame
-        planted = now["bomb_state"] == PLANTED
         out = np.empty((len(games), 8), np.float32)
-        out[:, 0] = ~planted * (1 - now["time"] / self.rules.round_seconds)
-        out[:, 1] = planted * (1 - (now["time"] - now["planted_at"]) / self.rules.fuse_seconds)
-        out[:, 2], out[:, 3] = planted, now["bomb_state"] == DROPPED
-        out[:, 4] = self.state.gear["work"][games].max(axis=1) / self.rules.defuse_seconds
-        out[:, 5:] = (self.game_map.centers[now["bomb_cell"]] - frame[0]) * frame[1]
+        _put_objective(
+            self.state.scene.round,
+            self.state.gear,
+            self.world.rules,
+            self.game_map.centers,
+            self.tables.frame,
+            games,
+            out,
+        )
         return out
 
     def scenery(self, game: int, side: int | None = None) -> dict[str, Any]:
@@ -147,6 +149,27 @@ def play_step(state: State, actions: np.ndarray, world: World, sites: Sites, cue
             put_potentials(state, game, world.ground, sites, rules)
             for index in range(state.gear.shape[1]):
                 state.tally[game, index, PROGRESS] += state.gear[game, index].potential
+
+
+@kernel
+def _put_objective(
+    rounds: np.ndarray,
+    gear: np.ndarray,
+    rules: np.ndarray,
+    centers: np.ndarray,
+    frame: np.ndarray,
+    games: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for k, game in enumerate(games):
+        now, planted, work = rounds[game], rounds[game].bomb_state == PLANTED, f32(0.0)
+        for player in gear[game]:
+            work = max(work, player.work)
+        out[k, 0] = 0.0 if planted else 1 - now.time / rules[0].round_seconds
+        out[k, 1] = 1 - (now.time - now.planted_at) / rules[0].fuse_seconds if planted else 0.0
+        out[k, 2], out[k, 3], out[k, 4] = planted, now.bomb_state == DROPPED, work / rules[0].defuse_seconds
+        for axis in range(3):
+            out[k, 5 + axis] = (centers[now.bomb_cell, axis] - frame[0, axis]) * frame[1, axis]
 
 
 @kernel

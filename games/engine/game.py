@@ -40,7 +40,7 @@ from .combat import resolve_fire
 from .grenades import blast_and_burn, land_grenades, throw_grenades
 from .movement import move_players
 from .observation import COMMON
-from .points import make_observation_tables
+from .points import make_observation_tables, unit
 from .rules import CommonRules
 from .state import SNIPER, TALLIES, State, empty_state
 from .terms import Arms, make_arms
@@ -165,9 +165,8 @@ class Game(ABC):
         """
         own = self.objective_state(games)
         out = np.empty((len(games), len(self.agents) * len(PLAYER_STATE) + own.shape[1]), np.float32)
-        _put_players(self.state.scene.players, self.tables.frame, self.rules.physics.top_speed, games, out)
-        out[:, len(self.agents) * len(PLAYER_STATE) :] = own
-        return np.clip(out, -1.0, 1.0, out=out)
+        _put_state(self.state.scene.players, self.tables.frame, self.rules.physics.top_speed, games, own, out)
+        return out
 
     @abstractmethod
     def objective_state(self, games: np.ndarray) -> np.ndarray:
@@ -235,8 +234,13 @@ def in_range(actions: np.ndarray) -> bool:
 
 
 @kernel
-def _put_players(
-    players: np.ndarray, frame: np.ndarray, top_speed: float, games: np.ndarray, out: np.ndarray
+def _put_state(
+    players: np.ndarray,
+    frame: np.ndarray,
+    top_speed: float,
+    games: np.ndarray,
+    own: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for k, game in enumerate(games):
         for index in range(players.shape[1]):
@@ -247,3 +251,7 @@ def _put_players(
             out[k, at + 4], out[k, at + 5] = player.facing_x, player.facing_y
             out[k, at + 6], out[k, at + 7] = player.health / FULL_HEALTH, player.speed / top_speed
             out[k, at + 8] = player.weapon / SNIPER
+        for index in range(own.shape[1]):
+            out[k, players.shape[1] * len(PLAYER_STATE) + index] = own[k, index]
+        for index in range(out.shape[1]):
+            out[k, index] = unit(out[k, index])

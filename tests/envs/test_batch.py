@@ -172,3 +172,53 @@ print(fogstrike.__file__, len(env.step(dict.fromkeys(env.agents, [1] * 7))[0]))
 """
     assert python(code, cwd=tmp_path, env=os.environ | homes) == [str(package / "__init__.py"), "10"]
     assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("options", [{}, {"threads": 2}, {"actions": "discrete"}], ids=str)
+def test_buffers_of_ones_own_get_what_new_arrays_would(options):
+    def by_name(observation, reward, terminated, truncated, info):
+        return {
+            **{
+                "observation": observation,
+                "reward": reward,
+                "terminated": terminated,
+                "truncated": truncated,
+            },
+            **{name: info[name] for name in ("alive", "action_mask", "events")},
+        }
+
+    usual, buffered = (defuse_v0.batch_env(3, "tiny", "uniform", max_steps=4, **options) for _ in range(2))
+    first, space = usual.reset(seed=0)[0], usual.single_action_space
+    room = np.full_like(first, np.nan)
+    assert buffered.reset(seed=0, out={"observation": room})[0] is room
+    assert_equal(room, first)
+    sizes = space.nvec if space.shape else space.n
+    actions = np.random.default_rng(0).integers(sizes, size=(9, 3, 10, *space.shape))
+    steps = [by_name(*usual.step(one)) for one in actions]
+    expected = {name: np.array([step[name] for step in steps]) for name in steps[0]}
+    rollout = {name: np.ones_like(column) for name, column in expected.items()}
+    for step, chosen in enumerate(actions):
+        out = {name: column[step] for name, column in rollout.items()}
+        assert all(array is out[name] for name, array in by_name(*buffered.step(chosen, out)).items())
+    assert_equal(rollout, expected)
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [
+        ({"reward": np.zeros((2, 10))}, "float64 of shape .* must be a numpy array, float32"),
+        ({"reward": np.zeros((3, 10), np.float32)}, r"shape \(2, 10\)"),
+        ({"alive": np.zeros((10, 2), bool).T}, "writable and contiguous"),
+        ({"alive": np.frombuffer(bytes(20), bool).reshape(2, 10)}, "writable and contiguous"),
+        ({"alive": [[True] * 10] * 2}, "is a list"),
+        ({"obs": np.zeros(1)}, "some of these names: observation"),
+        (np.zeros(1), "must be a dict"),
+    ],
+)
+def test_a_buffer_that_does_not_fit_is_refused_before_anything_is_played(out, message):
+    env = defuse_v0.batch_env(2, "tiny")
+    env.reset(seed=0)
+    before = env.state()
+    with pytest.raises(InputError, match=message):
+        env.step(np.ones((2, 10, len(SIZES)), int), out)
+    assert_equal(env.state(), before)
