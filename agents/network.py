@@ -13,12 +13,15 @@ import numpy as np
 
 from .._base.compiled import f32, kernel, part, u32
 from .._base.errors import InputError
+from .._base.intrinsics import accessors, aligned, lowest_bit, nonzero_lanes
 from .._base.streams import quantile_index, uniform
 
 NEVER = -1e4  # the logit of a choice that is masked
 BIAS = ("bias", 0)
 DAMAGED = "The bot's network is damaged. Copy it or train it again."
 OTHER_LAYERS = "The bot's network is damaged, or has the layers of another fogstrike. Copy it, or upgrade."
+LANES, WORD = 32, 64  # units that are summed side by side, and signals that are tested for 0 at once
+(load, store, splat), load_word = accessors(LANES), accessors(WORD)[0]
 Names = Mapping[str, Sequence[Any]]  # of the units of each signal
 
 
@@ -36,10 +39,9 @@ class Executor(NamedTuple):
     """One thread's workspace for `run_layers`."""
 
     signals: np.ndarray  # the network's inputs, in order, and then each layer's outputs
-    sources: np.ndarray  # (layers, inputs) where in `signals` each layer's inputs lie
-    starts: np.ndarray  # (layers,) and where its outputs begin
+    sources: np.ndarray  # (layers, most, 2) where each layer's inputs begin, and how many: a WORD at most
+    starts: np.ndarray  # (layers,) where its outputs begin
     floors: np.ndarray  # (layers,) 0 for a ReLU, and else minus infinity
-    live: np.ndarray  # scratch
 
 
 class Network:
@@ -85,7 +87,7 @@ class Network:
             columns = [now[name].index(unit) for unit in then.get(name, ())]
             if np.shape(arrays[name]) != (len(rows), len(columns)) or not columns:
                 raise InputError(DAMAGED)
-            matched[name] = weights = np.zeros((len(places), len(now[name])), np.float32)
+            matched[name] = weights = aligned(np.zeros((len(places), len(now[name])), np.float32))
             weights[-1] = layer.absent
             weights[np.ix_(rows, columns)] = arrays[name]
         return matched
@@ -95,12 +97,14 @@ class Network:
         sizes = [*map(len, self.inputs.values()), *(weights.shape[1] for weights in layers)]
         starts = np.cumsum(sizes) - sizes
         spans = dict(zip([*self.inputs, *self.layers], map(range, starts, starts + sizes), strict=True))
-        sources = np.zeros((len(layers), max(map(len, layers))), np.uint32)
-        for own, name in zip(sources, self.layers, strict=True):
-            places = [place for _, place in self.rows(name, spans)]
-            own[: len(places)] = places
+        sources = np.zeros((len(layers), sum(len(span[::WORD]) for span in spans.values()), 2), np.uint32)
+        for own, layer in zip(sources, self.layers.values(), strict=True):
+            runs = [
+                (at, min(spans[one].stop - at, WORD)) for one in layer.inputs for at in spans[one][::WORD]
+            ]
+            own[: len(runs)] = runs
         floors = np.array([-math.inf if layer.outputs else 0 for layer in self.layers.values()], np.float32)
-        return Executor(np.zeros(sum(sizes), "f4"), sources, starts[-len(layers) :], floors, sources[0] * 0)
+        return Executor(np.zeros(sum(sizes) + WORD, "f4"), sources, starts[-len(layers) :], floors)
 
 
 @kernel
@@ -108,35 +112,51 @@ def run_layers(layers: tuple[np.ndarray, ...], executor: Executor, first: int) -
     """Run the layers from `first` to the next that is not hidden. Returns where its outputs begin."""
     for index in range(first, len(layers)):
         out = executor.signals[executor.starts[index] :]
-        _multiply(layers[index], executor.signals, executor.sources[index], out, executor.live)
+        _multiply(layers[index], executor.signals, executor.sources[index], out)
+        floor = executor.floors[index]
         for unit in range(layers[index].shape[1]):
-            out[unit] = max(out[unit], executor.floors[index])
-        if executor.floors[index] < 0:
+            out[unit] = max(out[unit], floor)
+        if floor < 0:
             break
     return executor.starts[index]
 
 
 @part
-def _multiply(
-    w: np.ndarray, signals: np.ndarray, sources: np.ndarray, out: np.ndarray, live: np.ndarray
-) -> None:
-    """out = [signals[sources], 1] @ w. Most signals are 0, and the others go four at a time."""
-    inputs, units, count = len(w) - 1, w.shape[1], 0
-    for row in range(inputs):
-        live[count] = row
-        count += signals[sources[row]] != 0
+def _multiply(w: np.ndarray, signals: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
+    """out = [the signals that `sources` lists, 1] @ w."""
+    units = w.shape[1]
+    if units >= LANES:
+        for first in range(0, units, 2 * LANES):  # the last blocks overlap those before
+            low, high = u32(min(first, units - LANES)), u32(min(first + LANES, units - LANES))
+            _multiply_blocks(w, signals, sources, low, high, out)
+        return
     for unit in range(units):
-        out[unit] = w[inputs, unit]
-    for at in range(0, count - 3, 4):
-        i, j, k, m = live[u32(at)], live[u32(at + 1)], live[u32(at + 2)], live[u32(at + 3)]
-        a, b, c, d = signals[sources[i]], signals[sources[j]], signals[sources[k]], signals[sources[m]]
-        p, q, r, s = w[i], w[j], w[k], w[m]
-        for unit in range(units):
-            out[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
-    for at in range(count - count % 4, count):
-        a, p = signals[sources[live[at]]], w[live[at]]
-        for unit in range(units):
-            out[unit] += a * p[unit]
+        total, row = w[-1, unit], 0
+        for start, count in sources:
+            for index in range(count):
+                total += signals[start + index] * w[row + index, unit]
+            row += count
+        out[unit] = total
+
+
+@part
+def _multiply_blocks(
+    w: np.ndarray, signals: np.ndarray, sources: np.ndarray, low: int, high: int, out: np.ndarray
+) -> None:
+    """Fill the LANES units from `low`, and those from `high`. Most signals are 0, and are skipped."""
+    lows, highs, row = load(w[-1][low:], 0), load(w[-1][high:], 0), 0
+    for start, count in sources:
+        if not count:
+            break
+        live = nonzero_lanes(load_word(signals[start:], 0)) & ~np.uint64(0) >> np.uint64(WORD - count)
+        while live:
+            index = lowest_bit(live)
+            live &= live - np.uint64(1)
+            signal, weights = splat(signals[u32(start + index)]), w[u32(row + index)]
+            lows, highs = lows + signal * load(weights[low:], 0), highs + signal * load(weights[high:], 0)
+        row += count
+    store(out[low:], 0, lows)
+    store(out[high:], 0, highs)
 
 
 @kernel

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -47,10 +50,42 @@ class Samples(NamedTuple):
 
 def choose_device(name: str) -> str:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    known = ["auto", "cpu", *["cuda"] * bool(gpus), *gpus]
+    known = ["auto", "cpu", *["cuda"] * bool(gpus), *gpus, *["mps"] * torch.backends.mps.is_available()]
     if name not in known:
         raise InputError(f"torch finds no device {name!r} on this machine. Choose from {', '.join(known)}.")
     return name if name != "auto" else "cuda" if gpus else "cpu"
+
+
+def describe_device(device: str) -> str:
+    return f"{device} ({torch.cuda.get_device_name(device)})" if device.startswith("cuda") else device
+
+
+@contextmanager
+def tuned_torch(device: str, workers: int) -> Iterator[Executor | None]:
+    """Sets torch up for small networks, and yields the threads that help, unless one works alone."""
+    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    helpers = ThreadPoolExecutor(workers, initializer=_tune_thread) if workers > 1 else None
+    try:
+        _tune_thread()
+        if device == "cpu":
+            # This hands products to oneDNN, which on AMD's processors takes half of MKL's time. Some others
+            # would then round to bfloat16, and they keep MKL.
+            torch.set_float32_matmul_precision("medium")
+            fine = torch.full((256, 256), 1 + 2**-12)
+            if not torch.equal(fine @ torch.eye(256), fine):
+                torch.set_float32_matmul_precision(precision)
+        yield helpers
+    finally:
+        if helpers:
+            helpers.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+        torch.set_flush_denormal(False)
+        torch.set_float32_matmul_precision(precision)
+
+
+def _tune_thread() -> None:
+    torch.set_num_threads(1)  # torch's own threads would make sums depend on their number
+    torch.set_flush_denormal(True)  # the probabilities of unlikely choices would slow every sum down
 
 
 def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -68,9 +103,10 @@ def all_log_probs(actor: nn.Module, samples: Samples, dropout: float = 0.0) -> t
     `actor` is a `LearnedBot.to_torch()`.
     """
     logits = actor(samples.values, samples.fields, dropout)
-    log_probs = {part: logits[part].log_softmax(dim=1) for part in ORDER}
-    log_probs["direction"] = log_probs["direction"] * samples.moves
-    return torch.cat(list(log_probs.values()), dim=1)
+    # Along a short last axis, a softmax takes several times as long.
+    log_probs = {part: logits[part].T.log_softmax(dim=0) for part in ORDER}
+    log_probs["direction"] = log_probs["direction"] * samples.moves.T
+    return torch.cat(list(log_probs.values())).T
 
 
 def action_log_prob(log_probs: torch.Tensor, samples: Samples) -> torch.Tensor:

@@ -7,14 +7,13 @@ import hashlib
 import json
 import platform
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from .._base.archives import load_arrays, save_arrays
@@ -28,6 +27,7 @@ from ..predictors import MODELS, Predictor
 from ..predictors.specs import mentioned_files
 from . import stages
 from .data import TrainingData
+from .networks import describe_device, tuned_torch
 from .ppo import checkpoints
 from .ppo.learner import Learner
 from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, make_room
@@ -88,16 +88,9 @@ class Run:
 
     def train(self, belief: Any, workers: int = 1, device: str = "cpu") -> LearnedBot:
         """The finished bot. After Ctrl-C, the folder holds the bot so far and a checkpoint."""
-        before = torch.get_num_threads()
-        torch.set_num_threads(1)  # the other cores play, and a second thread would change the sums
-        torch.set_flush_denormal(True)  # the probabilities of unlikely choices would slow every sum down
-        try:
+        with tuned_torch(device, workers) as helpers:
             learner = self._begin(belief, device)
-            with ThreadPoolExecutor(workers) if workers > 1 else nullcontext() as threads:
-                self._learn(learner, threads)
-        finally:
-            torch.set_num_threads(before)
-            torch.set_flush_denormal(False)
+            self._learn(learner, helpers)
         for name, weights in learner.stages.items():
             self.stages[name] = copy.copy(learner.bot)
             self.stages[name].set_weights(weights)
@@ -117,33 +110,32 @@ class Run:
             belief.save(self.folder / BELIEF)
         return learner
 
-    def _learn(self, learner: Learner, threads: Executor | None) -> None:
-        # An interrupt can leave the learner halfway through an update, so its last whole state is kept apart.
-        whole = copy.copy(learner.bot), checkpoints.to_arrays(learner), self.curve
+    def _learn(self, learner: Learner, helpers: Executor | None) -> None:
         due, done = time.monotonic() + CHECKPOINT_SECONDS, len(self.curve)
-        self._save(*whole)
+        self._save(learner)
         try:
             with closing(SummaryWriter(self.folder / LOGS, purge_step=done + 1)) as log:
-                updates = stages.go_on(learner, self.data, done, threads)
+                updates = stages.go_on(learner, self.data, done, helpers)
                 for figures in progress(updates, "PPO updates", self.settings.updates - done):
-                    whole = copy.copy(learner.bot), checkpoints.to_arrays(learner), [*whole[2], figures]
-                    _log(log, figures, len(whole[2]))
+                    self.curve.append(figures)
+                    _log(log, figures, len(self.curve))
                     if time.monotonic() >= due:
-                        self._save(*whole)
+                        self._save(learner)
                         due = time.monotonic() + CHECKPOINT_SECONDS
         except KeyboardInterrupt:
-            self._save(*whole)
+            # Halfway through an update is as good a state to go on from, once the optimisers have theirs.
+            if len(self.curve) > done:
+                self._save(learner)
             say(f"Stopped at update {len(self.curve)}. {self.folder / BOT} plays; run again to resume.")
             raise
-        self._save(*whole)
-        learner.bot.training = whole[0].training
+        self._save(learner)
 
-    def _save(self, bot: LearnedBot, arrays: dict[str, Any], curve: list[dict[str, Any]]) -> None:
-        self.curve = curve
+    def _save(self, learner: Learner) -> None:
+        bot, curve, arrays = learner.bot, self.curve, checkpoints.to_arrays(learner)
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         decisions = sum(update["decisions"] for update in curve)
         done = {"clone": self.facts, "updates_done": len(curve), "decisions": decisions}
-        bot.training = self.recipe | {"versions": versions} | done
+        bot.training = self.recipe | {"versions": versions, "device": describe_device(learner.device)} | done
         bot.save(self.folder / BOT)
         header = self.recipe | {"clone": self.facts, "curve": curve}
         save_arrays(self.folder / CHECKPOINT, CHECKPOINT, CHECKPOINT_VERSION, header, arrays)

@@ -73,7 +73,7 @@ def study(data: TrainingData, bot: LearnedBot, seed: int, device: str) -> Sample
 
 
 def go_on(
-    learner: Learner, data: TrainingData, done: int, threads: Executor | None
+    learner: Learner, data: TrainingData, done: int, helpers: Executor | None
 ) -> Iterator[dict[str, Any]]:
     """The figures of each update after the first `done`."""
     settings, first = learner.settings, 0
@@ -86,7 +86,7 @@ def go_on(
         own = max(done - first, 0)
         if own < stage.updates:
             seed = int(np.random.SeedSequence([settings.seed, first + own]).generate_state(1)[0])
-            for update, figures in enumerate(learner.learn(data, stage, own, seed, threads), own + 1):
+            for update, figures in enumerate(learner.learn(data, stage, own, seed, helpers), own + 1):
                 if update == stage.updates:
                     learner.end_stage(stage)
                 yield figures

@@ -20,7 +20,16 @@ from ..bot import Seat
 from ..network import OTHER_LAYERS
 from ..player import ObservingBot
 from .inputs import RECORD, InputLayout, Inputs, InputTables, empty_inputs
-from .network import NAMES, NETWORK, Weights, matched_weights, random_weights, version_1_names, without_places
+from .network import (
+    NAMES,
+    NETWORK,
+    Weights,
+    copied_weights,
+    matched_weights,
+    random_weights,
+    version_1_names,
+    without_places,
+)
 from .plans import TEMPOS, Plans, even_plans, read_plan
 from .playing import LearnedPolicy, reread
 
@@ -74,10 +83,7 @@ class LearnedBot(ObservingBot):
 
     def set_weights(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take a copy of `arrays`, which have the names and shapes of `weights`."""
-        weights = matched_weights(arrays, NAMES)
-        if any(new.shape != old.shape for new, old in zip(weights, self.weights, strict=True)):
-            raise InputError("These weights are of another width. Make a new bot for them.")
-        self.weights = weights
+        self.weights = copied_weights(arrays, self.weights)
 
     def to_torch(self) -> TorchNetwork:
         """A copy of the network as a torch module. Its `export()` gives what `set_weights` takes."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._base.bits import has_bit
 from ..._base.compiled import f32, i64, part, u32
+from ..._base.intrinsics import accessors
 from ...games.defuse.game import BOMB_ROUTE, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
@@ -40,6 +41,7 @@ FORESEEN = [
     *fields("?", "touched"),
     ("approach", "f4", (BINS,)),  # how soon opponents would appear from the move's end, by bearing
 ]
+load, store, splat = accessors(DIRECTIONS)  # a whole field at once
 WALL = 95  # of `ViewTables.depth`: about 130 units
 
 # By shape, by kind of choice, and by whole degrees to a point: how near each choice comes to it.
@@ -53,9 +55,7 @@ NEARNESS = np.rint(FULL * np.array(_SHAPES)).astype(np.uint8)
 @part
 def _peak(field: Field, shape: int, kind: int, degrees: float, known: bool) -> None:
     """Fill a field that is greatest at the choice nearest to an angle, or is 0 unless that is `known`."""
-    nearness, scale = NEARNESS[shape, kind, u32(degrees + 720.5) % u32(360)], np.uint8(known)
-    for choice in range(DIRECTIONS):
-        field[choice] = nearness[choice] * scale
+    store(field, 0, load(NEARNESS[shape, kind], u32(degrees + 720.5) % u32(360)) * splat(f32(known)))
 
 
 @part

@@ -47,6 +47,7 @@ _WIDTHS = {
 _STOPS = np.cumsum(list(_WIDTHS.values())).tolist()
 BLOCKS = {name: slice(stop - _WIDTHS[name], stop) for name, stop in zip(_WIDTHS, _STOPS, strict=True)}
 _, SPEED_AT, CUES_AT, FOURIER_AT, CORNERS_AT, SHARES_AT, MASK_AT = (block.start for block in BLOCKS.values())
+COLUMNS, FIELDS = _STOPS[-1], TURN_AT + len(TURN_FIELDS.names)
 # (moves and turns, 2 * HARMONICS, choices): the Fourier features of each choice's angle from the facing.
 _MULTIPLES = np.radians(ANGLES)[:, None] * np.arange(1, HARMONICS + 1)[:, None]
 FOURIER = np.concatenate([np.cos(_MULTIPLES), np.sin(_MULTIPLES)], axis=1).astype(np.float32)
@@ -78,8 +79,7 @@ class Inputs(NamedTuple):
 
 
 def empty_inputs(*shape: int) -> Inputs:
-    by_choice = np.zeros((*shape, TURN_AT + len(TURN_FIELDS.names), DIRECTIONS), np.uint8)
-    return Inputs(np.zeros((*shape, _STOPS[-1]), np.float32), by_choice)
+    return Inputs(np.zeros((*shape, COLUMNS), np.float32), np.zeros((*shape, FIELDS, DIRECTIONS), np.uint8))
 
 
 class InputTables(NamedTuple):

@@ -16,6 +16,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..._base.errors import InputError
+from ..._base.intrinsics import aligned
 from ...games.engine.actions import ACTION_PARTS, CHOICE_NAMES, DIRECTIONS
 from ..network import DAMAGED, NEVER, Layer, Names, Network
 from .features import FEATURES
@@ -69,6 +70,16 @@ def matched_weights(arrays: Mapping[str, np.ndarray], names: Names) -> Weights:
     ):
         raise InputError(DAMAGED)
     return Weights(places, **layers)
+
+
+def copied_weights(arrays: Mapping[str, np.ndarray], like: Weights) -> Weights:
+    """A copy of `arrays`, which have the names and shapes of `like`."""
+    weights = Weights(*(aligned(np.asarray(arrays.get(name, ()), np.float32)) for name in like._fields))
+    if any(new.shape != old.shape for new, old in zip(weights, like, strict=True)):
+        raise InputError("These weights are of another width, or lack a layer. Make a new bot for them.")
+    if not all(np.isfinite(one).all() for one in weights):
+        raise InputError(DAMAGED)
+    return weights
 
 
 def version_1_names(inputs: list[str], arrays: Mapping[str, np.ndarray]) -> Names:

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.compiled import f32, i64, kernel, part, pinned, u32
+from ..._base.buffers import check_buffers
+from ..._base.compiled import i64, kernel, part, pinned
+from ..._base.intrinsics import prefetch_row
 from ...games.engine.actions import DIRECTION, DIRECTIONS, SIZES, SPEED, TURN
 from ...games.engine.reading import ALIVE
 from ...senses.scene import Record
 from ..network import Executor, run_layers, sample_softmax
 from ..perception.memory import forget
 from . import inputs as layout
-from .fields import MOVING, TURNING
+from .fields import MOVING, TURNING, load, splat, store
 from .inputs import FOURIER, FOURIER_AT, HARMONICS, MASK_AT, TRUNK_PARTS, TRUNK_STARTS, Inputs, InputTables
-from .network import FIELD_WEIGHTS_AT, NETWORK, PLACE
+from .network import FIELD_WEIGHTS_AT, NETWORK
 from .plans import Plans, draw_plan
+from .weighing import embed_place, weigh_fields
 
 TRUNK, DIRECTION_HEAD, TURN_HEAD = NETWORK.stages
 Layers = tuple[np.ndarray, ...]
@@ -29,6 +32,8 @@ class LearnedPolicy:
     Attributes:
         inputs: (games, players, ...) what the network took in at the last call; stale for the dead.
         log_chances: (games, players) the log-probabilities of the actions that it then drew.
+
+    Assign arrays of your own to both, such as a step of a rollout, and the next call fills those.
     """
 
     def __init__(self, bot: Any, tables: InputTables, stream: np.ndarray, fresh: np.ndarray) -> None:
@@ -41,9 +46,11 @@ class LearnedPolicy:
         if self.memory.shape != shape:
             self.memory, self.inputs = np.zeros(shape, layout.RECORD), layout.empty_inputs(*shape)
             self.log_chances = np.zeros(shape, np.float32)
+            self._like = [(one.shape, one.dtype) for one in (*self.inputs, self.log_chances)]
+        check_buffers(("values", "fields", "log_chances"), (*self.inputs, self.log_chances), self._like)
         actions = np.zeros((*shape, len(SIZES)), np.int64)
         network = bot.weights.places, bot.weights[1:], self.executor, bot.plans, self.tables
-        state = self.fresh, self.memory, self.stream, self.inputs
+        state = self.fresh, self.memory, self.stream, Inputs(*self.inputs)
         play_learned(rows, *(network + state), actions, self.log_chances)
         return actions
 
@@ -73,8 +80,10 @@ def play_learned(
                 _begin_round(me)
             if row[ALIVE] <= 0:
                 continue
+            prefetch_row(own.values)
+            prefetch_row(own.fields)
             layout.put_situation(row, me, tables, own.values)
-            _embed_place(places, own.values, executor.signals[FOURIER_AT:])
+            embed_place(places, own.values, executor.signals[FOURIER_AT:])
             logits = executor.signals[_run(layers, executor, i64(TRUNK), own.values) :]
             for choice in range(layout.TRUNK_CHOICES):
                 logits[choice] = logits[choice] if own.values[MASK_AT + choice] else -math.inf
@@ -102,35 +111,22 @@ def _begin_round(me: Record) -> None:
 
 
 @part
-def _embed_place(places: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    for index in range(PLACE):
-        out[index] = 0.0
-    for corner in range(layout.CORNERS):
-        place, share = places[u32(values[layout.CORNERS_AT + corner])], values[layout.SHARES_AT + corner]
-        for index in range(PLACE):
-            out[index] += share * place[index]
-
-
-@part
 def _run(layers: Layers, executor: Executor, first: int, values: np.ndarray) -> int:
     for index in range(FOURIER_AT):
         executor.signals[index] = values[index]
     return run_layers(layers, executor, first)
 
 
-@kernel
+@part
 def _add_terms(out: np.ndarray, kind: int, values: np.ndarray, fields: np.ndarray) -> None:
     """Make logits of the first of a head's outputs, by the formula in `network.py`."""
+    logits = load(out, 0) + weigh_fields(out[FIELD_WEIGHTS_AT:], fields)
     for n in range(HARMONICS):  # turn the world's Fourier coefficients into the player's frame
         a, b = out[DIRECTIONS + n], out[DIRECTIONS + HARMONICS + n]
         cosine, sine = values[FOURIER_AT + n], values[FOURIER_AT + HARMONICS + n]
-        a, b = a * cosine + b * sine, b * cosine - a * sine
-        for choice in range(DIRECTIONS):
-            out[choice] += a * FOURIER[kind, n, choice] + b * FOURIER[kind, HARMONICS + n, choice]
-    for field in range(len(fields)):
-        weight = out[FIELD_WEIGHTS_AT + field] * f32(1 / layout.FIELD_UNIT)
-        for choice in range(DIRECTIONS):
-            out[choice] += weight * f32(fields[field, choice])
+        a, b = splat(a * cosine + b * sine), splat(b * cosine - a * sine)
+        logits = logits + (a * load(FOURIER[kind], n) + b * load(FOURIER[kind], HARMONICS + n))
+    store(out, 0, logits)
 
 
 @kernel

@@ -24,7 +24,7 @@ from fogstrike.training.job import _helper
 from fogstrike.training.opponents import check_rivals
 from fogstrike.training.ppo.checkpoints import to_arrays
 from fogstrike.training.ppo.learner import Learner
-from fogstrike.training.ppo.rollouts import Arena
+from fogstrike.training.ppo.rollouts import Pool
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
 
@@ -50,10 +50,9 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
 
     def interrupted(learner, *given):
         states.append(to_arrays(learner))
-        figures = update(learner, *given)
         if len(states) == 3:
             raise KeyboardInterrupt
-        return figures
+        return update(learner, *given)
 
     monkeypatch.setattr(Learner, "update", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -74,6 +73,9 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
     log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [event.step for event in log.Scalars("train/kl")] == [1, 2, 3, 4]
     assert log.Scalars("train/kl")[-1].value > 0  # though the preset has no anchor
+    for name in ("entropy", "approx_kl", "clipped", "explained_variance", "decisions_per_second"):
+        assert len(log.Scalars(f"train/{name}")) == 4
+    assert json.loads((tmp_path / "run.json").read_text())["device"] == "cpu"
 
 
 def test_a_restart_keeps_the_unfinished_run(data, small, tmp_path):
@@ -143,7 +145,9 @@ def test_a_finished_bot_is_reused_only_with_the_same_code_physics_and_files(
 def test_shaping_scales_the_trainers_rewards(data):
     def rewards(shaping):
         shaped = replace(data, rules=Rules(shaping=shaping))
-        return Arena(shaped, LearnedBot(data.game_map, 4), "scripted", 0, 4, 0, 1.0).play(80)[0].rewards
+        bot, settings = LearnedBot(data.game_map, 4), choose_settings("quick", {"games": 4, "steps": 80})
+        pool = Pool(shaped, bot, {"scripted": 1}, settings, np.random.default_rng(0))
+        return pool.begin([], None)().outcomes.rewards
 
     none, once, twice = map(rewards, (0, 1, 2))
     assert not none.any() and once.any()

@@ -72,7 +72,7 @@ class Discriminator(nn.Module):
             nn.Linear(width, 1),
         )
 
-    def forward(self, samples: Samples, noise: float = 0.0) -> torch.Tensor:
+    def forward(self, samples: Samples, noise: torch.Generator | None = None) -> torch.Tensor:
         values, rows = samples.values, torch.arange(len(samples.values), device=samples.values.device)
         direction, turn = (samples.choices[:, part] - int(STARTS[part]) for part in (-2, -1))
         moved = samples.fields[rows, :MOVE_FIELDS, direction] * samples.moves
@@ -80,17 +80,19 @@ class Discriminator(nn.Module):
         choice = functional.embedding_bag(samples.choices, self.choices, mode="sum")
         place = embed_place(values, self.places)
         hidden = torch.cat([samples.features, values[:, BLOCKS["cues"]], chosen, place, choice], dim=1)
-        if noise:
-            hidden = hidden + (torch.rand_like(hidden) - 0.5) * (noise * 12**0.5)
+        if noise is not None:
+            hidden = hidden + torch.empty_like(hidden).uniform_(
+                -NOISE * 3**0.5, NOISE * 3**0.5, generator=noise
+            )
         # A unit has few inputs, so their weights count for more.
         for layer, mask in ((self.first, self.first_mask), (self.second, self.second_mask)):
             hidden = functional.linear(hidden, 3 * layer.weight * mask, layer.bias).relu_()
         return self.last(hidden)[:, 0]
 
-    def loss(self, people: Samples, bots: Samples) -> torch.Tensor:
-        return (
-            functional.softplus(-self(people, NOISE)).mean() + functional.softplus(self(bots, NOISE)).mean()
-        ) / 2
+    def loss(self, samples: Samples, human: bool, seed: int) -> torch.Tensor:
+        """The half of the loss that is of people's steps, or of bots'. `seed` draws the noise."""
+        logits = self(samples, torch.Generator(samples.values.device).manual_seed(seed))
+        return functional.softplus(-logits if human else logits).mean() / 2
 
     def reward(self, samples: Samples) -> torch.Tensor:
         return self(samples).clamp(-LIMIT, LIMIT)

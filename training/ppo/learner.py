@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -11,19 +12,18 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..._base.threads import share_jobs
 from ...agents import LearnedBot
 from ..data import TrainingData
 from ..networks import LAYOUT, Samples, action_log_prob, all_log_probs, kl_divergence, mlp
-from ..settings import PAST, SELF, SIDES, Settings
-from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, advantages, privileged_features
+from ..settings import PAST, SELF, Settings
+from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, advantages
 from .imitation import Discriminator
 from .rollouts import Pool, Rollout
 
 CLIP_RANGE, MAX_GRAD_NORM = 0.2, 1.0
-WARM_UP, LAST_RATE = (
-    5,
-    0.05,
-)  # updates; and the share of the first learning rate that is left at a stage's end
+WARM_UP = 5  # updates
+LAST_RATE = 0.05  # the share of the first learning rate that is left at a stage's end
 CRITIC_LEARNING_RATE = 2e-3
 DISCRIMINATOR_LEARNING_RATE, DISCRIMINATOR_WEIGHT_DECAY = 1e-3, 0.1
 DISCRIMINATOR_STEPS, DISCRIMINATOR_BATCH = 4, 768  # in each update
@@ -33,7 +33,10 @@ IN_LINE, IN_FIGHTS = LAYOUT.features.index("quarry.in_line"), 0.1
 SNAPSHOTS = 8  # of past selves, evenly over a stage
 CRITIC_WIDTH = 96
 RESULT_WEIGHT = 0.5  # against a player's own rewards, which say more of what that player did
-CHUNK = 8192  # rows at a time, without gradients
+# On a CPU, threads share a minibatch in pieces of about this many rows, however many threads there are.
+PIECE = 1024
+ROUND = 32  # rows. oneDNN compiles a product anew for each shape, so a piece has a multiple of this
+MEANS = ("value_loss", "clipped", "approx_kl", "entropy", "kl")
 
 
 Weights = Mapping[str, np.ndarray]
@@ -46,6 +49,22 @@ class Stage(NamedTuple):
     winning: float  # the weight of the game's rewards
     likeness: float  # and of the imitation reward
     anchor: float  # the KL coefficient
+
+
+class Batch(NamedTuple):
+    """A rollout on the device, with a row for each player at each step, whether alive or not."""
+
+    samples: Samples
+    privileged: torch.Tensor
+    log_probs: torch.Tensor
+
+
+class Targets(NamedTuple):
+    """What some of a batch's `rows` are to learn."""
+
+    rows: torch.Tensor
+    advantages: torch.Tensor  # less their mean
+    returns: torch.Tensor
 
 
 class Learner(nn.Module):
@@ -73,6 +92,7 @@ class Learner(nn.Module):
             fused=True,
         )
         self.optimizers = {"actor_critic": self.optimizer, "discriminator": self.discriminator_optimizer}
+        self.helpers: Executor | None = None
         self.past: list[Weights] = [self.actor.export()]
         self.stages: dict[str, Weights] = {}  # the bot after each that is done
 
@@ -82,117 +102,175 @@ class Learner(nn.Module):
         self.anchor.load_state_dict(self.actor.state_dict())
 
     def learn(
-        self, data: TrainingData, stage: Stage, done: int, seed: int, threads: Executor | None
+        self, data: TrainingData, stage: Stage, done: int, seed: int, helpers: Executor | None
     ) -> Iterator[dict[str, Any]]:
         """The updates of a stage from `done` on, each giving its figures.
 
         The next games are played while the last are learned from, so they are one update behind.
         """
-        settings, acting = self.settings, copy.copy(self.bot)
-        pool = Pool(data, acting, stage.pool, settings, np.random.default_rng(seed), threads)
+        settings, acting, self.helpers = self.settings, copy.copy(self.bot), helpers
+        pool = Pool(data, acting, stage.pool, settings, np.random.default_rng(seed), "cuda" in self.device)
+        imitating = (pool.opponents == SELF) | (SELF not in stage.pool)  # as people too played their like
         torch.manual_seed(seed)
-        played = pool.begin(settings.steps, self.past)
+        played, since = pool.begin(self.past, helpers), time.perf_counter()
         for update in range(done, stage.updates):
-            rollouts = played()
+            rollout = played()
             if update + 1 < stage.updates:
-                acting.set_weights(self.bot.weights._asdict())
-                played = pool.begin(settings.steps, self.past)
+                acting.weights = self.bot.weights
+                played = pool.begin(self.past, helpers)
             left = min((update + 1) / WARM_UP, 1.0 - (1.0 - LAST_RATE) * update / stage.updates)
             self.optimizer.param_groups[0]["lr"] = settings.rate * left
-            figures = self.update(rollouts, stage)
+            figures = self.update(rollout, stage, imitating)
             self.bot.set_weights(self.actor.export())
             if PAST in stage.pool and (update + 1) % -(-stage.updates // SNAPSHOTS) == 0:
-                self.past = [*self.past[1 - SNAPSHOTS :], self.actor.export()]
-            yield {"stage": stage.name, "wins": _wins(rollouts), **figures}
+                self.past = [*self.past[1 - SNAPSHOTS :], self.bot.weights._asdict()]
+            before, since = since, time.perf_counter()
+            figures["decisions_per_second"] = figures["decisions"] / (since - before)
+            yield {"stage": stage.name, "wins": pool.wins(rollout.outcomes), **figures}
 
-    def update(self, rollouts: Sequence[Rollout], stage: Stage) -> dict[str, float]:
-        """One PPO update. With the probability ratio r and the advantage A, each minibatch minimises
+    def update(self, rollout: Rollout, stage: Stage, imitating: np.ndarray) -> dict[str, float]:
+        """One PPO update, and its figures. The teams that are `imitating` train the discriminator."""
+        settings, alive = self.settings, rollout.outcomes.alive
+        columns = (*rollout.inputs, rollout.choices, rollout.privileged, rollout.log_probs)
+        *taken, privileged, log_probs = (self._tensor(one).flatten(0, 2) for one in columns)
+        batch, figures = Batch(Samples(*taken), privileged, log_probs), {}
+        rows, decisions = self._tensor(np.flatnonzero(alive)), int(np.count_nonzero(alive[:-1]))
 
-        (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A) + (V - return)^2.
-        """
-        settings, device = self.settings, self.device
-        parts = [Samples.of(one.inputs, one.actions, device) for one in rollouts]
-        samples = Samples(*map(torch.cat, zip(*parts, strict=True)))
-        critic_inputs = torch.cat(
-            [samples.features, torch.cat([privileged_features(one, device) for one in rollouts])], dim=1
-        )
-        old_log_probs = self._tensor(np.concatenate([one.log_probs for one in rollouts]))
-        played = self._rows(rollouts, lambda one: np.nonzero(one.alive)[0] < len(one.ended))
-
-        figures, likeness = {}, torch.zeros_like(old_log_probs)
+        likeness = torch.zeros(len(rows))
         if stage.likeness and self.people:
-            figures["discriminator_loss"] = self._train_discriminator(rollouts, samples, self.people, stage)
-            with torch.no_grad():
-                chunks = zip(*(part.split(CHUNK) for part in samples), strict=True)
-                likeness = torch.cat([self.discriminator.reward(Samples(*chunk)) for chunk in chunks])
+            ours = self._tensor(np.flatnonzero(alive & imitating[:, None]))
+            figures["discriminator_loss"] = self._train_discriminator(batch.samples, ours, self.people)
+            likeness = self._by_pieces(lambda some: self.discriminator.reward(batch.samples.take(some)), rows)
             likeness = (likeness - likeness.mean()) * LIKENESS_SCALE  # or it would pay to die, or to hide
-            likeness *= 1 - stage.winning * (1 - IN_FIGHTS) * samples.features[:, IN_LINE]
-        with torch.no_grad():
-            values = torch.cat([self.critic(chunk) for chunk in critic_inputs.split(CHUNK)])
-        estimates = advantages(
-            rollouts, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
+            likeness *= 1 - stage.winning * (1 - IN_FIGHTS) * batch.samples.features[:, IN_LINE][rows]
+        values = self._by_pieces(
+            lambda some: self._values(batch.samples.features.index_select(0, some), batch, some), rows
         )
-        by_reward, returns = map(self._tensor, estimates)
-        advantage = by_reward @ by_reward.new_tensor(
+        estimates = advantages(
+            rollout.outcomes, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
+        )
+        by_reward, returns = (self._tensor(one[:decisions]) for one in estimates)
+        weights = returns.new_tensor(
             [stage.winning * RESULT_WEIGHT, stage.winning, stage.likeness / LIKENESS_SCALE]
         )
-        advantage, std = advantage - advantage[played].mean(), advantage[played].std() + 1e-6
-
-        for _ in range(settings.epochs):
-            shuffled = played[torch.randperm(len(played)).to(device)]
-            for rows in shuffled.tensor_split(max(len(played) // settings.batch, 1)):
-                batch, batch_advantage = samples.take(rows), advantage[rows]
-                log_probs = all_log_probs(self.actor, batch)
-                ratio = (action_log_prob(log_probs, batch) - old_log_probs[rows]).clamp(max=2.0).exp()
-                clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
-                surrogate = torch.minimum(ratio * batch_advantage, clipped * batch_advantage).mean()
-                kl = self._kl(log_probs, batch) if stage.anchor else 0.0
-                value_loss = (self.critic(critic_inputs[rows]) - returns[rows]).square().mean()
-                loss = (stage.anchor * kl - surrogate) / std + value_loss
-
-                self.optimizer.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(self.actor.parameters(), MAX_GRAD_NORM, foreach=True)
-                self.optimizer.step()
-        return figures | {  # of the last minibatch
-            "kl": self._kl(log_probs, batch).item(),
-            "value_loss": value_loss.item(),
-            "clipped": ((ratio - 1).abs() > CLIP_RANGE).float().mean().item(),
-            "decisions": len(played),
-        }
-
-    def _kl(self, log_probs: torch.Tensor, batch: Samples) -> torch.Tensor:
-        return kl_divergence(log_probs, all_log_probs(self.anchor, batch)).mean()
-
-    def _train_discriminator(
-        self, rollouts: Sequence[Rollout], samples: Samples, people: Samples, stage: Stage
-    ) -> float:
-        """Train it to tell logged steps from the bot's self-play, as people too played their like."""
-        rows = self._rows(
-            rollouts, lambda one: np.full(len(one.actions), one.opponent == SELF or SELF not in stage.pool)
+        advantage, expected = by_reward @ weights, returns @ weights
+        unexplained = (expected - values[:decisions] @ weights).var() / (expected.var() + 1e-12)
+        targets, std = (
+            Targets(rows[:decisions], advantage - advantage.mean(), returns),
+            advantage.std() + 1e-6,
         )
+
+        count, pieces = max(decisions // settings.batch, 1), self._pieces(min(decisions, settings.batch))
+        minibatches = [
+            one
+            for _ in range(settings.epochs)
+            for one in _evenly(torch.randperm(decisions).to(self.device), count * pieces).chunk(count)
+        ]
+        means = torch.stack(
+            [
+                self._step(batch, targets, one, stage.anchor, std, one is minibatches[-1])
+                for one in minibatches
+            ]
+        )
+        figures |= dict(zip(MEANS, means.nanmean(dim=0).tolist(), strict=True))
+        return figures | {"explained_variance": 1 - unexplained.item(), "decisions": decisions}
+
+    def _step(
+        self,
+        batch: Batch,
+        targets: Targets,
+        chosen: torch.Tensor,
+        anchor: float,
+        std: torch.Tensor,
+        last: bool,
+    ) -> torch.Tensor:
+        """Learn from one minibatch, (pieces, rows) of `targets`, and give its MEANS.
+
+        With the probability ratio r, it minimises
+
+            (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A) + (V - return)^2.
+
+        If that coefficient is 0, only the `last` minibatch pays for measuring the divergence.
+        """
+
+        def loss(piece: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+            rows, advantage, returns = (one.index_select(0, piece) for one in targets)
+            samples = batch.samples.take(rows)
+            log_probs = all_log_probs(self.actor, samples)
+            log_ratio = (action_log_prob(log_probs, samples) - batch.log_probs[rows]).clamp(max=2.0)
+            ratio = log_ratio.exp()
+            clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
+            surrogate = torch.minimum(ratio * advantage, clipped * advantage).sum()
+            errors = (self._values(samples.features, batch, rows) - returns).square().sum() / returns.shape[1]
+            kl = errors.new_full((), torch.nan)
+            if anchor or last:
+                kl = kl_divergence(log_probs, all_log_probs(self.anchor, samples)).sum()
+            total = (anchor * kl - surrogate if anchor else -surrogate) / std + errors
+            with torch.no_grad():
+                moved, entropy = (ratio - 1 - log_ratio).sum(), -(log_probs.exp() * log_probs).sum()
+                sums = torch.stack([errors, (clipped != ratio).sum(), moved, entropy, kl])
+            return total / chosen.numel(), sums / chosen.numel()
+
+        means = self._put_gradients(self.optimizer, loss, chosen)
+        nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], MAX_GRAD_NORM, foreach=True)
+        self.optimizer.step()
+        return means
+
+    def _train_discriminator(self, samples: Samples, rows: torch.Tensor, people: Samples) -> float:
+        """Train it to tell logged steps from these `rows` of the bot's."""
+
+        def loss(half: tuple[Samples, torch.Tensor, int]) -> tuple[torch.Tensor, torch.Tensor]:
+            source, chosen, seed = half
+            own = self.discriminator.loss(source.take(chosen), source is people, seed)
+            return own, own.detach()
+
+        losses = []
         for _ in range(DISCRIMINATOR_STEPS):
             theirs, ours = (
                 torch.randint(count, (DISCRIMINATOR_BATCH,)).to(self.device)
                 for count in (len(people.values), len(rows))
             )
-            loss = self.discriminator.loss(people.take(theirs), samples.take(rows[ours]))
-            self.discriminator_optimizer.zero_grad()
-            loss.backward()
+            halves = zip(
+                (people, samples), (theirs, rows[ours]), torch.randint(2**62, (2,)).tolist(), strict=True
+            )
+            losses.append(self._put_gradients(self.discriminator_optimizer, loss, halves))
             self.discriminator_optimizer.step()
-        return loss.item()
+        return torch.stack(losses).mean().item()
 
-    def _rows(self, rollouts: Sequence[Rollout], chosen: Callable[[Rollout], np.ndarray]) -> torch.Tensor:
-        return self._tensor(np.flatnonzero(np.concatenate([chosen(one) for one in rollouts])))
+    def _put_gradients(
+        self,
+        optimizer: torch.optim.Optimizer,
+        loss: Callable[[Any], tuple[torch.Tensor, torch.Tensor]],
+        pieces: Iterable[Any],
+    ) -> torch.Tensor:
+        """`loss` gives a piece's loss and figures. Each is summed in order, whichever thread did a piece."""
+        parameters = [one for group in optimizer.param_groups for one in group["params"]]
+
+        def differentiate(piece: Any) -> tuple[torch.Tensor, ...]:
+            own, figures = loss(piece)
+            return figures, *(one.contiguous() for one in torch.autograd.grad(own, parameters))
+
+        by_piece = share_jobs(differentiate, pieces, self.helpers)
+        figures, *gradients = (sum(others, first) for first, *others in zip(*by_piece, strict=True))
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient
+        return figures
+
+    def _values(self, features: torch.Tensor, batch: Batch, rows: torch.Tensor) -> torch.Tensor:
+        return self.critic(torch.cat([features, batch.privileged.index_select(0, rows)], dim=1))
+
+    def _by_pieces(self, compute: Callable[[torch.Tensor], torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
+        pieces = _evenly(rows, self._pieces(len(rows)))
+        return torch.cat(share_jobs(torch.no_grad()(compute), pieces, self.helpers))[: len(rows)]
+
+    def _pieces(self, rows: int) -> int:
+        return max(rows // PIECE, 1) if self.device == "cpu" else 1
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.from_numpy(array).to(self.device, non_blocking="cuda" in self.device)
 
 
-def _wins(rollouts: Sequence[Rollout]) -> dict[str, list[int]]:
-    """Rounds won and played, by "opponent/side"."""
-    wins: dict[str, list[int]] = {}
-    for one in rollouts:
-        tally = wins.setdefault(f"{one.opponent}/{SIDES[one.side]}", [0, 0])
-        tally[:] = tally[0] + int((one.results > 0).sum()), tally[1] + int(one.ended.sum())
-    return wins
+def _evenly(rows: torch.Tensor, pieces: int) -> torch.Tensor:
+    """Split `rows` into equal pieces, (pieces, rows), and fill the last up by repeating the first rows."""
+    size = -(-len(rows) // (pieces * ROUND)) * ROUND
+    return rows[torch.arange(pieces * size, device=rows.device) % len(rows)].view(pieces, size)

@@ -6,14 +6,20 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from ..._base.compiled import kernel
+from ..._base.threads import begin_jobs
 from ...agents import Inputs, LearnedBot
 from ...envs import Logs, defuse_v0
 from ..data import TrainingData
+from ..networks import PARTS, STARTS
 from ..settings import LOGGED, PAST, SELF, SIDES, Settings
+from .critic import PRIVILEGED_FEATURES, VARIATES, Outcomes, put_privileged
 
 ARENA_GAMES = 96  # at most, in the one env that a thread steps
 # What a player is paid for their own deeds, beside the team's result.
@@ -26,21 +32,48 @@ OWN_REWARD = {
 }
 
 
-class Rollout(NamedTuple):
-    """Some steps of the learner's teams on one side, against one opponent, and the step that follows."""
+COLUMNS = np.array(PARTS)
 
-    opponent: str
-    side: int
-    alive: np.ndarray  # (steps + 1, teams, players)
-    states: np.ndarray  # (steps + 1, teams, features) the TRUE ones, for the critic
-    results: np.ndarray  # (steps, teams) 1, -1 or 0
-    rewards: np.ndarray  # (steps, teams, players) their own
-    control_variates: np.ndarray  # (steps, teams, players, 4) as `take_luck` gives them
-    ended: np.ndarray  # (steps, teams)
-    # A row for each of the living, in the order of `alive`.
+
+class Rollout(NamedTuple):
+    """Some steps of all of the learner's teams, and the step that follows: (steps + 1, teams, players, ...).
+
+    Each arena fills its own teams in place. The rows of the dead are stale.
+    """
+
     inputs: Inputs
-    actions: np.ndarray
+    choices: np.ndarray  # as in `Samples`
     log_probs: np.ndarray
+    privileged: np.ndarray  # for the critic, from the TRUE state
+    outcomes: Outcomes
+
+
+def empty_rollout(steps: int, teams: int, like: Inputs, pinned: bool) -> Rollout:
+    """Room for inputs `like` these. From `pinned` memory, a GPU fetches them by itself."""
+    shape = steps + 1, teams, like.values.shape[1]
+
+    def room(dtype: torch.dtype, *axes: int) -> np.ndarray:
+        return torch.zeros(axes, dtype=dtype, pin_memory=pinned).numpy()
+
+    real, flag = partial(room, torch.float32), partial(room, torch.bool)
+    return Rollout(
+        Inputs(real(*shape, *like.values.shape[2:]), room(torch.uint8, *shape, *like.fields.shape[2:])),
+        room(torch.int64, *shape, len(PARTS)),
+        real(*shape),
+        real(*shape, PRIVILEGED_FEATURES),
+        Outcomes(flag(*shape), flag(*shape[:2]), real(*shape[:2]), real(*shape), real(*shape, VARIATES)),
+    )
+
+
+class Track(NamedTuple):
+    """What an arena's env gave and was given, for all agents: (steps + 1, games, ...)."""
+
+    states: np.ndarray
+    alive: np.ndarray
+    actions: np.ndarray
+    events: np.ndarray
+    ended: np.ndarray
+    luck: np.ndarray
 
 
 class Arena:
@@ -54,9 +87,9 @@ class Arena:
         side: int,
         games: int,
         seed: int,
-        progress: float,
+        settings: Settings,
     ) -> None:
-        other = SIDES[1 - side]
+        other, progress = SIDES[1 - side], settings.progress
         self.opponent, self.rival = opponent, copy.copy(bot) if opponent == PAST else bot
         self.learners = [0, 1] if opponent == SELF else [side]
         self.env = defuse_v0.batch_env(
@@ -76,61 +109,76 @@ class Arena:
         self.players = {
             at: one.player(data.game_map, 2 * seed + at, data.rules) for at, one in playing.items()
         }
-        self.actions = np.zeros((games, len(self.env.agents), len(self.env.action_names)), np.int64)
-        observations, info = self.env.reset(seed=seed)
-        self._choose(observations, info["alive"], np.ones(games, bool))
+        self.observations, info = self.env.reset(seed=seed)
+        actions = np.zeros((games, len(self.env.agents), len(self.env.action_names)), np.int64)
+        step = self.env.state(), info["alive"], actions, info["events"], info["alive"], self.env.take_luck()
+        self.track = Track(*(np.repeat(one[None], settings.steps + 1, axis=0) for one in step))
+        self._choose(-1, np.ones(games, bool))
 
-    def _choose(self, observations: np.ndarray, alive: np.ndarray, fresh: np.ndarray) -> None:
-        self.alive = alive
+    def _choose(self, step: int, fresh: np.ndarray) -> None:
         for side, player in self.players.items():
-            self.actions[:, self.teams[side]] = player(observations[:, self.teams[side]], fresh)
-
-    def play(self, steps: int) -> list[Rollout]:
-        env, (games, agents) = self.env, self.alive.shape
-        result, progress = map(env.event_names.index, ("result", "progress"))
-        alive, ended = np.empty((steps + 1, games, agents), bool), np.zeros((steps, games), bool)
-        terms = np.empty((steps, games, agents, len(env.event_names)), np.float32)
-        buffers, states, variates = {side: self._buffers(side, steps) for side in self.learners}, [], []
-        for step in range(steps + 1):
-            alive[step] = self.alive
-            states.append(env.state())
-            for side, columns in buffers.items():
-                self._store(side, columns, int(alive[:step, :, self.teams[side]].sum()))
-            if step < steps:
-                observations, *_, info = env.step(self.actions)
-                terms[step], ended[step, info["ended"]] = env.reward_terms(), True
-                variates.append(env.take_luck())
-                self._choose(observations, info["alive"], ended[step])
-        # The potential is taken back at a round's end, which would pay those who outlive a loss.
-        terms[ended, :, progress] = 0.0
-        own, rollouts = terms.sum(axis=3) - terms[..., result], []
-        for side, columns in buffers.items():
-            team = self.teams[side]
-            values, fields, *chosen = (column[: np.count_nonzero(alive[..., team])] for column in columns)
-            by_step = (
-                alive[..., team],
-                np.array(states),
-                terms[:, :, team.start, result],
-                own[..., team],
-                np.array(variates)[:, :, team],
-                ended,
+            self.track.actions[step, :, self.teams[side]] = player(
+                self.observations[:, self.teams[side]], fresh
             )
-            rollouts.append(Rollout(self.opponent, side, *by_step, Inputs(values, fields), *chosen))
-        return rollouts
 
-    def _latest(self, side: int) -> tuple[np.ndarray, ...]:
-        policy = self.players[side].policy
-        return (*policy.inputs, self.actions[:, self.teams[side]], policy.log_chances)
+    def play(self, rollout: Rollout, first: int) -> None:
+        """Fill the learner's teams of `rollout`, from the team `first` on, side after side."""
+        env, track, games = self.env, self.track, self.env.num_envs
+        firsts = {side: first + games * index for index, side in enumerate(self.learners)}
+        places = [(self.players[side].policy, slice(at, at + games)) for side, at in firsts.items()]
+        columns = (*rollout.inputs, rollout.log_probs)
+        for column in (track.states, track.alive, track.actions):  # the last step has yet to be played
+            column[0] = column[-1]
+        for policy, teams in places:
+            for column, last in zip(columns, (*policy.inputs, policy.log_chances), strict=True):
+                column[0, teams] = last
+        for step in range(1, len(track.states)):
+            played = {"events": track.events[step - 1], "terminated": track.ended[step - 1]}
+            env.step(
+                track.actions[step - 1],
+                {"observation": self.observations, "alive": track.alive[step], **played},
+            )
+            track.states[step], track.luck[step - 1] = env.state(), env.take_luck()
+            for policy, teams in places:
+                *policy.inputs, policy.log_chances = (column[step, teams] for column in columns)
+            self._choose(step, track.ended[step - 1, :, 0])
+        named = env.event_names.index("result"), env.event_names.index("progress")
+        for side, at in firsts.items():
+            _take_in(track, side, env.reward_weights, *named, rollout, at)
 
-    def _buffers(self, side: int, steps: int) -> list[np.ndarray]:
-        latest = self._latest(side)
-        return [np.empty(((steps + 1) * latest[-1].size, *one.shape[2:]), one.dtype) for one in latest]
 
-    def _store(self, side: int, columns: Sequence[np.ndarray], first: int) -> None:
-        rows = np.flatnonzero(self.alive[:, self.teams[side]])
-        for column, latest in zip(columns, self._latest(side), strict=True):
-            flat = latest.reshape(-1, *latest.shape[2:])
-            np.take(flat, rows, axis=0, out=column[first : first + len(rows)], mode="clip")
+@kernel
+def _take_in(
+    track: Track, side: int, weights: np.ndarray, result: int, progress: int, rollout: Rollout, first: int
+) -> None:
+    """Fill all of a side's part of `rollout` that its policy has not."""
+    out, size = rollout.outcomes, rollout.log_probs.shape[2]
+    for step in range(len(track.alive)):
+        for game in range(track.alive.shape[1]):
+            team, ended = first + game, track.ended[step, game, 0]
+            out.ended[step, team] = ended
+            out.results[step, team] = weights[result] * track.events[step, game, side * size, result]
+            for mate in range(size):
+                agent, reward = side * size + mate, 0.0
+                for index, amount in enumerate(track.events[step, game, agent]):
+                    # The potential is taken back at a round's end, which would pay those who outlive a loss.
+                    reward += (
+                        weights[index] * amount * (index != result and not (ended and index == progress))
+                    )
+                out.rewards[step, team, mate], out.alive[step, team, mate] = (
+                    reward,
+                    track.alive[step, game, agent],
+                )
+                for index in range(VARIATES):
+                    out.control_variates[step, team, mate, index] = track.luck[step, game, agent, index]
+                if track.alive[step, game, agent]:
+                    put_privileged(
+                        track.states[step, game], side, mate, size, rollout.privileged[step, team, mate]
+                    )
+                    for index, column in enumerate(COLUMNS):
+                        rollout.choices[step, team, mate, index] = (
+                            STARTS[index] + track.actions[step, game, agent, column]
+                        )
 
 
 def share_out(pool: Mapping[str, float], games: int) -> list[tuple[str, int, int]]:
@@ -145,7 +193,11 @@ def share_out(pool: Mapping[str, float], games: int) -> list[tuple[str, int, int
 
 
 class Pool:
-    """The arenas of a stage. How many `threads` step them changes no result."""
+    """The arenas of a stage. How many threads step them changes no result.
+
+    Attributes:
+        opponents, sides: (teams,) of each of a rollout's teams.
+    """
 
     def __init__(
         self,
@@ -154,23 +206,47 @@ class Pool:
         pool: Mapping[str, float],
         settings: Settings,
         rng: np.random.Generator,
-        threads: Executor | None,
+        pinned: bool = False,
     ) -> None:
         # Seeds this large are none that a bot is judged on.
-        plans = [
-            (*arena, int(rng.integers(2**50, 2**60)), settings.progress)
-            for arena in share_out(pool, settings.games)
+        plans = [(*arena, int(rng.integers(2**50, 2**60))) for arena in share_out(pool, settings.games)]
+        self.arenas, self.rng = [Arena(data, bot, *plan, settings) for plan in plans], rng
+        teams = [
+            [(one.opponent, side) for side in one.learners for _ in range(one.env.num_envs)]
+            for one in self.arenas
         ]
-        self.arenas, self.rng, self.threads = [Arena(data, bot, *plan) for plan in plans], rng, threads
+        self.firsts = np.cumsum([0, *map(len, teams)]).tolist()
+        self.opponents, self.sides = map(np.array, zip(*sum(teams, []), strict=True))
+        like = self.arenas[0].players[self.arenas[0].learners[0]].policy.inputs
+        self._rollouts = cycle(
+            [empty_rollout(settings.steps, self.firsts[-1], like, pinned) for _ in range(2)]
+        )
 
-    def begin(self, steps: int, past: Sequence[Mapping[str, np.ndarray]]) -> Callable[[], list[Rollout]]:
-        """Start playing, against weights drawn from `past`. The function waits for the rollouts."""
+    def begin(
+        self, past: Sequence[Mapping[str, np.ndarray]], helpers: Executor | None
+    ) -> Callable[[], Rollout]:
+        """Start playing, against weights drawn from `past`. The function waits for the rollout.
+
+        Two rollouts take turns, so each lasts until the next but one is begun.
+        """
         for arena in self.arenas:
             if arena.opponent == PAST:
                 arena.rival.set_weights(past[int(self.rng.integers(len(past)))])
-        threads = self.threads
-        waits = [
-            threads.submit(one.play, steps).result if threads else partial(one.play, steps)
+        rollout, jobs = next(self._rollouts), zip(self.arenas, self.firsts, strict=False)
+        finish = begin_jobs(lambda job: job[0].play(rollout, job[1]), jobs, helpers)
+
+        def wait() -> Rollout:
+            finish()
+            return rollout
+
+        return wait
+
+    def wins(self, outcomes: Outcomes) -> dict[str, list[int]]:
+        """Rounds won and played, by "opponent/side"."""
+        won, played = (outcomes.results[:-1] > 0).sum(axis=0), outcomes.ended[:-1].sum(axis=0)
+        teams = {
+            f"{one.opponent}/{SIDES[side]}": (self.opponents == one.opponent) & (self.sides == side)
             for one in self.arenas
-        ]
-        return lambda: [rollout for wait in waits for rollout in wait()]
+            for side in one.learners
+        }
+        return {name: [int(won[own].sum()), int(played[own].sum())] for name, own in teams.items()}
