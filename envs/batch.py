@@ -271,7 +271,8 @@ class BatchEnv:
         self._mask, self._events = out.action_mask, out.events
         info = {"alive": out.alive, "action_mask": out.action_mask, "events": out.events}
         if self.single_image_space is not None:
-            info["image"] = np.concatenate(self._each_shard(lambda one, _: one.images(one.game.every_game)))
+            images = info["image"] = np.zeros((*self._shape, *SHAPE), np.uint8)
+            self._each_shard(lambda shard, span: shard.images(shard.game.every_game, images[span]))
             info["terminal_image"] = info["image"][:0].copy()
         return info | self._no_endings
 

@@ -264,10 +264,10 @@ class Shard(Lineup):
         for bot_policy in self.bot_policies:
             bot_policy.observe(observation, mask)
 
-    def images(self, games: np.ndarray) -> np.ndarray:
-        """Draw image observations, (games, players, *SHAPE). Players outside `image_slots` get black."""
+    def images(self, games: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """Draw images, (games, players, *SHAPE), on the black `out`, for the players in `image_slots`."""
         game = self.game
-        out = np.zeros((len(games), len(game.agents), *SHAPE), np.uint8)
+        out = np.zeros((len(games), len(game.agents), *SHAPE), np.uint8) if out is None else out
         for team, senses, side_belief in zip(game.teams, game.senses, self.beliefs_by_side, strict=True):
             slots = self.image_slots[(team.start <= self.image_slots) & (self.image_slots < team.stop)]
             if len(slots):

@@ -178,12 +178,10 @@ print(fogstrike.__file__, len(env.step(dict.fromkeys(env.agents, [1] * 7))[0]))
 def test_buffers_of_ones_own_get_what_new_arrays_would(options):
     def by_name(observation, reward, terminated, truncated, info):
         return {
-            **{
-                "observation": observation,
-                "reward": reward,
-                "terminated": terminated,
-                "truncated": truncated,
-            },
+            "observation": observation,
+            "reward": reward,
+            "terminated": terminated,
+            "truncated": truncated,
             **{name: info[name] for name in ("alive", "action_mask", "events")},
         }
 

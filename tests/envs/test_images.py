@@ -53,6 +53,19 @@ def test_pixels_show_what_lies_there():
     assert sighted and dead
 
 
+def test_of_stacked_floors_a_pixel_shows_the_nearest_in_height(dust2):
+    env, stacked = defuse_v0.batch_env(1, dust2, images=True), 0
+    image, view = env.reset(seed=0)[1]["image"][0, 5, CHANNELS.index("floor")], env.view("ct")
+    points, z = world_points(view, 0, dust2.cell_size), view.position[0, 0, 2]
+    for pixel, point in np.ndenumerate(points):
+        reach = np.abs(dust2.centers[:, :2] - (point.real, point.imag)).max(axis=1) / dust2.cell_size
+        rises = dust2.centers[reach < 0.499, 2] - z
+        if len(rises):
+            stacked += len(rises) > 1
+            assert image[pixel] == pytest.approx(np.clip(128 + min(rises, key=abs) / 4, 1, 255), abs=0.51)
+    assert stacked > 5
+
+
 def test_images_change_nothing_else_and_the_last_one_is_of_the_ending():
     plain, cut, longer = (
         defuse_v0.batch_env(2, "tiny", images=images, max_steps=steps)
