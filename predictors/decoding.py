@@ -10,17 +10,21 @@ sampled team to the points, then move each point to the median of its players.
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .._base.compiled import inline, kernel
+from .._base.intrinsics import accessors, sum_lanes
 from ..maps import GameMap
 
 SAMPLES = 64
 SWEEPS = 6
 LANDMARKS = 384  # the points move among this many cells, and settle on any cell at the end
+BLOCK = 16  # cells that sampling passes over at once
+load_block = accessors(BLOCK)[0]
 CERTAIN = 0.999  # an opponent this likely to be in one cell is named there
 
 _landmarks: WeakKeyDictionary[GameMap, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
@@ -60,7 +64,8 @@ def decode_team(
         landmarks,
         to_landmark,
         np.empty((shuffles.shape[1], opponents), np.int32),
-        np.empty(len(landmarks), np.uint32),
+        np.empty((shuffles.shape[1], opponents), np.int32),
+        np.empty((opponents, len(landmarks)), np.uint32),
         points,
     )
     return points
@@ -97,12 +102,14 @@ def _decode(
     landmarks: np.ndarray,
     to_landmark: np.ndarray,
     teams: np.ndarray,
+    counted: np.ndarray,
     costs: np.ndarray,
     points: np.ndarray,
 ) -> None:
     for game in range(len(points)):
         known = hidden = 0
-        for row in probabilities[game]:
+        for opponent in range(probabilities.shape[1]):
+            row = probabilities[game, opponent]
             total, likely = _summarise(row)
             if likely >= 0:
                 points[game, known] = likely
@@ -112,9 +119,10 @@ def _decode(
                 hidden += 1
         chosen = points[game, known : known + hidden]
         _sort_teams(teams, hidden)
-        for _ in range(SWEEPS):
+        for sweep in range(SWEEPS):
             for slot in range(hidden):
-                chosen[slot] = _median_landmark(teams, slot, to_landmark, costs)
+                _count_walks(teams, counted, slot, sweep == 0, to_landmark, costs[slot])
+                chosen[slot] = _least(costs[slot])
             if not _match_teams(teams, chosen, to_landmark):
                 break
         for slot in range(hidden):
@@ -142,8 +150,12 @@ def _sample(row: np.ndarray, total: float, shuffle: np.ndarray, teams: np.ndarra
     for quantile in range(len(teams)):
         wanted = (quantile + 0.5) * total / len(teams)
         while below < wanted and cell < len(row) - 1:
-            cell += 1
-            below += row[cell]
+            whole = cell % BLOCK == 0 and cell + BLOCK < len(row)
+            ahead = sum_lanes(load_block(row[1:], cell // BLOCK)) if whole else math.inf
+            if below + ahead < wanted:
+                cell, below = cell + BLOCK, below + ahead
+            else:
+                cell, below = cell + 1, below + row[cell + 1]
         teams[shuffle[quantile], slot] = cell
 
 
@@ -157,19 +169,31 @@ def _sort_teams(teams: np.ndarray, size: int) -> None:
 
 
 @inline
-def _median_landmark(teams: np.ndarray, slot: int, to_landmark: np.ndarray, costs: np.ndarray) -> int:
-    """Return the landmark with the least total walking distance to the cells `teams[:, slot]`."""
-    for landmark in range(len(costs)):
+def _count_walks(
+    teams: np.ndarray, counted: np.ndarray, slot: int, anew: bool, to_landmark: np.ndarray, costs: np.ndarray
+) -> None:
+    """Turn `costs`, each landmark's total walk to the cells `counted[:, slot]`, into that to `teams`'."""
+    for landmark in range(len(costs) * anew):
         costs[landmark] = 0
     for team in range(len(teams)):
         row = to_landmark[teams[team, slot]]
-        for landmark in range(len(costs)):
-            costs[landmark] += row[landmark]
-    best, least = 0, costs[0]
+        if anew:
+            for landmark in range(len(costs)):
+                costs[landmark] += row[landmark]
+        elif teams[team, slot] != counted[team, slot]:
+            before = to_landmark[counted[team, slot]]
+            for landmark in range(len(costs)):
+                costs[landmark] += row[landmark] - before[landmark]
+        counted[team, slot] = teams[team, slot]
+
+
+@inline
+def _least(costs: np.ndarray) -> int:
+    """The index of the first least cost, in a loop that vectorises."""
+    least = np.int64(costs[0]) * len(costs)
     for landmark in range(len(costs)):
-        if costs[landmark] < least:
-            best, least = landmark, costs[landmark]
-    return best
+        least = min(least, np.int64(costs[landmark]) * len(costs) + landmark)
+    return int(least % len(costs))
 
 
 @inline
