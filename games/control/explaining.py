@@ -62,18 +62,20 @@ def explain(
                 for at in range(len(scratch)):
                     scratch[at] = 0
                 goal = put_action(scratch, index, tables, view, game, mate, rows[game, mate], mass)
-                its = _move_of(scratch, pose, weapon, tables)
                 gained = (
                     float(travel[goal, pose[2]]) - travel[goal, later[game, mate]]
                     if goal >= 0
                     else walked / 2
                 )
-                miss = math.hypot(its[0] - end[0], its[1] - end[1]) + WRONG_USE * (scratch[USE] != use)
+                miss = WRONG_USE * (scratch[USE] != use)
                 miss += PER_DEGREE * abs(short_turn(TURNS[scratch[TURN]] - TURNS[done[TURN]]))
                 miss += ASTRAY * (walked - gained) + PER_CHOICE * index
                 # `interact` says it better.
                 miss += PER_CHOICE * len(tables.choices) * (index == 0 and use > 0)
                 miss -= ENGAGING * (tables.choices[index].kind == ENGAGE)
+                if miss < least:  # or else the move is not worth working out
+                    its = _move_of(scratch, pose, weapon, tables)
+                    miss += math.hypot(its[0] - end[0], its[1] - end[1])
                 if miss < least:
                     chosen[game, mate], least = index, miss
 
