@@ -100,7 +100,7 @@ class Game(ABC):
             make_arms(game_map, rules.physics),
             rules.numbers(),
         )
-        self.tables = make_observation_tables(game_map, self.world.ground, rules)
+        self.tables = make_observation_tables(game_map, rules.physics, rules.step)
         self.every_game = np.arange(games)
         self.senses: list[Senses] = []
         self.labels: tuple[str, ...] = ()  # what `gear.event_label` indexes

@@ -8,6 +8,7 @@ length of the whole path, and whether to climb.
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,11 @@ import numpy as np
 from ..._base.compiled import f32, i64, kernel, part, u32
 from ...maps import GameMap
 from ...maps.game_map import DOWN, LEVEL, UP
-from ...maps.ground import Ground, next_waypoint, site_centres, walk
+from ...maps.ground import Ground, make_ground, next_waypoint, site_centres, walk
 from ...senses.scene import Record
 from .actions import DIRECTION_COSINES, DIRECTION_SINES, DIRECTIONS
+from .physics import Physics
 from .routes import NO_DOORS, find_way, ground_for_runners, patch_of, strides_at, unsure_patches
-from .rules import CommonRules
 
 SITES = 2
 POINT = ("cos", "sin", "farness")
@@ -49,8 +50,10 @@ def map_frame(game_map: GameMap) -> np.ndarray:
     return np.array([(low + high) / 2, 2 / (high - low + 2 * game_map.cell_size)], np.float32)
 
 
-def make_observation_tables(game_map: GameMap, ground: Ground, rules: CommonRules) -> ObservationTables:
-    strides = np.array([strides_at(speed, rules.step) for speed in rules.physics.speeds], np.float32)
+@lru_cache(maxsize=4)
+def make_observation_tables(game_map: GameMap, physics: Physics, step: float) -> ObservationTables:
+    ground = make_ground(game_map)
+    strides = np.array([strides_at(speed, step) for speed in physics.speeds], np.float32)
     lengths = np.unique([strides[:, 0].min(), strides.max(), strides.min()])
     centres, rays = site_centres(game_map), np.zeros((game_map.n_cells, DIRECTIONS), np.uint8)
     to_sites, routes = (
@@ -58,9 +61,7 @@ def make_observation_tables(game_map: GameMap, ground: Ground, rules: CommonRule
         np.zeros((game_map.n_cells, len(centres)), SITE_ROUTE),
     )
     _fill_tables(ground, to_sites, centres, lengths, routes, rays)
-    return ObservationTables(
-        map_frame(game_map), rays, routes, strides, to_sites, f32(rules.physics.top_speed)
-    )
+    return ObservationTables(map_frame(game_map), rays, routes, strides, to_sites, f32(physics.top_speed))
 
 
 @kernel

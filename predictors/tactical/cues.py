@@ -16,6 +16,7 @@ what more rounds can teach.
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,7 @@ class Examples(NamedTuple):
     truth: np.ndarray  # (steps, ZONES) how many hidden opponents were there
 
 
+@lru_cache(maxsize=4)
 def spread_tables(game_map: GameMap) -> np.ndarray:
     """Return (SPREADS, ZONES, ZONES) smoothing kernels: how much of one zone's trace reaches each other."""
     zones = len(game_map.zone_centers)
