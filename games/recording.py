@@ -69,8 +69,10 @@ class Recorder:
         self.record(games)
 
     def record(self, games: np.ndarray) -> None:
-        if self._lengths.max() == self._tapes[0].shape[1]:
-            self._tapes = [np.concatenate([tape, np.zeros_like(tape)], axis=1) for tape in self._tapes]
+        if (steps := self._tapes[0].shape[1]) == self._lengths.max():
+            for index, tape in enumerate(self._tapes):
+                self._tapes[index] = np.empty((len(tape), 2 * steps, tape.shape[2]), np.uint8)
+                self._tapes[index][:, :steps] = tape
         for tape, now in zip(self._tapes, self._live(), strict=True):
             tape[games, self._lengths[games]] = now.view(np.uint8).reshape(len(now), -1)[games]
         self._lengths[games] += 1

@@ -13,7 +13,7 @@ from ...games.engine import reading as seen
 from ...games.engine.actions import AT_WILL, FIRE, INTERACT, NOTHING, SPEED, SPRAY, TURN, USE, WALK, WEAPON
 from ...games.engine.state import PISTOL
 from ...games.engine.terms import HALF_BODY
-from ...maps.footing import find_footing, stand_of
+from ...maps.footing import Spot, find_footing, stand_of
 from ...maps.ground import next_hop
 from ...maps.sight import in_line
 from ...senses.hearing import HIT
@@ -22,7 +22,7 @@ from ..perception.sensed import Agent, bearing, distance_to
 from ..steering import face_target, foresee, keep_out_of_fire, turn_to
 from .attack import SPARE_SECONDS
 from .defence import DEFUSE_SECONDS
-from .plans import Team, is_pressing, run_to, source_of, walk_length
+from .plans import HIDDEN, Team, is_pressing, run_to, source_of, walk_length
 from .throwing import use_grenades
 
 HEARSAY = 1.5  # a sound counts as this many times as far off as a sighting
@@ -105,6 +105,22 @@ def _could_turn_to_one(me: Agent, team: Team) -> bool:
 
 
 @part
+def _corner(me: Agent, team: Team, eye: Spot, theirs: int) -> int:
+    """The first cell in line with `eye` on their way to it. One who stands still keeps what rays found."""
+    role, ground, corner = team.roles[me.game, me.mate], team.tables.ground, theirs
+    if (role.eye[0], role.eye[1], role.eye[2]) != eye[:3]:
+        role.eye[0], role.eye[1], role.eye[2] = eye[:3]
+        for slot in range(HIDDEN):
+            role.hidden[slot] = 0
+    for _ in range(len(ground.centers)):
+        known = role.hidden[corner % HIDDEN] == corner + 1
+        if not known and in_line(team.tables.sight, eye, stand_of(ground.footing, corner)):
+            break
+        role.hidden[corner % HIDDEN], corner = corner + 1, next_hop(ground, corner, eye[3])[0]
+    return corner
+
+
+@part
 def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
     """Aim where an opponent in the cell `theirs` would appear, and wait, or close in unheard to help."""
     view, game, tactics, apart = team.sensed, me.game, team.tactics, walk_length(team, me.cell, theirs)
@@ -119,13 +135,8 @@ def _watch(action: np.ndarray, me: Agent, team: Team, theirs: int) -> None:
         action[SPEED] = 0
     if apart < tactics.careful_range and not hurried:
         action[SPEED] = min(action[SPEED], WALK)
-    (x, y, cell, _), corner = foresee(action, me, team.tables), theirs
-    footing = team.tables.ground.footing
-    eye = find_footing(footing, x, y, cell, x, y, np.inf)
-    for _ in range(len(footing.stands)):  # along their way here, until they would be in sight
-        if in_line(team.tables.sight, eye, stand_of(footing, corner)):
-            break
-        corner = next_hop(team.tables.ground, corner, cell)[0]
+    x, y, cell, _ = foresee(action, me, team.tables)
+    corner = _corner(me, team, find_footing(team.tables.ground.footing, x, y, cell, x, y, np.inf), theirs)
     if corner != cell:
         action[TURN] = parts.turn_choice(turn_to(me, team.tables, corner, x, y))
     if view.blind[game, me.mate] and corner == theirs:

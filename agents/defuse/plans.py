@@ -24,6 +24,7 @@ from .playbook import POSTS, Playbook
 from .tactics import Tactics
 
 PATH_AHEAD, GAZE_AHEAD = 5, 10  # cells
+HIDDEN = 64
 RUNNING = 210.0  # units a second, allowing for corners
 
 PLAN = np.dtype(
@@ -51,6 +52,8 @@ ROLE = np.dtype(
         ("attention", "i8"),  # the cell in which an opponent was seen or heard
         ("attention_until", "f8"),
         ("calm_at", "f8"),  # when the player last had nobody in sight, or was hit
+        ("eye", "f4", (3,)),  # from where the player last looked for a corner
+        ("hidden", "i4", (HIDDEN,)),  # 1 + some cells that were out of line from there, by their low bits
     ],
     align=True,
 )
