@@ -176,17 +176,14 @@ def accessors(width: int) -> tuple[Any, Any, Any]:
     return load, store, splat
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    """Call an LLVM function on vectors like the last of `args`."""
-    kind = ir.FunctionType(result, [one.type for one in args])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{args[-1].type.count}f32")
-    return builder.call(function, args, fastmath=["reassoc", "nnan", "nsz"])
-
-
 @_intrinsic(lambda vector: np.asarray(vector).sum())
 def sum_lanes(typing_context: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0.0), args[0])
+        number, name = ir.FloatType(), f"llvm.vector.reduce.fadd.v{vector.width}f32"
+        add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(number, [number, args[0].type]), name
+        )
+        return builder.call(add, [number(0.0), args[0]], fastmath=["reassoc", "nnan", "nsz"])
 
     return types.float32(vector), generate
 
@@ -200,45 +197,6 @@ def nonzero_lanes(typing_context: Any, vector: Any) -> Any:
         return builder.zext(builder.bitcast(lanes, ir.IntType(vector.width)), ir.IntType(64))
 
     return types.uint64(vector), generate
-
-
-@_intrinsic(lambda vector, lane: np.asarray(vector)[lane])
-def lane_of(typing_context: Any, vector: Any, lane: Any) -> Any:
-    return types.float32(vector, types.int64), lambda context, builder, _, args: builder.extract_element(
-        *args
-    )
-
-
-def _least_lane(vector: Any, among: Any) -> int:
-    return min((lane for lane in range(len(vector)) if int(among) >> lane & 1), key=np.asarray(vector).item)
-
-
-@_intrinsic(_least_lane)
-def least_lane(typing_context: Any, vector: Any, among: Any) -> Any:
-    """Return the first lane with the least value, of those in a bit set. There are 64 lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chosen = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), 64))
-        values = builder.select(chosen, args[0], _FLOATS([float("inf")] * 64))
-        least = _broadcast(builder, _call(builder, "vector.reduce.fmin", ir.FloatType(), values), 64)
-        above = builder.bitcast(builder.fcmp_ordered(">", values, least), ir.IntType(64))
-        return builder.cttz(builder.not_(above), context.get_constant(types.boolean, False))
-
-    return types.int64(vector, types.uint64), generate
-
-
-def _extremum(in_python: Any, symbol: str) -> Any:
-    @_intrinsic(in_python)
-    def choose(typing_context: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(symbol, *args), *args)
-
-        return left(left, left), generate
-
-    return choose
-
-
-max_lanes, min_lanes = _extremum(np.maximum, ">"), _extremum(np.minimum, "<")
 
 
 def bit_counter(width: int) -> Any:

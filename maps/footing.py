@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.bits import bit, pack
 from .._base.compiled import f32, kernel, part, u32
-from .._base.intrinsics import accessors, lane_of, least_lane, max_lanes, min_lanes
+from .._base.intrinsics import lowest_bit
 
 TILES = 8  # along each side of a cell
 NO_FLOOR = np.iinfo(np.int8).min
 INSIDE = f32(0.49)  # of a cell or a tile: how far from its centre a wall lets a player go
 TOO_FAR = f32(1e9)
-# The x and y of each tile's middle, in tiles from the cell's.
-OFFSETS = np.array(np.divmod(np.arange(TILES**2), TILES), np.float32) - f32((TILES - 1) / 2)
-load, _, splat = accessors(TILES**2)  # a number for each of a cell's tiles
 Spot = tuple[float, float, float, int]  # the x, y and z of a player's feet, and their cell
 
 
@@ -74,23 +71,17 @@ def find_footing(
     """
     tile, left = tile_of(footing.centers, cell, x, y, footing.cell_size, TILES), footing.tiles[u32(cell)]
     best_x, best_y = f32(x), f32(y)
-    if left and not left & bit(tile):
-        side, middle = footing.cell_size / f32(TILES), footing.centers[u32(cell)]
-        xs, ys = _onto_tiles(x, middle[0], OFFSETS[0], side), _onto_tiles(y, middle[1], OFFSETS[1], side)
-        excess = max_lanes(_squares(xs, ys, from_x, from_y) - splat(reach * reach), splat(0.0))
-        tile = least_lane(_squares(xs, ys, x, y) + splat(TOO_FAR) * excess, left)
-        best_x, best_y = lane_of(xs, tile), lane_of(ys, tile)
+    if not left & bit(tile):
+        side, least = footing.cell_size / f32(TILES), f32(math.inf)
+        while left:
+            other = lowest_bit(left)
+            left &= ~bit(other)
+            middle_x = footing.centers[cell, 0] + f32(other // TILES - (TILES - 1) / 2) * side
+            middle_y = footing.centers[cell, 1] + f32(other % TILES - (TILES - 1) / 2) * side
+            its_x = min(max(f32(x), middle_x - INSIDE * side), middle_x + INSIDE * side)
+            its_y = min(max(f32(y), middle_y - INSIDE * side), middle_y + INSIDE * side)
+            excess = max((its_x - from_x) ** 2 + (its_y - from_y) ** 2 - reach * reach, f32(0.0))
+            cost = f32((its_x - x) ** 2 + (its_y - y) ** 2 + TOO_FAR * excess)
+            if cost < least:
+                best_x, best_y, tile, least = its_x, its_y, other, cost
     return best_x, best_y, footing.centers[u32(cell), 2] + f32(footing.rise[u32(cell), u32(tile)]), cell
-
-
-@part
-def _onto_tiles(value: float, middle: float, offsets: np.ndarray, side: float) -> Any:
-    """Return each tile's nearest x, or y, to `value`."""
-    middles, inside = splat(middle) + load(offsets, 0) * splat(side), splat(INSIDE * side)
-    return min_lanes(max_lanes(splat(value), middles - inside), middles + inside)
-
-
-@part
-def _squares(xs: Any, ys: Any, x: float, y: float) -> Any:
-    dx, dy = xs - splat(x), ys - splat(y)
-    return dx * dx + dy * dy
