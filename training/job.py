@@ -90,7 +90,8 @@ def train(
         rules: with teams of equal size and the default step.
         against: bots to judge it by, beside the pool's; by default "hunter", and but for "quick" "veteran".
         workers: how many cores; by default all. It changes no result.
-        device: "cpu", "cuda" or "cuda:N" for the networks' updates; "auto" takes a GPU if there is one.
+        device: for the networks' updates: "cpu", "cuda", "cuda:N", or Apple's "mps", which is untested.
+            "auto" takes a CUDA GPU if there is one.
         restart: begin anew, even if `out` holds an unfinished run, which then moves to `out`/earlier too.
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
@@ -100,6 +101,7 @@ def train(
         clone_epochs, width: passes over the logs, and units in a hidden layer.
         updates, games, steps: each of PPO's updates plays `steps` in each of `games`.
         epochs, batch, rate: PPO's passes, minibatch size and first learning rate.
+        keep: the largest share of the decisions that is learned from, drawn by the size of their advantages.
         discount, trace: gamma, and GAE's lambda, for the reward of the round's result.
         pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
             "logged" is the players of the training rounds.

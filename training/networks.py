@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -114,6 +115,11 @@ def action_log_prob(log_probs: torch.Tensor, samples: Samples) -> torch.Tensor:
     return log_probs.gather(1, samples.choices).sum(dim=1)
 
 
+def exp(log_probs: torch.Tensor) -> torch.Tensor:
+    """The probabilities. On a CPU, torch's own `exp` is several times slower over masked choices."""
+    return (log_probs * math.log2(math.e)).exp2_()
+
+
 def kl_divergence(log_probs: torch.Tensor, anchor: torch.Tensor) -> torch.Tensor:
     """(steps,) KL(q || p) = sum of q * (log q - log p) in nats, for the anchor's q, over all parts."""
-    return (anchor.exp() * (anchor - log_probs)).sum(dim=1)
+    return (exp(anchor) * (anchor - log_probs)).sum(dim=1)

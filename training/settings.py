@@ -34,6 +34,7 @@ class Settings:
     steps: int = 32
     epochs: int = 1
     batch: int = 2048
+    keep: float = 1.0
     rate: float = 4e-4
     discount: float = 0.997
     trace: float = 0.85
@@ -73,6 +74,7 @@ class SettingChanges(TypedDict, total=False):
     steps: int | None
     epochs: int | None
     batch: int | None
+    keep: float | None
     rate: float | None
     discount: float | None
     trace: float | None
@@ -88,10 +90,11 @@ _RANGES = {
     "steps": (8, math.inf),
     "width": (1, 1024),
     "batch": (2, math.inf),
+    "keep": (0.05, 1),
     **dict.fromkeys(("correcting", "rate", "discount", "trace"), (0, 1)),
 }
 PRESETS = {
-    "quick": Settings(),
+    "quick": Settings(keep=0.4),
     "humanlike": Settings(
         clone_epochs=10,
         correcting=0.06,

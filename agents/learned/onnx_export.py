@@ -47,7 +47,7 @@ class _Exported(nn.Module):
         multiples = facing * torch.arange(1, HARMONICS + 1)
         signals = {"features": features, "offers": mask, "speed": speed, "cues": cues, "place": place}
         signals["waves"] = torch.cat([multiples.cos(), multiples.sin()], dim=1)
-        logits = self.network.logits(signals, moves, turns)
+        logits = self.network.logits(signals, torch.cat([moves, turns], dim=1))
         return [logits[name].softmax(dim=1) for name in ACTION_PARTS]
 
 

@@ -16,7 +16,7 @@ from ...games.engine.actions import DIRECTIONS
 from ..network import NEVER
 from . import weighing
 from .inputs import BLOCKS, COLUMNS, FIELD_UNIT, FIELDS, FOURIER, HARMONICS, TRUNK_STARTS, TURN_AT
-from .network import NETWORK, TRUNK_NAMES
+from .network import FIELD_WEIGHTS_AT, NETWORK, TRUNK_NAMES
 
 
 class TorchNetwork(nn.Module):
@@ -44,10 +44,10 @@ class TorchNetwork(nn.Module):
             )
         signals = {name: values[:, block] for name, block in BLOCKS.items()}
         signals["place"] = functional.dropout(embed_place(values, self.places), dropout)
-        return self.logits(signals, fields[:, :TURN_AT], fields[:, TURN_AT:], dropout)
+        return self.logits(signals, fields, dropout)
 
-    def logits(self, signals: dict, moves: Tensor, turns: Tensor, dropout: float = 0.0) -> dict[str, Tensor]:
-        """The same, from the blocks of `Inputs.values` with the embedding "place", and each head's fields."""
+    def logits(self, signals: dict, fields: Tensor, dropout: float = 0.0) -> dict[str, Tensor]:
+        """The same, from the blocks of `Inputs.values` with the embedding "place"."""
         for name, layer in NETWORK.layers.items():
             # Input by input, which spares their copies and the gradients of those that are given.
             inputs, out = [signals[one] for one in layer.inputs], self.biases[name]
@@ -62,20 +62,23 @@ class TorchNetwork(nn.Module):
         plain = signals["plain"] + (1 - signals["offers"]) * NEVER
         return {
             **dict(zip(TRUNK_NAMES, plain.split(np.diff(TRUNK_STARTS).tolist(), dim=1), strict=True)),
-            "direction": _add_terms(signals["move_out"], signals["waves"], self.fourier[0], moves),
-            "turn": _add_terms(signals["turn_out"], signals["waves"], self.fourier[1], turns),
+            "direction": _add_terms(signals["move_out"], signals["waves"], self.fourier[0], fields, 0),
+            "turn": _add_terms(signals["turn_out"], signals["waves"], self.fourier[1], fields, TURN_AT),
         }
 
 
-def _add_terms(out: Tensor, facing: Tensor, fourier: Tensor, fields: Tensor) -> Tensor:
-    """A head's logits from its outputs, by the formula in `network.py`."""
-    own, a, b, weights = out.split([DIRECTIONS, HARMONICS, HARMONICS, fields.shape[1]], dim=1)
+def _add_terms(out: Tensor, facing: Tensor, fourier: Tensor, fields: Tensor, first: int) -> Tensor:
+    """A head's logits from its outputs and the fields from the `first`, by the formula in `network.py`."""
+    count = out.shape[1] - FIELD_WEIGHTS_AT
+    own, a, b, weights = out.split([DIRECTIONS, HARMONICS, HARMONICS, count], dim=1)
     cosines, sines = facing.chunk(2, dim=1)
     turned = torch.cat([a * cosines + b * sines, b * cosines - a * sines], dim=1)
     if fields.dtype == torch.uint8 and _suits_kernels(out):
-        weighed = _WeighFields.apply(weights, fields)
+        weighed = _WeighFields.apply(weights, fields, first)
     else:
-        weighed = torch.bmm(weights[:, None] / FIELD_UNIT, fields.to(out.dtype))[:, 0]
+        weighed = torch.bmm(weights[:, None] / FIELD_UNIT, fields[:, first : first + count].to(out.dtype))[
+            :, 0
+        ]
     return torch.addmm(own + weighed, turned, fourier)
 
 
@@ -99,17 +102,18 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 class _WeighFields(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weights: Tensor, fields: Tensor) -> Tensor:
-        ctx.fields, out = _array(fields), weights.new_empty(len(fields), DIRECTIONS)
-        weighing.weigh_rows(_array(weights), ctx.fields, out.numpy())
+    def forward(ctx: Any, weights: Tensor, fields: Tensor, first: int) -> Tensor:
+        ctx.fields, ctx.first, ctx.shape = _array(fields), first, weights.shape
+        out = weights.new_empty(len(fields), DIRECTIONS)
+        weighing.weigh_rows(_array(weights), ctx.fields, first, out.numpy())
         return out
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        out = gradient.new_empty(ctx.fields.shape[:2])
-        weighing.weigh_rows_backward(_array(gradient), ctx.fields, out.numpy())
-        return out, None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        out = gradient.new_empty(ctx.shape)
+        weighing.weigh_rows_backward(_array(gradient), ctx.fields, ctx.first, out.numpy())
+        return out, None, None
 
 
 class _EmbedPlace(torch.autograd.Function):

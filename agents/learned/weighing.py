@@ -36,17 +36,18 @@ def embed_place(grids: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def weigh_rows(weights: np.ndarray, fields: np.ndarray, out: np.ndarray) -> None:
+def weigh_rows(weights: np.ndarray, fields: np.ndarray, first: int, out: np.ndarray) -> None:
+    """`weigh_fields` for each row, over as many fields from the `first` as there are weights."""
     for row in range(len(out)):
-        store(out, row, weigh_fields(weights[row], fields[row]))
+        store(out, row, weigh_fields(weights[row], fields[row][first : first + weights.shape[1]]))
 
 
 @kernel
-def weigh_rows_backward(gradient: np.ndarray, fields: np.ndarray, out: np.ndarray) -> None:
+def weigh_rows_backward(gradient: np.ndarray, fields: np.ndarray, first: int, out: np.ndarray) -> None:
     for row in range(len(out)):
         scaled = load(gradient, row) * splat(1 / FIELD_UNIT)
         for field in range(out.shape[1]):
-            out[row, field] = sum_lanes(scaled * load(fields[row], field))
+            out[row, field] = sum_lanes(scaled * load(fields[row], first + field))
 
 
 @kernel

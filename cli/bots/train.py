@@ -51,7 +51,7 @@ def train(
         int | None, typer.Option(min=1, help="Cores to use; it changes no result.", show_default="all")
     ] = None,
     device: Annotated[
-        str, typer.Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")
+        str, typer.Option(help="cpu, cuda, cuda:N or mps (untested); auto takes a CUDA GPU if there is one.")
     ] = "auto",
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,

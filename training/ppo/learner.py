@@ -15,7 +15,7 @@ from torch import nn
 from ..._base.threads import share_jobs
 from ...agents import LearnedBot
 from ..data import TrainingData
-from ..networks import LAYOUT, Samples, action_log_prob, all_log_probs, kl_divergence, mlp
+from ..networks import LAYOUT, Samples, action_log_prob, all_log_probs, exp, kl_divergence, mlp
 from ..settings import PAST, SELF, Settings
 from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, advantages
 from .imitation import Discriminator
@@ -36,6 +36,7 @@ RESULT_WEIGHT = 0.5  # against a player's own rewards, which say more of what th
 # On a CPU, threads share a minibatch in pieces of about this many rows, however many threads there are.
 PIECE = 1024
 ROUND = 32  # rows. oneDNN compiles a product anew for each shape, so a piece has a multiple of this
+FLOOR = 0.3  # of the mean advantage: what every decision is worth to the critic and the anchor
 MEANS = ("value_loss", "clipped", "approx_kl", "entropy", "kl")
 
 
@@ -65,6 +66,7 @@ class Targets(NamedTuple):
     rows: torch.Tensor
     advantages: torch.Tensor  # less their mean
     returns: torch.Tensor
+    counts: torch.Tensor  # how many decisions each stands for
 
 
 class Learner(nn.Module):
@@ -155,16 +157,16 @@ class Learner(nn.Module):
         )
         advantage, expected = by_reward @ weights, returns @ weights
         unexplained = (expected - values[:decisions] @ weights).var() / (expected.var() + 1e-12)
-        targets, std = (
-            Targets(rows[:decisions], advantage - advantage.mean(), returns),
-            advantage.std() + 1e-6,
-        )
+        advantage, std = advantage - advantage.mean(), advantage.std() + 1e-6
+        kept, counts = keep_telling(advantage, settings.keep)
+        targets = Targets(rows[kept], advantage[kept], returns[kept], counts)
 
-        count, pieces = max(decisions // settings.batch, 1), self._pieces(min(decisions, settings.batch))
+        count = max(decisions // settings.batch, 1)
+        pieces = self._pieces(len(kept) // count)
         minibatches = [
             one
             for _ in range(settings.epochs)
-            for one in _evenly(torch.randperm(decisions).to(self.device), count * pieces).chunk(count)
+            for one in _evenly(torch.randperm(len(kept)).to(self.device), count * pieces).chunk(count)
         ]
         means = torch.stack(
             [
@@ -194,23 +196,24 @@ class Learner(nn.Module):
         """
 
         def loss(piece: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-            rows, advantage, returns = (one.index_select(0, piece) for one in targets)
-            samples = batch.samples.take(rows)
+            rows, advantage, returns, counts = (one.index_select(0, piece) for one in targets)
+            samples, shares = batch.samples.take(rows), counts / decisions
             log_probs = all_log_probs(self.actor, samples)
             log_ratio = (action_log_prob(log_probs, samples) - batch.log_probs[rows]).clamp(max=2.0)
             ratio = log_ratio.exp()
             clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
-            surrogate = torch.minimum(ratio * advantage, clipped * advantage).sum()
-            errors = (self._values(samples.features, batch, rows) - returns).square().sum() / returns.shape[1]
-            kl = errors.new_full((), torch.nan)
+            surrogate = torch.minimum(ratio * advantage, clipped * advantage)
+            errors = (self._values(samples.features, batch, rows) - returns).square().mean(dim=1)
+            kl = torch.full_like(errors, torch.nan)
             if anchor or last:
-                kl = kl_divergence(log_probs, all_log_probs(self.anchor, samples)).sum()
+                kl = kl_divergence(log_probs, all_log_probs(self.anchor, samples))
             total = (anchor * kl - surrogate if anchor else -surrogate) / std + errors
             with torch.no_grad():
-                moved, entropy = (ratio - 1 - log_ratio).sum(), -(log_probs.exp() * log_probs).sum()
-                sums = torch.stack([errors, (clipped != ratio).sum(), moved, entropy, kl])
-            return total / chosen.numel(), sums / chosen.numel()
+                moved, entropy = ratio - 1 - log_ratio, -(exp(log_probs) * log_probs).sum(dim=1)
+                means = torch.stack([errors, clipped != ratio, moved, entropy, kl]) @ shares
+            return total @ shares, means
 
+        decisions = targets.counts[chosen].sum()
         means = self._put_gradients(self.optimizer, loss, chosen)
         nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], MAX_GRAD_NORM, foreach=True)
         self.optimizer.step()
@@ -268,6 +271,19 @@ class Learner(nn.Module):
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking="cuda" in self.device)
+
+
+def keep_telling(advantages: torch.Tensor, share: float) -> tuple[torch.Tensor, torch.Tensor]:
+    """Draw up to a `share` of the decisions, and give their indices and the inverse of their probabilities.
+
+    Most have an advantage near 0, and so hardly any gradient (Cusumano-Towner and others, "Robust Autonomy
+    Emerges from Self-Play", drop those). Weighted by that inverse, a sum over the drawn ones has no bias.
+    """
+    size = advantages.abs() + advantages.abs().mean() * FLOOR + 1e-12
+    chances = (size * (share / size.mean())).clamp(max=1.0) if share < 1 else torch.ones_like(size)
+    chances[size.argmax()] = 1.0  # so that one is always drawn
+    kept = (torch.rand(len(size)).to(size.device) < chances).nonzero()[:, 0]
+    return kept, 1 / chances[kept]
 
 
 def _evenly(rows: torch.Tensor, pieces: int) -> torch.Tensor:

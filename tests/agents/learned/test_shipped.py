@@ -9,7 +9,7 @@ from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.maps import build_map
 from fogstrike.rounds import InputError
-from fogstrike.training.settings import PRESETS, choose_settings
+from fogstrike.training.settings import PRESETS, Settings
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -20,7 +20,7 @@ def test_a_file_is_small_holds_only_weights_and_came_of_the_preset(name, dataset
     assert path.stat().st_size < 1_000_000
     assert set(arrays) == {*Weights._fields, "sites", "tempos", "square"}
     training = header["training"]
-    assert choose_settings("quick", training["settings"]) == PRESETS[name] and training["init"] is None
+    assert Settings(**training["settings"]) == PRESETS[name] and training["init"] is None
     assert training["updates_done"] == PRESETS[name].updates and dataset in training["data"]["map"]
 
 

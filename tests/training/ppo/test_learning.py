@@ -12,7 +12,7 @@ from fogstrike.training.cloning import clone
 from fogstrike.training.evaluating import win_rates
 from fogstrike.training.networks import ORDER, STARTS, Samples, action_log_prob, all_log_probs, kl_divergence
 from fogstrike.training.ppo import critic
-from fogstrike.training.ppo.learner import Learner, Stage
+from fogstrike.training.ppo.learner import Learner, Stage, keep_telling
 from fogstrike.training.ppo.rollouts import Pool, share_out
 from fogstrike.training.settings import Settings
 
@@ -129,6 +129,20 @@ def test_the_luck_of_shots_is_taken_out_and_nothing_else():
     values = np.zeros((alive.size, 3), np.float32)
     found = critic.advantages(outcomes, values, values[:, 0].copy(), 0.9, 0.7)[0]
     assert np.abs(found[:5000, [critic.RESULT, critic.OWN]] - skill[0]).mean() < 0.03
+
+
+def test_the_decisions_that_are_kept_stand_for_all_and_miss_less_than_an_even_draw():
+    torch.manual_seed(0)
+    advantages, gradients = torch.randn(2000) ** 3, torch.randn(2000) + 1
+    draws = [keep_telling(advantages, 0.4) for _ in range(400)]
+    assert 0.25 < np.mean([len(kept) for kept, _ in draws]) / 2000 <= 0.4
+    for terms in (torch.ones(2000), advantages * gradients):
+        sums = torch.stack([terms[kept] @ counts for kept, counts in draws])
+        assert abs(sums.mean() - terms.sum()) < 4 * sums.std() / 20
+    assert sums.var() < 0.1 * terms.square().sum() * (1 / 0.4 - 1)  # the variance of an even draw
+    kept, counts = keep_telling(advantages, 1.0)
+    assert kept.tolist() == list(range(2000)) and (counts == 1).all()
+    assert all(len(keep_telling(torch.zeros(2), 0.05)[0]) for _ in range(20))
 
 
 def test_every_opponent_gets_games_on_both_sides():
