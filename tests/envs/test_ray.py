@@ -116,6 +116,12 @@ def test_the_sweep_gives_the_local_scores(on_ray, capsys, tmp_path):
     assert here["configurations"] and here == there
 
 
+def test_the_baselines_give_the_local_figures(on_ray, capsys, tmp_path):
+    command = ["baselines", "--tasks", "duel-v1", "--samples", 1024, "--count", 20, "--seeds", 2]
+    here, there = here_and_there(on_ray, capsys, tmp_path, [*command, "--workers", 1])
+    assert here["rows"][-1]["curve"] and here == there
+
+
 def test_the_rllib_example_learns(on_ray):
     out = on_ray(ROOT / "examples" / "rllib_training.py", 12)
     before, after = map(int, re.findall(r"(?:before|after): won (\d+) of 100", out))
