@@ -13,8 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 import baselines
 import beliefs
 import bots
+import interfaces
 import papers
 import realism
+import scaling
 import sight
 import speed
 from figure import FOLDER
@@ -23,7 +25,7 @@ from pages import write_pages
 
 FIGURES = {
     figure.name: figure
-    for module in (sight, beliefs, bots, realism, speed, papers, baselines)
+    for module in (sight, beliefs, bots, realism, speed, scaling, interfaces, papers, baselines)
     for figure in module.FIGURES
 }
 WORK = FOLDER.parent / "runs" / "figures"

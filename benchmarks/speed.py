@@ -1,46 +1,21 @@
 """The simulator's speed, as ratios to a peer that is timed in turn with it; and the driver's latency."""
 
-import os
 import subprocess
 import sys
 import time
-import venv
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 import numpy as np
-from figure import FOLDER, LOGS, Figure
+from figure import LOGS, Figure
 from markup import number, paragraphs, table
+from peers import MAGENT, PUFFERLIB, build_pufferlib, in_turns, peer, peer_programs
 
 from fogstrike.agents import Driver
 from fogstrike.envs import defuse_v0
 from fogstrike.predictors import Tracker, fit_predictor
 from fogstrike.training import load_dataset
 
-REQUIREMENTS = FOLDER / "requirements-speed.txt"
-PEER = REQUIREMENTS.read_text("utf-8").strip()
 NO_BELIEF = "No belief"
-
-
-def peer_python(folder):
-    """The interpreter of an environment that holds MAgent2, which is no dependency of ours."""
-    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
-    if not (folder / "pyvenv.cfg").exists():
-        venv.create(folder, with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", REQUIREMENTS], check=True)
-    return python
-
-
-@contextmanager
-def peer(python, map_size):
-    """Yields a function that times MAgent2 for a second."""
-    words = [python, "-I", FOLDER / "speed_peer.py", str(map_size)]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-
-        def rate():
-            print(file=process.stdin, flush=True)
-            return next(float(line.split()[1]) for line in process.stdout if line.startswith("rate "))
-
-        yield rate
 
 
 def random_actions(env, steps):
@@ -93,17 +68,9 @@ def one_game_rate(env, steps):
     return rate
 
 
-def in_turns(reference, contenders, turns):
-    """Each contender's rate, and its ratio to the reference's in the same turn. A first turn warms up."""
-    rates = np.array([[rate() for rate in (reference, *contenders.values())] for _ in range(turns + 1)])[1:].T
-    return {
-        name: {"rate": np.median(own), "ratios": np.percentile(own / rates[0], [0, 50, 100])}
-        for name, own in zip(contenders, rates[1:], strict=True)
-    }
-
-
 def measure_speed(folder, *, games=256, steps=230, turns=5, beliefs=("hsmm", "tactical")):
-    python, (game_map, train, _) = peer_python(folder / "peer-venv"), load_dataset("dust2")
+    python, (game_map, train, _) = peer_programs(folder) / "python", load_dataset("dust2")
+    pufferlib = build_pufferlib(folder, python)
 
     def env(games=games, **options):
         return defuse_v0.batch_env(games, game_map, **options)
@@ -114,42 +81,43 @@ def measure_speed(folder, *, games=256, steps=230, turns=5, beliefs=("hsmm", "ta
     ours = {f"{name}, {play} actions": batch_rate(envs[name], plays[play]) for name in envs for play in plays}
     discrete = env(actions="discrete")
     ours[f"{NO_BELIEF}, random discrete actions"] = batch_rate(discrete, random_choices(discrete, steps))
-    with peer(python, map_size=45) as usual, peer(python, map_size=16) as twelve_agents:
+    with ExitStack() as stack:
+        *usual, twelve_agents = (
+            stack.enter_context(peer(python, pufferlib, *game))
+            for game in (("battle", 45), ("moba", 128), ("breakout", 1024), ("battle", 16))
+        )
         batches = in_turns(usual, ours, turns)
         one_game = one_game_rate(defuse_v0.parallel_env(map=game_map), 4000)
-        others = in_turns(twelve_agents, {"`parallel_env`, against MAgent2 with 12 agents": one_game}, turns)
-    actions = random_actions(env(4 * games), steps)
-    one, two = (batch_rate(env(4 * games, threads=threads), actions) for threads in (1, 2))
-    others |= in_turns(one, {f"{4 * games:,} games on two threads, against one thread": two}, turns)
+        alone = in_turns([twelve_agents], {"one": one_game}, turns)["one"]
     code = "from fogstrike.envs import defuse_v0 as game; env = game.batch_env(1); env.reset()"
     for _ in range(2):
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", f"{code}; env.step([[[0] * 7] * 10])"], check=True)
     seconds = time.perf_counter() - start
     return {
-        "peer": PEER,
+        "peers": [MAGENT, PUFFERLIB],
         "games": games,
         "turns": turns,
         "batches": batches,
-        "others": others,
+        "one_game": alone,
         "start": seconds,
     }
 
 
 def show_speed(result):
-    def rows(found):
-        return [
-            [name, f"{round(own['rate'], -3):,.0f}", number(own["ratios"][1], ".1f", own["ratios"][::2])]
-            for name, own in found.items()
-        ]
+    def cells(own):
+        ratios = (number(one[1], ".1f" if one[1] >= 1 else ".2f", one[::2]) for one in own["ratios"])
+        return [f"{round(own['rate'], -3):,.0f}", *ratios]
 
+    (magent, pufferlib), (rate, ratio) = result["peers"], cells(result["one_game"])
+    peers = ["Times MAgent2", "Times PufferLib's MOBA", "Times its Breakout"]
     return paragraphs(
-        f"The median of {result['turns']} turns and their range, against `{result['peer']}`:",
+        f"The median of {result['turns']} turns and their range, against `{magent}` and `{pufferlib}`:",
         table(
-            [f"{result['games']} games on one core", "Agent-steps a second", "Times MAgent2"],
-            rows(result["batches"]),
+            [f"{result['games']} games on one core", "Agent-steps a second", *peers],
+            [[name, *cells(own)] for name, own in result["batches"].items()],
         ),
-        table(["Other uses, without a belief", "Agent-steps a second", "Ratio"], rows(result["others"])),
+        f"One game in `parallel_env`, with no belief, makes {rate}: {ratio} times MAgent2 with 12 agents.",
         f"With its kernels compiled, a new process reaches its first step in {result['start']:.1f} s.",
     )
 
@@ -158,10 +126,12 @@ def headline_speed(result):
     plain, hsmm, tactical = (
         result["batches"][f"{name}, random actions"] for name in (NO_BELIEF, "`hsmm`", "`tactical`")
     )
+    magent, moba, breakout = (one[1] for one in plain["ratios"])
     text = (
-        f"{plain['rate'] / 1e6:.1f} million agent-steps a second, {plain['ratios'][1]:.1f} times MAgent2; "
-        f"{hsmm['ratios'][1]:.1f} times with an HSMM for each opponent; {tactical['ratios'][1]:.1f} times "
-        "with `tactical`"
+        f"{plain['rate'] / 1e6:.1f} million agent-steps a second: {magent:.1f} times MAgent2, "
+        f"{moba:.1f} times PufferLib's MOBA and {breakout:.1f} times its Breakout. "
+        f"{hsmm['ratios'][0][1]:.1f} times MAgent2 with an HSMM for each opponent; "
+        f"{tactical['ratios'][0][1]:.1f} times with `tactical`"
     )
     return [(f"Speed of {result['games']} games on one core", text)]
 
