@@ -119,6 +119,7 @@ def test_the_sweep_gives_the_local_scores(on_ray, capsys, tmp_path):
 def test_the_baselines_give_the_local_figures(on_ray, capsys, tmp_path):
     command = ["baselines", "--tasks", "duel-v1", "--samples", 1024, "--count", 20, "--seeds", 2]
     here, there = here_and_there(on_ray, capsys, tmp_path, [*command, "--workers", 1])
+    assert all(one["rows"][-1].pop("seconds") > 0 for one in (here, there))  # the time that training took
     assert here["rows"][-1]["curve"] and here == there
 
 
