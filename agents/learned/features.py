@@ -1,7 +1,7 @@
 """The features of a learned bot: numbers about a player's situation, each declared beside its kernel.
 
 Stored bots know a feature by its name, so a name never changes. In those names, "farness" is a normalised
-distance and "quarry" is the target. Only the block "world" may depend on the map's own axes.
+distance and "quarry" is the target. Only names that begin with "world." may depend on the map's own axes.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from ..._base.compiled import f32, part
+from ..._base.grids import GRID, spread
 from ...games.defuse.game import CLOCK, FUSE, GRENADE_FEATURES, IS_PLANTED, LAYOUT, WORK, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
@@ -19,6 +20,7 @@ from ...games.engine.map_tables import MapTables
 from ...games.engine.observation import MATES, SECTORS, SIGHTINGS, TOP_SPEED
 from ...games.engine.points import HALF_FAR, distance_of
 from ...games.engine.reading import COS, DISTANCE, SIN
+from ...games.engine.throws import EXPLOSIVE, FIRE, FLASH, SMOKE
 from ...games.engine.view_tables import BINS, FULL, STRIDE, ViewTables
 from ...maps.game_map import DISTRICTS
 from ...senses.scene import Record
@@ -68,6 +70,27 @@ def danger_at(me: Record, views: ViewTables, cell: int) -> float:
     for district in range(DISTRICTS):
         total += me.mass[district] * views.exposure[cell, district]
     return f32(math.sqrt(total / (total + f32(0.5))))
+
+
+@part
+def _toward_site(me: Record, tables: MapTables, views: ViewTables, site: int) -> Values:
+    """The belief's opponents near the player's route to a site, who could be there first, and who come."""
+    to_site, to_me = tables.ground.travel[tables.sites[site]], tables.ground.travel[me.cell]
+    route = sooner = trend = f32(0.0)
+    for district in range(DISTRICTS):
+        cell, mass = tables.districts[district], me.mass[district]
+        lead = f32(to_site[me.cell]) - f32(to_site[cell])
+        route += mass * fading(max(f32(to_me[cell]) - lead, f32(0.0)), f32(500.0))
+        sooner += mass * (f32(1.0) + squashed(lead, f32(500.0)))
+        trend += (mass - me.old_mass[district]) * views.by_site[site, district]
+    return route / 2, sooner / 6, squashed(trend, f32(0.2))
+
+
+@part
+def _lined_up(me: Record, tables: MapTables, kind: int) -> float:
+    """From 0 to 1: how many throws of this kind the map knows from where the player stands."""
+    first = tables.lineups.first[kind]
+    return squashed(f32(first[me.cell + 1] - first[me.cell]), f32(8.0))
 
 
 @FEATURES.block("", *_COPIED)
@@ -171,6 +194,11 @@ def _aim(row: np.ndarray, me: Record) -> Values:
     return squashed(abs(angle), 15.0), squashed(angle, 5.0), lead / STRIDE, me.foes / 2.0, sighted / 2.0, miss
 
 
+@FEATURES.values("quarry", "new fresh")
+def _stand_off(me: Record, tables: MapTables) -> Values:
+    return me.stand_off == tables.step, f32(me.stand_off > 0) * fading(me.stand_off, 1.0)
+
+
 @FEATURES.values("news", "sighting_cos sighting_sin sighting_farness last_walk contact just_contact")
 def _sightings(row: np.ndarray, me: Record, tables: MapTables) -> Values:
     its, since = row[seen.SIGHTING :], me.since_contact
@@ -224,6 +252,43 @@ def _world(row: np.ndarray, me: Record) -> Values:
 def _grenades(out: np.ndarray, at: int, row: np.ndarray) -> None:
     for index in range(len(GRENADE_FEATURES)):
         out[at + index] = row[index - len(GRENADE_FEATURES)]
+
+
+@FEATURES.values("grenades", "smoke_lineups flash_lineups explosive_lineups fire_lineups")
+def _lineups(me: Record, tables: MapTables) -> Values:
+    return (
+        _lined_up(me, tables, SMOKE),
+        _lined_up(me, tables, FLASH),
+        _lined_up(me, tables, EXPLOSIVE),
+        _lined_up(me, tables, FIRE),
+    )
+
+
+@FEATURES.values("belief", "first_route first_sooner first_trend other_route other_sooner other_trend")
+def _toward_sites(me: Record, tables: MapTables, views: ViewTables) -> Values:
+    return *_toward_site(me, tables, views, me.first), *_toward_site(me, tables, views, me.other)
+
+
+@FEATURES.values("belief", "certainty danger_trend")
+def _certainty(me: Record, views: ViewTables) -> Values:
+    """The first is the probability that two opponents, drawn from the belief, are in one district."""
+    total, squares, trend = f32(1e-3), f32(0.0), f32(0.0)
+    for district in range(DISTRICTS):
+        total, squares = total + me.mass[district], squares + me.mass[district] * me.mass[district]
+        trend += (me.mass[district] - me.old_mass[district]) * views.exposure[me.cell, district]
+    return 2 * squares / (total * total), squashed(trend, f32(0.1))
+
+
+@FEATURES.block("", *(f"world.mass_{x}_{y}" for x in range(GRID) for y in range(GRID)))
+def _believed_grid(out: np.ndarray, at: int, me: Record, tables: MapTables) -> None:
+    """The belief on a coarse grid over the world, which unlike the districts is the same in every build."""
+    for index in range(GRID * GRID):
+        out[at + index] = 0.0
+    for district in range(DISTRICTS):
+        centre, mass = tables.ground.centers[tables.districts[district]], me.mass[district] / 2
+        x = (centre[0] - tables.frame[0, 0]) * tables.frame[1, 0]
+        y = (centre[1] - tables.frame[0, 1]) * tables.frame[1, 1]
+        spread(out, at, x, y, mass)
 
 
 put_features = FEATURES.kernel()

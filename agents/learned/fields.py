@@ -14,12 +14,12 @@ import numpy as np
 from ..._base.bits import has_bit
 from ..._base.compiled import f32, i64, part, u32
 from ..._base.intrinsics import accessors
-from ...games.defuse.game import BOMB_ROUTE, site_column
+from ...games.defuse.game import BOMB_ROUTE, NEAREST_FIRE, site_column
 from ...games.engine import actions as parts
 from ...games.engine import reading as seen
 from ...games.engine.actions import DIRECTIONS, TURNS, angle_from
 from ...games.engine.blocks import Layout, Values
-from ...games.engine.map_tables import MapTables
+from ...games.engine.map_tables import MapTables, landing_after
 from ...games.engine.movement import displacement
 from ...games.engine.observation import SECTORS
 from ...games.engine.view_tables import BINS, FULL, STRIDE, ViewTables
@@ -27,7 +27,7 @@ from ...maps.game_map import DISTRICTS, LEVEL
 from ...senses.scene import Record
 from ..perception.memory import STILL, fields
 from ..steering import walk_from
-from .features import CONTEXT, ahead_left, danger_at, squashed
+from .features import CONTEXT, ahead_left, danger_at, fading, squashed
 
 Field = np.ndarray  # (32,) uint8
 # The direction is chosen after the speed, and the turn after the whole move, of which the cues tell.
@@ -158,6 +158,11 @@ def _footwork(lines_up: Field, sidelong: Field, me: Record, tables: MapTables, a
         off = math.sqrt(beside / (beside + before * f32(0.3) + f32(1.0)))
         lines_up[choice] = int(known * (f32(1.0) - off))
         sidelong[choice] = int(known * abs(left * cosine - ahead * sine) / distance)
+
+
+@MOVE_FIELDS.rows
+def _fire(fire: Field, row: np.ndarray) -> None:
+    _peak(fire, BROAD, MOVING, _observed(row, len(row) + NEAREST_FIRE), row[NEAREST_FIRE + seen.DISTANCE] > 0)
 
 
 @part
@@ -292,6 +297,30 @@ def _anticipation(leading_quarry: Field, on_its_corner: Field, me: Record) -> No
     led = _toward(me, me.target_x + me.lead_x - me.next_x, me.target_y + me.lead_y - me.next_y)
     _peak(leading_quarry, EXACT, TURNING, led, me.has_target)
     _peak(on_its_corner, EXACT, TURNING, me.last_corner, me.last_cell >= 0)
+
+
+@TURN_FIELDS.rows
+def _throws(
+    lined_up: Field,
+    lands_on_sighting: Field,
+    lands_on_belief: Field,
+    me: Record,
+    tables: MapTables,
+    action: np.ndarray,
+) -> None:
+    """Where the grenade that the player has chosen would land, after each turn."""
+    for field in (lined_up, lands_on_sighting, lands_on_belief):
+        store(field, 0, splat(f32(0.0)))
+    for choice in range(len(TURNS) * (action[parts.USE] >= parts.SMOKE_NEAR)):
+        start = me.end_x, me.end_y, tables.ground.centers[me.end_cell, 2], i64(me.end_cell)
+        lands = landing_after(tables, action[parts.USE], start, me.yaw + TURNS[choice])
+        walks, near = tables.ground.travel[lands.spot[3]], f32(0.0)
+        for district in range(DISTRICTS):
+            near += me.mass[district] * fading(f32(walks[tables.districts[district]]), f32(300.0))
+        lined_up[choice] = FULL * lands.lined_up
+        lands_on_belief[choice] = int(FULL * squashed(near, f32(1.0)))
+        if me.last_cell >= 0:
+            lands_on_sighting[choice] = int(FULL * fading(f32(walks[me.last_cell]), f32(200.0)))
 
 
 DEPTH, LIKELIEST_APPROACH = map(TURN_FIELDS.column, ("depth", "likeliest_approach"))

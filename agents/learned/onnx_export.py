@@ -24,6 +24,8 @@ VERSION, OPSET, IR_VERSION = 1, 18, 8
 LAYOUT = LearnedBot.layout
 POSITION = [LAYOUT.features.index(f"world.{name}") for name in ("x", "y")]
 FACING_X, FACING_Y = (LAYOUT.features.index(f"world.facing_{axis}") for axis in "xy")
+# A remembered feature's name begins with one of these, or ends in "trend".
+REMEMBERED = ("past.", "news.", "plan.", "quarry.new", "quarry.fresh")
 
 
 class _Exported(nn.Module):
@@ -104,6 +106,6 @@ def _describe(bot: LearnedBot, game_map: GameMap) -> dict[str, Any]:
         "offers": dict(zip(TRUNK_NAMES, LAYOUT.plain_starts, strict=False)),
         "actions": CHOICE_NAMES,
         "order": [TRUNK_NAMES, ["direction"], ["turn"]],
-        "memory": [name for name in LAYOUT.features if name.startswith(("past.", "news.", "plan."))],
+        "memory": [name for name in LAYOUT.features if name.startswith(REMEMBERED) or name.endswith("trend")],
         "plans": {name: array.tolist() for name, array in bot.plans._asdict().items()},
     }

@@ -60,7 +60,7 @@ def load_shipped(name: str, game_map: GameMap, belief: BeliefLike | None = None)
     bot, dataset = open_shipped(name, game_map)
     if dataset is None:
         raise InputError(
-            f"`{name}` was trained on {' and '.join(MAPS)}, and the map {game_map.name} is neither. "
+            f"`{name}` was trained on {', '.join(MAPS)}, and the map {game_map.name} is none of them. "
             f"`fogstrike dataset {MAPS[0]} -o {MAPS[0]}` builds one, to give as --map. To adapt the bot "
             f"to this map: fogstrike train --init {name} --preset {name} --map MAP --rounds ROUNDS"
         )

@@ -47,11 +47,13 @@ MEMORY = [
     *fields("?", "has_target"),
     *fields("i4", "target_at target_cell foes"),  # a sighting's column; and how many could be targets
     *fields("f4", "target_x target_y lead_x lead_y"),  # the lead is the target's last step
+    *fields("f4", "stand_off"),  # seconds for which the player has had a target in sight
     # Contact is seeing an opponent or being hit; `last` is the team's last sighting.
     *fields("f4", "opponents teammates since_contact since_sound since_kill since_loss"),
     *fields("f4", "sound_x sound_y last_x last_y"),
     *fields("i4", "sound_cell last_cell likeliest"),  # the district with most `mass`
     ("mass", "f4", (DISTRICTS,)),  # the opponents that the belief expects in each
+    ("old_mass", "f4", (DISTRICTS,)),  # and its moving average
 ]
 
 
@@ -66,7 +68,9 @@ def forget(me: Record) -> None:
     me.since_spray = me.since_throw = LONG_AGO
     me.since_contact = me.since_sound = me.since_kill = me.since_loss = LONG_AGO
     me.sound_cell = me.last_cell = me.target_cell = -1
-    me.has_target, me.cell = False, 0
+    me.has_target, me.cell, me.stand_off = False, 0, 0.0
+    for district in range(DISTRICTS):
+        me.old_mass[district] = 0.0
 
 
 @part
@@ -81,6 +85,7 @@ def perceive(row: np.ndarray, me: Record, tables: MapTables) -> None:
     for district in range(DISTRICTS):
         squashed = max(row[seen.IN_DISTRICT + district], 0.0)
         me.mass[district] = squashed / max(1.0 - squashed, 0.1)
+        me.old_mass[district] += tables.step / SHORT * (me.mass[district] - me.old_mass[district])
         me.likeliest = district if me.mass[district] > me.mass[me.likeliest] else me.likeliest
 
 
@@ -166,6 +171,7 @@ def _pick_target(row: np.ndarray, me: Record, tables: MapTables) -> None:
     me.has_target, dx, dy = me.target_cell >= 0, me.target_x - old_x, me.target_y - old_y
     same = had_target and me.has_target and dx * dx + dy * dy < (1.1 * TOP_SPEED * tables.step) ** 2
     me.lead_x, me.lead_y = same * dx, same * dy
+    me.stand_off = (me.stand_off + tables.step) * (me.has_target and row[me.target_at + MINE] > 0)
 
 
 @part
