@@ -96,6 +96,8 @@ def train(
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
         progress: the weight of the env's reward of that name, which hurries players to the objective.
+        entropy: the weight of the entropy bonus, against advantages with a standard deviation of 1.
+        refits: how often the belief is fitted again, on the rounds and on play of the pool's opponents.
         anchor: the KL coefficient: what a step costs for each nat of divergence from the corrected clone.
         correcting: the share of the updates that only correct the clone, in its games against itself.
         clone_epochs, width: passes over the logs, and units in a hidden layer.
@@ -104,7 +106,7 @@ def train(
         keep: the largest share of the decisions that is learned from, drawn by the size of their advantages.
         discount, trace: gamma, and GAE's lambda, for the reward of the round's result.
         pool: each opponent's share of the games, as in {"scripted": 3, "self": 1, "past": 1}.
-            "logged" is the players of the training rounds.
+            "logged" is the players of the training rounds, and "exploiter" learns only to beat the bot.
 
     Returns:
         What `out`/run.json holds: the paths "bot" and "report", the settings, and every figure.
@@ -119,7 +121,7 @@ def train(
         data = gather(map, rounds, test, dataset, rules or Rules(), init)
         if settings.get("pool") is None:
             chosen = fitted_pool(chosen, data)
-        rivals = check_rivals(data, chosen, unmet(preset, data) if against is None else against)
+        rivals = check_rivals(data, chosen, unmet(data, preset == "quick") if against is None else against)
         start = None if init is None else adapt_bot(init, data.game_map)
         belief, name = (belief, belief_name(belief)) if belief else inherited_belief(start, data)
         if start is not None:
@@ -146,9 +148,10 @@ def _carry_out(
         fitted = start(fit_belief, data, belief)
         _compile_play(data)
         carried = fitted()
-        scored = start(_score, data, name, carried)
+        scored = None if run.settings.refits else start(_score, data, name, carried)
         say(f"Training the {run.name} bot on {device}, with the belief {name}.")
         bot = run.train(carried, workers, device)
+        scored = scored or start(_score, data, name, bot.belief)
         judging = ", and measuring likeness" if len(data.test) else ""
         say(f"Playing {count} rounds a side against {listed(rivals)}{judging}.")
         compared = start(_compare, data, bot, seed, min(count, LIKENESS_ROUNDS))

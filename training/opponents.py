@@ -10,14 +10,14 @@ from ..agents import load_bot
 from ..agents.bot import CHEATING_ORACLE, cheats
 from ..envs import unfit_to_clone
 from .data import TrainingData
-from .settings import LOGGED, PAST, SELF, Settings
+from .settings import LEAGUE, LOGGED, Settings
 
 VETERANS_SITES = 2  # at most
 
 
-def unmet(preset: str, data: TrainingData) -> list[str]:
-    """Bots that no preset trains against. `veteran` takes too long to compile for `quick`."""
-    return ["hunter"] + ["veteran"] * (preset != "quick" and len(data.game_map.site_names) <= VETERANS_SITES)
+def unmet(data: TrainingData, hurried: bool = False) -> list[str]:
+    """Bots that no preset trains against. `veteran` takes too long to compile for a `hurried` run."""
+    return ["hunter"] + ["veteran"] * (not hurried and len(data.game_map.site_names) <= VETERANS_SITES)
 
 
 def fitted_pool(settings: Settings, data: TrainingData) -> Settings:
@@ -28,9 +28,7 @@ def fitted_pool(settings: Settings, data: TrainingData) -> Settings:
 
 def check_rivals(data: TrainingData, settings: Settings, others: Sequence[str] = ()) -> list[str]:
     """Whom the bot is judged against: `scripted`, the pool's bots, `others`, and the held-out players."""
-    rivals = [
-        name for name in dict.fromkeys(["scripted", *settings.pool, *others]) if name not in (SELF, PAST)
-    ]
+    rivals = [name for name in dict.fromkeys(["scripted", *settings.pool, *others]) if name not in LEAGUE]
     for rival in rivals:
         load_bot(rival, data.game_map)
     if LOGGED in settings.pool and (cause := unfit_to_clone(data.train)):

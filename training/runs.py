@@ -7,6 +7,7 @@ import hashlib
 import json
 import platform
 import time
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import asdict
@@ -23,13 +24,14 @@ from .._base.files import atomic_path
 from .._base.folders import EARLIER, RECORD
 from .._base.progress import progress, say
 from ..agents import LearnedBot, load_bot
-from ..predictors import MODELS, Predictor
+from ..predictors import MODELS, Predictor, load_predictor
 from ..predictors.specs import mentioned_files
 from . import stages
 from .data import TrainingData
 from .networks import describe_device, tuned_torch
 from .ppo import checkpoints
-from .ppo.learner import Learner
+from .ppo.league import League
+from .refitting import refittable
 from .run_folder import BELIEF, BOT, CHECKPOINT, LOGS, make_room
 from .settings import Settings
 
@@ -58,12 +60,7 @@ class Run:
             "belief": belief,
             "init": init and {"name": init.name, "weights": _digest(init)},
             "data": data.describe(),
-            "files": [
-                file_digest(file)
-                for name in (belief, *settings.pool)
-                for file in mentioned_files(name)
-                if file.is_file()
-            ],
+            "files": file_digests([belief, *settings.pool]),
             "code": code_digest("training"),
         }
         self.facts: dict[str, Any] = {}  # of the clone
@@ -89,54 +86,59 @@ class Run:
     def train(self, belief: Any, workers: int = 1, device: str = "cpu") -> LearnedBot:
         """The finished bot. After Ctrl-C, the folder holds the bot so far and a checkpoint."""
         with tuned_torch(device, workers) as helpers:
-            learner = self._begin(belief, device)
-            self._learn(learner, helpers)
-        for name, weights in learner.stages.items():
-            self.stages[name] = copy.copy(learner.bot)
+            model = refittable(self.data, self.recipe["belief"], belief) if self.settings.refits else None
+            if model and self._saved is not None:
+                belief = load_predictor(self.folder / BELIEF, self.data.game_map)
+            league = self._begin(belief, device)
+            self._learn(league, helpers, model)
+        for name, weights in league.stages.items():
+            self.stages[name] = copy.copy(league.bot)
             self.stages[name].set_weights(weights)
-        return learner.bot
+        return league.bot
 
-    def _begin(self, belief: Any, device: str) -> Learner:
+    def _begin(self, belief: Any, device: str) -> League:
         saved = self._saved
-        learner, facts = stages.begin(self.data, belief, self.settings, self.init, device, saved is not None)
-        learner.bot.name = self.name
+        league, facts = stages.begin(self.data, belief, self.settings, self.init, device, saved is not None)
+        league.bot.name = self.name
         if saved is not None:
             say(f"Resuming {self.folder} after {len(self.curve)} of {self.settings.updates} updates.")
-            checkpoints.restore(learner, saved)
-            return learner
+            checkpoints.restore(league, saved)
+            return league
         self.facts = facts
         make_room(self.folder)
-        if isinstance(belief, Predictor) and belief.name in MODELS:
-            belief.save(self.folder / BELIEF)
-        return learner
+        return league
 
-    def _learn(self, learner: Learner, helpers: Executor | None) -> None:
+    def _learn(self, league: League, helpers: Executor | None, model: str | None) -> None:
         due, done = time.monotonic() + CHECKPOINT_SECONDS, len(self.curve)
-        self._save(learner)
+        self._save(league)
         try:
             with closing(SummaryWriter(self.folder / LOGS, purge_step=done + 1)) as log:
-                updates = stages.go_on(learner, self.data, done, helpers)
+                updates = stages.go_on(league, self.data, done, helpers, model)
                 for figures in progress(updates, "PPO updates", self.settings.updates - done):
                     self.curve.append(figures)
                     _log(log, figures, len(self.curve))
                     if time.monotonic() >= due:
-                        self._save(learner)
+                        self._save(league)
                         due = time.monotonic() + CHECKPOINT_SECONDS
         except KeyboardInterrupt:
             # Halfway through an update is as good a state to go on from, once the optimisers have theirs.
             if len(self.curve) > done:
-                self._save(learner)
+                self._save(league)
             say(f"Stopped at update {len(self.curve)}. {self.folder / BOT} plays; run again to resume.")
             raise
-        self._save(learner)
+        self._save(league)
 
-    def _save(self, learner: Learner) -> None:
-        bot, curve, arrays = learner.bot, self.curve, checkpoints.to_arrays(learner)
+    def _save(self, league: League) -> None:
+        bot, curve, arrays = league.bot, self.curve, checkpoints.to_arrays(league)
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         decisions = sum(update["decisions"] for update in curve)
         done = {"clone": self.facts, "updates_done": len(curve), "decisions": decisions}
-        bot.training = self.recipe | {"versions": versions, "device": describe_device(learner.device)} | done
+        bot.training = (
+            self.recipe | {"versions": versions, "device": describe_device(league.learner.device)} | done
+        )
         bot.save(self.folder / BOT)
+        if isinstance(bot.belief, Predictor) and bot.belief.name in MODELS:
+            bot.belief.save(self.folder / BELIEF)
         header = self.recipe | {"clone": self.facts, "curve": curve}
         save_arrays(self.folder / CHECKPOINT, CHECKPOINT, CHECKPOINT_VERSION, header, arrays)
         write_record(self.folder / RECORD, bot.training)
@@ -156,6 +158,11 @@ class Run:
             return None
         wanted = self.recipe | {"updates_done": self.settings.updates}
         return bot if isinstance(bot, LearnedBot) and wanted.items() <= bot.training.items() else None
+
+
+def file_digests(names: Iterable[str]) -> list[str]:
+    """Of the files that these bots or beliefs are read from."""
+    return [file_digest(file) for name in names for file in mentioned_files(name) if file.is_file()]
 
 
 def _digest(bot: LearnedBot) -> str:

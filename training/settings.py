@@ -14,8 +14,10 @@ from ..predictors.specs import is_import_path, mentioned
 
 GOING_ON_ANCHOR = 0.0003
 SIDES = ("t", "ct")
-# As opponents: the learner on both sides, its earlier weights, and the players of the training rounds.
-SELF, PAST, LOGGED = "self", "past", "logged"
+# As opponents: the learner on both sides, its earlier weights, a copy of it that learns only to beat it, and
+# the players of the training rounds.
+SELF, PAST, EXPLOITER, LOGGED = "self", "past", "exploiter", "logged"
+LEAGUE = (SELF, PAST, EXPLOITER)
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,18 @@ class Settings:
     correcting: float = 0.0
     anchor: float = 0.0
     likeness: float = 0.0
-    progress: float = 1.5
-    updates: int = 400
+    progress: float = 0.7
+    entropy: float = 0.002
+    updates: int = 480
     games: int = 128
     steps: int = 32
     epochs: int = 1
-    batch: int = 2048
-    keep: float = 1.0
-    rate: float = 4e-4
+    batch: int = 4096
+    keep: float = 0.4
+    refits: int = 0
+    rate: float = 0.005
     discount: float = 0.997
-    trace: float = 0.85
+    trace: float = 0.98
     pool: dict[str, float] = field(default_factory=lambda: {"scripted": 1.0})
 
     def __post_init__(self) -> None:
@@ -69,12 +73,14 @@ class SettingChanges(TypedDict, total=False):
     anchor: float | None
     likeness: float | None
     progress: float | None
+    entropy: float | None
     updates: int | None
     games: int | None
     steps: int | None
     epochs: int | None
     batch: int | None
     keep: float | None
+    refits: int | None
     rate: float | None
     discount: float | None
     trace: float | None
@@ -84,9 +90,11 @@ class SettingChanges(TypedDict, total=False):
 _RANGES = {
     "seed": (0, 2**32 - 1),
     "updates": (0, math.inf),
+    "refits": (0, 100),
     "likeness": (0, math.inf),
     "progress": (0, math.inf),
     "anchor": (0, math.inf),
+    "entropy": (0, math.inf),
     "steps": (8, math.inf),
     "width": (1, 1024),
     "batch": (2, math.inf),
@@ -94,29 +102,26 @@ _RANGES = {
     **dict.fromkeys(("correcting", "rate", "discount", "trace"), (0, 1)),
 }
 PRESETS = {
-    "quick": Settings(keep=0.4),
+    "quick": Settings(),
     "humanlike": Settings(
         clone_epochs=10,
         correcting=0.06,
         anchor=0.001,
-        likeness=0.01,
-        progress=0.7,
-        updates=700,
+        likeness=0.015,
+        progress=0.3,
+        entropy=0.0,
+        updates=400,
         games=192,
-        batch=4096,
-        rate=0.0004,
-        pool={"scripted": 12, SELF: 5, LOGGED: 1, PAST: 1},
+        rate=0.003,
+        trace=0.95,
+        pool={"scripted": 1, SELF: 1},
     ),
     "strong": Settings(
         clone_epochs=4,
-        correcting=0.02,
-        anchor=0.0001,
-        updates=1000,
-        games=256,
-        batch=4096,
-        rate=0.0006,
-        trace=0.9,
-        pool={"scripted": 24, LOGGED: 3, SELF: 1, PAST: 2},
+        updates=1400,
+        games=192,
+        refits=2,
+        pool={"scripted": 11, "rusher": 1, LOGGED: 1, SELF: 5, PAST: 4, EXPLOITER: 2},
     ),
 }
 

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ from ..rounds import Rounds
 from .cloning import clone
 from .data import SENSES, TrainingData
 from .networks import Samples
+from .ppo.league import League
 from .ppo.learner import Learner, Stage
+from .refitting import refit
 from .settings import SELF, Settings
 
 ADAPTED, CLONED, CORRECTED, IMPROVED = "initial", "cloned", "corrected", "improved"
@@ -29,8 +32,8 @@ CORRECTING_ANCHOR = 0.15  # the KL coefficient while correcting, against the imi
 
 def begin(
     data: TrainingData, belief: Any, settings: Settings, init: LearnedBot | None, device: str, resumes: bool
-) -> tuple[Learner, dict[str, float]]:
-    """A learner whose first stage is done, and facts of the clone. One that `resumes` is left untrained.
+) -> tuple[League, dict[str, float]]:
+    """A league whose first stage is done, and facts of the clone. One that `resumes` is left untrained.
 
     A bot that is given as `init` goes on as it is, and a copy of it is cloned, to be its anchor. One that
     has been moved from another map first learns the places of this one by cloning, if it is to be like
@@ -52,9 +55,9 @@ def begin(
             anchor, facts = clone(start, people, settings.clone_epochs, settings.seed)
     bot.weights = (start if init else anchor).weights
     torch.manual_seed(settings.seed)
-    learner = Learner(bot, anchor, people, settings, device)
-    learner.stages[ADAPTED if init else CLONED] = bot.weights._asdict()
-    return learner, facts
+    league = League(Learner(bot, anchor, people, settings, device))
+    league.stages[ADAPTED if init else CLONED] = bot.weights._asdict()
+    return league, facts
 
 
 def study(data: TrainingData, bot: LearnedBot, seed: int, device: str) -> Samples:
@@ -73,21 +76,28 @@ def study(data: TrainingData, bot: LearnedBot, seed: int, device: str) -> Sample
 
 
 def go_on(
-    learner: Learner, data: TrainingData, done: int, helpers: Executor | None
+    league: League, data: TrainingData, done: int, helpers: Executor | None, model: str | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The figures of each update after the first `done`."""
-    settings, first = learner.settings, 0
-    correcting = 0 if ADAPTED in learner.stages else round(settings.correcting * settings.updates)
-    likeness = settings.likeness * (learner.people is not None)
+    """The figures of each update after the first `done`. `model` is what to refit the belief as."""
+    settings, first = league.settings, 0
+    correcting = 0 if ADAPTED in league.stages else round(settings.correcting * settings.updates)
+    likeness = settings.likeness * (league.learner.people is not None)
     for stage in (
         Stage(CORRECTED, correcting, {SELF: 1.0}, 0.0, 1.0, CORRECTING_ANCHOR),
         Stage(IMPROVED, settings.updates - correcting, settings.pool, 1.0, likeness, settings.anchor),
     ):
-        own = max(done - first, 0)
-        if own < stage.updates:
-            seed = int(np.random.SeedSequence([settings.seed, first + own]).generate_state(1)[0])
-            for update, figures in enumerate(learner.learn(data, stage, own, seed, helpers), own + 1):
-                if update == stage.updates:
-                    learner.end_stage(stage)
-                yield figures
+        legs = 1 + settings.refits * (stage.name == IMPROVED and model is not None)
+        for start, stop in pairwise(stage.updates * leg // legs for leg in range(legs + 1)):
+            if updates := range(max(start, done - first), stop):
+                seed = int(
+                    np.random.SeedSequence([settings.seed, first + updates.start]).generate_state(1)[0]
+                )
+                if model and 0 < start == updates.start:
+                    league.bot.belief = refit(data, model, league.bot, stage.pool, seed)
+                for update, figures in zip(
+                    updates, league.learn(data, stage, updates, seed, helpers), strict=True
+                ):
+                    if update + 1 == stage.updates:
+                        league.end_stage(stage)
+                    yield figures
         first += stage.updates

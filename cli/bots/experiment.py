@@ -31,11 +31,12 @@ def beliefs(
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
     physics: PhysicsOption = None,
+    against: options.AgainstOption = None,
     workers: options.CoresOption = 2,
     restart: options.RestartFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train the same bot with each belief, and play them head to head. Run it again to resume."""
+    """Train the same bot with each belief, and play them against each other and others. It can resume."""
     from ...predictors.specs import split_specs
     from ...training.data import gather
     from ...training.experiments.reports import belief_table
@@ -45,8 +46,9 @@ def beliefs(
 
     chosen = choose_settings(preset, options.changed_settings(settings, updates=updates))
     data = gather(map, rounds, test, dataset, rules_with(physics))
+    others = None if against is None else split_specs(against)
     record = compare_beliefs(
-        data, split_specs(beliefs), fitted_pool(chosen, data), seeds, count, out, workers, restart
+        data, split_specs(beliefs), fitted_pool(chosen, data), seeds, count, out, workers, restart, others
     )
     _show(record, belief_table(record), out, as_json)
 

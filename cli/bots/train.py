@@ -43,10 +43,7 @@ def train(
     settings: options.SettingsFile = None,
     count: options.CountOption = 500,
     physics: PhysicsOption = None,
-    against: Annotated[
-        str | None,
-        typer.Option(help="Further bots to evaluate it against, with commas.", show_default="the preset's"),
-    ] = None,
+    against: options.AgainstOption = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Cores to use; it changes no result.", show_default="all")
     ] = None,

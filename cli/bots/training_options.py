@@ -37,6 +37,12 @@ UpdatesOption = Annotated[
     int | None, typer.Option(min=0, help="PPO updates, in place of the preset's number.")
 ]
 CountOption = Annotated[int, typer.Option(min=1, help="Fresh rounds a side, for each win rate.")]
+AgainstOption = Annotated[
+    str | None,
+    typer.Option(
+        help="Further bots to evaluate against, with commas.", show_default="some that training never meets"
+    ),
+]
 CoresOption = Annotated[int, typer.Option(min=1, help="Cores to use; it changes no result.")]
 RestartFlag = Annotated[
     bool, typer.Option("--restart", help="Begin anew, and move an unfinished run to earlier/.")

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from .results import Standings
 
 BRACKETS = "95% intervals: the range in which the figure for many more rounds plausibly lies."
-_POOL_NAMES = {"self": "itself", "past": "its earlier versions", "logged": "the logged training rounds"}
+_POOL_NAMES = {
+    "self": "itself",
+    "past": "its earlier versions",
+    "exploiter": "copies that learn to beat it",
+    "logged": "the logged training rounds",
+}
 
 
 def tournament_report(result: Standings) -> Document:

@@ -23,7 +23,7 @@ from fogstrike.training.evaluating import win_rates
 from fogstrike.training.job import _helper
 from fogstrike.training.opponents import check_rivals
 from fogstrike.training.ppo.checkpoints import to_arrays
-from fogstrike.training.ppo.learner import Learner
+from fogstrike.training.ppo.league import League
 from fogstrike.training.ppo.rollouts import Pool
 from fogstrike.training.runs import Run
 from fogstrike.training.settings import choose_settings, read_changes
@@ -45,16 +45,17 @@ def test_a_seed_repeats_whatever_the_threads(data, small, tmp_path):
 
 @pytest.mark.slow
 def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypatch):
-    small |= {"likeness": 0.01, "correcting": 0.25, "pool": {"past": 1}}
-    update, states = Learner.update, []
+    small |= {"likeness": 0.01, "correcting": 0.25, "pool": {"past": 1, "exploiter": 1}}
+    learn, states = League.learn, []
 
-    def interrupted(learner, *given):
-        states.append(to_arrays(learner))
-        if len(states) == 3:
-            raise KeyboardInterrupt
-        return update(learner, *given)
+    def interrupted(league, data, stage, updates, *given):
+        for update in updates:
+            states.append(to_arrays(league))
+            if len(states) == 3:
+                raise KeyboardInterrupt
+            yield from learn(league, data, stage, range(update, update + 1), *given)
 
-    monkeypatch.setattr(Learner, "update", interrupted)
+    monkeypatch.setattr(League, "learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run_in(tmp_path, data, small).train(None)
     assert load_bot(tmp_path / "bot", "tiny").training["updates_done"] == 2
@@ -65,8 +66,9 @@ def test_ctrl_c_leaves_a_bot_and_the_run_resumes(data, small, tmp_path, monkeypa
 
     assert run_in(tmp_path, data, small).train(None).training["updates_done"] == 4
     assert len(states) == 5 and states[3].keys() == states[2].keys()
-    assert {"networks", "actor_critic", "discriminator", "past", "stages"} == {
-        name.partition("/")[0] for name in states[2]
+    assert {"learner", "exploiter", "past", "record", "stages"} == {name.split("/")[0] for name in states[2]}
+    assert {"networks", "actor_critic", "discriminator"} == {
+        name.split("/")[1] for name in states[2] if name.startswith("learner/")
     }
     for name, array in states[2].items():
         np.testing.assert_array_equal(states[3][name], array)
@@ -147,7 +149,7 @@ def test_shaping_scales_the_trainers_rewards(data):
         shaped = replace(data, rules=Rules(shaping=shaping))
         bot, settings = LearnedBot(data.game_map, 4), choose_settings("quick", {"games": 4, "steps": 80})
         pool = Pool(shaped, bot, {"scripted": 1}, settings, np.random.default_rng(0))
-        return pool.begin([], None)().outcomes.rewards
+        return pool.begin(None)().outcomes.rewards
 
     none, once, twice = map(rewards, (0, 1, 2))
     assert not none.any() and once.any()

@@ -35,9 +35,9 @@ _LIKENESS_TERMS = {
 
 
 def belief_table(record: Record) -> TextTable:
-    """How often each row's bots beat each column's. Every pair stands once."""
+    """How often each row's bots beat each opponent, and each column's bots. Every pair stands once."""
     rates = record["win_rates"]
-    rivals = ["scripted", *list(rates)[:-1]]
+    rivals = [*record["opponents"], *list(rates)[:-1]]
     rows = [
         [name, *(show_share(row[rival], "mean") if rival in row else "" for rival in rivals)]
         for name, row in rates.items()
@@ -78,6 +78,11 @@ def _belief_findings(record: Record) -> list[str]:
     first, *others = rates
     wins = [f"{row['scripted']['mean']:.0%} with {name}" for name, row in rates.items()]
     said = [f"Against scripted, the bots win {listed(wins)}."]
+    if unmet := record["unmet"]:
+        wins = [
+            f"{np.mean([row[one]['mean'] for one in unmet]):.0%} with {name}" for name, row in rates.items()
+        ]
+        said.append(f"Against {listed(unmet)}, whom training never met, they win {listed(wins)}.")
     for name in others:
         duel = rates[name][first]
         said.append(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,9 @@ from ...evaluation.intervals import over_seeds
 from ...predictors.specs import is_import_path, parse_spec
 from ..data import TrainingData, belief_label, check_belief, fit_belief
 from ..evaluating import LIKENESS_ROUNDS, likeness, win_rates
-from ..opponents import check_rivals
+from ..opponents import check_rivals, unmet
 from ..run_folder import BOT, RESULTS, check_run_folder
-from ..runs import Run, recalled, remember, write_record
+from ..runs import Run, file_digests, recalled, remember, write_record
 from ..settings import Settings
 from .reports import belief_page, likeness_page
 
@@ -38,8 +38,10 @@ def compare_beliefs(
     out: Path,
     workers: int = 1,
     restart: bool = False,
+    against: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """Train the same way with each belief and seed. Each bot then meets `scripted` and its seed's others."""
+    """Train the same way with each belief and seed. Each bot meets the rivals, and its seed's others."""
+    opponents = check_rivals(data, settings, unmet(data) if against is None else against)
     with _claimed(data, settings, beliefs, [belief_label(name) for name in beliefs], out):
         runs = {
             (name, seed): Run(
@@ -54,13 +56,11 @@ def compare_beliefs(
             for name in beliefs
         }
         _train_all(list(runs.values()), workers)
-        pairs = [(name, SCRIPTED) for name in beliefs] + [
-            (later, first) for first, later in combinations(beliefs, 2)
-        ]
+        pairs = [*product(beliefs, opponents), *((later, first) for first, later in combinations(beliefs, 2))]
         meetings = [
             (name, rival, seed) for name, rival in pairs for seed in sorted({seed for _, seed in runs})
         ]
-        jobs = [(runs[name, seed], runs.get((rival, seed)), count) for name, rival, seed in meetings]
+        jobs = [(runs[name, seed], runs.get((rival, seed), rival), count) for name, rival, seed in meetings]
         rates = list(progress(run_jobs(_meet, jobs, workers), "Head to head", len(jobs)))
         table: dict[str, dict[str, Any]] = {name: {} for name in beliefs}
         for index, (name, rival) in enumerate(pairs):
@@ -70,6 +70,8 @@ def compare_beliefs(
         record = _record(data, runs[beliefs[0], settings.seed]) | {
             "seeds": seeds,
             "rounds": count,
+            "opponents": opponents,
+            "unmet": [name for name in opponents if name not in settings.pool],
             "win_rates": table,
         }
         store_results(out, RESULTS, partial(write_record, record=record), belief_page(record).save)
@@ -147,12 +149,17 @@ def _bot(run: Run) -> LearnedBot:
     return bot
 
 
-def _meet(run: Run, rival: Run | None, count: int) -> dict[str, Any]:
+def _meet(run: Run, rival: Run | str, count: int) -> dict[str, Any]:
     def play() -> dict[str, Any]:
-        return win_rates(run.data, _bot(run), _bot(rival) if rival else SCRIPTED, count, run.settings.seed)
+        other = rival if isinstance(rival, str) else _bot(rival)
+        return win_rates(run.data, _bot(run), other, count, run.settings.seed)
 
-    name = rival.folder.name if rival else SCRIPTED
-    return _remembered(run.folder / f"against-{name}.json", [run.recipe, rival and rival.recipe, count], play)
+    name, known = (
+        (belief_label(rival), [rival, file_digests([rival])])
+        if isinstance(rival, str)
+        else (rival.folder.name, rival.recipe)
+    )
+    return _remembered(run.folder / f"against-{name}.json", [run.recipe, known, count], play)
 
 
 def _judge(run: Run, count: int) -> dict[str, Any]:
@@ -166,7 +173,7 @@ def _judge(run: Run, count: int) -> dict[str, Any]:
         }
 
     figures = _remembered(run.folder / "likeness.json", [run.recipe, count], measure)
-    return {"likeness": run.settings.likeness, "win_rate": _meet(run, None, count), **figures}
+    return {"likeness": run.settings.likeness, "win_rate": _meet(run, SCRIPTED, count), **figures}
 
 
 def _remembered(path: Path, key: Any, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:

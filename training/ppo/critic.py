@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.compiled import kernel, part
+from ..._base.grids import GRID, spread
 from ...games import PLAYER_STATE
 
 # Three rewards have a value each, since they reach differently far.
 RESULT, OWN, LIKENESS = range(3)
-OWN_GAMMA, LIKENESS_GAMMA, SHORT_LAMBDA = 0.98, 0.95, 0.8
+OWN_GAMMA, LIKENESS_GAMMA, SHORT_LAMBDA = 0.98, 0.985, 0.8
 ALIVE, HEALTH, WEAPON, X, Y, FACING_X, FACING_Y = map(
     PLAYER_STATE.index, ("alive", "health", "weapon", "x", "y", "facing_x", "facing_y")
 )
-WIDTH, PRIVILEGED_FEATURES = len(PLAYER_STATE), 11
+WIDTH, GRIDS_AT = len(PLAYER_STATE), 11
+PRIVILEGED_FEATURES = GRIDS_AT + 2 * GRID * GRID
 VARIATES = 4  # as `take_luck` gives them
 Gammas = tuple[float, float, float]
 LEAST_SHOTS = 40  # for a fit of the control variates' coefficients
@@ -24,13 +26,16 @@ LEAST_SHOTS = 40  # for a fit of the control variates' coefficients
 
 @part
 def put_privileged(state: np.ndarray, side: int, mate: int, size: int, out: np.ndarray) -> None:
-    """What a living player cannot know, from the true `state`: the teams' strength, and who is near."""
+    """From the true `state`: each team's strength and places, and who is near a living player."""
+    for index in range(GRIDS_AT, PRIVILEGED_FEATURES):
+        out[index] = 0.0
     ours, theirs = side * size * WIDTH, (1 - side) * size * WIDTH
     for team, first in enumerate((ours, theirs)):
         health = weapon = 0.0
         for at in range(first, first + size * WIDTH, WIDTH):
             health += state[at + HEALTH] * state[at + ALIVE]
             weapon += state[at + WEAPON] * state[at + ALIVE]
+            spread(out, GRIDS_AT + team * GRID * GRID, state[at + X], state[at + Y], state[at + ALIVE] / 2)
         out[2 * team], out[2 * team + 1] = health / size, weapon / size
     me, nearest, most, total = state[ours + mate * WIDTH :], theirs, 0.0, 0.0
     for at in range(theirs, theirs + size * WIDTH, WIDTH):

@@ -20,6 +20,11 @@ from ..networks import BLOCKS, LAYOUT, MOVE_FIELDS, SIZES, STARTS, Samples
 PLACE, CHOICE, UNITS = 8, 16, 20  # numbers for a place and for an action, and in a layer of an aspect
 NOISE = 0.1  # on every input
 LIMIT = 4.0  # of the log odds
+STRETCHES, FORGETTING, SURE = 13, 0.05, 0.01  # of a round; by each update; the least share of dead or living
+MATES = 4  # the teammates that count as 1
+CLOCK, PLANTED, TEAMMATES = map(
+    LAYOUT.features.index, ("objectives.clock", "objectives.planted", "counts.teammates_alive")
+)
 NAMES = (
     *LAYOUT.features,
     *(f"cue.{name}" for name in LAYOUT.cues),
@@ -96,3 +101,42 @@ class Discriminator(nn.Module):
 
     def reward(self, samples: Samples) -> torch.Tensor:
         return self(samples).clamp(-LIMIT, LIMIT)
+
+
+class Survival(nn.Module):
+    """What a step of life is worth beside a step of death, to a bot that is to die when people do.
+
+    The dead take no steps, so `Discriminator` cannot tell that there are too many of them. Kostrikov and
+    others, "Discriminator-Actor-Critic", give them an absorbing state. With S(t) the share of players who
+    live at time t, the best discriminator's reward for a living step, less that for a dead one, is
+
+        logit(S_people(t)) - logit(S_bot(t)).
+    """
+
+    tallies: torch.Tensor  # (people and the bot, STRETCHES, the living and all)
+
+    def __init__(self, people: Samples | None) -> None:
+        super().__init__()
+        self.register_buffer("tallies", torch.zeros(2, STRETCHES, 2))
+        if people is not None:
+            self.tallies[0] = _tally(people.features)
+
+    def learn(self, features: torch.Tensor) -> None:
+        self.tallies[1] = self.tallies[1] * (1 - FORGETTING) + _tally(features)
+
+    def reward(self, features: torch.Tensor) -> torch.Tensor:
+        shares = self.tallies[..., 0] / (self.tallies[..., 1] + 1e-6)
+        people, bot = shares.clamp(SURE, 1 - SURE).logit()
+        return ((people - bot) * self.tallies[..., 1].all(dim=0))[_stretch(features)]
+
+
+def _stretch(features: torch.Tensor) -> torch.Tensor:
+    """Of the round's clock, or 0 once the bomb is planted."""
+    return (features[:, CLOCK] * (STRETCHES - 1) * (1 - features[:, PLANTED])).ceil().long()
+
+
+def _tally(features: torch.Tensor) -> torch.Tensor:
+    """(STRETCHES, 2) from the steps of the living. A team's step comes once for each who lives."""
+    living = 1 + features[:, TEAMMATES] * MATES
+    counts = torch.stack([torch.ones_like(living), living.max() / living], dim=1)
+    return functional.one_hot(_stretch(features), STRETCHES).T.float() @ counts

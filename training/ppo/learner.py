@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import copy
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -14,23 +12,20 @@ from torch import nn
 
 from ..._base.threads import share_jobs
 from ...agents import LearnedBot
-from ..data import TrainingData
 from ..networks import LAYOUT, Samples, action_log_prob, all_log_probs, exp, kl_divergence, mlp
-from ..settings import PAST, SELF, Settings
-from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, advantages
-from .imitation import Discriminator
-from .rollouts import Pool, Rollout
+from ..settings import Settings
+from ..soap import Soap
+from .critic import LIKENESS_GAMMA, PRIVILEGED_FEATURES, Outcomes, advantages
+from .imitation import Discriminator, Survival
+from .rollouts import Rollout
 
 CLIP_RANGE, MAX_GRAD_NORM = 0.2, 1.0
-WARM_UP = 5  # updates
-LAST_RATE = 0.05  # the share of the first learning rate that is left at a stage's end
 CRITIC_LEARNING_RATE = 2e-3
 DISCRIMINATOR_LEARNING_RATE, DISCRIMINATOR_WEIGHT_DECAY = 1e-3, 0.1
 DISCRIMINATOR_STEPS, DISCRIMINATOR_BATCH = 4, 768  # in each update
 LIKENESS_SCALE = 4 * (1 - LIKENESS_GAMMA)  # makes that reward's value about as large as the others'
 # A round is won or lost in the few steps with an opponent in line, so likeness counts for less in those.
 IN_LINE, IN_FIGHTS = LAYOUT.features.index("quarry.in_line"), 0.1
-SNAPSHOTS = 8  # of past selves, evenly over a stage
 CRITIC_WIDTH = 96
 RESULT_WEIGHT = 0.5  # against a player's own rewards, which say more of what that player did
 # On a CPU, threads share a minibatch in pieces of about this many rows, however many threads there are.
@@ -38,9 +33,6 @@ PIECE = 1024
 ROUND = 32  # rows. oneDNN compiles a product anew for each shape, so a piece has a multiple of this
 FLOOR = 0.3  # of the mean advantage: what every decision is worth to the critic and the anchor
 MEANS = ("value_loss", "clipped", "approx_kl", "entropy", "kl")
-
-
-Weights = Mapping[str, np.ndarray]
 
 
 class Stage(NamedTuple):
@@ -80,12 +72,13 @@ class Learner(nn.Module):
         self.actor, self.anchor = bot.to_torch(), anchor.to_torch().requires_grad_(False)
         self.critic = mlp(len(LAYOUT.features) + PRIVILEGED_FEATURES, CRITIC_WIDTH, 3)
         self.discriminator = Discriminator(len(bot.weights.places))
+        self.survival = Survival(people)
         self.to(self.device)
         groups = [
             {"params": self.actor.parameters()},
             {"params": self.critic.parameters(), "lr": CRITIC_LEARNING_RATE},
         ]
-        self.optimizer = torch.optim.Adam(groups, settings.rate, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.optimizer = Soap(groups, settings.rate)
         self.discriminator_optimizer = torch.optim.AdamW(
             self.discriminator.parameters(),
             DISCRIMINATOR_LEARNING_RATE,
@@ -95,44 +88,23 @@ class Learner(nn.Module):
         )
         self.optimizers = {"actor_critic": self.optimizer, "discriminator": self.discriminator_optimizer}
         self.helpers: Executor | None = None
-        self.past: list[Weights] = [self.actor.export()]
-        self.stages: dict[str, Weights] = {}  # the bot after each that is done
 
-    def end_stage(self, stage: Stage) -> None:
-        """The bot as it now is will hold the next stage near it."""
-        self.stages[stage.name] = self.actor.export()
-        self.anchor.load_state_dict(self.actor.state_dict())
+    def update(
+        self,
+        rollout: Rollout,
+        stage: Stage,
+        own: np.ndarray,
+        imitating: np.ndarray,
+        pace: float,
+        helpers: Executor | None,
+    ) -> dict[str, float]:
+        """One PPO update from the teams that are its `own`, at a `pace` of the first rate, and its figures.
 
-    def learn(
-        self, data: TrainingData, stage: Stage, done: int, seed: int, helpers: Executor | None
-    ) -> Iterator[dict[str, Any]]:
-        """The updates of a stage from `done` on, each giving its figures.
-
-        The next games are played while the last are learned from, so they are one update behind.
+        Of those teams, the ones that are `imitating` train the discriminator.
         """
-        settings, acting, self.helpers = self.settings, copy.copy(self.bot), helpers
-        pool = Pool(data, acting, stage.pool, settings, np.random.default_rng(seed), "cuda" in self.device)
-        imitating = (pool.opponents == SELF) | (SELF not in stage.pool)  # as people too played their like
-        torch.manual_seed(seed)
-        played, since = pool.begin(self.past, helpers), time.perf_counter()
-        for update in range(done, stage.updates):
-            rollout = played()
-            if update + 1 < stage.updates:
-                acting.weights = self.bot.weights
-                played = pool.begin(self.past, helpers)
-            left = min((update + 1) / WARM_UP, 1.0 - (1.0 - LAST_RATE) * update / stage.updates)
-            self.optimizer.param_groups[0]["lr"] = settings.rate * left
-            figures = self.update(rollout, stage, imitating)
-            self.bot.set_weights(self.actor.export())
-            if PAST in stage.pool and (update + 1) % -(-stage.updates // SNAPSHOTS) == 0:
-                self.past = [*self.past[1 - SNAPSHOTS :], self.bot.weights._asdict()]
-            before, since = since, time.perf_counter()
-            figures["decisions_per_second"] = figures["decisions"] / (since - before)
-            yield {"stage": stage.name, "wins": pool.wins(rollout.outcomes), **figures}
-
-    def update(self, rollout: Rollout, stage: Stage, imitating: np.ndarray) -> dict[str, float]:
-        """One PPO update, and its figures. The teams that are `imitating` train the discriminator."""
-        settings, alive = self.settings, rollout.outcomes.alive
+        settings, alive, self.helpers = self.settings, rollout.outcomes.alive & own[:, None], helpers
+        outcomes = Outcomes(*(one.compress(own, axis=1) for one in rollout.outcomes))
+        self.optimizer.param_groups[0]["lr"] = settings.rate * pace
         columns = (*rollout.inputs, rollout.choices, rollout.privileged, rollout.log_probs)
         *taken, privileged, log_probs = (self._tensor(one).flatten(0, 2) for one in columns)
         batch, figures = Batch(Samples(*taken), privileged, log_probs), {}
@@ -145,11 +117,13 @@ class Learner(nn.Module):
             likeness = self._by_pieces(lambda some: self.discriminator.reward(batch.samples.take(some)), rows)
             likeness = (likeness - likeness.mean()) * LIKENESS_SCALE  # or it would pay to die, or to hide
             likeness *= 1 - stage.winning * (1 - IN_FIGHTS) * batch.samples.features[:, IN_LINE][rows]
+            self.survival.learn(batch.samples.features[ours])
+            likeness += self.survival.reward(batch.samples.features)[rows] * LIKENESS_SCALE
         values = self._by_pieces(
             lambda some: self._values(batch.samples.features.index_select(0, some), batch, some), rows
         )
         estimates = advantages(
-            rollout.outcomes, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
+            outcomes, values.cpu().numpy(), likeness.cpu().numpy(), settings.discount, settings.trace
         )
         by_reward, returns = (self._tensor(one[:decisions]) for one in estimates)
         weights = returns.new_tensor(
@@ -174,6 +148,7 @@ class Learner(nn.Module):
                 for one in minibatches
             ]
         )
+        self.bot.set_weights(self.actor.export())
         figures |= dict(zip(MEANS, means.nanmean(dim=0).tolist(), strict=True))
         return figures | {"explained_variance": 1 - unexplained.item(), "decisions": decisions}
 
@@ -190,7 +165,8 @@ class Learner(nn.Module):
 
         With the probability ratio r, it minimises
 
-            (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A) + (V - return)^2.
+            (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A)
+                - entropy coefficient * entropy + (V - return)^2.
 
         If that coefficient is 0, only the `last` minibatch pays for measuring the divergence.
         """
@@ -208,8 +184,10 @@ class Learner(nn.Module):
             if anchor or last:
                 kl = kl_divergence(log_probs, all_log_probs(self.anchor, samples))
             total = (anchor * kl - surrogate if anchor else -surrogate) / std + errors
+            entropy = -(exp(log_probs) * log_probs).sum(dim=1)
+            total = total - self.settings.entropy * entropy
             with torch.no_grad():
-                moved, entropy = ratio - 1 - log_ratio, -(exp(log_probs) * log_probs).sum(dim=1)
+                moved = ratio - 1 - log_ratio
                 means = torch.stack([errors, clipped != ratio, moved, entropy, kl]) @ shares
             return total @ shares, means
 

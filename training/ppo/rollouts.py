@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from itertools import cycle
@@ -18,7 +18,7 @@ from ...agents import Inputs, LearnedBot
 from ...envs import Logs, defuse_v0
 from ..data import TrainingData
 from ..networks import PARTS, STARTS
-from ..settings import LOGGED, PAST, SELF, SIDES, Settings
+from ..settings import EXPLOITER, LEAGUE, LOGGED, PAST, SELF, SIDES, Settings
 from .critic import PRIVILEGED_FEATURES, VARIATES, Outcomes, put_privileged
 
 ARENA_GAMES = 96  # at most, in the one env that a thread steps
@@ -77,12 +77,17 @@ class Track(NamedTuple):
 
 
 class Arena:
-    """One env. The learner plays `side`, or both if the opponent is itself."""
+    """One env. `bot` plays `side`, and `rival` the other if the opponent is of the league.
+
+    Attributes:
+        learners: the sides whose steps are learned from.
+    """
 
     def __init__(
         self,
         data: TrainingData,
         bot: LearnedBot,
+        rival: LearnedBot,
         opponent: str,
         side: int,
         games: int,
@@ -90,14 +95,14 @@ class Arena:
         settings: Settings,
     ) -> None:
         other, progress = SIDES[1 - side], settings.progress
-        self.opponent, self.rival = opponent, copy.copy(bot) if opponent == PAST else bot
-        self.learners = [0, 1] if opponent == SELF else [side]
+        self.opponent, self.rival = opponent, rival
+        self.learners = [side, 1 - side] if opponent in (SELF, EXPLOITER) else [side]
         self.env = defuse_v0.batch_env(
             games,
             data.game_map,
             bot.belief,
             rules=data.rules,
-            bots=None if opponent in (SELF, PAST, LOGGED) else {other: opponent},
+            bots=None if opponent in (*LEAGUE, LOGGED) else {other: opponent},
             logs=Logs(data.train, follow=[other], react=True) if opponent == LOGGED else None,
             reward={
                 name: weight * data.rules.shaping
@@ -105,7 +110,7 @@ class Arena:
             },
         )
         self.teams = [self.env.teams[name] for name in SIDES]
-        playing = {side: bot} | ({1 - side: self.rival} if opponent in (SELF, PAST) else {})
+        playing = {side: bot} | ({1 - side: self.rival} if opponent in LEAGUE else {})
         self.players = {
             at: one.player(data.game_map, 2 * seed + at, data.rules) for at, one in playing.items()
         }
@@ -197,6 +202,7 @@ class Pool:
 
     Attributes:
         opponents, sides: (teams,) of each of a rollout's teams.
+        exploiting: (teams,) whether it is the `exploiter`'s, and not the `bot`'s.
     """
 
     def __init__(
@@ -207,31 +213,58 @@ class Pool:
         settings: Settings,
         rng: np.random.Generator,
         pinned: bool = False,
+        exploiter: LearnedBot | None = None,
     ) -> None:
         # Seeds this large are none that a bot is judged on.
         plans = [(*arena, int(rng.integers(2**50, 2**60))) for arena in share_out(pool, settings.games)]
-        self.arenas, self.rng = [Arena(data, bot, *plan, settings) for plan in plans], rng
+        rivals = {EXPLOITER: exploiter or bot}
+        self.arenas = [
+            Arena(data, bot, copy.copy(bot) if plan[0] == PAST else rivals.get(plan[0], bot), *plan, settings)
+            for plan in plans
+        ]
         teams = [
-            [(one.opponent, side) for side in one.learners for _ in range(one.env.num_envs)]
+            [
+                (one.opponent, side, one.opponent == EXPLOITER and side != one.learners[0])
+                for side in one.learners
+                for _ in range(one.env.num_envs)
+            ]
             for one in self.arenas
         ]
         self.firsts = np.cumsum([0, *map(len, teams)]).tolist()
-        self.opponents, self.sides = map(np.array, zip(*sum(teams, []), strict=True))
+        self.opponents, self.sides, self.exploiting = map(np.array, zip(*sum(teams, []), strict=True))
+        self._drawn: dict[int, int] = {}  # which past self each arena has
+        self._mixed = np.zeros(self.firsts[-1], bool)  # whether a team's round began against another
         like = self.arenas[0].players[self.arenas[0].learners[0]].policy.inputs
         self._rollouts = cycle(
             [empty_rollout(settings.steps, self.firsts[-1], like, pinned) for _ in range(2)]
         )
 
-    def begin(
-        self, past: Sequence[Mapping[str, np.ndarray]], helpers: Executor | None
-    ) -> Callable[[], Rollout]:
-        """Start playing, against weights drawn from `past`. The function waits for the rollout.
+    def change_rivals(self, draw: Callable[[int], tuple[int, Mapping[str, np.ndarray]]]) -> None:
+        """Give each arena of `past` the number and the weights that `draw` gives for the learner's side."""
+        self._mixed[:] = bool(self._drawn)
+        for index, arena in enumerate(self.arenas):
+            if arena.opponent == PAST:
+                self._drawn[index], weights = draw(arena.learners[0])
+                arena.rival.set_weights(weights)
+
+    def against_past(self, outcomes: Outcomes) -> Iterator[tuple[int, int, tuple[int, int]]]:
+        """A past self's number, the learner's side, and its wins and rounds. Call it once for each rollout.
+
+        Rounds in which the rival changed are left out.
+        """
+        ended = outcomes.ended[:-1]
+        whole = ended & (ended.cumsum(axis=0) > self._mixed)
+        self._mixed &= ~ended.any(axis=0)
+        for index, rival in self._drawn.items():
+            teams = slice(*self.firsts[index : index + 2])
+            results = outcomes.results[:-1, teams][whole[:, teams]]
+            yield rival, self.arenas[index].learners[0], (int((results > 0).sum()), len(results))
+
+    def begin(self, helpers: Executor | None) -> Callable[[], Rollout]:
+        """Start playing. The function waits for the rollout.
 
         Two rollouts take turns, so each lasts until the next but one is begun.
         """
-        for arena in self.arenas:
-            if arena.opponent == PAST:
-                arena.rival.set_weights(past[int(self.rng.integers(len(past)))])
         rollout, jobs = next(self._rollouts), zip(self.arenas, self.firsts, strict=False)
         finish = begin_jobs(lambda job: job[0].play(rollout, job[1]), jobs, helpers)
 
@@ -242,10 +275,12 @@ class Pool:
         return wait
 
     def wins(self, outcomes: Outcomes) -> dict[str, list[int]]:
-        """Rounds won and played, by "opponent/side"."""
+        """The bot's rounds won and played, by "opponent/side"."""
         won, played = (outcomes.results[:-1] > 0).sum(axis=0), outcomes.ended[:-1].sum(axis=0)
         teams = {
-            f"{one.opponent}/{SIDES[side]}": (self.opponents == one.opponent) & (self.sides == side)
+            f"{one.opponent}/{SIDES[side]}": (self.opponents == one.opponent)
+            & (self.sides == side)
+            & ~self.exploiting
             for one in self.arenas
             for side in one.learners
         }

@@ -27,13 +27,15 @@ def test_an_interval_covers_the_seeds_and_the_rounds():
 @pytest.mark.slow
 def test_the_belief_experiment_does_no_work_twice(arguments, tmp_path, capsys, monkeypatch):
     command = ["experiment", "beliefs", "--beliefs", "none,cheating-oracle", "--seeds", 2, *arguments]
+    command += ["--against", "rusher"]
     assert main(command) == 0
     record = json.loads(capsys.readouterr().out)
     rates = record["win_rates"]
     assert {name: list(row) for name, row in rates.items()} == {
-        "none": ["scripted"],
-        "cheating-oracle": ["scripted", "none"],
+        "none": ["scripted", "rusher"],
+        "cheating-oracle": ["scripted", "rusher", "none"],
     }
+    assert record["unmet"] == ["rusher"]
     assert len(rates["cheating-oracle"]["none"]["by_seed"]) == 2
     assert "cheating-oracle" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
@@ -60,6 +62,7 @@ def test_the_likeness_curve(arguments, tmp_path, capsys):
         ("beliefs --beliefs none,none", "Name each once"),
         ("beliefs --beliefs none,crystal", "no belief 'crystal'"),
         ("beliefs --beliefs mine.py:Mine", "cannot store the belief"),
+        ("beliefs --against nobody", "no bot or file named 'nobody'"),
         ("likeness --weights much", "Cannot read the weights"),
         ("likeness --weights -1", "likeness is -1"),
     ],

@@ -12,6 +12,7 @@ from fogstrike.training.cloning import clone
 from fogstrike.training.evaluating import win_rates
 from fogstrike.training.networks import ORDER, STARTS, Samples, action_log_prob, all_log_probs, kl_divergence
 from fogstrike.training.ppo import critic
+from fogstrike.training.ppo.league import League
 from fogstrike.training.ppo.learner import Learner, Stage, keep_telling
 from fogstrike.training.ppo.rollouts import Pool, share_out
 from fogstrike.training.settings import Settings
@@ -31,7 +32,7 @@ def opinionated(game_map, seed=0):
 def steps_played(data, bot, opponent, games, steps):
     """The samples of the living, and their log-probabilities. They are from a second rollout."""
     pool = Pool(data, bot, {opponent: 1}, Settings(games=games, steps=steps), np.random.default_rng(0))
-    rollout = [pool.begin([], None)() for _ in range(2)][-1]
+    rollout = [pool.begin(None)() for _ in range(2)][-1]
     *parts, log_probs = (
         torch.from_numpy(part[rollout.outcomes.alive])
         for part in (*rollout.inputs, rollout.choices, rollout.log_probs)
@@ -63,7 +64,7 @@ def test_the_kernels_give_the_gradients_of_torchs_own_operations(data):
 def test_a_rollout_begins_with_the_step_that_followed_the_last(data):
     settings = Settings(games=4, steps=8)
     pool = Pool(data, opinionated(data.game_map), {"self": 1, "idle": 1}, settings, np.random.default_rng(0))
-    one, two = (pool.begin([], None)() for _ in range(2))
+    one, two = (pool.begin(None)() for _ in range(2))
     alive = one.outcomes.alive[-1]
     np.testing.assert_array_equal(two.outcomes.alive[0], alive)
     for before, after in zip((*one.inputs, *one[1:4]), (*two.inputs, *two[1:4]), strict=True):
@@ -179,14 +180,14 @@ def learn(data, cloned, stage, **changes):
     bot = LearnedBot(data.game_map, 32)
     bot.set_weights(cloned[0].weights._asdict())
     learner = Learner(bot, bot, cloned[1], Settings(games=32, batch=512, **changes), "cpu")
-    return bot, list(learner.learn(data, stage, 0, 0, None))
+    return bot, list(League(learner).learn(data, stage, range(stage.updates), 0, None))
 
 
 def test_an_update_that_moves_nothing_reports_the_policy_as_it_played(data, cloned):
     settings = Settings(games=8, steps=20, rate=1e-12, epochs=2, batch=128)
-    rollout = Pool(data, cloned[0], {"self": 1}, settings, np.random.default_rng(0)).begin([], None)()
+    rollout = Pool(data, cloned[0], {"self": 1}, settings, np.random.default_rng(0)).begin(None)()
     learner, stage = Learner(cloned[0], cloned[0], None, settings, "cpu"), Stage("", 1, {}, 1.0, 0.0, 0.0)
-    figures = learner.update(rollout, stage, np.ones(16, bool))
+    figures = learner.update(rollout, stage, *np.ones((2, 16), bool), 1.0, None)
     drawn_with = rollout.log_probs[:-1][rollout.outcomes.alive[:-1]]
     assert figures["decisions"] == len(drawn_with) and figures["clipped"] == 0
     assert abs(figures["approx_kl"]) < 1e-5 and abs(figures["kl"]) < 1e-5
