@@ -13,7 +13,7 @@ from fogstrike.agents.learned.network import FIELD_WEIGHTS_AT
 from fogstrike.agents.learned.plans import read_plan
 from fogstrike.envs import Logs, defuse_v0, demonstration_dataset, simulate
 from fogstrike.games import Rules, Scenario, Start
-from fogstrike.games.engine.actions import SPEEDS, TURNS, WALK
+from fogstrike.games.engine.actions import GRENADE, SPEEDS, TURNS, WALK
 from fogstrike.maps import load_map
 from fogstrike.maps.ground import site_centres
 from fogstrike.rounds import InputError
@@ -26,12 +26,12 @@ def bot():
     return load_bot(FIXTURE, "tiny")
 
 
-def weighing(game_map, speed, move=None, turn=None):
+def weighing(game_map, speed, move=None, turn=None, use=0):
     """A bot that goes at one speed, and by one field for its direction and one for its turn."""
     bot = LearnedBot(game_map, 2)
     weights = {name: 0 * layer for name, layer in bot.weights._asdict().items()}
     starts = np.array(bot.layout.plain_starts[:-1])
-    weights["plain"][-1, starts + [speed, 0, 0, 0, 0]] = 50.0
+    weights["plain"][-1, starts + [speed, 0, 0, 0, use]] = 50.0
     weights["turn_out"][-1, FIELD_WEIGHTS_AT + TURN_FIELDS.column(turn) if turn else 0] = 200.0
     weights["move_out"][-1, FIELD_WEIGHTS_AT + MOVE_FIELDS.column(move) if move else 0] = 200.0
     bot.set_weights(weights)
@@ -136,6 +136,23 @@ def test_one_field_aims_at_the_opponent_and_another_away_from_walls():
             env.step(np.hstack([actions(field), 0 * actions(field)]))[0][:, 0, column("geometry.free_0")]
         )
     assert ahead[0].mean() > 2 * ahead[1].mean()
+
+
+def test_one_field_throws_at_the_opponents_of_the_belief():
+    game_map, rules = load_map("default"), Rules(t_players=1, ct_players=5)
+    apart = Scenario(players={"t": Start(at="site", within=(500, 900), grenades=1), "ct": Start(at="site")})
+    env = defuse_v0.batch_env(200, game_map, "cheating-oracle", rules=rules, scenario=apart)
+
+    def damage(field):
+        rows, actions = env.reset(seed=0)[0], np.zeros((200, 6, 7), int)
+        actions[:, :1] = weighing(game_map, 0, turn=field, use=GRENADE).player(game_map, rules=rules)(
+            rows[:, :1]
+        )
+        for step in range(12):
+            env.step(actions * (step == 0))
+        return (100 - env.view("ct").health).sum()
+
+    assert damage("lands_on_belief") > 2 * damage(None) > 0
 
 
 @pytest.mark.parametrize("sites", [1, 3])
