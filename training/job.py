@@ -96,7 +96,7 @@ def train(
         seed: of the whole run.
         likeness: the imitation reward for a step, per unit of log odds; a round won pays 0.5.
         progress: the weight of the env's reward of that name, which hurries players to the objective.
-        entropy: the weight of the entropy bonus, against advantages with a standard deviation of 1.
+        entropy: the entropy bonus's first weight, against advantages with a standard deviation of 1.
         refits: how often the belief is fitted again, on the rounds and on play of the pool's opponents.
         anchor: the KL coefficient: what a step costs for each nat of divergence from the corrected clone.
         correcting: the share of the updates that only correct the clone, in its games against itself.

@@ -31,8 +31,8 @@ class Settings:
     anchor: float = 0.0
     likeness: float = 0.0
     progress: float = 0.7
-    entropy: float = 0.002
-    updates: int = 480
+    entropy: float = 0.004
+    updates: int = 400
     games: int = 128
     steps: int = 32
     epochs: int = 1
@@ -118,8 +118,10 @@ PRESETS = {
     ),
     "strong": Settings(
         clone_epochs=4,
-        updates=1400,
-        games=192,
+        entropy=0.007,
+        updates=2000,
+        games=384,
+        batch=8192,
         refits=2,
         pool={"scripted": 11, "rusher": 1, LOGGED: 1, SELF: 5, PAST: 4, EXPLOITER: 2},
     ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,9 +99,10 @@ class Learner(nn.Module):
         pace: float,
         helpers: Executor | None,
     ) -> dict[str, float]:
-        """One PPO update from the teams that are its `own`, at a `pace` of the first rate, and its figures.
+        """One PPO update from the teams that are its `own`, and its figures.
 
-        Of those teams, the ones that are `imitating` train the discriminator.
+        Of those teams, the ones that are `imitating` train the discriminator. `pace` scales the learning rate
+        and the entropy bonus.
         """
         settings, alive, self.helpers = self.settings, rollout.outcomes.alive & own[:, None], helpers
         outcomes = Outcomes(*(one.compress(own, axis=1) for one in rollout.outcomes))
@@ -142,12 +144,8 @@ class Learner(nn.Module):
             for _ in range(settings.epochs)
             for one in _evenly(torch.randperm(len(kept)).to(self.device), count * pieces).chunk(count)
         ]
-        means = torch.stack(
-            [
-                self._step(batch, targets, one, stage.anchor, std, one is minibatches[-1])
-                for one in minibatches
-            ]
-        )
+        step = partial(self._step, batch, targets, stage.anchor, settings.entropy * pace, std)
+        means = torch.stack([step(one, one is minibatches[-1]) for one in minibatches])
         self.bot.set_weights(self.actor.export())
         figures |= dict(zip(MEANS, means.nanmean(dim=0).tolist(), strict=True))
         return figures | {"explained_variance": 1 - unexplained.item(), "decisions": decisions}
@@ -156,19 +154,20 @@ class Learner(nn.Module):
         self,
         batch: Batch,
         targets: Targets,
-        chosen: torch.Tensor,
         anchor: float,
+        bonus: float,
         std: torch.Tensor,
+        chosen: torch.Tensor,
         last: bool,
     ) -> torch.Tensor:
         """Learn from one minibatch, (pieces, rows) of `targets`, and give its MEANS.
 
         With the probability ratio r, it minimises
 
-            (KL coefficient * KL(anchor || actor) - min(r * A, clip(r) * A)) / std(A)
-                - entropy coefficient * entropy + (V - return)^2.
+            (anchor * KL(reference || actor) - min(r * A, clip(r) * A)) / std(A)
+                - bonus * entropy + (V - return)^2.
 
-        If that coefficient is 0, only the `last` minibatch pays for measuring the divergence.
+        If `anchor` is 0, only the `last` minibatch pays for measuring the divergence.
         """
 
         def loss(piece: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -185,7 +184,7 @@ class Learner(nn.Module):
                 kl = kl_divergence(log_probs, all_log_probs(self.anchor, samples))
             total = (anchor * kl - surrogate if anchor else -surrogate) / std + errors
             entropy = -(exp(log_probs) * log_probs).sum(dim=1)
-            total = total - self.settings.entropy * entropy
+            total = total - bonus * entropy
             with torch.no_grad():
                 moved = ratio - 1 - log_ratio
                 means = torch.stack([errors, clipped != ratio, moved, entropy, kl]) @ shares
