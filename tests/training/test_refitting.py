@@ -16,7 +16,9 @@ def test_a_refitted_belief_places_the_pools_players_better(data):
     assert {*first.trained_on} < {*second.trained_on}
 
     def errors(rounds):
-        scores = score_beliefs("tiny", rounds, {"first": first, "second": second}, data.train).to_dict()
+        scores = score_beliefs(
+            data.game_map, rounds, {"first": first, "second": second}, data.train
+        ).to_dict()
         return np.array([scores["models"][name]["mean"]["pae"] for name in ("first", "second")])
 
     before, after = errors(simulate("tiny", "idle", "idle", 6, 5))

@@ -13,7 +13,7 @@ def descend(optimizer, weights, loss, steps):
 
 def test_a_vector_gets_the_steps_of_torchs_adamw():
     def loss(weights):
-        return (weights - torch.arange(5)).pow(4).sum()
+        return (weights - torch.arange(4, 9)).pow(4).sum()
 
     ours, theirs = (torch.ones(5, requires_grad=True) for _ in range(2))
     soap = Soap([{"params": [ours], "weight_decay": 0.1}], 0.05)

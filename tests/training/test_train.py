@@ -243,7 +243,7 @@ def test_the_main_job(files, capsys):
         "--workers",
         1,
         "--against",
-        "rusher",
+        "rusher,logged",
         "--json",
     ]
     assert (
