@@ -91,19 +91,6 @@ def show_beliefs(result):
     return table(["Task", "Belief", "Win rate", "Each seed's (%)"], rows)
 
 
-def headline_beliefs(result):
-    def wins(row):
-        seeds = row["wins"]["by_seed"]
-        span = f"{min(seeds):.0%} to {max(seeds):.0%}"
-        return f"{row['wins']['mean']:.0%} with `tactical` ({len(seeds)} seeds: {span})"
-
-    texts = [
-        f"On `{task}`, {own['none']['wins']['mean']:.0%} with none and {wins(own['tactical'])}."
-        for task, own in by_task(result, "belief").items()
-    ]
-    return [("What a belief is worth", f"Its win rate at finding hidden players. {' '.join(texts)[:-1]}")]
-
-
 FIGURES = [
     Figure(
         "baselines",
@@ -119,7 +106,6 @@ FIGURES = [
         ("rules/defuse", "tasks/search-v1", "tasks/sweep-v1", "beliefs/tactical", *OPPONENTS),
         measure_beliefs,
         {"belief-worth": show_beliefs},
-        headline_beliefs,
         alone=True,
     ),
 ]

@@ -2,19 +2,29 @@
 
 import time
 
+import numpy as np
 from figure import LOGS, MAPS, Figure
 from markup import estimate, number, paragraphs, table
 from realism import LIKENESS_HEADER, likeness, likeness_cells
 
 from fogstrike.agents import load_bot
 from fogstrike.envs import simulate
+from fogstrike.evaluation.fidelity.fights import measure_fights
 from fogstrike.evaluation.intervals import wilson
+from fogstrike.rounds.types import Event
 from fogstrike.training import load_dataset, train
 
 OPPONENTS = ("scripted", "hunter", "veteran", "logged")
 PLAY = (*LOGS, "rules/defuse", "beliefs/tactical", *(f"bots/{name}" for name in OPPONENTS))
 SHIPPED = ("bots/strong", "bots/humanlike", "measures/likeness")
 SEED = 101
+CONDUCT = {
+    "t_wins": ("T wins", ".0%"),
+    "clumped": ("T are clumped at the first death", ".0%"),
+    "first_death": ("First death, seconds", ".0f"),
+    "plants": ("Plants", ".0%"),
+    "rarer_site": ("Of those, at the rarer site", ".0%"),
+}
 
 
 def win_rate(dataset, bot, opponent, count):
@@ -32,19 +42,42 @@ def self_play_likeness(dataset, bot, count):
     return likeness(dataset, simulate(dataset.map, bot, bot, count, SEED))
 
 
+def conduct(game_map, rounds):
+    """The figures of CONDUCT."""
+    plants = np.concatenate([one.events["position"][one.events["kind"] == Event.PLANT] for one in rounds])
+    sites = game_map.site[game_map.locate(plants)]
+    by_site = np.bincount(sites[sites >= 0], minlength=len(game_map.site_names))
+    fights = measure_fights(game_map, rounds)
+    return {
+        "t_wins": np.mean([one.winner == 0 for one in rounds]),
+        "plants": len(plants) / len(rounds),
+        "rarer_site": by_site.min() / max(by_site.sum(), 1),
+        **{key: fights[key]["value"] for key in ("clumped", "first_death")},
+    }
+
+
 def judge(dataset, bot, opponents, count, self_play):
     wins = {name: win_rate(dataset, bot, name, count) for name in opponents}
     return {"wins": wins, "likeness": self_play_likeness(dataset, bot, self_play)}
 
 
-def measure_shipped(folder, *, opponents=OPPONENTS, count=500, self_play=120):
-    rows = {}
-    for name, bots in (("dust2", ("veteran", "spliced")), ("mirage", ())):
+def measure_shipped(folder, *, maps=MAPS, opponents=OPPONENTS, count=500, self_play=120):
+    rows, habits = {}, {}
+    for name in maps:
         dataset = load_dataset(name)
-        dataset.train.save(tracks := folder / f"{name}-train.parquet")
-        for bot in ("strong", "humanlike", *bots):
-            loaded = load_bot(f"spliced(rounds={str(tracks)!r})" if bot == "spliced" else bot, dataset.map)
-            rows[f"`{bot}`, {name}"] = judge(dataset, loaded, opponents, count, self_play)
+        for bot in ("strong", "humanlike"):
+            loaded, label = load_bot(bot, dataset.map), f"`{bot}`, {name}"
+            rows[label] = judge(dataset, loaded, opponents, count, self_play)
+            habits[label] = conduct(dataset.map, simulate(dataset.map, loaded, loaded, count, SEED))
+        habits[f"People in the test rounds, {name}"] = conduct(dataset.map, dataset.test)
+    return {"count": count, "self_play": self_play, "bots": rows, "conduct": habits}
+
+
+def measure_written(folder, *, opponents=OPPONENTS, count=500, self_play=120):
+    dataset, rows = load_dataset("dust2"), {}
+    dataset.train.save(tracks := folder / "dust2-train.parquet")
+    for name, bot in (("veteran", "veteran"), ("spliced", f"spliced(rounds={str(tracks)!r})")):
+        rows[f"`{name}`, dust2"] = judge(dataset, load_bot(bot, dataset.map), opponents, count, self_play)
     return {"count": count, "self_play": self_play, "bots": rows}
 
 
@@ -69,6 +102,18 @@ def show_bots(result):
         table(["Bot, map", *(f"`{name}`" for name in opponents), "`scripted`: as T, as CT"], wins),
         f"Likeness, over {result['self_play']} rounds of self-play:",
         table(["Bot, map", *LIKENESS_HEADER], alike),
+    )
+
+
+def show_shipped(result):
+    rows = [
+        [bot, *(number(own[key], form) for key, (_, form) in CONDUCT.items())]
+        for bot, own in result["conduct"].items()
+    ]
+    return paragraphs(
+        show_bots(result),
+        f"How {result['count']} rounds of self-play go:",
+        table(["Bot, map", *(label for label, _ in CONDUCT.values())], rows),
     )
 
 
@@ -160,11 +205,12 @@ FIGURES = [
     ),
     Figure(
         "shipped",
-        (*PLAY, *SHIPPED, "bots/spliced"),
+        (*PLAY, *SHIPPED),
         measure_shipped,
-        {"shipped": show_bots},
+        {"shipped": show_shipped},
         headline_shipped,
     ),
+    Figure("written", (*PLAY, "measures/likeness", "bots/spliced"), measure_written, {"written": show_bots}),
     Figure(
         "difficulty", (*PLAY, *SHIPPED, "bots/skill"), measure_difficulty, {"difficulty": show_difficulty}
     ),

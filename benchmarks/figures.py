@@ -14,6 +14,7 @@ import baselines
 import beliefs
 import bots
 import interfaces
+import league
 import papers
 import realism
 import scaling
@@ -25,7 +26,7 @@ from pages import write_pages
 
 FIGURES = {
     figure.name: figure
-    for module in (sight, beliefs, bots, realism, speed, scaling, interfaces, papers, baselines)
+    for module in (sight, beliefs, bots, league, realism, speed, scaling, interfaces, papers, baselines)
     for figure in module.FIGURES
 }
 WORK = FOLDER.parent / "runs" / "figures"

@@ -215,7 +215,7 @@ def learned_rows():
 
 def shipped_rows(name):
     rows = {}
-    for map_name in ("dust2", "mirage"):
+    for map_name in ("dust2", "mirage", "nuke"):
         game_map, rounds, _ = dataset(map_name)
         bot = load_bot(name, game_map, belief=fit_predictor("hsmm", game_map, rounds[:20], "all"))
         rows[map_name] = self_play(bot, game_map, rules=OPENING)

@@ -37,8 +37,8 @@ def updates(workers, stack):
     data = gather(None, None, None, "dust2", Rules())
     helpers = stack.enter_context(tuned_torch("cpu", workers))
     settings = choose_settings("quick", {})
-    learner = stages.begin(data, fit_belief(data, "tactical"), settings, None, "cpu", False)[0]
-    return stages.go_on(learner, data, 0, helpers)
+    league = stages.begin(data, fit_belief(data, "tactical"), settings, None, "cpu", False)[0]
+    return stages.go_on(league, data, 0, helpers)
 
 
 def training_rate(figures):
