@@ -86,18 +86,30 @@ def go_on(
         Stage(CORRECTED, correcting, {SELF: 1.0}, 0.0, 1.0, CORRECTING_ANCHOR),
         Stage(IMPROVED, settings.updates - correcting, settings.pool, 1.0, likeness, settings.anchor),
     ):
-        legs = 1 + settings.refits * (stage.name == IMPROVED and model is not None)
-        for start, stop in pairwise(stage.updates * leg // legs for leg in range(legs + 1)):
-            if updates := range(max(start, done - first), stop):
-                seed = int(
-                    np.random.SeedSequence([settings.seed, first + updates.start]).generate_state(1)[0]
-                )
-                if model and 0 < start == updates.start:
-                    league.bot.belief = refit(data, model, league.bot, stage.pool, seed)
-                for update, figures in zip(
-                    updates, league.learn(data, stage, updates, seed, helpers), strict=True
-                ):
-                    if update + 1 == stage.updates:
-                        league.end_stage(stage)
-                    yield figures
+        refitted = model if stage.name == IMPROVED else None
+        yield from _carry_on(league, data, stage, first, done, helpers, refitted)
         first += stage.updates
+
+
+def _carry_on(
+    league: League,
+    data: TrainingData,
+    stage: Stage,
+    first: int,
+    done: int,
+    helpers: Executor | None,
+    model: str | None,
+) -> Iterator[dict[str, Any]]:
+    """What is left of a stage that begins at the run's update `first`, with a refit between its legs."""
+    legs = 1 + league.settings.refits if model else 1
+    for start, stop in pairwise(stage.updates * leg // legs for leg in range(legs + 1)):
+        if not (updates := range(max(start, done - first), stop)):
+            continue
+        seed = int(np.random.SeedSequence([league.settings.seed, first + updates.start]).generate_state(1)[0])
+        if model and 0 < start == updates.start:
+            league.bot.belief = refit(data, model, league.bot, stage.pool, seed)
+        learned = league.learn(data, stage, updates, seed, helpers)
+        for update, figures in enumerate(learned, updates.start + 1):
+            if update == stage.updates:
+                league.end_stage(stage)
+            yield figures
