@@ -19,7 +19,7 @@ from ...predictors.caching import cached_predictor
 from ...predictors.protocol import BeliefLike
 from .bot import LearnedBot
 
-SHIPPED, MAPS = ("humanlike", "strong"), ("dust2", "mirage")
+SHIPPED, MAPS = ("humanlike", "strong"), ("dust2", "mirage", "nuke")
 FOLDER, KIND, VERSION = Path(__file__).with_name("weights"), "weights", 2
 BELIEF, SENSES = "tactical", "all"
 NEAR = 600.0  # units, by which builds of one map may differ in where a landmark lies

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fogstrike._base.archives import load_arrays
 from fogstrike.agents import adapt_bot, load_bot
 from fogstrike.agents.learned.network import Weights
-from fogstrike.agents.learned.shipped import FOLDER, KIND, MAPS, SHIPPED
+from fogstrike.agents.learned.shipped import FOLDER, KIND, MAPS, SHIPPED, VERSION
 from fogstrike.cli import main
 from fogstrike.envs import simulate
 from fogstrike.maps import build_map
@@ -16,11 +18,12 @@ from fogstrike.training.settings import PRESETS, Settings
 @pytest.mark.parametrize("dataset", MAPS)
 def test_a_file_is_small_holds_only_weights_and_came_of_the_preset(name, dataset):
     path = FOLDER / f"{name}-{dataset}.npz"
-    header, arrays = load_arrays(path, KIND, 1)
+    header, arrays = load_arrays(path, KIND, VERSION)
     assert path.stat().st_size < 1_000_000
     assert set(arrays) == {*Weights._fields, "sites", "tempos", "square"}
     training = header["training"]
-    assert Settings(**training["settings"]) == PRESETS[name] and training["init"] is None
+    assert Settings(**training["settings"]) == replace(PRESETS[name], refits=0)
+    assert training["init"] is None
     assert training["updates_done"] == PRESETS[name].updates and dataset in training["data"]["map"]
 
 
