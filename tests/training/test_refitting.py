@@ -4,6 +4,7 @@ import pytest
 from fogstrike.agents import LearnedBot, load_bot
 from fogstrike.envs import simulate
 from fogstrike.evaluation import score_beliefs
+from fogstrike.games import Rules
 from fogstrike.predictors import load_predictor
 from fogstrike.training.data import fit_belief
 from fogstrike.training.refitting import refit, refittable
@@ -21,7 +22,8 @@ def test_a_refitted_belief_places_the_pools_players_better(data):
         ).to_dict()
         return np.array([scores["models"][name]["mean"]["pae"] for name in ("first", "second")])
 
-    before, after = errors(simulate("tiny", "idle", "idle", 6, 5))
+    # Idle rounds repeat, and one that was fitted on is refused. These are shorter.
+    before, after = errors(simulate("tiny", "idle", "idle", 6, 5, rules=Rules(round_seconds=60)))
     assert after < 0.8 * before
 
 
