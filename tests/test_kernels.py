@@ -95,7 +95,7 @@ def test_beliefs_stay_in_bounds(model, beliefs):
 def test_plain_python_agrees_with_compiled_code(beliefs, tmp_path):
     tactical = beliefs["tactical"]
     hunter, veteran, learned = (
-        load_bot(bot, "tiny", belief=tactical) for bot in ("hunter", "veteran", LearnedBot("tiny", 8))
+        load_bot(bot, "tiny", belief=tactical) for bot in ("hunter", "veteran", LearnedBot("tiny", 8, seed=1))
     )
     envs = [
         {"game": "defuse", "belief": beliefs["hsmm"], "bots": "scripted"},
