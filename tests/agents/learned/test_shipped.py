@@ -51,7 +51,6 @@ def test_they_win_on_a_build_that_they_were_not_trained_on(data_dir, dust2_train
         won = [one.winner == 0 for one in simulate(game_map, bot, "scripted", 150)]
         return np.mean(won + [one.winner == 1 for one in simulate(game_map, "scripted", bot, 150)])
 
-    # A share of these 300 rounds has a standard error of 3 points. Each must come within three errors of
-    # what it wins on its own build: about half for `strong`, and 38% for `humanlike`.
-    assert wins(strong) > 0.40 and wins("humanlike") > 0.29
+    # A share of these 300 rounds has a standard error of 3 points, and another build costs a few more.
+    assert wins(strong) > 0.70 and wins("humanlike") > 0.33
     assert main(["simulate", "--map", tmp_path / "other.map", "--t", "humanlike", "--count", 2]) == 0

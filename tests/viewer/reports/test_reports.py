@@ -67,7 +67,7 @@ def record(**changes):
 def belief_experiment():
     rates = {"none": {"scripted": rate(0.4)}, "hsmm": {"scripted": rate(0.6), "none": rate(0.53)}}
     rates[HOSTILE] = {"scripted": rate(0.7), "none": rate(0.3), "hsmm": rate(0.5)}
-    return belief_page(record(win_rates=rates, seeds=2))
+    return belief_page(record(win_rates=rates, seeds=2, opponents=["scripted"], unmet=[]))
 
 
 @pytest.fixture(scope="module")
